@@ -1,0 +1,53 @@
+"""The one type that every input becomes."""
+
+import re
+from dataclasses import dataclass, fields
+
+from streamdedup import limits
+from streamdedup.errors import InvalidArticleError
+
+CONTENT_FIELDS = ("title", "text", "html")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Article:
+    """A news item. One of `title`, `text` and `html` must be given; the rest is evidence.
+
+    A numeric `id` is kept as a string. `published` is ISO 8601; anything else counts as unknown.
+    """
+
+    id: str | int | None = None
+    title: str | None = None
+    text: str | None = None
+    html: str | None = None
+    url: str | None = None
+    source: str | None = None
+    published: str | None = None
+    lang: str | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.id, int):
+            object.__setattr__(self, "id", str(self.id))
+        for name in FIELDS:
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _checked(name, value))
+        if self.title is None and self.text is None and self.html is None:
+            raise InvalidArticleError("no-text", "an article needs a title, text or html", "text")
+
+
+FIELDS = tuple(field.name for field in fields(Article))
+
+
+def _checked(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InvalidArticleError("shape", f"{name} must be text, not {type(value).__name__}", name)
+    limit = limits.ARTICLE_BYTES if name in CONTENT_FIELDS else limits.LABEL_CHARACTERS
+    if len(value) > limit:
+        raise InvalidArticleError("too-large", f"{name} is over {limit:,} characters long", name)
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        # Feeds that cut text in the middle of an emoji leave half of it behind.
+        return _LONE_SURROGATE.sub("\ufffd", value)
+    return value

@@ -1,0 +1,43 @@
+"""The errors that are shown to users as one line, without a traceback."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+Cause = Literal["encoding", "syntax", "shape", "no-text", "too-large", "too-deep", "unreadable"]
+
+
+class StreamdedupError(Exception):
+    """The base of every error raised on purpose."""
+
+
+class SettingsError(StreamdedupError):
+    """A setting is wrong, or disagrees with the store."""
+
+
+class ServiceError(StreamdedupError):
+    """The store or the broker failed. The same call may be made again."""
+
+
+class InvalidArticleError(StreamdedupError):
+    """An input cannot be judged. `cause` is from a fixed list; `field` names the culprit."""
+
+    def __init__(self, cause: Cause, detail: str, field: str | None = None) -> None:
+        super().__init__(cause, detail, field)
+        self.cause = cause
+        self.detail = detail
+        self.field = field
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into advice."""
+    try:
+        yield
+    except ImportError as error:
+        raise SettingsError(
+            f"{error.name} is missing: run pip install '.[{extra}]' in streamdedup's folder"
+        ) from error

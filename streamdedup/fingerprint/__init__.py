@@ -1,0 +1,1 @@
+"""From clean words to hashes: the simhash, the sketch and the anchors."""

@@ -1,0 +1,101 @@
+"""From text to token codes and feature hashes, without a Python step for every token."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdedup.fingerprint import codes
+from streamdedup.fingerprint.ragged import Ragged
+from streamdedup.fingerprint.simhash import feature_hash
+from streamdedup.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS, Tokens, find_tokens
+from streamdedup.text.lexicon import Lexicon
+
+NO_FEATURE = 0
+
+_IS_IDEOGRAPH = re.compile(f"[{HAN}{KANA}]").match
+_IS_UNSPACED_LETTER = re.compile(f"[{UNSPACED_ALPHABETS}]").match
+_INVISIBLE = 2**16
+_CACHE_BITS = 19
+_BASE = 0x9E3779B97F4A7C15
+
+
+class Encoded(NamedTuple):
+    """A row for each text, and in it an entry for each token."""
+
+    tokens: Tokens
+    codes: Ragged[np.uint16]
+    features: Ragged[np.uint64]
+
+
+class TokenCoder:
+    """Remembers the tokens it has spelled and hashed, in a cache of fixed size."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        # A row is a token's key, feature hash and code. A new key takes over its row.
+        self._cache = np.zeros((2**_CACHE_BITS, 4), dtype=np.uint64)
+        self._powers = self._inverse_powers = np.empty(0, dtype=np.uint64)
+
+    def encode(self, *texts: str) -> Encoded:
+        tokens = find_tokens(*texts)
+        keys = self._keys(tokens)
+        slots = (keys >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
+        rows = self._cache.take(slots, axis=0)
+        missing = (rows[:, 0] != keys).nonzero()[0]
+        if len(missing):
+            self._cache[slots[missing]] = rows[missing] = self._new_rows(tokens, keys, missing)
+        token_codes = rows[:, 2]
+        if token_codes.max(initial=0) == _INVISIBLE:
+            visible = token_codes != _INVISIBLE
+            tokens = tokens._replace(starts=tokens.starts[visible], ends=tokens.ends[visible])
+            rows = rows[visible]
+        bounds = tokens.starts.searchsorted(tokens.offsets)
+        return Encoded(
+            tokens, Ragged(rows[:, 2].astype(np.uint16), bounds), Ragged(rows[:, 1], bounds)
+        )
+
+    def _keys(self, tokens: Tokens) -> NDArray[np.uint64]:
+        """A polynomial hash of each token as written, from one running sum over the text."""
+        length = len(tokens.characters)
+        if length > len(self._powers):
+            self._powers = np.full(2 * length, _BASE, dtype=np.uint64).cumprod()
+            inverse = pow(_BASE, -1, 2**64)
+            self._inverse_powers = np.full(2 * length, inverse, dtype=np.uint64).cumprod()
+        sums = (tokens.characters * self._powers[:length]).cumsum()
+        before = tokens.starts - 1
+        keys: NDArray[np.uint64] = sums.take(tokens.ends - 1) - sums.take(before)
+        keys *= self._inverse_powers.take(before)  # as if each token began the text
+        return keys
+
+    def _new_rows(
+        self, tokens: Tokens, keys: NDArray[np.uint64], missing: NDArray[np.intp]
+    ) -> NDArray[np.uint64]:
+        wanted = keys[missing].tolist()
+        bounds = zip(tokens.starts[missing].tolist(), tokens.ends[missing].tolist(), strict=True)
+        row_of = {
+            key: (key, *self._describe(tokens.text[start:end]), 0)
+            for key, (start, end) in dict(zip(wanted, bounds, strict=True)).items()
+        }
+        return np.array([row_of[key] for key in wanted], dtype=np.uint64)
+
+    def _describe(self, token: str) -> tuple[int, int]:
+        word = self._lexicon.word(token)
+        if not word:
+            return NO_FEATURE, _INVISIBLE
+        kind, hashed = self._kind(word), feature_hash(word)
+        code = codes.word_code(word) if kind is codes.WORDS else kind[hashed % len(kind)]
+        if token[0].isupper():
+            code |= codes.CAPITAL
+        # Single characters say too little: their features come from the segmenter.
+        return hashed if kind is codes.WORDS or kind is codes.FIGURES else NO_FEATURE, code
+
+    def _kind(self, word: str) -> range:
+        if word[0].isdigit():
+            return codes.FIGURES
+        if len(word) == 1 and _IS_IDEOGRAPH(word):
+            return codes.IDEOGRAPHS
+        if len(word) == 1 and _IS_UNSPACED_LETTER(word):
+            return codes.UNSPACED_LETTERS
+        return codes.STOP_WORDS if word in self._lexicon.stop_words else codes.WORDS

@@ -1,0 +1,42 @@
+"""Two bytes for each token: enough to align two texts, and too few to spell either.
+
+The top bit says that the token was capitalised. The other fifteen are a hash, within a range
+that tells what kind of token it was.
+"""
+
+import mmh3
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.uint16]
+
+FIGURES = range(4096)
+STOP_WORDS = range(4096, 6144)
+WORDS = range(6144, 22528)
+IDEOGRAPHS = range(22528, 32256)
+UNSPACED_LETTERS = range(32256, 32768)
+CAPITAL = 0x8000
+
+
+def word_code(word: str) -> int:
+    """Seven bits for the word's start and seven for the rest, so a misprint spoils only half."""
+    cut = 3 if len(word) > 4 else 2
+    return WORDS.start + ((mmh3.hash(word[:cut]) & 127) << 7 | mmh3.hash(word[cut:]) & 127)
+
+
+def spelled_alike(a: int, b: int) -> bool:
+    return a in WORDS and b in WORDS and (a >> 7 == b >> 7 or a & 127 == b & 127)
+
+
+def is_stop_word(codes: Codes) -> NDArray[np.bool_]:
+    return (codes >= STOP_WORDS.start) & (codes < STOP_WORDS.stop)
+
+
+def without_case(codes: Codes) -> Codes:
+    return codes & np.uint16(CAPITAL - 1)
+
+
+def uncased_bytes(packed: bytes) -> bytes:
+    """`without_case`, for a few packed codes."""
+    mask = int.from_bytes(b"\xff\x7f" * (len(packed) // 2))
+    return (int.from_bytes(packed) & mask).to_bytes(len(packed))

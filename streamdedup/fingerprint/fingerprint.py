@@ -1,0 +1,31 @@
+"""What remains of an article once its text is hashed."""
+
+import msgspec
+
+from streamdedup.fingerprint.anchors import Anchors
+
+
+class Fingerprint(msgspec.Struct, array_like=True, gc=False):
+    """An article's labels and hashes. Stored as it stands: the order of fields is format."""
+
+    event_id: bytes  # of the source, id and content
+    id: str
+    source: str | None
+    url: str | None
+    published: str | None
+    lang: str
+    simhash: int
+    digest: bytes  # equal for texts that differ only in spelling and furniture
+    words: int
+    too_short: bool
+    headline: bytes  # token codes; empty in simhash matching
+    body: bytes  # token codes; empty there too, and for a headline-only item
+
+
+class Prepared(msgspec.Struct, array_like=True, gc=False):
+    """A fingerprint, with what is needed to judge it but is not stored."""
+
+    fingerprint: Fingerprint
+    title: str | None
+    anchors: Anchors
+    truncated: bool

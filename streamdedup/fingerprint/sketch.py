@@ -1,0 +1,94 @@
+"""What the verifier knows of an article: its token codes, and what follows from them."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdedup.fingerprint.codes import IDEOGRAPHS, UNSPACED_LETTERS, Codes, without_case
+
+Shingles = NDArray[np.uint64]
+Slots = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SLOT_BITS = 20
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.present = np.zeros(2**_SLOT_BITS, dtype=np.bool_)
+
+
+_scratch = _Scratch()
+
+
+class Script(NamedTuple):
+    """How finely a writing system is cut into tokens."""
+
+    shingle_width: int
+    anchor_width: int
+    words_per_token: float
+
+
+SPACED = Script(3, 3, 1.0)
+IDEOGRAPHIC = Script(4, 5, 0.6)
+UNSPACED_ALPHABETIC = Script(8, 10, 0.25)
+
+
+class Sketch:
+    """A body, in the forms that comparing needs."""
+
+    def __init__(self, body: bytes) -> None:
+        self.cased = np.frombuffer(body, dtype="<u2")
+        self.codes = without_case(self.cased)
+        self.body = as_string(self.codes)
+        self.script = script_of(self.codes)
+        self.words = len(self.codes) * self.script.words_per_token
+        self._shingles: dict[int, Slots] = {}
+
+    def __len__(self) -> int:
+        return len(self.body)
+
+    def shingles(self, width: int) -> Slots:
+        """A short hash of every run of `width` tokens, in reading order."""
+        if width not in self._shingles:
+            hashes = shingles_of(self.codes, width) >> np.uint64(64 - _SLOT_BITS)
+            self._shingles[width] = hashes.view(np.int64)
+        return self._shingles[width]
+
+    def has_each(self, shingles: Slots, width: int) -> Mask:
+        """Wrongly true for at most one shingle in 400, and several times faster than a search."""
+        own, present = self.shingles(width), _scratch.present
+        present[own] = True
+        found = present.take(shingles)
+        present[own] = False
+        return found
+
+    def tokens_in(self, words: float) -> int:
+        return round(words / self.script.words_per_token)
+
+
+def as_string(codes: Codes) -> str:
+    """A character for each uncased code, so that string searches and distances apply."""
+    return codes.astype("<u2", copy=False).tobytes().decode("utf-16-le")
+
+
+def shingles_of(codes: Codes, width: int) -> Shingles:
+    """A polynomial hash: multiplying spreads the codes over the top bits, which sort first."""
+    count = max(0, len(codes) - width + 1)
+    wide = codes.astype(np.uint64)
+    hashes = wide[:count] * _MIXER
+    for offset in range(1, width):
+        hashes += wide[offset : offset + count]
+        hashes *= _MIXER
+    return hashes
+
+
+def script_of(codes: Codes) -> Script:
+    unspaced = np.count_nonzero(codes >= IDEOGRAPHS.start)
+    if 2 * unspaced <= len(codes):
+        return SPACED
+    letters = np.count_nonzero(codes >= UNSPACED_LETTERS.start)
+    return UNSPACED_ALPHABETIC if 2 * letters > unspaced else IDEOGRAPHIC

@@ -1,0 +1,22 @@
+"""What is refused, and where reading stops. docs/inputs.md lists these for users."""
+
+MEGABYTE = 1024 * 1024
+
+ARTICLE_BYTES = 8 * MEGABYTE
+# A file that has to be parsed whole: a JSON array, a feed, a table or a scan.
+DOCUMENT_BYTES = 256 * MEGABYTE
+# An id, source, url or date: these are stored and echoed.
+LABEL_CHARACTERS = 4096
+JSON_DEPTH = 64
+
+HTML_DEPTH = 512
+HTML_TAGS = 50_000
+HTML_ATTRIBUTES = 2_000
+# The extractor's time follows the sum of all elements' depths, so few may lie deep.
+HTML_DEEP = 64
+HTML_DEEP_ELEMENTS = 5_000
+
+# Longer articles are accepted, and judged on this much.
+TITLE_CHARACTERS = 1_000
+BODY_CHARACTERS = 50_000
+SKETCH_TOKENS = 2_500

@@ -1,0 +1,51 @@
+"""Everything that configures a detector."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal, get_args
+
+from streamdedup.errors import SettingsError
+
+Matching = Literal["verified", "simhash"]
+SegmenterName = Literal["jieba", "rjieba"]
+
+DEFAULT_WINDOW = timedelta(days=7)
+DEFAULT_CAPACITY = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """docs/settings.md describes each field.
+
+    `window` and `capacity` belong to the store: None means its own value, or the default if new.
+    """
+
+    store: str | Path | None = field(default=None, repr=False)  # a URL may hold a password
+    store_password: str | None = field(default=None, repr=False)
+    namespace: str = "streamdedup"
+    window: timedelta | None = None
+    capacity: int | None = None
+    matching: Matching = "verified"
+    threshold: float = 0.5
+    segmenter: SegmenterName = "jieba"
+    jieba_dictionary: str | Path | None = None
+    parts_of_speech: Sequence[str] = ()
+    rules: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z0-9_.-]{1,64}", self.namespace):
+            raise SettingsError("namespace takes 1 to 64 lower-case letters, digits, _ . or -")
+        if self.window is not None and not timedelta(seconds=1) <= self.window <= timedelta(3650):
+            raise SettingsError("window must be between 1 second and 3650 days")
+        if self.capacity is not None and not 1 <= self.capacity <= 10**9:
+            raise SettingsError("capacity must be between 1 and 1,000,000,000 articles")
+        if not 0 < self.threshold <= 1:
+            raise SettingsError("threshold must be above 0 and at most 1")
+        for name, choices in (("matching", Matching), ("segmenter", SegmenterName)):
+            if getattr(self, name) not in get_args(choices):
+                raise SettingsError(f"{name} must be {' or '.join(get_args(choices))}")
+        if self.segmenter != "jieba" and (self.jieba_dictionary or self.parts_of_speech):
+            raise SettingsError("jieba_dictionary and parts_of_speech need segmenter = jieba")

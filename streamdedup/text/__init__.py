@@ -1,0 +1,1 @@
+"""From an article to clean words: extract, drop furniture, normalise, segment."""

@@ -1,0 +1,97 @@
+"""Where tokens start and end, found for all characters at once.
+
+A token is a word with its combining marks, a figure with its separators, or one character of a
+script that has no spaces. Language plays no part, so a wrong `lang` cannot part two copies.
+"""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+HAN = "\u3005-\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+KANA = "\u3040-\u30ff"
+# Thai, Lao, Tibetan, Myanmar and Khmer: alphabets written without spaces.
+UNSPACED_ALPHABETS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
+
+_IS_UNSPACED = re.compile(f"[{HAN}{KANA}{UNSPACED_ALPHABETS}]").match
+_KANA_VOICING_MARKS = "\u3099\u309a"
+# Matches at a character between two digits if it is part of the figure.
+_INSIDE_A_FIGURE = re.compile(r"[.,'’٫٬]|(?<!\d{4})[ \u00a0\u2009\u202f]\d{3}(?!\d)").match
+
+_GAP, _LETTER, _DIGIT, _SINGLE, _NEEDS_NFKC, _NOT_SEEN_YET = range(6)
+_CLASS_OF = np.full(sys.maxunicode + 1, _NOT_SEEN_YET, dtype=np.uint8)
+
+
+class Tokens(NamedTuple):
+    """Token `n` is `text[starts[n]:ends[n]]`.
+
+    `text` is several texts in one, with the code points `characters`. Text `n` begins at
+    `offsets[n]`, and is followed by a line break.
+    """
+
+    text: str
+    characters: NDArray[np.uint32]
+    offsets: NDArray[np.intp]
+    starts: NDArray[np.intp]
+    ends: NDArray[np.intp]
+
+    def strings(self) -> list[str]:
+        bounds = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return [self.text[start:end] for start, end in bounds]
+
+
+def find_tokens(*texts: str) -> Tokens:
+    """A text with ligatures, full-width forms and the like is put in NFKC first."""
+    text, offsets = _joined(texts)
+    characters, classes = _classify(text)
+    if len(unusual := (classes == _NEEDS_NFKC).nonzero()[0]):
+        owners = set(offsets.searchsorted(unusual, "right").tolist())
+        text, offsets = _joined([_nfkc(t) if n in owners else t for n, t in enumerate(texts, 1)])
+        characters, classes = _classify(text)
+    digits = classes == _DIGIT
+    for before in ((digits[:-2] & digits[2:]) > digits[1:-1]).nonzero()[0].tolist():
+        if _INSIDE_A_FIGURE(text, before + 1):
+            classes[before + 1] = _DIGIT
+    following = classes[1:]
+    edges = ((following != classes[:-1]) | (following == _SINGLE)).nonzero()[0]
+    opening = following.take(edges).astype(np.bool_).nonzero()[0]
+    edges += 1
+    return Tokens(text, characters, offsets, edges.take(opening), edges.take(opening + 1))
+
+
+def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.intp]]:
+    return "\n".join(["", *texts, ""]), np.cumsum([1, *(len(text) + 1 for text in texts)])
+
+
+def _nfkc(text: str) -> str:
+    # NFKC would turn a Chinese pause into the comma that joins the digits of one figure.
+    return "，".join(unicodedata.normalize("NFKC", part) for part in text.split("，"))
+
+
+def _classify(text: str) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+    characters = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
+    classes = _CLASS_OF.take(characters)
+    if classes.max() == _NOT_SEEN_YET:
+        for code in set(characters[classes == _NOT_SEEN_YET].tolist()):
+            _CLASS_OF[code] = _class_of(chr(code))
+        classes = _CLASS_OF.take(characters)
+    return characters, classes
+
+
+def _class_of(character: str) -> int:
+    normal = unicodedata.normalize("NFKC", character)
+    if character in _KANA_VOICING_MARKS or (
+        normal != character and any(unicodedata.category(part)[0] in "LMN" for part in normal)
+    ):
+        return _NEEDS_NFKC
+    category = unicodedata.category(character)
+    if category == "Nd":
+        return _DIGIT
+    if category[0] in "LM" or category in ("Cf", "Nl"):  # Cf: soft hyphens and joiners
+        return _SINGLE if _IS_UNSPACED(character) else _LETTER
+    return _GAP

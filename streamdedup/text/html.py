@@ -1,0 +1,83 @@
+"""The main text of a page or fragment."""
+
+import re
+from typing import NamedTuple
+
+from resiliparse.extract.html2text import extract_plain_text
+from resiliparse.parse.html import HTMLTree
+
+from streamdedup import limits
+from streamdedup.errors import InvalidArticleError
+
+_MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|div|hr) ?/?>|<(?:img|a|p|div) [a-z-]+=", re.I)
+_PAGE = re.compile(r"<(?:html|body|head|main|nav|footer)[\s>]", re.I)
+# The parser reopens these in every block when they are left unclosed, and compares every option
+# with all before it: quadratic either way. As spans they give the same text.
+_COSTLY_TAG = re.compile(
+    r"<(/?)(?:b|big|code|em|font|i|nobr|option|s|small|strike|strong|tt|u)(?=[\s/>])", re.I
+)
+_ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+# The group captures the first attribute past the limit; scripts are not markup.
+_START_TAG = re.compile(
+    rf"<script\b.*?(?:</script|\Z)"
+    rf"|<[a-z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{limits.HTML_ATTRIBUTES}}}+({_ATTRIBUTE})?",
+    re.I | re.S,
+)
+
+
+class Page(NamedTuple):
+    title: str
+    text: str
+
+
+def has_markup(text: str) -> bool:
+    """True for real tags, and false for a ticker such as <IBM>."""
+    return "<" in text and _MARKUP.search(text) is not None
+
+
+def read_html(html: str) -> Page:
+    """A whole page loses its navigation and comments; a fragment is all content."""
+    tree = _parse(html)
+    whole_page = _PAGE.search(html) is not None
+    text = _text_of(tree, main_content=whole_page)
+    if whole_page and not text:
+        text = _text_of(tree, main_content=False)
+    return Page(_headline(tree) if whole_page else "", text)
+
+
+def _text_of(tree: HTMLTree, *, main_content: bool) -> str:
+    return extract_plain_text(
+        tree, main_content=main_content, list_bullets=False, alt_texts=False, comments=False
+    ).strip()
+
+
+def _headline(tree: HTMLTree) -> str:
+    shared_as = tree.head and tree.head.query_selector('meta[property="og:title"]')
+    return (shared_as and shared_as.getattr("content")) or tree.title or ""
+
+
+def _parse(html: str) -> HTMLTree:
+    if html.count("<") > limits.HTML_TAGS:
+        raise InvalidArticleError("too-large", f"html has over {limits.HTML_TAGS:,} tags", "html")
+    if any(_START_TAG.findall(html)):
+        detail = f"html has a tag with over {limits.HTML_ATTRIBUTES:,} attributes"
+        raise InvalidArticleError("too-large", detail, "html")
+    tree = HTMLTree.parse(_COSTLY_TAG.sub(r"<\1span", html))
+    _check_nesting(tree)
+    return tree
+
+
+def _check_nesting(tree: HTMLTree) -> None:
+    body = tree.body
+    deep = len(body.query_selector_all(_nested_in(limits.HTML_DEEP))) if body else 0
+    if deep > limits.HTML_DEEP_ELEMENTS:
+        detail = f"over {limits.HTML_DEEP_ELEMENTS:,} elements nested over {limits.HTML_DEEP} deep"
+        raise InvalidArticleError("too-deep", f"html has {detail}", "html")
+    if body and deep and body.query_selector(_nested_in(limits.HTML_DEPTH)):
+        raise InvalidArticleError(
+            "too-deep", f"html is nested over {limits.HTML_DEPTH} deep", "html"
+        )
+
+
+def _nested_in(ancestors: int) -> str:
+    return "*>" * ancestors + "*"

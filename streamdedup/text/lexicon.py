@@ -1,0 +1,42 @@
+"""Stop words and aliases, in the spelling that tokens are compared in."""
+
+import re
+
+from streamdedup.text.boundaries import find_tokens
+from streamdedup.text.normalise import spelling
+from streamdedup.text.rulebook import Rules
+
+
+class Lexicon:
+    def __init__(self, rules: Rules) -> None:
+        self.stop_words = frozenset(map(spelling, rules.stop_words))
+        self._word_aliases: dict[str, str] = {}
+        self._phrase_aliases: list[tuple[str, re.Pattern[str], str]] = []
+        for alias in sorted(rules.aliases, key=len, reverse=True):
+            name = rules.aliases[alias]
+            if find_tokens(alias).strings() == [alias] and find_tokens(name).strings() == [name]:
+                self._word_aliases[spelling(alias)] = spelling(name)
+            else:
+                replacement = f" {name} ".replace("\\", " ")
+                self._phrase_aliases.append((alias, _not_inside_a_word(alias), replacement))
+
+    def resolve_phrases(self, text: str) -> str:
+        """Replace the aliases that are several tokens long, which match as written."""
+        for alias, pattern, replacement in self._phrase_aliases:
+            if alias[0] in text and alias in text:
+                text = pattern.sub(replacement, text)
+        return text
+
+    def words(self, text: str) -> list[str]:
+        return [word for token in find_tokens(text).strings() if (word := self.word(token))]
+
+    def word(self, token: str) -> str:
+        """Empty for a token that is only invisible characters."""
+        word = spelling(token)
+        return self._word_aliases.get(word, word)
+
+
+def _not_inside_a_word(phrase: str) -> re.Pattern[str]:
+    before = "(?<![A-Za-z])" if phrase[0].isascii() else ""
+    after = "(?![A-Za-z])" if phrase[-1].isascii() else ""
+    return re.compile(before + re.escape(phrase) + after)

@@ -1,0 +1,80 @@
+"""Differences of spelling that do not make another text."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+
+from streamdedup.text.boundaries import HAN
+
+_IS_HAN = re.compile(f"[{HAN}]").match
+# Accents, Hebrew and Arabic vowel points, the Arabic stretch and variation selectors.
+# Indic and Thai marks are part of the spelling, and stay.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0610-\u061a\u0640\u064b-\u065f\u0670"
+    "\ufe00-\ufe0f]"
+)
+_SAME_LETTER = dict(zip("øłđı’يىےكهةۃ٫٬", "oldi'یییکہہہ.,", strict=True)) | {"œ": "oe", "æ": "ae"}
+
+_URL = re.compile(r"(?:https?://|www\.)[!-~]+")
+_THOUSANDS_MARK = re.compile(r"\s|[.,'](?=[0-9]{3}(?![0-9]))")
+_HYPHENS = "-¬\u00ad"
+_LINE_END_HYPHEN = re.compile(rf"[{_HYPHENS}](?<=[^\W\d].)\n(?=[a-zà-ÿа-я])")
+
+
+def without_urls(text: str) -> str:
+    return _URL.sub(" ", text) if "www." in text or ("/" in text and "://" in text) else text
+
+
+def join_lines(lines: list[str]) -> str:
+    """Rejoins words that were hyphenated at the end of a line."""
+    text = "\n".join(lines)
+    hyphenated = any(line[-1] in _HYPHENS for line in lines)
+    return _LINE_END_HYPHEN.sub("", text) if hyphenated else text
+
+
+def fold(text: str) -> str:
+    """Lower case, without accents or invisible characters, in simplified Chinese."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text).casefold().translate(_FOLDED)
+
+
+def spelling(token: str) -> str:
+    """As `fold`; also `8.000`, `8,000` and `8 000` become `8000`, and `3,5` becomes `3.5`."""
+    word = fold(token)
+    if not word[:1].isdigit():
+        return word
+    return (word if word[0] == "0" else _THOUSANDS_MARK.sub("", word)).replace(",", ".")
+
+
+class _FoldedCharacters(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        self[code] = _fold_character(chr(code))
+        return self[code]
+
+
+_FOLDED = _FoldedCharacters()
+
+
+def _fold_character(character: str) -> str:
+    if _IS_HAN(character):
+        simplify = _traditional_to_simplified()
+        # Twice, as a few simplified forms are traditional forms of something else.
+        return simplify(simplify(character))
+    category = unicodedata.category(character)
+    if category == "Nd":
+        return str(unicodedata.digit(character))
+    if category == "Cf":
+        return ""
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", character))
+    bare = unicodedata.normalize("NFC", bare)
+    return _SAME_LETTER.get(bare, bare)
+
+
+@cache
+def _traditional_to_simplified() -> Callable[[str], str]:
+    import opencc
+
+    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
+    return convert
