@@ -1,0 +1,1 @@
+"""From two fingerprints to a verdict. docs/verdicts.md walks through it."""

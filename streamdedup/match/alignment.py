@@ -1,0 +1,94 @@
+"""Which tokens two bodies share, and what stands in the places where they differ."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from streamdedup.fingerprint.codes import CAPITAL, FIGURES, WORDS, spelled_alike
+from streamdedup.fingerprint.sketch import Mask, Sketch
+
+# A longer difference is another passage, not the same one with a change.
+_LONGEST_SUBSTITUTION_WORDS = 5
+
+Kind = Literal["figure", "name", "misprint", "wording"]
+FACTS = ("figure", "name")
+
+
+class Substitution(NamedTuple):
+    """A short stretch that differs between two shared ones."""
+
+    kind: Kind
+    in_a: slice
+    in_b: slice
+    figures: int  # how many conflict
+
+
+class Alignment(NamedTuple):
+    """The masks are true for shared tokens, and for misprints and rewording amid them."""
+
+    shared_a: Mask
+    shared_b: Mask
+    substitutions: list[Substitution]
+
+
+def shingle_width(a: Sketch, b: Sketch) -> int:
+    return min(a, b, key=len).script.shingle_width
+
+
+def shares_enough(a: Sketch, b: Sketch, share: float) -> bool:
+    """A quick test: whether the longer body has this share of the shorter one's shingles."""
+    width = shingle_width(a, b)
+    shorter, longer = sorted((a, b), key=len)
+    found = longer.has_each(shorter.shingles(width), width)
+    return bool(np.count_nonzero(found) >= max(1, share * len(found)))
+
+
+def align(a: Sketch, b: Sketch) -> Alignment:
+    """Shingles find shared passages in any order; an edit script finds the changes within."""
+    if a.body == b.body:
+        return Alignment(np.ones(len(a), np.bool_), np.ones(len(b), np.bool_), [])
+    width = shingle_width(a, b)
+    shared_a = tokens_under(b.has_each(a.shingles(width), width), width, len(a))
+    shared_b = tokens_under(a.has_each(b.shingles(width), width), width, len(b))
+    longest = min(a, b, key=len).tokens_in(_LONGEST_SUBSTITUTION_WORDS)
+    substitutions = []
+    end_a = end_b = before = 0
+    for start_a, start_b, after in Levenshtein.editops(a.body, b.body).as_matching_blocks():
+        gap_a, gap_b = start_a - end_a, start_b - end_b
+        if 0 < gap_a <= longest and 0 < gap_b <= longest and before + after >= width:
+            found = _substitution(a, slice(end_a, start_a), b, slice(end_b, start_b))
+            substitutions.append(found)
+            if found.kind not in FACTS:
+                shared_a[end_a - before : start_a + after] = True
+                shared_b[end_b - before : start_b + after] = True
+        end_a, end_b, before = start_a + after, start_b + after, after
+    return Alignment(shared_a, shared_b, substitutions)
+
+
+def tokens_under(shingles: Mask, width: int, length: int) -> Mask:
+    """The tokens that any of the marked shingles covers."""
+    tokens = np.zeros(length, dtype=np.bool_)
+    for offset in range(width):
+        tokens[offset : offset + len(shingles)] |= shingles
+    return tokens
+
+
+def share_of(mask: Mask) -> float:
+    return int(np.count_nonzero(mask)) / max(1, len(mask))
+
+
+def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitution:
+    ours, theirs = a.cased[in_a].tolist(), b.cased[in_b].tolist()
+    figures, other_figures = (sum(code in FIGURES for code in side) for side in (ours, theirs))
+    is_broken_figure = figures and other_figures and figures != other_figures
+    kind: Kind = "wording"
+    if figures and figures == other_figures:
+        kind = "figure"
+    elif is_broken_figure or any(
+        spelled_alike(x % CAPITAL, y % CAPITAL) for x in ours for y in theirs
+    ):
+        kind = "misprint"
+    elif all(any(code - CAPITAL in WORDS for code in side) for side in (ours, theirs)):
+        kind = "name"
+    return Substitution(kind, in_a, in_b, figures if kind == "figure" else 0)

@@ -1,0 +1,117 @@
+"""Which story, if any, an article joins."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from streamdedup.events import Relation
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.fingerprint.simhash import MAX_DISTANCE, hamming
+from streamdedup.fingerprint.sketch import Sketch
+from streamdedup.match.alignment import share_of
+from streamdedup.match.drift import Outline, admit, common_span, span_of
+from streamdedup.match.pair import Side
+from streamdedup.match.verifier import Verdict, verify
+from streamdedup.settings import Settings
+
+# Below this ratio of lengths, one text is a trim of the other.
+_TRIMMED = 0.75
+# An item of a digest fills no more of it than this.
+_DIGEST_ITEM = 0.6
+
+
+class Candidate(NamedTuple):
+    """A story that the look-up found."""
+
+    copies: list[Side]  # to compare with, likeliest first
+    head: Side
+    outline: Outline
+    other_stories: Sequence[Sketch]
+
+
+class Match(NamedTuple):
+    """The closest article. With an outline the story is joined; without, it was a near miss."""
+
+    article: Fingerprint
+    verdict: Verdict
+    outline: Outline | None
+
+
+def best_match(new: Side, candidates: list[Candidate], threshold: float) -> Match | None:
+    """Ties go to the earlier candidate."""
+    matches = _without_digest_items([_match(new, story, threshold) for story in candidates])
+    return max(matches, key=lambda m: (m.outline is not None, m.verdict.score), default=None)
+
+
+def nearest_simhash(new: Fingerprint, near: list[Fingerprint]) -> Match | None:
+    """The classic verdict: every article within reach of the tables is a duplicate."""
+    if not near:
+        return None
+    old = min(near, key=lambda old: (hamming(new.simhash, old.simhash), not is_resent(new, old)))
+    return Match(old, _simhash_verdict(new, old), Outline())
+
+
+def judge_pair(new: Fingerprint, old: Fingerprint, settings: Settings) -> tuple[Verdict, bool]:
+    """The verdict on two articles with no stream around them, and whether they are duplicates."""
+    if settings.matching == "simhash" and not (new.too_short or old.too_short):
+        return _simhash_verdict(new, old), hamming(new.simhash, old.simhash) <= MAX_DISTANCE
+    verdict = verify(Side(new), Side(old))
+    return verdict, verdict.score >= settings.threshold
+
+
+def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
+    distance = hamming(new.simhash, old.simhash)
+    return Verdict(1 - distance / 64, f"the simhashes differ in {distance} of 64 bits")
+
+
+def is_resent(new: Fingerprint, old: Fingerprint) -> bool:
+    return new.id == old.id and new.source == old.source
+
+
+def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
+    if new.digest == old.digest:
+        return "identical"
+    if is_resent(new, old):
+        return "revision"
+    if new.words < _TRIMMED * old.words:
+        return "excerpt"
+    return "extended" if old.words < _TRIMMED * new.words else "edited"
+
+
+def _match(new: Side, story: Candidate, threshold: float) -> Match:
+    misses = []
+    for old in story.copies:
+        verdict = verify(new, old, story.other_stories)
+        if verdict.score < threshold:
+            misses.append(Match(old.article, verdict, None))
+        elif new.article.digest == old.article.digest:
+            return Match(old.article, verdict, story.outline)
+        elif (outline := admit(new, story.head, story.outline, verdict.pair)) is not None:
+            return Match(old.article, verdict, outline)
+        else:
+            return _overruled(old.article, verdict, "it has too little of the rest of that story")
+    return max(misses, key=lambda miss: miss.verdict.score)
+
+
+def _without_digest_items(matches: list[Match]) -> list[Match]:
+    """An article that holds two stories in separate places is a copy of neither."""
+    if len(matches) < 2:
+        return matches
+    spans = {
+        position: span_of(pair.alignment.shared_a)
+        for position, match in enumerate(matches)
+        if match.outline is not None
+        and (pair := match.verdict.pair) is not None
+        and share_of(pair.alignment.shared_a) <= _DIGEST_ITEM
+    }
+    if all(common_span(a, b) for a, b in combinations(spans.values(), 2)):
+        return matches
+    ruling = "it is a digest of several stories"
+    return [
+        _overruled(match.article, match.verdict, ruling) if position in spans else match
+        for position, match in enumerate(matches)
+    ]
+
+
+def _overruled(article: Fingerprint, verdict: Verdict, ruling: str) -> Match:
+    return Match(article, verdict._replace(score=0.0, ruling=ruling), None)

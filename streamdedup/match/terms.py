@@ -1,0 +1,54 @@
+"""The telling words of a headline or an opening, as strings of codes."""
+
+import struct
+
+from streamdedup.fingerprint.codes import (
+    CAPITAL,
+    IDEOGRAPHS,
+    STOP_WORDS,
+    UNSPACED_LETTERS,
+    WORDS,
+    uncased_bytes,
+)
+
+# In a script without capitals or spaces, the subject is taken to lie within this many terms.
+_SUBJECT_TERMS_UNSPACED = 3
+
+
+def terms_of(codes: str) -> list[str]:
+    """Words and figures but no stop words; characters in twos, and unspaced letters in fours."""
+    terms = []
+    for at, character in enumerate(codes):
+        code = ord(character)
+        if code >= IDEOGRAPHS.start:
+            size = 4 if code in UNSPACED_LETTERS else 2
+            term = codes[at : at + size]
+            if len(term) == size and ord(term[-1]) >= IDEOGRAPHS.start:
+                terms.append(term)
+        elif code not in STOP_WORDS:
+            terms.append(character)
+    return terms
+
+
+def share_found(terms: set[str], text: str) -> float:
+    return sum(term in text for term in terms) / max(1, len(terms))
+
+
+class Headline:
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+        self.text = uncased_bytes(packed).decode("utf-16-le")
+        self._in_order = terms_of(self.text)
+        self.terms = set(self._in_order)
+
+    def missing_from(self, *texts: str) -> set[str]:
+        whole = "".join(texts)
+        return {term for term in self.terms if term not in whole}
+
+    def names(self) -> set[str]:
+        """Who it is about: its first word and, unless all are capitalised, those that are."""
+        first = self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1]
+        codes = [code for (code,) in struct.iter_unpack("<H", self._packed)]
+        if not any(code in WORDS for code in codes):
+            return set(first)
+        return {*first, *(chr(code - CAPITAL) for code in codes if code - CAPITAL in WORDS)}
