@@ -1,0 +1,108 @@
+"""One batch of articles, judged in order against a store.
+
+Everything that the batch could need is read first, in three round trips. Each article then sees
+the store plus the articles before it, so the size of a batch never changes an event.
+"""
+
+from typing import NamedTuple
+
+from streamdedup.events import Event
+from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.fingerprint.simhash import hamming
+from streamdedup.match.choice import Match, best_match, nearest_simhash, relation_of
+from streamdedup.match.drift import Outline
+from streamdedup.match.pair import Side
+from streamdedup.settings import Settings
+from streamdedup.shortlist import shortlist
+from streamdedup.store.base import Changes, Store, horizon_at, ref_at
+from streamdedup.store.index import Hits, Index
+from streamdedup.store.keys import Keys, keys_of
+from streamdedup.store.records import Link, Record, encode_record, event_for
+from streamdedup.store.shelf import Shelf
+
+
+class Outcome(NamedTuple):
+    """An event, and what lies behind it."""
+
+    event: Event
+    redelivery: bool = False
+    match: Match | None = None
+    caps: tuple[str, ...] = ()  # the limits that bit
+
+
+class Batch:
+    def __init__(
+        self, store: Store, settings: Settings, articles: list[Prepared], now: int, last: int = 0
+    ) -> None:
+        """`now` and `last`, the store's latest change, are in ticks."""
+        self._settings = settings
+        self._articles = [(article, keys_of(article.fingerprint)) for article in articles]
+        self._changes = Changes(tick=max(now, last))
+        horizon = horizon_at(now, store.header)
+        self._index = Index(store, self._all_keys(), horizon)
+        self._shelf = Shelf(store, horizon)
+        self._shelf.load(
+            {
+                ref
+                for article, keys in self._articles
+                for ref in self._index.reachable(keys, article.anchors)
+            }
+        )
+
+    def check(self) -> list[Outcome]:
+        """Judge each article against the store alone."""
+        return [self._judge(article, keys, keep=False) for article, keys in self._articles]
+
+    def process(self) -> tuple[Changes | None, list[Outcome]]:
+        outcomes = [self._judge(article, keys, keep=True) for article, keys in self._articles]
+        self._changes.postings = self._index.changed
+        return self._changes if self._changes.records else None, outcomes
+
+    def _all_keys(self) -> set[int]:
+        wanted: set[int] = set()
+        for article, keys in self._articles:
+            wanted.update(keys.along_with(article.anchors))
+        return wanted
+
+    def _judge(self, article: Prepared, keys: Keys, *, keep: bool) -> Outcome:
+        new = article.fingerprint
+        for earlier in self._shelf.get_all(self._index.refs_under(keys.delivery)):
+            if earlier.article.event_id == new.event_id:
+                event = event_for(earlier, self._shelf.head_of(earlier), article.title)
+                return Outcome(event, redelivery=True)
+        match = self._find_match(new, self._index.hits(keys, article.anchors))
+        self._changes.tick += 1
+        record = head = Record(new, ref_at(self._changes.tick))
+        if match is not None and match.outline is not None:
+            head = self._shelf.head_of(self._shelf.record_of(match.article))
+            record.link = Link(
+                story=head.story,
+                story_id=head.story_id,
+                duplicate_of=match.article.id,
+                relation=relation_of(new, match.article),
+                similarity=round(match.verdict.score, 3),
+                hamming=hamming(new.simhash, match.article.simhash),
+            )
+            if keep:
+                self._join(record, head, match.outline)
+        caps = ["length"] if article.truncated else []
+        if keep:
+            self._shelf.put(record.ref, record)
+            self._changes.records[record.ref] = encode_record(record)
+            caps += self._index.add(record, keys, article.anchors)
+        return Outcome(event_for(record, head, article.title), False, match, tuple(caps))
+
+    def _find_match(self, new: Fingerprint, hits: Hits) -> Match | None:
+        if new.too_short or not (hits.near or hits.exact or hits.anchored):
+            return None
+        if self._settings.matching == "simhash":
+            return nearest_simhash(new, [near.article for near in self._shelf.get_all(hits.near)])
+        candidates = shortlist(new, hits, self._shelf)
+        return best_match(Side(new), candidates, self._settings.threshold) if candidates else None
+
+    def _join(self, record: Record, head: Record, outline: Outline) -> None:
+        self._changes.joined.append((head.story, record.ref))
+        self._changes.renewed.add(head.story)
+        if outline != (head.outline or Outline()):
+            head.outline = outline
+            self._changes.records[head.story] = encode_record(head)

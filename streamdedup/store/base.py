@@ -1,0 +1,83 @@
+"""The narrow interface that both stores implement.
+
+A store holds opaque bytes and decides nothing, which is why both give the same events.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from streamdedup.store.header import Header
+
+T = TypeVar("T")
+
+# A record's name: its time of arrival in ticks, made unique, as six big-endian bytes.
+Ref = bytes
+REF_BYTES = 6
+TICKS_PER_SECOND = 64_000
+# Under a 48-bit key lies a list of postings, oldest first. Each starts with a ref.
+POSTING_BYTES = 12
+
+
+class Changes(msgspec.Struct, array_like=True):
+    """What one batch writes. Empty bytes delete."""
+
+    tick: int  # later than that of every change before, and no earlier than any new ref
+    postings: dict[int, bytes] = {}
+    records: dict[Ref, bytes] = {}
+    renewed: set[Ref] = set()  # records that are to live for another window
+    joined: list[tuple[Ref, Ref]] = []  # (story, copy)
+    left: list[tuple[Ref, Ref]] = []
+
+
+class Store(Protocol):
+    """Every method raises ServiceError when the store fails.
+
+    What was written a window ago may go at any time, and does go while writing continues.
+    """
+
+    header: Header
+
+    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+        """Call `decide` with the last tick written, and write its changes, all or none.
+
+        No other update comes between its reads and that write. It may be called more than once.
+        """
+
+    def postings(self, keys: Collection[int]) -> dict[int, bytes]:
+        """Those of the keys that have postings, in one round trip."""
+
+    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
+        """Those of the refs that have a record, in one round trip."""
+
+    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+        """The articles that joined a story, oldest first."""
+
+    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+        """Every record once, in no order."""
+
+    def size_bytes(self) -> int:
+        """The size of the file, or the memory of the servers, with all their namespaces."""
+
+    def warnings(self) -> list[str]:
+        """Server settings that put the data at risk."""
+
+    def close(self) -> None: ...
+
+
+def ref_at(tick: int) -> Ref:
+    return max(0, tick).to_bytes(REF_BYTES)
+
+
+def horizon_at(tick: int, header: Header) -> Ref:
+    """What arrived before this has expired."""
+    return ref_at(tick - window_ticks(header))
+
+
+def tick_at(seconds: float) -> int:
+    return int(seconds * TICKS_PER_SECOND)
+
+
+def window_ticks(header: Header) -> int:
+    return round(header.window_seconds * TICKS_PER_SECOND)

@@ -1,0 +1,137 @@
+"""The look-up tables, as one batch sees and changes them.
+
+A posting is an article's ref and a six-byte mark. Under one key a posting replaces an older one
+with the same mark. In the simhash tables the mark is the rest of the simhash; elsewhere it is the
+article's story. So any number of copies take one place under a key, and crowd out nothing.
+"""
+
+import struct
+from collections.abc import Collection, Container
+from typing import NamedTuple
+
+from streamdedup.fingerprint.anchors import BODY, LEAD, Anchors
+from streamdedup.fingerprint.simhash import MAX_DISTANCE
+from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Ref, Store
+from streamdedup.store.keys import Keys, story_key
+from streamdedup.store.records import Record
+
+# An anchor that this many stories share is furniture or a stock phrase, and takes no more.
+STORIES_PER_KEY = 8
+_CROWDED = STORIES_PER_KEY * POSTING_BYTES
+_FEWEST_SHARED_ANCHORS = 2
+
+_postings_in = struct.Struct("6s6s").iter_unpack
+
+
+class Hits(NamedTuple):
+    """What an article's keys lead to."""
+
+    near: list[Ref]  # simhash within MAX_DISTANCE
+    exact: list[Ref]
+    anchored: dict[Ref, list[Ref]]  # by story: its articles, one entry for each shared anchor
+    telling: dict[Ref, int]  # by story: how many of those anchors are not crowded
+
+
+class Index:
+    def __init__(self, store: Store, keys: Collection[int], horizon: Ref) -> None:
+        """Only `keys` may be used from here on. Postings older than `horizon` have expired."""
+        self._lists = store.postings(keys)
+        for key, postings in self._lists.items():
+            if postings < horizon:
+                self._lists[key] = b"".join(
+                    r + m for r, m in _postings_in(postings) if r >= horizon
+                )
+        # Eight times a bucket's even share, so that only a flood of look-alikes fills one.
+        self._per_table_bucket = max(128, 8 * store.header.capacity >> 16)
+        self.changed: dict[int, bytes] = {}
+
+    def refs_under(self, key: int) -> list[Ref]:
+        """For a key marked by story: the articles, and their stories' heads."""
+        return [ref for posting in _postings_in(self._lists.get(key, b"")) for ref in posting]
+
+    def reachable(self, keys: Keys, anchors: Anchors) -> list[Ref]:
+        """Every stored record that judging this article could need, whatever is added first."""
+        hits = self.hits(keys, anchors)
+        anchored = [ref for refs in hits.anchored.values() for ref in refs]
+        return self.refs_under(keys.delivery) + hits.near + hits.exact + anchored
+
+    def hits(self, keys: Keys, anchors: Anchors) -> Hits:
+        lists = self._lists
+        near = []
+        for key, rest in keys.tables:
+            if key in lists:
+                bits = int.from_bytes(rest)
+                near += [
+                    ref
+                    for ref, other in _postings_in(lists[key])
+                    if (bits ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
+                ]
+        exact = [ref for key in keys.exact if key in lists for ref, _ in _postings_in(lists[key])]
+        anchored: dict[Ref, list[Ref]] = {}
+        telling: dict[Ref, int] = {}
+        for key in lists.keys() & (anchors.body + anchors.lead):
+            is_telling = len(lists[key]) < _CROWDED
+            for ref, story in _postings_in(lists[key]):
+                anchored.setdefault(story, []).append(ref)
+                if is_telling:
+                    telling[story] = telling.get(story, 0) + 1
+        anchored = {s: refs for s, refs in anchored.items() if len(refs) >= _FEWEST_SHARED_ANCHORS}
+        return Hits(near, exact, anchored, telling)
+
+    def add(self, record: Record, keys: Keys, anchors: Anchors) -> set[str]:
+        """File an article, and name the caps that bit."""
+        story, posting, caps = record.story, record.ref + record.story, set()
+        for key, rest in keys.tables:
+            if self._post(key, record.ref + rest, self._per_table_bucket):
+                caps.add("simhash-bucket")
+        for key in (keys.delivery, *keys.exact):
+            if self._post(key, posting, STORIES_PER_KEY):
+                caps.add("exact-key")
+        if record.link:
+            # Not read first, so written whole: it leads to this story's head and no further.
+            key = story_key(record.story_id)
+            self._lists[key] = self.changed[key] = posting
+        chosen = set()
+        for searched, quota in ((anchors.body, BODY), (anchors.lead, LEAD)):
+            wanted = searched[: quota.written]
+            # Crowded anchors are passed over, so a template is filed under what sets it apart.
+            if any(self._is_closed_to(story, key) for key in self._lists.keys() & wanted):
+                wanted = [k for k in searched if not self._is_closed_to(story, k)][: quota.written]
+                caps.add("anchor")
+            chosen.update(wanted)
+        known = self._lists.keys() & chosen
+        for key in known:
+            self._post(key, posting, STORIES_PER_KEY)
+        fresh = dict.fromkeys(chosen - known, posting)
+        self._lists.update(fresh)
+        self.changed.update(fresh)
+        return caps
+
+    def remove(self, refs: Container[Ref]) -> None:
+        for key, postings in self._lists.items():
+            kept = b"".join(ref + mark for ref, mark in _postings_in(postings) if ref not in refs)
+            if kept != postings:
+                self._lists[key] = self.changed[key] = kept
+
+    def restore_order(self) -> None:
+        """Needed after filing articles that are not the newest."""
+        for key, postings in self.changed.items():
+            self.changed[key] = b"".join(sorted(ref + mark for ref, mark in _postings_in(postings)))
+
+    def _is_closed_to(self, story: Ref, key: int) -> bool:
+        postings = self._lists.get(key, b"")
+        return len(postings) >= _CROWDED and story not in postings
+
+    def _post(self, key: int, posting: bytes, most: int) -> bool:
+        """True if the oldest posting had to make room."""
+        postings, mark = self._lists.get(key, b""), posting[REF_BYTES:]
+        at = postings.find(mark, REF_BYTES)
+        while at >= 0 and at % POSTING_BYTES != REF_BYTES:
+            at = postings.find(mark, at + 1)
+        is_full = at < 0 and len(postings) >= most * POSTING_BYTES
+        if at >= 0:
+            postings = postings[: at - REF_BYTES] + postings[at + REF_BYTES :]
+        elif is_full:
+            postings = postings[POSTING_BYTES:]
+        self._lists[key] = self.changed[key] = postings + posting
+        return is_full

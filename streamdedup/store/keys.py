@@ -1,0 +1,46 @@
+"""The 48-bit keys that an article is filed under, besides its anchors."""
+
+from typing import NamedTuple
+
+import mmh3
+
+from streamdedup.fingerprint.anchors import Anchors
+from streamdedup.fingerprint.codes import uncased_bytes
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.fingerprint.simhash import split_blocks
+
+
+class Keys(NamedTuple):
+    delivery: int  # finds a redelivery
+    tables: list[tuple[int, bytes]]  # for each simhash table: the block's key, and the other bits
+    exact: list[int]  # the same text, the same source and id, the same headline
+
+    def along_with(self, anchors: Anchors) -> list[int]:
+        blocks = [key for key, _ in self.tables]
+        return [self.delivery, *self.exact, *blocks, *anchors.body, *anchors.lead]
+
+
+def keys_of(article: Fingerprint) -> Keys:
+    delivery = story_key(article.event_id)
+    if article.too_short:
+        return Keys(delivery, [], [])
+    tables = [
+        (_key(b"table%d%b" % (table, block)), rest)
+        for table, (block, rest) in enumerate(split_blocks(article.simhash))
+    ]
+    exact = []
+    if article.body or article.headline:
+        identity = f"id{article.source or ''}\0{article.id}".encode()
+        exact = [int.from_bytes(article.digest[:6]), _key(identity)]
+    if article.headline:
+        exact.append(_key(b"headline" + uncased_bytes(article.headline)))
+    return Keys(delivery, tables, exact)
+
+
+def story_key(story_id: bytes) -> int:
+    """A story's id is its first article's event id, so the two share a key."""
+    return int.from_bytes(story_id[:6])
+
+
+def _key(name: bytes) -> int:
+    return int.from_bytes(mmh3.hash_bytes(name)[:6])

@@ -1,0 +1,60 @@
+-- Apply one shard's part of a commit. A repeat, or a late arrival, does nothing.
+-- KEYS: the shard's last applied tick, then the keys to change.
+-- ARGV: for the first key the new tick; for each other, a letter and its data;
+-- then the window in ms, and the tick before which everything has expired.
+if tonumber(redis.call('GET', KEYS[1]) or '0') >= tonumber(ARGV[1]) then
+  return
+end
+-- Only a script's first write can be refused for lack of memory, so this is all or nothing.
+redis.call('SET', KEYS[1], ARGV[1])
+local window, horizon = ARGV[#KEYS + 1], ARGV[#KEYS + 2]
+local oldest = tonumber(horizon)
+
+local function tick_at(text, position)
+  return (struct.unpack('>I6', text, position))
+end
+
+local function set(key, value)
+  if value == '' then
+    redis.call('DEL', key)
+  else
+    redis.call('SET', key, value, 'PX', window)
+  end
+end
+
+local change = {r = set}
+
+-- Replace a key's postings. New cells go last, so expired ones gather at the front.
+function change.p(key, data)
+  local bucket = redis.call('GET', key) or ''
+  local first, after = find_cells(bucket, string.sub(data, 1, TAG))
+  if first then
+    bucket = string.sub(bucket, 1, first - 1) .. string.sub(bucket, after)
+  end
+  local live = 1
+  while live < #bucket and tick_at(bucket, live + TAG) < oldest do
+    live = live + CELL
+  end
+  if live > 1 then
+    bucket = string.sub(bucket, live)
+  end
+  set(key, #data > TAG and bucket .. data or bucket)
+end
+
+function change.k(key)
+  redis.call('PEXPIRE', key, window)
+end
+
+function change.j(key, ref)
+  redis.call('ZADD', key, string.format('%.0f', tick_at(ref, 1)), ref)
+  redis.call('ZREMRANGEBYSCORE', key, '-inf', '(' .. horizon)
+  redis.call('PEXPIRE', key, window)
+end
+
+function change.l(key, ref)
+  redis.call('ZREM', key, ref)
+end
+
+for n = 2, #KEYS do
+  change[string.sub(ARGV[n], 1, 1)](KEYS[n], string.sub(ARGV[n], 2))
+end

@@ -1,0 +1,65 @@
+"""What is stored of an article, and the event that it gives. The order of fields is format."""
+
+import msgspec
+
+from streamdedup.events import Event, Original, Relation
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.match.drift import Outline
+from streamdedup.store.base import Ref
+
+
+class Link(msgspec.Struct, array_like=True, gc=False):
+    """How a duplicate joined its story."""
+
+    story: Ref
+    story_id: bytes
+    duplicate_of: str
+    relation: Relation
+    similarity: float
+    hamming: int
+
+
+class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """The record under a story's ref is its head, which lives as long as any of its copies.
+
+    The head is the first article or, if that was forgotten, a duplicate of the next record.
+    """
+
+    article: Fingerprint
+    ref: Ref
+    link: Link | None = None
+    outline: Outline | None = None  # of a head only
+
+    @property
+    def story(self) -> Ref:
+        return self.link.story if self.link else self.ref
+
+    @property
+    def story_id(self) -> bytes:
+        return self.link.story_id if self.link else self.article.event_id
+
+
+encode_record = msgspec.msgpack.Encoder().encode
+decode_record = msgspec.msgpack.Decoder(Record).decode
+
+
+def event_for(record: Record, head: Record, title: str | None) -> Event:
+    article, link, first = record.article, record.link, head.article
+    return Event(
+        type="duplicate-of" if link else "new-story",
+        event_id=article.event_id.hex(),
+        id=article.id,
+        story_id=record.story_id.hex(),
+        lang=article.lang,
+        simhash=f"{article.simhash:016x}",
+        duplicate_of=link.duplicate_of if link else None,
+        original=Original(first.id, first.source, first.url) if link else None,
+        relation=link.relation if link else None,
+        similarity=link.similarity if link else None,
+        hamming=link.hamming if link else None,
+        reason="too-short" if article.too_short else None,
+        title=title,
+        source=article.source,
+        url=article.url,
+        published=article.published,
+    )

@@ -1,0 +1,191 @@
+"""The shared store: Redis, alone, clustered or behind Sentinel.
+
+An update takes a lease, reads, commits its changes as one value under one key, and then applies
+them to the shards. The lease only saves wasted work: safety comes from the commit, which fails
+if anyone has written since the read. Whoever comes next applies what a dead writer committed.
+"""
+
+import random
+import secrets
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+import msgspec
+from redis import RedisCluster
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
+
+from streamdedup.errors import ServiceError
+from streamdedup.settings import Settings
+from streamdedup.store.base import REF_BYTES, Changes, Ref, T, window_ticks
+from streamdedup.store.header import Header, agreed_header
+from streamdedup.store.redis_client import address_of, connect
+from streamdedup.store.redis_layout import Layout, postings_in, state_keys
+
+Command = tuple[str | bytes | int, ...]
+
+# How long a writer that dies holds up the others.
+LEASE_SECONDS = 3
+_LONGEST_WAIT_SECONDS = 30
+_POLL_SECONDS = 0.004
+
+
+def _script(*names: str) -> bytes:
+    return b"".join((files(__package__) / "lua" / f"{name}.lua").read_bytes() for name in names)
+
+
+# Sent whole each time: they are small, and no restart or failover can have lost them.
+_BEGIN, _COMMIT, _FINISH = _script("begin"), _script("commit"), _script("finish")
+_POSTINGS, _APPLY = _script("cells", "postings"), _script("cells", "apply")
+
+
+class RedisStore:
+    def __init__(self, settings: Settings, shaping: dict[str, str] | None) -> None:
+        self._address = address_of(str(settings.store))
+        self._namespace = settings.namespace
+        self._state, self._lease = state_keys(settings.namespace)
+        self._owner = secrets.token_hex(8)
+        self._shaping = shaping
+        with self._errors():
+            self._client = connect(str(settings.store), settings.store_password)
+            self.header = self._open(settings)
+        self._layout = Layout(settings.namespace, self.header)
+        # From here on the window is the store's, and the layout must stay.
+        self._settings = replace(settings, window=None, capacity=self.header.capacity)
+
+    def _open(self, settings: Settings) -> Header:
+        while (stored := self._client.hget(self._state, "header")) is None:
+            new = agreed_header(None, settings, self._shaping)
+            self._client.hsetnx(self._state, "header", new.to_json())
+        header = agreed_header(stored, settings, self._shaping)
+        if header.to_json() != stored:
+            self._client.hset(self._state, "header", header.to_json())
+        return header
+
+    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+        lease_seconds = LEASE_SECONDS
+        while True:
+            last = self._begin(lease_seconds)
+            changes, result = decide(last)
+            if changes is None or self._commit(last, changes):
+                applied = changes.tick if changes else last
+                self._send([_eval(_FINISH, [self._state, self._lease], self._owner, applied)])
+                return result
+            lease_seconds *= 2  # it ran out, and another wrote
+
+    def postings(self, keys: Collection[int]) -> dict[int, bytes]:
+        shards = self._layout.buckets_by_shard(keys).values()
+        replies = self._send(
+            _eval(_POSTINGS, [name for _, name, _ in places], b"".join([p[2] for p in places]))
+            for places in shards
+        )
+        return {
+            place[0]: postings_in(cells)
+            for places, reply in zip(shards, replies, strict=True)
+            for place, cells in zip(places, reply, strict=True)
+            if cells
+        }
+
+    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
+        shards = self._layout.refs_by_shard(refs)
+        replies = self._send(("MGET", *map(self._layout.record, shard)) for shard in shards)
+        return {
+            ref: data
+            for shard, reply in zip(shards, replies, strict=True)
+            for ref, data in zip(shard, reply, strict=True)
+            if data
+        }
+
+    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+        key, start = self._layout.copies(story), f"({int.from_bytes(after)}"
+        with self._errors():
+            return list(self._client.zrangebyscore(key, start, "+inf", 0, limit))
+
+    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+        with self._errors():
+            names = self._client.scan_iter(self._layout.record_pattern, count=5000)
+            refs = list({bytes.fromhex(name[-2 * REF_BYTES :].decode()) for name in names})
+        for start in range(0, len(refs), 1000):
+            yield from self.records(refs[start : start + 1000]).items()
+
+    def size_bytes(self) -> int:
+        return sum(node["used_memory"] for node in self._memory_reports())
+
+    def warnings(self) -> list[str]:
+        policies = {
+            node["maxmemory_policy"]
+            for node in self._memory_reports()
+            if "maxmemory_policy" in node
+        }
+        return [
+            f"Redis has maxmemory-policy {policy}: when full it will silently drop articles,"
+            " and their duplicates will pass as new. Set it to noeviction"
+            for policy in sorted(policies - {"noeviction"})
+        ]
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _begin(self, lease_seconds: int) -> int:
+        keys, deadline = [self._state, self._lease], time.monotonic() + _LONGEST_WAIT_SECONDS
+        begin = _eval(_BEGIN, keys, self._owner, lease_seconds * 1000, self.header.to_json())
+        while not (state := self._send([begin])[0]):
+            if time.monotonic() > deadline:
+                raise ServiceError(f"Redis at {self._address}: too busy to give this writer a turn")
+            time.sleep(random.uniform(0, _POLL_SECONDS))
+        stored, last, pending = state
+        self.header = agreed_header(stored, self._settings, self._shaping)
+        if pending:
+            self._apply(msgspec.msgpack.decode(pending, type=Changes))
+        return int(last)
+
+    def _commit(self, last: int, changes: Changes) -> bool:
+        encoded = msgspec.msgpack.encode(changes)
+        [committed] = self._send([_eval(_COMMIT, [self._state], last, changes.tick, encoded)])
+        if committed:
+            self._apply(changes)
+        return bool(committed)
+
+    def _apply(self, changes: Changes) -> None:
+        window_ms = round(self.header.window_seconds * 1000)
+        horizon = changes.tick - window_ticks(self.header)
+        self._send(
+            _eval(_APPLY, [key for key, _ in writes], *[w for _, w in writes], window_ms, horizon)
+            for writes in self._layout.writes_by_shard(changes)
+        )
+
+    def _send(self, commands: Iterable[Command]) -> list[Any]:
+        """One round trip to each server involved."""
+        with self._errors(), self._client.pipeline(transaction=False) as pipeline:
+            for command in commands:
+                pipeline.execute_command(*command)
+            replies: list[Any] = pipeline.execute(raise_on_error=False)
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+            return replies
+
+    def _memory_reports(self) -> list[dict[str, Any]]:
+        with self._errors():
+            try:
+                if not isinstance(self._client, RedisCluster):
+                    return [self._client.info("memory")]
+                nodes = self._client.get_primaries()
+                return [self._client.info("memory", target_nodes=node) for node in nodes]
+            except ResponseError:  # an ACL may forbid INFO
+                return []
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (RedisError, RedisClusterException, OSError) as error:
+            cause = str(error).partition(" script: ")[0]
+            raise ServiceError(f"Redis at {self._address}: {cause}") from error
+
+
+def _eval(script: bytes, keys: Collection[str | bytes], *arguments: str | bytes | int) -> Command:
+    return ("EVAL", script, len(keys), *keys, *arguments)

@@ -1,0 +1,88 @@
+"""Which Redis key holds what. All of this is stored format."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from streamdedup.store.base import POSTING_BYTES, Changes, Ref
+from streamdedup.store.header import Header
+
+# A shard is a hash tag, so a script may touch any of its keys. These spread evenly over the
+# slots of a cluster.
+SHARDS = "3Dbn2Ack1Bdq0Cae"
+TAG_BYTES = 4
+
+# A Redis key costs over 100 bytes, so about this many postings share one when the store is full.
+_POSTINGS_PER_BUCKET = 100
+_POSTINGS_PER_ARTICLE = {"verified": 27, "simhash": 5}
+_FEWEST_BUCKETS = 1024
+_CELL_BYTES = TAG_BYTES + POSTING_BYTES
+
+
+def state_keys(namespace: str) -> tuple[str, str]:
+    """The hash with the header and the last commit, and the lease."""
+    return f"{namespace}:{{{SHARDS[0]}}}:state", f"{namespace}:{{{SHARDS[0]}}}:lease"
+
+
+class Layout:
+    def __init__(self, namespace: str, header: Header) -> None:
+        self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
+        postings = header.capacity * _POSTINGS_PER_ARTICLE[header.shaping["matching"]]
+        self._buckets = max(_FEWEST_BUCKETS, postings // _POSTINGS_PER_BUCKET)
+        self.record_pattern = f"{namespace}:{{?}}:" + "[0-9a-f]" * 12
+
+    def record(self, ref: Ref) -> bytes:
+        return self._prefixes[_shard_of(ref)] + ref.hex().encode()
+
+    def copies(self, story: Ref) -> bytes:
+        return self.record(story) + b":copies"
+
+    def refs_by_shard(self, refs: Iterable[Ref]) -> list[list[Ref]]:
+        shards = defaultdict(list)
+        for ref in refs:
+            shards[_shard_of(ref)].append(ref)
+        return list(shards.values())
+
+    def buckets_by_shard(self, keys: Iterable[int]) -> dict[int, list[tuple[int, bytes, bytes]]]:
+        """Each key with its bucket's name, and the tag that tells it from others there."""
+        shards = defaultdict(list)
+        for key in keys:
+            rest, bucket = divmod(key, self._buckets)
+            shard = bucket % len(SHARDS)
+            name = b"%bp%x" % (self._prefixes[shard], bucket)
+            shards[shard].append((key, name, (rest & 0xFFFFFFFF).to_bytes(TAG_BYTES)))
+        return shards
+
+    def writes_by_shard(self, changes: Changes) -> list[list[tuple[bytes, bytes]]]:
+        """Keys and instructions, as apply.lua takes them."""
+        shards = defaultdict(list)
+        for shard, places in self.buckets_by_shard(changes.postings).items():
+            shards[shard] = [
+                (name, b"p" + _cells(tag, changes.postings[key])) for key, name, tag in places
+            ]
+        for ref, data in changes.records.items():
+            shards[_shard_of(ref)].append((self.record(ref), b"r" + data))
+        for ref in changes.renewed:
+            shards[_shard_of(ref)].append((self.record(ref), b"k"))
+        for letter, members in ((b"j", changes.joined), (b"l", changes.left)):
+            for story, ref in members:
+                shards[_shard_of(story)].append((self.copies(story), letter + ref))
+        tick = b"%d" % changes.tick
+        return [[(self._prefixes[n] + b"applied", tick), *writes] for n, writes in shards.items()]
+
+
+def postings_in(cells: bytes) -> bytes:
+    if len(cells) == _CELL_BYTES:
+        return cells[TAG_BYTES:]
+    starts = range(TAG_BYTES, len(cells), _CELL_BYTES)
+    return b"".join([cells[start : start + POSTING_BYTES] for start in starts])
+
+
+def _cells(tag: bytes, postings: bytes) -> bytes:
+    if len(postings) <= POSTING_BYTES:
+        return tag + postings
+    starts = range(0, len(postings), POSTING_BYTES)
+    return tag + tag.join([postings[start : start + POSTING_BYTES] for start in starts])
+
+
+def _shard_of(ref: Ref) -> int:
+    return ref[-1] % len(SHARDS)

@@ -1,0 +1,181 @@
+"""The embedded store: SQLite, temporary or in a file."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from streamdedup.errors import ServiceError, SettingsError
+from streamdedup.settings import Settings
+from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Changes, Ref, T, ref_at, window_ticks
+from streamdedup.store.header import Header, agreed_header
+
+_APPLICATION_ID = int.from_bytes(b"sdup")
+_BUSY_SECONDS = 60
+_CACHE_KIB = 1024 * 1024
+# For each key written, this many are checked for expiry, so the sweep outruns the writing.
+_SWEEP_RATIO = 4
+
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS {state} (header BLOB NOT NULL, tick INTEGER, swept INTEGER)",
+    "CREATE TABLE IF NOT EXISTS {postings} (key INTEGER PRIMARY KEY, list BLOB NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS {records} (ref INTEGER PRIMARY KEY, written INTEGER, data BLOB)",
+    "CREATE INDEX IF NOT EXISTS {records_by_age} ON {records} (written)",
+    "CREATE TABLE IF NOT EXISTS {copies} (ref BLOB PRIMARY KEY, story BLOB) WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS {copies_by_story} ON {copies} (story, ref)",
+)
+_TABLES = ("state", "postings", "records", "records_by_age", "copies", "copies_by_story")
+
+
+class SqliteStore:
+    def __init__(self, settings: Settings, shaping: dict[str, str] | None) -> None:
+        # To SQLite an empty name is a temporary database, which spills to disk when large.
+        self._path = str(settings.store or "")
+        self._names = {table: f'"{settings.namespace}:{table}"' for table in _TABLES}
+        if shaping is None and not Path(self._path).is_file():
+            raise SettingsError(f"there is no store at {self._path}")
+        with self._errors():
+            self._db = sqlite3.connect(
+                self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self.header = self._open(settings, shaping)
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, settings: Settings, shaping: dict[str, str] | None) -> Header:
+        with self._transaction():
+            is_ours = self._value("PRAGMA application_id") == _APPLICATION_ID
+            if not is_ours and self._value("SELECT count(*) FROM sqlite_schema"):
+                raise SettingsError(f"{self._path} is another program's database")
+            self._run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            for statement in _SCHEMA:
+                self._run(statement)
+            stored = self._run("SELECT header FROM {state}").fetchone()
+            header = agreed_header(stored and stored[0], settings, shaping)
+            if stored:
+                self._run("UPDATE {state} SET header = ?", header.to_json())
+            else:
+                self._run("INSERT INTO {state} VALUES (?, 0, 0)", header.to_json())
+        with self._errors():
+            self._run(f"PRAGMA cache_size = -{_CACHE_KIB}")
+            if not self._path:
+                self._run("PRAGMA journal_mode = MEMORY")
+        return header
+
+    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+        with self._transaction():
+            stored, last = self._run("SELECT header, tick FROM {state}").fetchone()
+            self.header = msgspec.json.decode(stored, type=Header)  # the window may have changed
+            changes, result = decide(last)
+            if changes is not None:
+                self._write(changes)
+                self._sweep(changes)
+        return result
+
+    def postings(self, keys: Collection[int]) -> dict[int, bytes]:
+        query = "SELECT p.key, list FROM json_each(?) CROSS JOIN {postings} p ON p.key = value"
+        with self._errors():
+            return dict(self._run(query, _as_json(keys)))
+
+    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
+        query = "SELECT ref, data FROM json_each(?) CROSS JOIN {records} ON ref = value"
+        with self._errors():
+            rows = self._run(query, _as_json([int.from_bytes(ref) for ref in refs]))
+            return {ref_at(tick): data for tick, data in rows}
+
+    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+        query = "SELECT ref FROM {copies} WHERE story = ? AND ref > ? ORDER BY ref LIMIT ?"
+        with self._errors():
+            return [ref for (ref,) in self._run(query, story, after, limit)]
+
+    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+        # In pages, so that no read lock is held while the caller works.
+        query = "SELECT ref, data FROM {records} WHERE ref > ? ORDER BY ref LIMIT 1000"
+        tick = -1
+        with self._errors():
+            while page := self._run(query, tick).fetchall():
+                for tick, data in page:
+                    yield ref_at(tick), data
+
+    def size_bytes(self) -> int:
+        with self._errors():
+            return self._value("PRAGMA page_count") * self._value("PRAGMA page_size")
+
+    def warnings(self) -> list[str]:
+        return []
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _write(self, changes: Changes) -> None:
+        tick, postings, records = changes.tick, changes.postings, changes.records
+        keys = sorted(postings)
+        self._run_many(
+            "REPLACE INTO {postings} VALUES (?, ?)", [(k, postings[k]) for k in keys if postings[k]]
+        )
+        self._run_many(
+            "DELETE FROM {postings} WHERE key = ?", [(k,) for k in keys if not postings[k]]
+        )
+        self._run_many(
+            "REPLACE INTO {records} VALUES (?, ?, ?)",
+            [(int.from_bytes(ref), tick, data) for ref, data in records.items() if data],
+        )
+        self._run_many(
+            "DELETE FROM {records} WHERE ref = ?",
+            [(int.from_bytes(ref),) for ref, data in records.items() if not data],
+        )
+        self._run_many(
+            "UPDATE {records} SET written = ? WHERE ref = ?",
+            [(tick, int.from_bytes(ref)) for ref in changes.renewed],
+        )
+        self._run_many("REPLACE INTO {copies} (story, ref) VALUES (?, ?)", changes.joined)
+        self._run_many("DELETE FROM {copies} WHERE story = ? AND ref = ?", changes.left)
+        self._run("UPDATE {state} SET tick = ?", tick)
+
+    def _sweep(self, changes: Changes) -> None:
+        horizon = changes.tick - window_ticks(self.header)
+        self._run("DELETE FROM {records} WHERE written < ?", horizon)
+        self._run("DELETE FROM {copies} WHERE ref < ?", ref_at(horizon))
+        # Postings have no index by age, which would double their cost: the sweep goes round.
+        start = self._value("SELECT swept FROM {state}")
+        end = self._run(
+            "SELECT key FROM {postings} WHERE key >= ? ORDER BY key LIMIT 1 OFFSET ?",
+            start,
+            _SWEEP_RATIO * len(changes.postings),
+        ).fetchone()
+        self._run(
+            "DELETE FROM {postings} WHERE key BETWEEN ? AND ? AND substr(list, ?, ?) < ?",
+            *(start, end[0] if end else 2**48, -POSTING_BYTES, REF_BYTES, ref_at(horizon)),
+        )
+        self._run("UPDATE {state} SET swept = ?", end[0] if end else 0)
+
+    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(statement.format_map(self._names), values)
+
+    def _run_many(self, statement: str, rows: Collection[tuple[object, ...]]) -> None:
+        if rows:
+            self._db.executemany(statement.format_map(self._names), rows)
+
+    def _value(self, query: str) -> int:
+        return int(self._run(query).fetchone()[0])
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._errors(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise ServiceError(f"store {self._path or '(temporary)'}: {error}") from error
+
+
+def _as_json(numbers: Collection[int]) -> str:
+    return msgspec.json.encode(numbers).decode()
