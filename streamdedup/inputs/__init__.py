@@ -1,0 +1,1 @@
+"""From files and payloads, as users have them, to articles."""

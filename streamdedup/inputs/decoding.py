@@ -1,0 +1,59 @@
+"""Bytes to text, and text to JSON."""
+
+import json
+
+from streamdedup import limits
+from streamdedup.errors import InvalidArticleError
+
+
+def decode_text(data: bytes) -> str:
+    """For tables, pages and plain text, whose encoding may be declared, marked or neither."""
+    import chardet
+
+    encoding = chardet.detect(data, prefer_superset=True, max_bytes=len(data) + 1)["encoding"]
+    try:
+        return data.decode(encoding or "utf-8")
+    except (UnicodeError, LookupError) as error:
+        raise InvalidArticleError("encoding", f"not text: {error}") from error
+
+
+def decode_json(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
+    """JSON is UTF-8, 16 or 32, with or without a byte-order mark."""
+    if len(data) > most_bytes:
+        raise too_large(most_bytes)
+    try:
+        value = json.loads(data, strict=False)
+    except UnicodeError as error:
+        raise InvalidArticleError("encoding", f"not Unicode; save it as UTF-8: {error}") from error
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in error.doc.strip() else ""
+        detail = f"not JSON at {line}column {error.colno}: {error.msg}"
+        raise InvalidArticleError("syntax", detail) from error
+    except ValueError as error:
+        raise InvalidArticleError("too-large", "a number has thousands of digits") from error
+    except RecursionError as error:
+        raise _too_deep() from error
+    _check_nesting(value)
+    return value
+
+
+def too_large(most_bytes: int) -> InvalidArticleError:
+    return InvalidArticleError("too-large", f"over the limit of {most_bytes // limits.MEGABYTE} MB")
+
+
+def _check_nesting(value: object) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.JSON_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> InvalidArticleError:
+    return InvalidArticleError("too-deep", f"JSON is nested over {limits.JSON_DEPTH} deep")

@@ -1,0 +1,61 @@
+"""What every reader yields: an article or the reason there is none, with its place."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from streamdedup import limits
+from streamdedup.article import Article
+from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.decoding import decode_json
+from streamdedup.inputs.payloads import Mapper
+
+
+class Item(NamedTuple):
+    place: str
+    article: Article
+    record: object  # as it came: a line's bytes, or what a larger file held
+
+    def record_as_json(self) -> bytes:
+        if isinstance(self.record, bytes):
+            return self.record.strip()
+        # A lone surrogate becomes its JSON escape again.
+        return json.dumps(self.record, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+class Refusal(NamedTuple):
+    place: str
+    error: InvalidArticleError
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.error}"
+
+
+def item_from(
+    record: object, place: str, mapper: Mapper, feed_title: str | None = None
+) -> Item | Refusal:
+    try:
+        return Item(place, mapper.article(record, place, feed_title), record)
+    except InvalidArticleError as error:
+        return Refusal(place, error)
+
+
+def items_in_payload(payload: object, place: str, mapper: Mapper) -> Iterator[Item | Refusal]:
+    """The nth article of a payload with several has the place `place#n`."""
+    records = mapper.split(payload)
+    if records is None:
+        yield item_from(payload, place, mapper)
+        return
+    for number, (record, feed_title) in enumerate(records, 1):
+        yield item_from(record, f"{place}#{number}", mapper, feed_title)
+
+
+def items_in_json(
+    data: bytes, place: str, mapper: Mapper, most_bytes: int = limits.ARTICLE_BYTES
+) -> Iterator[Item | Refusal]:
+    try:
+        payload = decode_json(data, most_bytes)
+    except InvalidArticleError as error:
+        yield Refusal(place, error)
+    else:
+        yield from items_in_payload(payload, place, mapper)

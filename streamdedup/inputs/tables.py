@@ -1,0 +1,77 @@
+"""CSV and TSV, as spreadsheets save them."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from streamdedup import limits
+from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.decoding import decode_text
+
+_SEPARATORS = ",;\t|"
+_ROWS_ABOVE_HEADER = 30
+
+Row = dict[str, str] | InvalidArticleError
+
+
+def read_table(
+    data: bytes, is_header: Callable[[list[str]], bool], wanted: str
+) -> Iterator[tuple[int, Row]]:
+    """Each row under the header, with the line that it starts on."""
+    text = decode_text(data)
+    if not text.strip():
+        return
+    csv.field_size_limit(limits.DOCUMENT_BYTES)
+    separator, header_line, header = _find_header(text, is_header, wanted)
+    for line, cells in _rows(text, separator):
+        if line <= header_line:
+            continue
+        if isinstance(cells, csv.Error):
+            yield line, InvalidArticleError("syntax", f"a quote is out of place: {cells}")
+        elif any(cell.strip() for cell in cells[len(header) :]):
+            detail = (
+                f"{len(cells)} cells under {len(header)} columns; quote cells with {separator!r}"
+            )
+            yield line, InvalidArticleError("syntax", detail)
+        elif (stripped := [cell.strip() for cell in cells]) != header and any(stripped):
+            yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+
+
+def _find_header(
+    text: str, is_header: Callable[[list[str]], bool], wanted: str
+) -> tuple[str, int, list[str]]:
+    """The widest of the first rows that each separator makes a header of."""
+    rows = [
+        (separator, line, [cell.strip() for cell in cells])
+        for separator in _SEPARATORS
+        for line, cells in islice(_rows(text[: limits.MEGABYTE], separator), _ROWS_ABOVE_HEADER)
+        if isinstance(cells, list)
+    ]
+    if headers := [row for row in rows if is_header(row[2])]:
+        first_wide = min((line for _, line, cells in headers if _filled(cells) > 1), default=0)
+        near_top = [row for row in headers if row[1] <= first_wide] or headers
+        return max(near_top, key=lambda row: _filled(row[2]))
+    widest = max((cells for _, _, cells in rows), key=_filled, default=[])
+    seen = ", ".join(repr(cell[:40]) for cell in widest[:20])
+    raise InvalidArticleError("no-text", f"columns seen: {seen}; no header names {wanted}")
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str] | csv.Error]]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line, start = reader.line_num + 1, lines.tell()
+        try:
+            yield line, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            written = text[start : lines.tell()].rstrip("\r\n")
+            # Tab-separated files often leave quotes as they are.
+            is_plain_row = separator == "\t" and reader.line_num == line
+            yield line, written.split("\t") if is_plain_row else error
