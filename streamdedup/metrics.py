@@ -1,0 +1,126 @@
+"""The catalogue of metrics. docs/operations.md lists it for users."""
+
+import time
+from collections import Counter as Tally
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Literal, get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from streamdedup.batch import Outcome
+from streamdedup.errors import Cause
+
+Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
+Service = Literal["store", "broker"]
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
+_SIMILARITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+_CAPS = ("length", "anchor", "exact-key", "simhash-bucket")
+_MOST_SOURCES = 200
+_MOST_LANGUAGES = 100
+_LONGEST_LABEL = 80
+_BUSIEST_STORY_SECONDS = 300
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.articles = self._counter("articles", "Articles judged.", "verdict", "lang")
+        self.duplicates = self._counter("duplicates", "Duplicates found.", "relation", "lang")
+        self.by_source = self._counter(
+            "source_articles", "Articles by source.", "verdict", "source"
+        )
+        self.redeliveries = self._counter("redeliveries", "Articles that had been judged before.")
+        self.errors = self._counter("errors", "Refused inputs and failed calls.", "cause")
+        self.dead_letters = self._counter("dead_letters", "Records sent to the dead-letter topic.")
+        self.caps = self._counter("caps", "Articles on which a built-in cap had an effect.", "cap")
+        self.similarity = self._histogram("similarity", "Scores of duplicates.", _SIMILARITIES)
+        self.stages = self._histogram(
+            "stage_duration_seconds", "Time per batch.", _SECONDS, "stage"
+        )
+        self.latency = self._histogram("latency_seconds", "From input to event.", _SECONDS)
+        self.lag = self._gauge("consumer_lag_records", "Records waiting for this worker.")
+        self.store_size = self._gauge("store_size_bytes", "The store's file or servers' memory.")
+        self.last_success = self._gauge(
+            "last_success_timestamp_seconds", "When the loop last worked."
+        )
+        self._busiest = _BusiestStory()
+        busiest = self._gauge(
+            "busiest_story_copies", "Copies of one story in the last 5 to 10 min."
+        )
+        busiest.set_function(self._busiest.copies)
+        self._source, self._language = _Bounded(_MOST_SOURCES), _Bounded(_MOST_LANGUAGES)
+        # A series that starts above zero would hide its first rise from `rate`.
+        for cause in (*get_args(Cause), *get_args(Service)):
+            self.errors.labels(cause)
+        for cap in _CAPS:
+            self.caps.labels(cap)
+
+    def timing(self, stage: Stage) -> AbstractContextManager[object]:
+        return self.stages.labels(stage).time()
+
+    def count(self, outcomes: Iterable[Outcome]) -> None:
+        for event, is_redelivery, _, caps in outcomes:
+            if is_redelivery:
+                self.redeliveries.inc()
+                continue
+            language = self._language(event.lang)
+            self.articles.labels(event.type, language).inc()
+            self.by_source.labels(event.type, self._source(event.source or "unknown")).inc()
+            for cap in caps:
+                self.caps.labels(cap).inc()
+            if event.similarity is not None:
+                self.duplicates.labels(event.relation, language).inc()
+                self.similarity.observe(event.similarity)
+                self._busiest.add(event.story_id)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"streamdedup_{name}_total", meaning, labels, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str) -> Gauge:
+        return Gauge(f"streamdedup_{name}", meaning, registry=self.registry)
+
+    def _histogram(
+        self, name: str, meaning: str, buckets: tuple[float, ...], *labels: str
+    ) -> Histogram:
+        return Histogram(
+            f"streamdedup_{name}", meaning, labels, registry=self.registry, buckets=buckets
+        )
+
+
+class _Bounded:
+    """Lets the first values through as labels, and calls the rest `other`."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._known: set[str] = set()
+
+    def __call__(self, value: str) -> str:
+        value = value[:_LONGEST_LABEL]
+        if len(self._known) < self._most:
+            self._known.add(value)
+        return value if value in self._known else "other"
+
+
+class _BusiestStory:
+    """Counts copies by story in this period, and remembers the top count of the one before."""
+
+    def __init__(self) -> None:
+        self._copies: Tally[str] = Tally()
+        self._top: dict[int, int] = {}
+
+    def add(self, story_id: str) -> None:
+        period = _period()
+        if period not in self._top:
+            self._copies, self._top = Tally(), {period - 1: self._top.get(period - 1, 0), period: 0}
+        self._copies[story_id] += 1
+        self._top[period] = max(self._top[period], self._copies[story_id])
+
+    def copies(self) -> int:
+        return max(self._top.get(_period(), 0), self._top.get(_period() - 1, 0))
+
+
+def _period() -> int:
+    return int(time.monotonic() // _BUSIEST_STORY_SECONDS)

@@ -1,0 +1,1 @@
+"""The Kafka worker: articles in, events out."""

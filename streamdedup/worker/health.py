@@ -1,0 +1,67 @@
+"""/metrics, /healthz and /readyz."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+
+from streamdedup.errors import ServiceError
+
+# Longer than any one call to a server may take.
+STALLED_SECONDS = 120
+
+
+class Health:
+    """Waiting out an outage is alive but not ready: a restart would not help."""
+
+    def __init__(self) -> None:
+        self.is_started = False
+        self.failing: set[str] = set()
+        self.beat()
+
+    def beat(self) -> None:
+        self.last_beat = time.monotonic()
+
+    def is_alive(self) -> bool:
+        return time.monotonic() - self.last_beat < STALLED_SECONDS
+
+    def is_ready(self) -> bool:
+        return self.is_started and not self.failing and self.is_alive()
+
+
+@contextmanager
+def serving(host: str, port: int, registry: CollectorRegistry, health: Health) -> Iterator[int]:
+    """Gives the port, which is a free one if 0 was asked for."""
+    checks = {"/healthz": health.is_alive, "/readyz": health.is_ready}
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path = self.path.partition("?")[0]
+            status, body = 404, b"try /metrics, /healthz or /readyz\n"
+            if path == "/metrics":
+                status, body = 200, generate_latest(registry)
+            elif path in checks:
+                status, body = (200, b"ok\n") if checks[path]() else (503, b"not ok\n")
+            self.send_response(status)
+            self.send_header("Content-Type", CONTENT_TYPE_PLAIN_0_0_4)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            """Scrapes are not worth a line each."""
+
+    try:
+        server = ThreadingHTTPServer((host, port), Handler)
+    except OSError as error:
+        raise ServiceError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from error
+    with server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
