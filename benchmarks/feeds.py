@@ -1,0 +1,27 @@
+"""Feeds held in memory, for programs that run them many times."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from streamdedup import Article, Settings
+from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.inputs.files import FileReader
+from streamdedup.inputs.items import Item
+
+
+def articles_in(path: Path) -> list[Article]:
+    return [item.article for item in FileReader().read([str(path)]) if isinstance(item, Item)]
+
+
+def prepared_feed(path: Path, settings: Settings) -> list[Prepared]:
+    results = Fingerprinter(settings).prepare(articles_in(path))
+    return [result for result in results if isinstance(result, Prepared)]
+
+
+def without_labels(feed: list[Prepared]) -> list[Prepared]:
+    """As if the feed had no `source` and no `published`."""
+    return [
+        replace(a, fingerprint=replace(a.fingerprint, source=None, published=None)) for a in feed
+    ]

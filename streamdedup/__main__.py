@@ -1,0 +1,4 @@
+from streamdedup.cli import main
+
+if __name__ == "__main__":
+    main()

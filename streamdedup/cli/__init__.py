@@ -1,0 +1,34 @@
+"""The command line. Commands import what they need when run, so each starts quickly."""
+
+import click
+
+from streamdedup.cli.accuracy import compare, evaluate
+from streamdedup.cli.kafka import publish, run
+from streamdedup.cli.reading import tell
+from streamdedup.cli.related import related
+from streamdedup.cli.scan import scan
+from streamdedup.cli.serve import serve
+from streamdedup.cli.store import forget, stats
+from streamdedup.errors import SettingsError, StreamdedupError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except StreamdedupError as error:
+            tell(f"Error: {error}")
+            ctx.exit(2 if isinstance(error, SettingsError) else 1)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[scan, run, publish, evaluate, compare, related, serve, stats, forget],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="streamdedup")
+def main() -> None:
+    """Find near-duplicate articles in news feeds.
+
+    Every option can also come from a STREAMDEDUP_* variable or from a TOML file (--config).
+    """

@@ -1,0 +1,110 @@
+"""`run` and `publish`."""
+
+import logging
+import signal
+import threading
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+from streamdedup.cli import options as shared
+from streamdedup.cli.reading import Reading, tell
+from streamdedup.cli.sources import command, setting
+from streamdedup.detector import Engine
+from streamdedup.errors import SettingsError
+from streamdedup.inputs.items import Refusal
+from streamdedup.logs import log_to_stderr
+
+if TYPE_CHECKING:
+    from streamdedup.worker.kafka_config import KafkaConfig
+
+log = logging.getLogger(__name__)
+
+_broker_options = shared.together(
+    setting("--brokers", required=True, metavar="HOST:PORT,…", help="Where Kafka is."),
+    setting("--input-topic", default="articles"),
+    setting("--kafka", multiple=True, metavar="NAME=VALUE", help="A kafka-python client setting."),
+    shared.secret("--kafka-password", "The SASL password."),
+)
+
+
+@command
+@_broker_options
+@setting("--output-topic", default="stories")
+@setting("--dead-letter-topic", default="articles.dead")
+@setting("--group", default="streamdedup", help="The consumer group.")
+@setting("--metrics-host", default="127.0.0.1")
+@setting("--metrics-port", type=shared.PORT, default=9464, help="/metrics, /healthz and /readyz.")
+@shared.log_option
+@shared.field_option
+@shared.detector_options
+def run(**options: Any) -> None:
+    """Read articles from Kafka, and publish an event for each."""
+    from streamdedup.metrics import Metrics
+    from streamdedup.worker.health import Health, serving
+    from streamdedup.worker.loop import Worker
+    from streamdedup.worker.messages import Topics
+    from streamdedup.worker.outages import Outages
+    from streamdedup.worker.receiver import Receiver
+    from streamdedup.worker.sender import Sender
+
+    settings, mapper, kafka = (
+        shared.settings_from(options),
+        shared.mapper_from(options),
+        _kafka(options),
+    )
+    topics = Topics(options["input_topic"], options["output_topic"], options["dead_letter_topic"])
+    if topics.articles in (topics.events, topics.dead_letters):
+        raise SettingsError("the worker would read its own output: give the input its own topic")
+    if settings.store is None:
+        raise SettingsError("run needs --store, or a restart would forget every story")
+    log_to_stderr(options["log_format"])
+    stop, health, metrics = threading.Event(), Health(), Metrics()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    with ExitStack() as stack:
+        host = options["metrics_host"]
+        port = stack.enter_context(serving(host, options["metrics_port"], metrics.registry, health))
+        engine = stack.enter_context(closing(Engine(settings)))
+        for warning in engine.store.warnings():
+            log.warning("%s", warning)
+        sender = Sender(kafka, topics.articles, topics.events, topics.dead_letters)
+        stack.callback(sender.close)
+        receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, options["group"])))
+        engine.fingerprinter.segmenter.load()
+        health.is_started = True
+        log.info("reading %s into %s; metrics on %s:%d", topics.articles, topics.events, host, port)
+        outages = Outages(health, metrics, stop)
+        Worker(engine, mapper, receiver, sender, topics, metrics, outages).run(stop)
+    log.info("stopped")
+
+
+@command
+@shared.paths_argument
+@_broker_options
+@shared.input_options
+def publish(paths: tuple[str, ...], input_topic: str, **options: Any) -> None:
+    """Send the articles in files, folders or - (stdin) to the input topic."""
+    from streamdedup.worker.messages import article_message
+    from streamdedup.worker.sender import Sender
+
+    reading, sent = Reading(paths, options), 0
+    with closing(Sender(_kafka(options), input_topic)) as sender:
+        for batch in reading.batches():
+            too_large: list[Refusal] = []
+            pending = [
+                article_message(item, input_topic, too_large.append)
+                for item in reading.accepted(batch)
+            ]
+            sent += len(pending)
+            sender.send(pending)
+            sent -= len(too_large)
+            reading.refuse(*too_large)
+    tell(f"{sent:,} articles published to {input_topic}, {reading.refused:,} refused")
+    reading.exit()
+
+
+def _kafka(options: shared.Options) -> "KafkaConfig":
+    from streamdedup.worker.kafka_config import KafkaConfig
+
+    password = shared.secret_from(options, "kafka_password")
+    return KafkaConfig(options["brokers"], shared.pairs_from(options, "kafka"), password)

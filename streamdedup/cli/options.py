@@ -1,0 +1,123 @@
+"""Options that several commands share, and the objects that they describe."""
+
+import re
+from dataclasses import fields
+from datetime import timedelta
+from functools import reduce
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from streamdedup.cli.sources import Decorator, read_toml, setting
+from streamdedup.errors import SettingsError
+from streamdedup.inputs.files import FileReader
+from streamdedup.inputs.payloads import Mapper
+from streamdedup.settings import Matching, SegmenterName, Settings
+
+Options = dict[str, Any]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+INPUT = click.Path(exists=True, allow_dash=True)
+PORT = click.IntRange(0, 65535)
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
+
+
+def secret(flag: str, meaning: str) -> Decorator:
+    return together(
+        setting(flag, help=f"{meaning} Other users can see flags: prefer the variable or a file."),
+        setting(f"{flag}-file", type=FILE, help="A file that holds it."),
+    )
+
+
+def _duration(text: str) -> timedelta:
+    if not (found := re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", text.strip().lower())):
+        raise ValueError("give a number and a unit, such as 90m, 36h or 7d")
+    return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])
+
+
+def _rules(given: str | dict[str, Any]) -> dict[str, Any]:
+    return given if isinstance(given, dict) else read_toml(Path(given))
+
+
+paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
+field_option = setting(
+    "--field", multiple=True, metavar="NAME=PATH", help="Where a field is: text=payload.body."
+)
+input_options = together(
+    field_option,
+    setting("--ocr-languages", default="eng", help="Tesseract's languages for scans: eng+fra."),
+)
+store_options = together(
+    setting("--store", metavar="FILE|URL", help="A file or a redis:// URL. Default: temporary."),
+    secret("--store-password", "The Redis password."),
+    setting("--namespace", default=Settings.namespace, help="One of several indexes in a store."),
+)
+text_options = together(
+    setting(
+        "--segmenter",
+        type=click.Choice(get_args(SegmenterName), case_sensitive=False),
+        default=Settings.segmenter,
+        help="For Chinese. rjieba is faster, and an extra.",
+    ),
+    setting("--jieba-dictionary", type=FILE, help="A jieba user dictionary."),
+    setting("--parts-of-speech", default="", metavar="TAGS", help="jieba tags to keep: n,v."),
+    setting("--rules", type=_rules, metavar="FILE", help="More cleaning rules, by language."),
+)
+verdict_options = together(
+    setting(
+        "--matching",
+        type=click.Choice(get_args(Matching), case_sensitive=False),
+        default=Settings.matching,
+        help="simhash has the smallest index, and finds only near-verbatim copies.",
+    ),
+    setting("--threshold", default=Settings.threshold, help="Higher merges less."),
+    text_options,
+)
+detector_options = together(
+    store_options,
+    setting("--window", type=_duration, metavar="TIME", help="How long articles are kept: 7d."),
+    setting("--capacity", type=int, help="Articles per window that a new store is laid out for."),
+    verdict_options,
+)
+log_option = setting("--log-format", type=click.Choice(["plain", "json"]), default="plain")
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def settings_from(options: Options) -> Settings:
+    given = {field.name: options.get(field.name) for field in fields(Settings)}
+    given["store_password"] = secret_from(options, "store_password")
+    given["parts_of_speech"] = tuple(re.findall(r"\w+", options.get("parts_of_speech", "").lower()))
+    chosen: Options = {name: value for name, value in given.items() if value is not None}
+    return Settings(**chosen)
+
+
+def mapper_from(options: Options) -> Mapper:
+    return Mapper(pairs_from(options, "field"))
+
+
+def reader_from(options: Options) -> FileReader:
+    return FileReader(mapper_from(options), options["ocr_languages"])
+
+
+def secret_from(options: Options, name: str) -> str | None:
+    path: Path | None = options.get(f"{name}_file")
+    if options.get(name) or path is None:
+        return options.get(name)
+    try:
+        return path.read_text(encoding="utf-8-sig").strip()
+    except UnicodeError:
+        raise SettingsError(f"{path} is not UTF-8 text") from None
+
+
+def pairs_from(options: Options, name: str) -> dict[str, str]:
+    # The value is not shown: it may be a secret.
+    if not all("=" in pair for pair in options[name]):
+        raise SettingsError(f"--{name} takes NAME=VALUE")
+    split = (pair.partition("=") for pair in options[name])
+    return {key.strip().lower(): value for key, _, value in split}

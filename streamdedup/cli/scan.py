@@ -1,0 +1,90 @@
+"""`scan`: the detector on files."""
+
+import gc
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streamdedup.cli.options import detector_options, input_options, paths_argument, settings_from
+from streamdedup.cli.reading import Reading, tell, write_lines
+from streamdedup.cli.sources import command, setting
+from streamdedup.detector import Engine
+from streamdedup.pipeline import judged, prepare_here
+
+
+@command
+@paths_argument
+@setting("--unique", is_flag=True, help="Print the input records of new stories, not events.")
+@setting("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write a review page.")
+@setting("--jobs", type=click.IntRange(1, 256), default=1, help="Processes that fingerprint.")
+@input_options
+@detector_options
+def scan(
+    paths: tuple[str, ...], unique: bool, report: Path | None, jobs: int, **options: Any
+) -> None:
+    """Judge the articles in files, folders or - (stdin), and print an event for each."""
+    settings, reading, started = settings_from(options), Reading(paths, options), time.monotonic()
+    counts: Counter[str] = Counter()
+    # A batch makes many small objects and no cycles; the default would walk them over and over.
+    gc.set_threshold(100_000)
+    with ExitStack() as stack:
+        pool = review = None
+        if jobs > 1:
+            from streamdedup.parallel import FingerprintPool
+
+            pool = stack.enter_context(closing(FingerprintPool(settings, jobs)))
+        engine = stack.enter_context(closing(Engine(settings)))
+        for warning in engine.store.warnings():
+            tell(f"warning: {warning}")
+        if report:
+            from streamdedup.report.review import Review
+
+            review = Review(engine.fingerprinter, report)
+        prepare = pool.prepare if pool else partial(prepare_here, engine.fingerprinter)
+        advance = stack.enter_context(_progress_bar())
+        for batch, results in prepare(reading.batches()):
+            lines = []
+            for item, outcome in reading.accepted(judged(engine, batch, results)):
+                kind = "redelivered" if outcome.redelivery else outcome.event.type
+                counts[kind] += 1
+                if not unique:
+                    lines.append(outcome.event.to_json())
+                elif kind == "new-story":
+                    lines.append(item.record_as_json())
+                if review:
+                    review.add(item.article, outcome)
+            write_lines(lines)
+            advance(len(batch))
+    if review:
+        review.write()
+    tell(_summary(counts, reading.refused, time.monotonic() - started))
+    reading.exit()
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int], object]]:
+    # Events on the same terminal would tear the bar, and show progress themselves.
+    if not sys.stderr.isatty() or sys.stdout.isatty():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit=" articles", leave=False) as bar:
+        yield bar.update
+
+
+def _summary(counts: Counter[str], refused: int, seconds: float) -> str:
+    stories, duplicates = counts["new-story"], counts["duplicate-of"]
+    rate = duplicates / max(1, stories + duplicates)
+    return (
+        f"{counts.total():,} articles: {stories:,} new stories, {duplicates:,} duplicates"
+        f" ({rate:.1%}), {counts['redelivered']:,} redelivered, {refused:,} refused;"
+        f" {counts.total() / seconds:,.0f} articles/s"
+    )

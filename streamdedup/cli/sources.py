@@ -1,0 +1,82 @@
+"""Where a setting comes from: a flag, else a variable, else the config file."""
+
+import difflib
+import json
+import os
+import tomllib
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import click
+
+from streamdedup.errors import SettingsError
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+_PREFIX = "STREAMDEDUP_"
+_TABLES_OF_PAIRS = ("field", "kafka")
+
+
+def setting(flag: str, **details: Any) -> Decorator:
+    variable = _PREFIX + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_default=True, **details)
+
+
+def command(function: Command) -> click.Command:
+    """A command that takes --config."""
+    takes_config = setting(
+        "--config",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        is_eager=True,
+        expose_value=False,
+        callback=_load_config,
+        help="A TOML file of settings.",
+    )
+    return click.command()(takes_config(function))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{path}: {error}") from error
+
+
+def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
+    group = ctx.find_root().command
+    commands = group.commands.values() if isinstance(group, click.Group) else [group]
+    known = {str(p.name): p for each in commands for p in each.params if p.envvar}
+    for variable in os.environ:
+        if variable.startswith(_PREFIX):
+            _check_known(variable, [str(p.envvar) for p in known.values()], "the environment")
+    ctx.default_map = {}
+    for key, value in (read_toml(path) if path else {}).items():
+        name = key.replace("-", "_")
+        _check_known(name, known.keys() - {"config"}, str(path))
+        ctx.default_map[name] = _as_typed(name, value, known[name].multiple)
+
+
+def _check_known(name: str, known: Collection[str], where: str) -> None:
+    if name not in known:
+        hint = "".join(
+            f"; did you mean {near}?" for near in difflib.get_close_matches(name, known, 1)
+        )
+        raise SettingsError(f"{where} has the unknown setting {name}{hint}")
+
+
+def _as_typed(name: str, value: object, is_repeatable: bool) -> object:
+    """A config value as it would be typed after its flag."""
+    if name == "rules":
+        return value if isinstance(value, dict) else _as_text(value)
+    if name in _TABLES_OF_PAIRS and isinstance(value, dict):
+        return [f"{key}={_as_text(inner)}" for key, inner in value.items()]
+    if isinstance(value, dict):
+        raise SettingsError(f"the setting {name} takes a value, not a table")
+    values = [_as_text(each) for each in (value if isinstance(value, list) else [value])]
+    return values if is_repeatable else ",".join(values)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)

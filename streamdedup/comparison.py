@@ -1,0 +1,78 @@
+"""Two articles by every common measure, beside the detector's own verdict."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import mmh3
+from rapidfuzz.distance import Levenshtein
+
+from streamdedup.article import Article
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.simhash import hamming
+from streamdedup.fingerprint.sketch import SPACED
+from streamdedup.match.choice import judge_pair, relation_of
+from streamdedup.match.pair import Side
+from streamdedup.settings import Settings
+from streamdedup.text.clean import plain_text
+
+_MINHASH_FUNCTIONS = 128
+
+
+def compare_articles(a: Article, b: Article, settings: Settings) -> dict[str, Any]:
+    fingerprinter = Fingerprinter(settings)
+    old, new = (prepared.fingerprint for prepared in fingerprinter.prepare_all([a, b]))
+    verdict, is_duplicate = judge_pair(new, old, settings)
+    texts = [fingerprinter.clean(plain_text(article)) for article in (a, b)]
+    words_a, words_b = (fingerprinter.lexicon.words(text.body or text.title) for text in texts)
+    signals = verdict.signals._asdict() if verdict.signals else {}
+    measures = _measures(words_a, words_b, Side(old).sketch.script.shingle_width)
+    return {
+        "verdict": "duplicate" if is_duplicate else "distinct",
+        "relation": relation_of(new, old) if is_duplicate else None,
+        "score": round(verdict.score, 3),
+        "reason": verdict.reason,
+        "measures": {"simhash_distance": hamming(old.simhash, new.simhash), **_rounded(measures)},
+        "signals": _rounded(signals),
+    }
+
+
+def _measures(a: list[str], b: list[str], width: int) -> dict[str, float]:
+    """Levenshtein is over characters, cosine over token counts, the others over shingles."""
+    # Unspaced scripts have a token for each character, and get no spaces between them here.
+    joiner = " " if width == SPACED.shingle_width else ""
+    text_a, text_b = joiner.join(a), joiner.join(b)
+    shingles_a, shingles_b = _shingles(a, width), _shingles(b, width)
+    common = len(shingles_a & shingles_b)
+    distance = Levenshtein.distance(text_a, text_b)
+    return {
+        "levenshtein_distance": distance,
+        "levenshtein_ratio": 1 - distance / max(1, len(text_a), len(text_b)),
+        "jaccard": common / len(shingles_a | shingles_b),
+        "minhash_estimate": _minhash_agreement(shingles_a, shingles_b),
+        "containment": common / min(len(shingles_a), len(shingles_b)),
+        "cosine": _cosine(Counter(a), Counter(b)),
+    }
+
+
+def _shingles(words: list[str], width: int) -> set[str]:
+    return {" ".join(words[at : at + width]) for at in range(max(1, len(words) - width + 1))}
+
+
+def _minhash_agreement(a: set[str], b: set[str]) -> float:
+    """Two sets have the same smallest hash with a probability equal to their Jaccard index."""
+    agreeing = sum(
+        min(mmh3.hash(shingle, seed) for shingle in a)
+        == min(mmh3.hash(shingle, seed) for shingle in b)
+        for seed in range(_MINHASH_FUNCTIONS)
+    )
+    return agreeing / _MINHASH_FUNCTIONS
+
+
+def _cosine(a: Counter[str], b: Counter[str]) -> float:
+    lengths = math.hypot(*a.values()) * math.hypot(*b.values())
+    return sum(count * b[word] for word, count in a.items()) / lengths if lengths else 0.0
+
+
+def _rounded(values: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in values.items()}
