@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 class Batch:
     def __init__(
-        self, store: Store, settings: Settings, articles: list[Prepared], now: int, last: int = 0
+        self, store: Store, settings: Settings, articles: list[Prepared], now: int, last: int
     ) -> None:
         """`now` and `last`, the store's latest change, are in ticks."""
         self._settings = settings
@@ -49,12 +49,8 @@ class Batch:
             }
         )
 
-    def check(self) -> list[Outcome]:
-        """Judge each article against the store alone."""
-        return [self._judge(article, keys, keep=False) for article, keys in self._articles]
-
     def process(self) -> tuple[Changes | None, list[Outcome]]:
-        outcomes = [self._judge(article, keys, keep=True) for article, keys in self._articles]
+        outcomes = [self._judge(article, keys) for article, keys in self._articles]
         self._changes.postings = self._index.changed
         return self._changes if self._changes.records else None, outcomes
 
@@ -64,7 +60,7 @@ class Batch:
             wanted.update(keys.along_with(article.anchors))
         return wanted
 
-    def _judge(self, article: Prepared, keys: Keys, *, keep: bool) -> Outcome:
+    def _judge(self, article: Prepared, keys: Keys) -> Outcome:
         new = article.fingerprint
         for earlier in self._shelf.get_all(self._index.refs_under(keys.delivery)):
             if earlier.article.event_id == new.event_id:
@@ -83,13 +79,11 @@ class Batch:
                 similarity=round(match.verdict.score, 3),
                 hamming=hamming(new.simhash, match.article.simhash),
             )
-            if keep:
-                self._join(record, head, match.outline)
+            self._join(record, head, match.outline)
         caps = ["length"] if article.truncated else []
-        if keep:
-            self._shelf.put(record.ref, record)
-            self._changes.records[record.ref] = encode_record(record)
-            caps += self._index.add(record, keys, article.anchors)
+        self._shelf.put(record.ref, record)
+        self._changes.records[record.ref] = encode_record(record)
+        caps += self._index.add(record, keys, article.anchors)
         return Outcome(event_for(record, head, article.title), False, match, tuple(caps))
 
     def _find_match(self, new: Fingerprint, hits: Hits) -> Match | None:

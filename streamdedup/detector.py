@@ -19,6 +19,7 @@ from streamdedup.store.base import tick_at
 T = TypeVar("T")
 
 BATCH_SIZE = 500
+_FAR_FUTURE = 2**48 - 2**32
 
 
 class Engine:
@@ -47,7 +48,9 @@ class Engine:
             yield from self.process(batch)
 
     def check(self, articles: list[Prepared]) -> list[Outcome]:
-        return Batch(self.store, self.settings, articles, self.now()).check()
+        """What `process` would give, with nothing written."""
+        # Past the last ref that any writer can have reached, so that no new ref meets a stored one.
+        return Batch(self.store, self.settings, articles, self.now(), _FAR_FUTURE).process()[1]
 
     def close(self) -> None:
         self.store.close()

@@ -45,6 +45,13 @@ class _Part(NamedTuple):
     uncased: Codes
     features: NDArray[np.uint64]
 
+    def followed_by(self, other: "_Part") -> "_Part":
+        return _Part(
+            np.concatenate([self.cased, other.cased]),
+            np.concatenate([self.uncased, other.uncased]),
+            np.concatenate([self.features, other.features]),
+        )
+
 
 _NOTHING = _Part(np.empty(0, np.uint16), np.empty(0, np.uint16), np.empty(0, np.uint64))
 
@@ -134,7 +141,7 @@ class Fingerprinter:
         judged, judged_text = body, text.body
         script = SPACED if all_spaced else script_of(body.uncased[: limits.SKETCH_TOKENS])
         if len(body.cased) * script.words_per_token < FEWEST_WORDS:  # a headline-only item
-            judged = title = _Part(*(np.concatenate(two) for two in zip(title, body, strict=True)))
+            judged = title = title.followed_by(body)
             judged_text, script, body = " ".join(text), script_of(judged.uncased), _NOTHING
         words = int(len(judged.cased) * script.words_per_token)
         features = judged.features

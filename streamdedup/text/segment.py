@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from streamdedup.errors import SettingsError, needs_extra
@@ -48,6 +48,7 @@ class Segmenter:
         return _jieba(self.user_dictionary, tuple(self._settings.parts_of_speech))
 
 
+@lru_cache(maxsize=4)
 def _jieba(user_dictionary: str, parts_of_speech: tuple[str, ...]) -> Cut:
     with warnings.catch_warnings(action="ignore"):  # its source has old-style escapes
         import jieba

@@ -1,0 +1,80 @@
+"""Routes. The work is done in service.py, off the event loop."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated
+
+import msgspec
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from streamdedup.api import schemas
+from streamdedup.api.guards import access_check, limited_body
+from streamdedup.api.problems import answer_errors_in_json
+from streamdedup.api.service import Service
+from streamdedup.detector import Engine
+from streamdedup.inputs.payloads import Mapper
+
+
+def create_app(engine: Engine, mapper: Mapper, token: str | None) -> FastAPI:
+    app = FastAPI(title="streamdedup", version=version("streamdedup"), redoc_url=None)
+    service = Service(engine, mapper)
+    guarded = [access_check(token)]
+    answer_errors_in_json(app, service.metrics)
+
+    @app.post("/articles", dependencies=guarded, openapi_extra=schemas.JUDGING)
+    async def articles(request: Request) -> Response:
+        """Judge and record an article, or an array. If one is refused, none is recorded."""
+        return await _answer(service.process, request)
+
+    @app.post("/check", dependencies=guarded, openapi_extra=schemas.JUDGING)
+    async def check(request: Request) -> Response:
+        """The events that /articles would give, with nothing recorded."""
+        return await _answer(service.check, request)
+
+    @app.post("/similar", dependencies=guarded, openapi_extra=schemas.GROUPING)
+    async def similar(request: Request) -> Response:
+        """Group the given articles into stories among themselves, without the store."""
+        return await _answer(service.similar, request)
+
+    @app.get("/stories/{story_id}", dependencies=guarded, openapi_extra=schemas.READING)
+    def story(
+        story_id: str,
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        after: Annotated[
+            str, Query(pattern="^([0-9a-f]{12})?$", description="A page's `next`.")
+        ] = "",
+    ) -> Response:
+        """Who had a story first, and who reprinted it, oldest first."""
+        return _json(service.story(story_id, bytes.fromhex(after), limit))
+
+    @app.get("/metrics", dependencies=guarded, response_class=Response)
+    def metrics() -> Response:
+        """For Prometheus."""
+        service.measure_store()
+        return Response(
+            generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4
+        )
+
+    @app.get("/healthz")
+    async def alive() -> dict[str, str]:
+        """The server answers."""
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    def ready() -> dict[str, str]:
+        """The store answers too."""
+        service.store_size()
+        return {"status": "ok"}
+
+    app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(schemas.COMPONENTS)
+    return app
+
+
+async def _answer(work: Callable[[bytes], object], request: Request) -> Response:
+    return _json(await run_in_threadpool(work, await limited_body(request)))
+
+
+def _json(content: object) -> Response:
+    return Response(msgspec.json.encode(content), media_type="application/json")

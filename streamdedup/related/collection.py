@@ -1,0 +1,114 @@
+"""A collection of articles, and each one's list of related ones."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from streamdedup.detector import Engine
+from streamdedup.errors import needs_extra
+from streamdedup.inputs.items import Refusal
+from streamdedup.pipeline import Batch, articles_in, judged
+from streamdedup.related import Method
+from streamdedup.related.neighbours import NOBODY, Vectors, every_pair, nearest
+from streamdedup.related.tree import tree_blocks
+from streamdedup.settings import Settings
+from streamdedup.text.clean import plain_text
+
+if TYPE_CHECKING:
+    from streamdedup.related.terms import Terms
+
+MOST_COMPARED_EXACTLY = 10_000
+
+
+class Link(msgspec.Struct):
+    id: str
+    score: float
+
+
+class Line(msgspec.Struct):
+    id: str
+    related: list[Link]
+
+
+class Collection:
+    """Articles pass through the detector first, to learn which are copies of one story."""
+
+    def __init__(self, settings: Settings, method: Method) -> None:
+        self._engine = Engine(settings)
+        self._method = method
+        self._vocabulary = None
+        if method != "simhash":
+            with needs_extra("related"):
+                from streamdedup.related.terms import Vocabulary
+            self._vocabulary = Vocabulary(settings, self._engine.fingerprinter.segmenter)
+        self._story_numbers: dict[str, int] = {}
+        # Every article's id, with its row in the lists below; a blank article has none.
+        self._listed: list[tuple[str, int | None]] = []
+        self.ids: list[str] = []
+        self.stories: list[int] = []
+        self.documents: list[Terms] = []
+        self._simhashes: list[str] = []
+
+    def add(self, batch: Batch) -> list[Refusal]:
+        fingerprinter, refusals = self._engine.fingerprinter, []
+        for entry in judged(self._engine, batch, list(fingerprinter.prepare(articles_in(batch)))):
+            if isinstance(entry, Refusal):
+                refusals.append(entry)
+                continue
+            item, (event, is_redelivery, _, _) = entry
+            if is_redelivery:
+                continue
+            terms = None
+            if self._vocabulary is not None:
+                terms = self._vocabulary.terms(
+                    fingerprinter.clean(plain_text(item.article)), event.lang
+                )
+            if event.reason if terms is None else not len(terms):
+                self._listed.append((event.id, None))
+                continue
+            self._listed.append((event.id, len(self.ids)))
+            self.ids.append(event.id)
+            self.stories.append(
+                self._story_numbers.setdefault(event.story_id, len(self._story_numbers))
+            )
+            self._simhashes.append(event.simhash)
+            if terms is not None:
+                self.documents.append(terms)
+        return refusals
+
+    def related(self, top: int, lowest: float, topics: int) -> Iterator[Line]:
+        """A line for each article, in the order that they were added."""
+        self._engine.close()
+        count = len(self.ids)
+        if count > 1:
+            vectors, stories = self.vectors(topics), np.array(self.stories)
+            is_small = count <= MOST_COMPARED_EXACTLY
+            blocks = every_pair(count) if is_small else tree_blocks(vectors, stories)
+            neighbours = nearest(vectors, stories, blocks, top)
+        for article_id, row in self._listed:
+            links = []
+            if row is not None and count > 1:
+                for other, product in zip(
+                    neighbours.rows[row], neighbours.scores[row], strict=True
+                ):
+                    if other != NOBODY and (score := self._score(float(product))) >= lowest:
+                        links.append(Link(self.ids[other], score))
+            yield Line(article_id, links)
+
+    def vectors(self, topics: int) -> Vectors:
+        if self._vocabulary is None:
+            bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(self._simhashes)), np.uint8))
+            return (bits.reshape(-1, 64).astype(np.float32) - 0.5) / 4  # of length 1
+        with needs_extra("related"):
+            from streamdedup.related import vectors
+        if self._method == "doc2vec":
+            return vectors.doc2vec(self.documents)
+        if self._method == "lsi":
+            return vectors.lsi(self.documents, len(self._vocabulary), topics)
+        return vectors.tfidf(self.documents, len(self._vocabulary))
+
+    def _score(self, product: float) -> float:
+        """The cosine or, for simhash, the share of equal bits."""
+        return round(min(1.0, (product + 1) / 2 if self._method == "simhash" else product), 4)

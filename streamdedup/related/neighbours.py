@@ -1,0 +1,81 @@
+"""The nearest articles to each, one for each story. Needs only NumPy."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A row for each article: a NumPy array, or a SciPy sparse matrix.
+Vectors = Any
+Rows = NDArray[np.intp]
+Scores = NDArray[np.float32]
+# Queries, and the articles that they are to be compared with.
+Block = tuple[Rows, Rows]
+
+NOBODY = -1
+_SCORES_PER_BLOCK = 4_000_000
+
+
+class Neighbours(NamedTuple):
+    """A row for each article, best first. Unused places hold NOBODY and a score of 0."""
+
+    rows: Rows
+    scores: Scores
+
+
+def every_pair(count: int) -> list[Block]:
+    return [(np.arange(count), np.arange(count))]
+
+
+def nearest(vectors: Vectors, stories: Rows, blocks: Iterable[Block], top: int) -> Neighbours:
+    shape = (len(stories), top)
+    best = Neighbours(np.full(shape, NOBODY), np.zeros(shape, np.float32))
+    for queries, candidates, scores in _scored(vectors, stories, blocks):
+        found = _best_of_each_story(scores, candidates, stories, top)
+        rows = np.hstack([best.rows[queries], found.rows])
+        merged = np.hstack([best.scores[queries], found.scores])
+        best.rows[queries], best.scores[queries] = _top_distinct(rows, merged, stories, top)
+    return best
+
+
+def products(a: Vectors, b: Vectors) -> Scores:
+    result = a @ b.T
+    return np.asarray(result if isinstance(result, np.ndarray) else result.toarray(), np.float32)
+
+
+def _scored(
+    vectors: Vectors, stories: Rows, blocks: Iterable[Block]
+) -> Iterator[tuple[Rows, Rows, Scores]]:
+    """In pieces of bounded size, with each story's candidates side by side."""
+    for all_queries, unordered in blocks:
+        candidates = unordered[np.argsort(stories[unordered], kind="stable")]
+        theirs, step = vectors[candidates], max(1, _SCORES_PER_BLOCK // len(candidates))
+        for start in range(0, len(all_queries), step):
+            queries = all_queries[start : start + step]
+            scores = products(vectors[queries], theirs)
+            scores[queries[:, None] == candidates] = 0
+            yield queries, candidates, scores
+
+
+def _best_of_each_story(scores: Scores, candidates: Rows, stories: Rows, top: int) -> Neighbours:
+    starts = np.flatnonzero(np.diff(stories[candidates], prepend=-1))
+    ends = np.append(starts[1:], len(candidates))
+    for start, end in zip(starts[ends - starts > 1], ends[ends - starts > 1], strict=True):
+        copies = scores[:, start:end]
+        copies[copies.argmax(axis=1)[:, None] != np.arange(end - start)] = 0
+    kept = min(top, len(candidates))
+    columns = np.argpartition(-scores, kept - 1, axis=1)[:, :kept]
+    return Neighbours(candidates[columns], np.take_along_axis(scores, columns, axis=1))
+
+
+def _top_distinct(rows: Rows, scores: Scores, stories: Rows, top: int) -> Neighbours:
+    story = np.where(rows == NOBODY, NOBODY, stories[rows])
+    rows, scores, story = _reordered(np.lexsort((-scores, story)), rows, scores, story)
+    scores[:, 1:][story[:, 1:] == story[:, :-1]] = 0
+    rows, scores = _reordered(np.lexsort((rows, -scores))[:, :top], rows, scores)
+    return Neighbours(np.where(scores > 0, rows, NOBODY), np.maximum(scores, 0))
+
+
+def _reordered(order: Rows, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    return [np.take_along_axis(array, order, axis=1) for array in arrays]

@@ -1,0 +1,207 @@
+"""What is a duplicate and what is not, under the default settings."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from streamdedup import Article, Detector, Settings
+from tests.texts import EN, TEXTS, made_up_words
+
+every_language = pytest.mark.parametrize("t", TEXTS.values(), ids=TEXTS)
+either_order = pytest.mark.parametrize("order", [list, reversed], ids=["after", "before"])
+with_any_labels = pytest.mark.parametrize("sources", [(None, None), ("a", "a"), ("a", "b")], ids=str)
+
+
+def events_for(*articles, sources=(), **settings):
+    labelled = [replace(a, source=s) for a, s in zip(articles, sources, strict=False)]
+    with Detector(Settings(**settings)) as detector:
+        return detector.process_batch(labelled or articles)
+
+
+def story_count(*articles, **options):
+    return len({event.story_id for event in events_for(*articles, **options)})
+
+
+def full(t, **changes):
+    return Article(**{"title": t.title, "text": t.body} | changes)
+
+
+def misread(text):
+    chance = random.Random(1)
+    letters = sorted(set(filter(str.isalpha, text)))
+    return "".join(chance.choice(letters) if c.isalpha() and chance.random() < 0.03 else c for c in text)
+
+
+EDITS = {
+    "new headline": lambda t: full(t, title=t.new_title),
+    "no headline": lambda t: full(t, title=None),
+    "first third": lambda t: full(t, text="\n".join(t.story[:2])),
+    "teaser": lambda t: full(t, text=t.body[:200] + "… [+1234 chars]"),
+    "retitled teaser": lambda t: Article(title=t.new_title, text=t.body[:200]),
+    "paragraphs added": lambda t: full(t, text="\n".join(t.story + t.other)),
+    "paragraphs reordered": lambda t: full(t, text="\n".join(t.story[3:] + t.story[:3])),
+    "figure corrected": lambda t: full(t, text=t.body.replace(t.figure, "57")),
+    "ocr noise": lambda t: Article(text=misread(t.body)),
+    "wrong lang": lambda t: full(t, lang="fi", text=t.body + " " + t.third[1]),
+    "footer added": lambda t: full(t, text=f"{t.body}\n{t.footer}"),
+}
+
+
+@every_language
+@either_order
+@with_any_labels
+@pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
+def test_an_edited_copy_is_a_duplicate(t, edit, order, sources):
+    assert story_count(*order([full(t), edit(t)]), sources=sources) == 1
+
+
+@every_language
+@pytest.mark.parametrize("retitled", [False, True])
+def test_the_same_text_from_the_same_source_weeks_later_is_a_duplicate(t, retitled):
+    first = full(t, source="wire", published="2026-01-05")
+    later = replace(first, published="2026-02-20", title=t.new_title if retitled else t.title)
+    assert story_count(first, later) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "copy"),
+    [
+        ("老街一家面包店昨夜起火，没有人员受伤。", "老街一家面包店昨夜突起火，没有人员受伤。"),
+        ("图书馆下月起推出乐器借用服务，读者凭证办理。", "圖書館下月起推出樂器借用服務，讀者憑證辦理。"),
+        (
+            "キヤノンは月曜日、港の近くに新しい修理センターを開いた。年内に百人を雇う予定だという。",
+            "Canonは月曜日、港の近くに新しい修理センターを開いた。年内に百人を雇う予定だ。",
+        ),
+        (
+            "เทศบาลเปิดสะพานข้ามแม่น้ำแห่งใหม่เมื่อวันจันทร์ หลังจากก่อสร้างมานานกว่าสองปี ชาวบ้านเดินทางสะดวกขึ้น",
+            "เทศบาลเปิดสะพานข้ามแม่น้ำแห่งใหม่เมื่อวันจันทร์ หลังจากก่อสร้างมานานกว่าสองปี ชาวบ้านเดินทางได้สะดวกขึ้นมาก",
+        ),
+        (
+            "افتتحت البلدية يوم الاثنين جسرا جديدا فوق النهر بعد عامين من أعمال البناء المتواصلة",
+            "اِفْتَتَحَتِ البلديةُ يومَ الاثنين جسراً جديداً فوق النهر بعد عامين من اعمال البناء",
+        ),
+        (
+            "नगर निगम ने सोमवार को नदी पर बना नया पुल दो साल के काम के बाद यातायात के लिए खोल दिया।",
+            "नगर निगम ने सोमवार को नदी पर बना नया पुल दो साल के काम के बाद यातायात के लिए खोल दिया है।",
+        ),
+    ],
+    ids=["zh insertion", "zh traditional", "ja alias", "th", "ar", "hi"],
+)
+def test_short_copies_match_in_other_scripts(text, copy):
+    assert story_count(Article(text=text), Article(text=copy)) == 1
+
+
+@with_any_labels
+@pytest.mark.parametrize(
+    "form",
+    [pytest.param(f, id=f"{t.lang} {f['title']}") for t in TEXTS.values() for f in t.forms],
+)
+def test_a_form_filled_with_other_facts_is_distinct(form, sources):
+    articles = [
+        Article(title=form["title"].format(*facts), text=form["text"].format(*facts))
+        for facts in form["fillings"]
+    ]
+    assert story_count(*articles, sources=sources) == 2
+
+
+@every_language
+@with_any_labels
+def test_different_headlines_over_one_paywall_notice_are_distinct(t, sources):
+    articles = [Article(title=title, text=t.paywall) for title in (t.title, t.other_title)]
+    assert story_count(*articles, sources=sources) == 2
+
+
+@every_language
+@with_any_labels
+@pytest.mark.parametrize("titled", [True, False])
+def test_short_articles_that_share_a_long_footer_are_distinct(t, sources, titled):
+    articles = [
+        Article(title=title if titled else None, text=f"{text}\n{t.footer}") for title, text in t.briefs
+    ]
+    assert story_count(*articles, sources=sources) == 2
+
+
+@pytest.mark.parametrize("matching", ["verified", "simhash"])
+@pytest.mark.parametrize("text", ["", "  ", "Update", "新闻", "?!", "https://example.org/a/b/c"])
+def test_thin_text_matches_nothing(text, matching):
+    events = events_for(Article(text=text), Article(text=text), matching=matching)
+    assert [(event.type, event.reason) for event in events] == [("new-story", "too-short")] * 2
+
+
+@every_language
+def test_equal_headlines_match_and_others_do_not(t):
+    assert story_count(Article(title=t.title), Article(title=t.title.upper() + "!")) == 1
+    assert story_count(Article(title=t.title), Article(title=t.other_title)) == 2
+
+
+def test_a_flash_joins_only_one_of_two_articles_under_its_headline():
+    other = Article(title=EN.title, text=" ".join(EN.other))
+    flash, first, second = events_for(Article(title=EN.title), full(EN), other)
+    assert flash.story_id == first.story_id != second.story_id
+
+
+@pytest.mark.parametrize("token", ["spam ", "哈", "7 ", "ก"])
+def test_one_token_repeated_is_judged_like_any_text(token):
+    articles = [Article(text=token * 70_000), Article(text=token * 70_000), full(EN)]
+    assert [event.type for event in events_for(*articles)] == ["new-story", "duplicate-of", "new-story"]
+
+
+@pytest.mark.parametrize(
+    ("copy", "relation"),
+    [
+        (full(EN, id="b", text=EN.body.upper()), "identical"),
+        (full(EN, id="b", title=EN.new_title), "edited"),
+        (full(EN, id="b", text=EN.story[0]), "excerpt"),
+        (full(EN, id="b", text=" ".join(EN.story + EN.other + EN.third)), "extended"),
+        (full(EN, id="a", text=EN.body.replace(EN.figure, "4,300")), "revision"),
+    ],
+)
+def test_relation(copy, relation):
+    _, event = events_for(full(EN, id="a", url="https://a.example/1"), copy)
+    assert (event.relation, event.duplicate_of) == (relation, "a")
+    assert event.original.url == "https://a.example/1"
+
+
+def test_a_reused_id_proves_nothing():
+    assert story_count(full(EN, id=1), Article(id=1, text=" ".join(EN.other))) == 2
+
+
+def test_the_threshold_trades_recall_for_precision():
+    pair = full(EN), Article(text=" ".join(EN.story[:4] + EN.other))
+    assert (story_count(*pair, threshold=0.1), story_count(*pair, threshold=0.99)) == (1, 2)
+
+
+def test_a_chain_of_small_edits_does_not_join_unrelated_reports():
+    start, end = made_up_words("start"), made_up_words("end")
+    chain = [Article(text=" ".join(start[: 120 - n] + end[120 - n :])) for n in range(0, 121, 6)]
+    events = events_for(*chain)
+    assert events[1].story_id == events[0].story_id != events[-1].story_id
+
+
+@every_language
+@pytest.mark.parametrize("order", ["dabc", "adbc", "abdc", "abcd", "dcba", "bdac", "cbda"])
+def test_a_digest_does_not_join_its_items(t, order):
+    texts = {"a": t.story[:2], "b": t.other, "c": t.third, "d": t.story[:2] + t.other + t.third}
+    events = events_for(*(Article(id=name, text="\n".join(texts[name])) for name in order))
+    assert len({event.story_id for event in events if event.id != "d"}) == 3
+
+
+def test_a_digest_of_known_stories_is_a_copy_of_none():
+    parts = [EN.other, EN.third, EN.other + EN.third]
+    assert story_count(*(Article(text=" ".join(part)) for part in parts)) == 3
+
+
+def test_furniture_is_learnt_from_the_stream():
+    def page(own, seed):
+        return Article(text=" ".join(made_up_words("banner", 100) + made_up_words(seed, own)))
+
+    long_pages, briefs = [page(250, n) for n in range(4)], [page(25, "x"), page(25, "y")]
+    assert story_count(*briefs) == 1
+    assert story_count(*long_pages, *briefs) == 6
+    assert story_count(*long_pages, *briefs, page(24, "y")) == 6
+
+
+def test_a_story_reprinted_500_times_is_not_furniture():
+    copies = [full(EN, text=" ".join([EN.body, *made_up_words(n, 5)])) for n in range(500)]
+    assert story_count(*copies, EDITS["first third"](EN)) == 1
