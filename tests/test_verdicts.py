@@ -10,7 +10,9 @@ from tests.texts import EN, TEXTS, made_up_words
 
 every_language = pytest.mark.parametrize("t", TEXTS.values(), ids=TEXTS)
 either_order = pytest.mark.parametrize("order", [list, reversed], ids=["after", "before"])
-with_any_labels = pytest.mark.parametrize("sources", [(None, None), ("a", "a"), ("a", "b")], ids=str)
+with_any_labels = pytest.mark.parametrize(
+    "sources", [(None, None), ("a", "a"), ("a", "b")], ids=str
+)
 
 
 def events_for(*articles, sources=(), **settings):
@@ -30,7 +32,9 @@ def full(t, **changes):
 def misread(text):
     chance = random.Random(1)
     letters = sorted(set(filter(str.isalpha, text)))
-    return "".join(chance.choice(letters) if c.isalpha() and chance.random() < 0.03 else c for c in text)
+    return "".join(
+        chance.choice(letters) if c.isalpha() and chance.random() < 0.03 else c for c in text
+    )
 
 
 EDITS = {
@@ -68,7 +72,10 @@ def test_the_same_text_from_the_same_source_weeks_later_is_a_duplicate(t, retitl
     ("text", "copy"),
     [
         ("老街一家面包店昨夜起火，没有人员受伤。", "老街一家面包店昨夜突起火，没有人员受伤。"),
-        ("图书馆下月起推出乐器借用服务，读者凭证办理。", "圖書館下月起推出樂器借用服務，讀者憑證辦理。"),
+        (
+            "图书馆下月起推出乐器借用服务，读者凭证办理。",
+            "圖書館下月起推出樂器借用服務，讀者憑證辦理。",
+        ),
         (
             "キヤノンは月曜日、港の近くに新しい修理センターを開いた。年内に百人を雇う予定だという。",
             "Canonは月曜日、港の近くに新しい修理センターを開いた。年内に百人を雇う予定だ。",
@@ -117,7 +124,8 @@ def test_different_headlines_over_one_paywall_notice_are_distinct(t, sources):
 @pytest.mark.parametrize("titled", [True, False])
 def test_short_articles_that_share_a_long_footer_are_distinct(t, sources, titled):
     articles = [
-        Article(title=title if titled else None, text=f"{text}\n{t.footer}") for title, text in t.briefs
+        Article(title=title if titled else None, text=f"{text}\n{t.footer}")
+        for title, text in t.briefs
     ]
     assert story_count(*articles, sources=sources) == 2
 
@@ -144,7 +152,11 @@ def test_a_flash_joins_only_one_of_two_articles_under_its_headline():
 @pytest.mark.parametrize("token", ["spam ", "哈", "7 ", "ก"])
 def test_one_token_repeated_is_judged_like_any_text(token):
     articles = [Article(text=token * 70_000), Article(text=token * 70_000), full(EN)]
-    assert [event.type for event in events_for(*articles)] == ["new-story", "duplicate-of", "new-story"]
+    assert [event.type for event in events_for(*articles)] == [
+        "new-story",
+        "duplicate-of",
+        "new-story",
+    ]
 
 
 @pytest.mark.parametrize(

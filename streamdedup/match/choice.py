@@ -23,7 +23,7 @@ _DIGEST_ITEM = 0.6
 class Candidate(NamedTuple):
     """A story that the look-up found."""
 
-    copies: list[Side]  # to compare with, likeliest first
+    copies: list[Side]  # the likeliest, then the head
     head: Side
     outline: Outline
     other_stories: Sequence[Sketch]
@@ -79,18 +79,18 @@ def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
 
 
 def _match(new: Side, story: Candidate, threshold: float) -> Match:
-    misses = []
-    for old in story.copies:
-        verdict = verify(new, old, story.other_stories)
-        if verdict.score < threshold:
-            misses.append(Match(old.article, verdict, None))
-        elif new.article.digest == old.article.digest:
-            return Match(old.article, verdict, story.outline)
-        elif (outline := admit(new, story.head, story.outline, verdict.pair)) is not None:
-            return Match(old.article, verdict, outline)
-        else:
-            return _overruled(old.article, verdict, "it has too little of the rest of that story")
-    return max(misses, key=lambda miss: miss.verdict.score)
+    first = story.copies[0].article
+    if new.article.digest == first.digest:
+        return Match(first, verify(new, story.copies[0]), story.outline)
+    verdicts = [(old.article, verify(new, old, story.other_stories)) for old in story.copies]
+    passed = [(old, verdict) for old, verdict in verdicts if verdict.score >= threshold]
+    if not passed:
+        return Match(*max(verdicts, key=lambda each: each[1].score), None)
+    old, verdict = max(passed, key=lambda each: (is_resent(new.article, each[0]), each[1].score))
+    outline = admit(new, story.head, story.outline, passed[-1][1].pair)
+    if outline is None:
+        return _overruled(old, verdict, "it has too little of the rest of that story")
+    return Match(old, verdict, outline)
 
 
 def _without_digest_items(matches: list[Match]) -> list[Match]:

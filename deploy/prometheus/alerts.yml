@@ -1,0 +1,47 @@
+groups:
+  - name: streamdedup
+    rules:
+      - alert: StreamdedupStalled
+        expr: >
+          time() - streamdedup_last_success_timestamp_seconds > 120
+          or absent(streamdedup_last_success_timestamp_seconds)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: A worker is stuck or waiting for Redis or Kafka, or none is running.
+
+      - alert: StreamdedupLagGrowing
+        expr: >
+          sum(streamdedup_consumer_lag_records) > 1000
+          and sum(deriv(streamdedup_consumer_lag_records[10m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Articles arrive faster than the workers judge them.
+
+      - alert: StreamdedupDeadLetters
+        expr: sum(increase(streamdedup_dead_letters_total[10m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Records went to the dead-letter topic; their headers say why.
+
+      - record: streamdedup:dedup_rate:30m
+        expr: >
+          sum(rate(streamdedup_articles_total{verdict="duplicate-of"}[30m]))
+          / (sum(rate(streamdedup_articles_total[30m])) > 0)
+
+      - alert: StreamdedupDedupRateUnusual
+        expr: >
+          abs(streamdedup:dedup_rate:30m - avg_over_time(streamdedup:dedup_rate:30m[1d] offset 1h)) > 0.2
+          and sum(increase(streamdedup_articles_total[30m])) > 200
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The dedup rate is over 20 points from the last day's average.
+
+      - alert: StreamdedupRunawayStory
+        expr: sum(streamdedup_busiest_story_copies) > 500
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: One story gains over 500 copies in five minutes. Is a source sending an error page?

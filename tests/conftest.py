@@ -1,0 +1,88 @@
+import json
+import os
+import secrets
+
+import jsonschema
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from streamdedup import Settings
+from streamdedup.cli import main
+from tests import servers
+from tests.kafka_rig import Rig
+from tests.programs import put_tools_on_path
+from tests.texts import ROOT
+
+put_tools_on_path()
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with servers.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with servers.redis_cluster() as nodes:
+        yield nodes
+
+
+@pytest.fixture(params=["sqlite", "redis", "cluster"])
+def store(request, tmp_path):
+    """Settings for an empty, lasting store of each kind."""
+    location = tmp_path / "store.db"
+    if request.param == "redis":
+        location = request.getfixturevalue("redis_server").url
+    elif request.param == "cluster":
+        location = f"redis+cluster://{request.getfixturevalue('cluster')[0].address}"
+    return Settings(store=location, namespace=secrets.token_hex(4))
+
+
+@pytest.fixture(scope="session")
+def brokers():
+    if address := os.environ.get("TEST_KAFKA_BROKERS"):
+        yield address
+    else:
+        with servers.Broker() as broker:
+            yield broker.address
+
+
+@pytest.fixture
+def rig(brokers, redis_server):
+    with Rig(brokers, redis_server.url) as rig:
+        yield rig
+
+
+@pytest.fixture(scope="session")
+def event_schema():
+    return jsonschema.Draft202012Validator(
+        json.loads((ROOT / "docs/event.schema.json").read_text())
+    )
+
+
+@pytest.fixture
+def cli(event_schema):
+    """Runs a command in this process. Every event that it prints is held to the schema."""
+
+    def run(*arguments, status=0, env=None):
+        result = CliRunner().invoke(
+            main, list(map(str, arguments)), env=env, catch_exceptions=False
+        )
+        assert result.exit_code == status, result.stderr
+        if arguments[0] == "scan" and "--unique" not in arguments:
+            result.events = [json.loads(line) for line in result.stdout_bytes.splitlines()]
+            for event in result.events:
+                event_schema.validate(event)
+        return result
+
+    return run

@@ -1,0 +1,53 @@
+# For `promtool test rules`. Each alert is quiet at first, then fires.
+rule_files: [../../deploy/prometheus/alerts.yml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      - { series: streamdedup_last_success_timestamp_seconds, values: 0+60x10 600x10 }
+      - { series: streamdedup_consumer_lag_records, values: 5000-100x20 3000+500x30 }
+      - { series: streamdedup_dead_letters_total, values: 3x15 4x5 }
+      - { series: streamdedup_busiest_story_copies, values: 40x10 900x10 }
+    alert_rule_test:
+      - { eval_time: 10m, alertname: StreamdedupStalled, exp_alerts: [] }
+      - eval_time: 18m
+        alertname: StreamdedupStalled
+        exp_alerts: &stalled
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A worker is stuck or waiting for Redis or Kafka, or none is running.
+      - { eval_time: 45m, alertname: StreamdedupStalled, exp_alerts: *stalled }
+      - { eval_time: 19m, alertname: StreamdedupLagGrowing, exp_alerts: [] }
+      - eval_time: 45m
+        alertname: StreamdedupLagGrowing
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Articles arrive faster than the workers judge them.
+      - { eval_time: 14m, alertname: StreamdedupDeadLetters, exp_alerts: [] }
+      - eval_time: 18m
+        alertname: StreamdedupDeadLetters
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Records went to the dead-letter topic; their headers say why.
+      - { eval_time: 10m, alertname: StreamdedupRunawayStory, exp_alerts: [] }
+      - eval_time: 19m
+        alertname: StreamdedupRunawayStory
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: One story gains over 500 copies in five minutes. Is a source sending an error page?
+
+  - interval: 1m
+    input_series:
+      - { series: 'streamdedup_articles_total{verdict="new-story"}', values: 0+60x240 }
+      - { series: 'streamdedup_articles_total{verdict="duplicate-of"}', values: 0+40x180 7200x59 }
+    alert_rule_test:
+      - { eval_time: 170m, alertname: StreamdedupDedupRateUnusual, exp_alerts: [] }
+      - eval_time: 235m
+        alertname: StreamdedupDedupRateUnusual
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: The dedup rate is over 20 points from the last day's average.

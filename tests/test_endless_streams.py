@@ -1,0 +1,108 @@
+"""Windows and floods. Work is counted here; time is measured in benchmarks/."""
+
+import random
+import time
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+
+from streamdedup import Article, Detector, Settings
+from streamdedup.detector import Engine
+from streamdedup.store.browse import statistics
+from tests import servers
+from tests.texts import EN, made_up, made_up_words
+
+
+def steady_input(step):
+    """New stories, and one that is always being reprinted."""
+    return [made_up(f"{step}/{n}") for n in range(40)] + [
+        made_up("busy", 10 * step + n) for n in range(10)
+    ]
+
+
+def test_a_file_levels_off(tmp_path):
+    day, sizes = 0, []
+    with closing(Engine(Settings(store=tmp_path / "db"), lambda: 1e9 + day * 86_400)) as engine:
+        for step in range(4 * 28):
+            day = step / 4
+            engine.process(engine.fingerprinter.prepare_all(steady_input(step)))
+            sizes.append(engine.store.size_bytes())
+    assert sizes[13] < 0.6 * sizes[27]
+    assert sizes[-1] < 1.1 * sizes[2 * 28]
+
+
+def test_redis_levels_off_in_busy_buckets_and_empties_when_idle():
+    def stored_bytes():
+        return sum(
+            map(
+                redis.client.memory_usage, redis.client.keys("*:p*") + redis.client.keys("*:copies")
+            )
+        )
+
+    day, sizes = 0, []
+    with servers.Redis() as redis:
+        with closing(
+            Engine(Settings(store=redis.url, capacity=1), lambda: 1e9 + day * 86_400)
+        ) as engine:
+            for step in range(4 * 28):
+                day = step / 4
+                engine.process(engine.fingerprinter.prepare_all(steady_input(step)))
+                if step % 14 == 13:
+                    sizes.append(stored_bytes())
+        assert sizes[0] < 0.7 * sizes[1]
+        assert sizes[-1] < 1.1 * sizes[1]
+        redis.client.flushall()
+        with Detector(Settings(store=redis.url, window=timedelta(seconds=1))) as detector:
+            detector.process_batch(steady_input(0))
+        time.sleep(1.1)
+        assert {key.split(b":")[-1] for key in redis.client.keys()} == {b"applied", b"state"}
+
+
+def test_redis_keeps_the_head_of_a_living_story(redis_server):
+    settings = Settings(store=redis_server.url, namespace="living", window=timedelta(seconds=2))
+    with Detector(settings) as detector:
+        first = detector.process(made_up(1))
+        for copy in range(1, 9):
+            time.sleep(0.4)
+            assert detector.process(made_up(1, copy)).original.id == first.id
+
+
+def form(number):
+    chance = random.Random(number)
+    name = made_up_words(number, 1)[0].title()
+    facts = [name, *(chance.randrange(10, 9999) for _ in range(4))]
+    return Article(
+        id=number, title=EN.forms[0]["title"].format(name), text=EN.forms[0]["text"].format(*facts)
+    )
+
+
+@pytest.mark.parametrize("flood", [lambda n: made_up("flood", n), form], ids=["story", "template"])
+def test_a_flood_neither_adds_work_nor_hides_the_next_match(redis_server, flood):
+    settings = Settings(store=redis_server.url, namespace=flood.__name__.strip("<>"))
+    with closing(Engine(settings)) as engine:
+
+        def outcomes(articles):
+            return list(engine.process_all(engine.fingerprinter.prepare_all(articles)))
+
+        def bytes_read_for(articles):
+            before = redis_server.client.info("stats")["total_net_output_bytes"]
+            outcomes(articles)
+            return redis_server.client.info("stats")["total_net_output_bytes"] - before
+
+        outcomes([made_up("quiet"), *map(flood, range(5_000))])
+        early = bytes_read_for(map(flood, range(5_000, 5_200)))
+        caps = {
+            cap for outcome in outcomes(map(flood, range(5_200, 50_000))) for cap in outcome.caps
+        }
+        assert bytes_read_for(map(flood, range(50_000, 50_200))) < 3 * early
+        buried = flood(20_000)
+        reprint = Article(
+            id="late", source="other", title=buried.title, text=buried.text + " More soon."
+        )
+        quiet, late, again = outcomes([made_up("quiet", 1), reprint, buried])
+        assert quiet.event.duplicate_of == "quiet-0"
+        assert late.event.story_id == again.event.story_id
+        stories = statistics(engine.store, engine.now())["stories"]
+        assert stories == (50_201 if flood is form else 2)
+        assert ("anchor" if flood is form else "simhash-bucket") in caps

@@ -1,0 +1,165 @@
+"""One suite for every kind of store."""
+
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from streamdedup import Article, Detector, Settings, SettingsError
+from streamdedup.detector import Engine, batches_of
+from streamdedup.store.browse import read_story, statistics
+from streamdedup.store.forget import forget_article
+from tests.texts import EN, made_up, mixed_feed
+
+DAY = 86_400
+both_matchings = pytest.mark.parametrize("matching", ["verified", "simhash"])
+
+
+class Timeline:
+    """An engine whose clock the test moves."""
+
+    def __init__(self, settings):
+        self.day = 0
+        self.engine = Engine(settings, clock=lambda: 1_800_000_000 + self.day * DAY)
+
+    def outcomes(self, *articles):
+        return self.engine.process(self.engine.fingerprinter.prepare_all(articles))
+
+    def event(self, article, day=None):
+        self.day = self.day if day is None else day
+        return self.outcomes(article)[0].event
+
+    def stats(self):
+        return statistics(self.engine.store, self.engine.now())
+
+    def forget(self, article_id, source=None):
+        return forget_article(self.engine.store, article_id, source, self.engine.now())
+
+    def story(self, story_id, after=b"", limit=100):
+        return read_story(self.engine.store, story_id, after, limit, self.engine.now())
+
+
+@both_matchings
+@pytest.mark.parametrize("batch_size", [1, 7, 400])
+def test_events_depend_on_neither_the_store_nor_the_batch_size(store, batch_size, matching):
+    feed = mixed_feed(400)
+    with Detector(Settings(matching=matching)) as reference:
+        expected = [reference.process(article) for article in feed]
+    assert len({event.type for event in expected}) == 2
+    with Detector(replace(store, matching=matching, capacity=1000)) as detector:
+        batches = batches_of(feed, batch_size)
+        assert [event for batch in batches for event in detector.process_batch(batch)] == expected
+
+
+@both_matchings
+def test_a_redelivery_gets_the_same_event_and_changes_nothing(store, matching):
+    timeline, feed = Timeline(replace(store, matching=matching)), mixed_feed(100)
+    first = timeline.outcomes(*feed)
+    stored = dict(timeline.engine.store.all_records())
+    again = timeline.outcomes(*reversed(feed))[::-1]
+    assert [outcome.event for outcome in again] == [outcome.event for outcome in first]
+    assert all(outcome.redelivery for outcome in again)
+    assert dict(timeline.engine.store.all_records()) == stored
+
+
+def test_check_records_nothing(store):
+    with Detector(store) as detector:
+        assert detector.check(made_up(1)).type == "new-story"
+        assert detector.process(made_up(1, copy=1)).type == "new-story"
+        assert detector.check(made_up(1)) == detector.process(made_up(1))
+        assert detector.check(made_up(1)).duplicate_of == "1-1"
+
+
+def test_a_store_outlasts_its_detector_and_keeps_namespaces_apart(store):
+    for settings, copy, expected in [
+        (store, 0, "new-story"),
+        (store, 1, "duplicate-of"),
+        (replace(store, namespace=store.namespace + ".b", matching="simhash"), 1, "new-story"),
+    ]:
+        with Detector(settings) as detector:
+            assert detector.process(made_up(1, copy)).type == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"matching": "simhash"},
+        {"segmenter": "rjieba"},
+        {"parts_of_speech": ["n"]},
+        {"capacity": 5},
+        {"rules": {"en": {"stop_words": ["bridge"]}}},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_mismatching_setting_is_refused_by_name(store, change):
+    Detector(store).close()
+    with pytest.raises(SettingsError, match=f"made with {next(iter(change))} = "):
+        Detector(replace(store, **change))
+
+
+def test_the_window_belongs_to_the_store(store):
+    Detector(replace(store, window=timedelta(days=30))).close()
+    with closing(Engine(store)) as engine:
+        assert engine.store.header.window_seconds == 30 * DAY
+
+
+def test_an_article_expires_after_the_window(store):
+    timeline = Timeline(store)
+    timeline.outcomes(made_up("kept"), made_up("expired"))
+    assert timeline.event(made_up("kept", 1), day=6.9).type == "duplicate-of"
+    assert timeline.event(made_up("expired", 1), day=7.1).type == "new-story"
+    assert timeline.stats()["articles"] == 2
+
+
+def test_a_story_that_is_still_reprinted_keeps_its_id(store):
+    timeline = Timeline(store)
+    first, *copies = [timeline.event(made_up(1, copy), day=5 * copy) for copy in range(6)]
+    assert {(copy.story_id, copy.original.id) for copy in copies} == {(first.story_id, "1-0")}
+    assert [copy.article.id for copy in timeline.story(first.story_id).copies] == ["1-4", "1-5"]
+    assert timeline.event(made_up(1)) == first
+    timeline.day = 40
+    assert timeline.story(first.story_id) is None
+
+
+def test_a_story_is_read_in_pages(store):
+    timeline = Timeline(store)
+    story_id = timeline.outcomes(*(made_up(1, copy) for copy in range(6)))[0].event.story_id
+    first = timeline.story(story_id, limit=3)
+    second = timeline.story(story_id, first.more_after, limit=3)
+    assert [copy.article.id for copy in first.copies + second.copies] == [
+        f"1-{n}" for n in range(1, 6)
+    ]
+    assert (first.head.article.id, second.more_after) == ("1-0", None)
+
+
+@both_matchings
+@pytest.mark.parametrize("forgotten", ["a", "b", "c", "ab", "bc", "ac"])
+def test_forgetting_some_copies_leaves_the_story(store, matching, forgotten):
+    timeline = Timeline(replace(store, matching=matching))
+    copies = [Article(id=name, url=f"https://{name}.example", text=EN.body) for name in "abc"]
+    story_id = timeline.outcomes(*copies)[0].event.story_id
+    assert [timeline.forget(name) for name in forgotten] == [1] * len(forgotten)
+    kept = [name for name in "abc" if name not in forgotten]
+    page = timeline.story(story_id)
+    assert [record.article.id for record in (page.head, *page.copies)] == kept
+    event = timeline.event(Article(id="d", text=EN.body))
+    assert (event.story_id, event.original.id, event.duplicate_of) == (story_id, kept[0], kept[-1])
+    stored = b"".join(data for _, data in timeline.engine.store.all_records())
+    assert [name for name in "abc" if f"{name}.example".encode() in stored] == kept
+
+
+def test_forgetting_every_copy_leaves_nothing(store):
+    timeline = Timeline(store)
+    timeline.outcomes(made_up(1), made_up(1, 1))
+    assert [timeline.forget(name) for name in ("1-0", "1-1", "1-1")] == [1, 1, 0]
+    assert list(timeline.engine.store.all_records()) == []
+    assert timeline.event(made_up(1, 2)).type == "new-story"
+
+
+def test_forget_asks_which_source_is_meant(store):
+    timeline = Timeline(store)
+    timeline.outcomes(replace(made_up(1), id="x"), replace(made_up(2, 1), id="x"))
+    with pytest.raises(SettingsError, match="site0.*site1"):
+        timeline.forget("x")
+    assert (timeline.forget("x", "site1"), timeline.stats()["articles"]) == (1, 1)

@@ -1,0 +1,154 @@
+"""`run` and `publish`, against a broker and Redis."""
+
+import json
+import time
+
+import pytest
+
+from tests.kafka_rig import Rig
+from tests.servers import free_port, wait_for
+from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
+
+
+def test_publish_then_run_gives_the_events_of_scan(rig, cli, tmp_path):
+    feeds = [EXAMPLE_FEED, write_feed(tmp_path / "feed.jsonl", mixed_feed(700))]
+    expected = cli("scan", *feeds).events
+    cli("publish", *feeds, "--brokers", rig.brokers, "--input-topic", rig.input)
+    worker = rig.start_worker()
+    records = rig.read(rig.output, lambda records: len(records) >= len(expected))
+    assert [json.loads(record.value()) for record in records] == expected
+    assert [record.key().decode() for record in records] == [e["story_id"] for e in expected]
+
+    distinct = {event["event_id"]: event for event in expected}.values()
+    duplicates = [event for event in distinct if event["type"] == "duplicate-of"]
+    wait_for(lambda: worker.metric("articles_total") == len(distinct))
+    assert worker.metric("articles_total", verdict="duplicate-of") == len(duplicates)
+    assert worker.metric("duplicates_total", relation="edited", lang="ar") == 1
+    assert worker.metric("source_articles_total", source="Coast Wire") == 4
+    assert worker.metric("redeliveries_total") == len(expected) - len(distinct) > 0
+    assert worker.metric("stage_duration_seconds_sum", stage="match") > 0
+    assert (worker.stop(), rig.committed()) == (0, len(expected))
+
+
+def test_sigterm_drains_and_commits_so_nothing_is_repeated(rig):
+    rig.send(map(made_up, range(4000)))
+    first = rig.start_worker("--kafka", "max_poll_records=100")
+    wait_for(lambda: first.metric("articles_total"))
+    assert first.stop() == 0
+    assert 0 < len(rig.events(1)) == rig.committed() < 4000
+    rig.start_worker()
+    assert len(rig.events(4000)) == 4000
+
+
+BAD_VALUES = [
+    (b"not json", "syntax"),
+    (b'{"text": "caf\xe9 au lait"}', "encoding"),
+    (b"42", "shape"),
+    (b'{"text": {"a": 1}}', "shape"),
+    (b'{"colour": "red", "\\ud800": 1}', "no-text"),
+    (b"[" * 100_000, "too-deep"),
+    (json.dumps({"html": "<div>" * 600}).encode(), "too-deep"),
+    (b"", "syntax"),
+    (None, "shape"),
+]
+
+
+def test_bad_records_go_whole_to_the_dead_letter_topic_and_the_rest_goes_on(rig):
+    bad = [
+        {"key": b"k\xff", "value": value, "headers": [("trace", b"7")]} for value, _ in BAD_VALUES
+    ]
+    odd = {"value": b'{"title": "Half an emoji \\ud83d ends this headline", "published": [1]}'}
+    rig.send_raw(*bad, {"value": None, "headers": [("null", None)]}, odd)
+    worker = rig.start_worker()
+    assert [event["id"] for event in rig.events(1)] == [f"{rig.input}:0:{len(bad) + 1}"]
+    letters = rig.read(rig.dead, lambda records: len(records) > len(bad))
+    for offset, (letter, (value, cause)) in enumerate(zip(letters[:-1], BAD_VALUES, strict=True)):
+        headers = dict(letter.headers())
+        assert (letter.key(), letter.value(), headers["trace"]) == (b"k\xff", value, b"7")
+        assert headers["streamdedup.cause"] == cause.encode()
+        assert headers["streamdedup.origin"] == f"{rig.input}:0:{offset}".encode()
+    assert worker.metric("dead_letters_total") == len(letters)
+    assert worker.metric("errors_total", cause="too-deep") == 2
+
+
+def test_payloads_are_mapped_as_in_files(rig):
+    response = {
+        "articles": [{"source": {"name": "Post"}, "url": "u", "payload": {"body": EN.body}}]
+    }
+    rig.send_raw(
+        {"value": json.dumps({"GUID": 7, "payload": {"body": EN.body}})},
+        {"value": json.dumps(response)},
+    )
+    rig.start_worker("--field", "text=payload.body")
+    first, second = rig.events(2)
+    assert (first["id"], second["id"], second["source"], second["duplicate_of"]) == (
+        "7",
+        "u",
+        "Post",
+        "7",
+    )
+
+
+def test_what_is_too_large_to_send_is_cut_down(rig):
+    noise = "".join(made_up_words("noise", 500))
+    wordy = as_record(made_up(1)) | {"url": noise}
+    records = [json.dumps(wordy), noise, json.dumps(as_record(made_up(2)) | {"id": noise})]
+    rig.send_raw(*({"value": value} for value in records))
+    rig.send([made_up(3)])
+    rig.start_worker("--kafka", "max_request_size=2000")
+    assert [(event["id"], event.get("url")) for event in rig.events(2)] == [
+        ("1-0", None),
+        ("3-0", None),
+    ]
+    letters = [dict(r.headers()) for r in rig.read(rig.dead, lambda records: len(records) >= 2)]
+    causes = [(letter["streamdedup.cause"], letter["streamdedup.truncated"]) for letter in letters]
+    assert causes == [(b"syntax", b"true"), (b"too-large", b"true")]
+    wait_for(lambda: rig.committed() == 4)
+
+
+def test_publish_reports_an_article_that_is_too_large(rig, cli, tmp_path):
+    feed = tmp_path / "feed.jsonl"
+    feed.write_text(
+        "\n".join(json.dumps({"text": text}) for text in ("a b c", "x" * 5000, "d e f"))
+    )
+    options = (
+        "--brokers",
+        rig.brokers,
+        "--input-topic",
+        rig.input,
+        "--kafka",
+        "max_request_size=2000",
+    )
+    result = cli("publish", feed, *options, status=1)
+    assert f"{feed}:2: too large for the broker" in result.stderr
+    assert len(rig.read(rig.input, lambda records: len(records) >= 2)) == 2
+
+
+def test_workers_that_come_and_go_make_each_story_once(brokers, redis_server):
+    def send(stories):
+        rig.send(made_up(story, copy) for story in stories for copy in range(4))
+
+    with Rig(brokers, redis_server.url, partitions=4) as rig:
+        first = rig.start_worker()
+        second = rig.enter_context(rig.worker())
+        stories = 0
+        while not second.metric("articles_total"):  # all through the rebalance
+            assert stories < 10_000
+            send(range(stories, stories := stories + 50))
+            time.sleep(0.2)
+        assert first.stop() == 0
+        send(range(stories, stories := stories + 50))
+        events = {json.dumps(event) for event in rig.events(4 * stories)}
+    assert (len(events), sum('"new-story"' in event for event in events)) == (4 * stories, stories)
+
+
+@pytest.mark.parametrize("wrong", ["--brokers", "--store"])
+def test_a_wrong_address_fails_at_start_with_one_line(rig, wrong):
+    address = f"127.0.0.1:{free_port()}"
+    value = address if wrong == "--brokers" else f"redis://user:s3cret@{address}"
+    result = rig.run_worker(
+        wrong, value, "--kafka", "bootstrap_timeout_ms=500", "--kafka-password", "s3cret"
+    )
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert address in result.stderr
+    assert "s3cret" not in result.stderr
