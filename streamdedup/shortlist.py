@@ -45,12 +45,15 @@ def _likeliest_first(new: Fingerprint, hits: Hits, shelf: Shelf) -> Iterator[Rec
     exact = shelf.get_all(reversed(hits.exact))
     yield from (record for record in exact if record.article.digest == new.digest)
     yield from [record for record in exact if is_resent(new, record.article)][:1]
-    # Sharing only crowded anchors is no reason to look closer: that keeps floods cheap.
-    telling = hits.anchored.keys() & hits.telling.keys()
-    for story in sorted(telling, key=lambda s: (hits.telling[s], len(hits.anchored[s]), s))[::-1]:
+    for story in sorted(hits.telling, key=lambda s: (hits.telling[s], len(hits.anchored[s]), s))[
+        ::-1
+    ]:
         yield from _most_anchored(story, hits, shelf)
-    yield from exact
-    yield from shelf.get_all(hits.near)
+    # A headline that recurs daily would fill the list, and a body is found by its anchors anyway.
+    yield from exact[:1]
+    yield from (record for record in exact if not (new.body and record.article.body))
+    if not hits.is_form:
+        yield from shelf.get_all(hits.near)
 
 
 def furniture_witnesses(hits: Hits, shelf: Shelf) -> list[Record]:

@@ -1,5 +1,4 @@
 import json
-import os
 import secrets
 
 import jsonschema
@@ -50,11 +49,8 @@ def store(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def brokers():
-    if address := os.environ.get("TEST_KAFKA_BROKERS"):
+    with servers.kafka_brokers() as address:
         yield address
-    else:
-        with servers.Broker() as broker:
-            yield broker.address
 
 
 @pytest.fixture

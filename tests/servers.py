@@ -1,5 +1,6 @@
 """Real servers, on free loopback ports."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -91,6 +92,15 @@ class Broker(Server):
         super().__init__(
             lambda _: [*start, "--kafka-port", self.port, "--data-dir", self.folder / "data"]
         )
+
+
+@contextmanager
+def kafka_brokers():
+    if address := os.environ.get("TEST_KAFKA_BROKERS"):
+        yield address
+    else:
+        with Broker() as broker:
+            yield broker.address
 
 
 @contextmanager

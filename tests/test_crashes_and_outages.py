@@ -18,13 +18,12 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server):
     feed = mixed_feed(600)
     with Detector() as reference:
         expected = {event.to_json() for event in reference.process_batch(feed)}
-    # A batch takes up to nine steps. Each is hit, in the first batch or the second.
-    chance = random.Random(0)
-    kill_points = [step + chance.choice([0, 9]) for step in chance.sample(range(1, 10), 9)]
+    # A batch takes about eight steps, so these fall all over a worker's first two.
+    kill_points = random.Random(0).sample(range(1, 17), 16)
     with servers.Broker() as broker, Rig(broker.address, redis_server.url) as rig:
         rig.send(feed)
         for point in kill_points:
-            options = ("--kafka", "max_poll_records=30", "--segmenter", "rjieba")
+            options = ("--kafka", "max_poll_records=20", "--segmenter", "rjieba")
             assert (
                 rig.run_worker(*options, program=[*CRASHING, point]).returncode == -signal.SIGKILL
             )

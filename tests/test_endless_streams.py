@@ -3,12 +3,15 @@
 import random
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
 from streamdedup import Article, Detector, Settings
 from streamdedup.detector import Engine
+from streamdedup.match import choice
 from streamdedup.store.browse import statistics
 from tests import servers
 from tests.texts import EN, made_up, made_up_words
@@ -56,7 +59,7 @@ def test_redis_levels_off_in_busy_buckets_and_empties_when_idle():
         with Detector(Settings(store=redis.url, window=timedelta(seconds=1))) as detector:
             detector.process_batch(steady_input(0))
         time.sleep(1.1)
-        assert {key.split(b":")[-1] for key in redis.client.keys()} == {b"applied", b"state"}
+        assert {key.split(b":")[-1] for key in redis.client.keys("*")} == {b"applied", b"state"}
 
 
 def test_redis_keeps_the_head_of_a_living_story(redis_server):
@@ -77,32 +80,33 @@ def form(number):
     )
 
 
-@pytest.mark.parametrize("flood", [lambda n: made_up("flood", n), form], ids=["story", "template"])
-def test_a_flood_neither_adds_work_nor_hides_the_next_match(redis_server, flood):
-    settings = Settings(store=redis_server.url, namespace=flood.__name__.strip("<>"))
-    with closing(Engine(settings)) as engine:
+def copy_of_one_story(number):
+    return made_up("flood", number)
 
-        def outcomes(articles):
-            return list(engine.process_all(engine.fingerprinter.prepare_all(articles)))
 
-        def bytes_read_for(articles):
-            before = redis_server.client.info("stats")["total_net_output_bytes"]
-            outcomes(articles)
-            return redis_server.client.info("stats")["total_net_output_bytes"] - before
+@pytest.mark.parametrize(("flood", "stories"), [(copy_of_one_story, 1), (form, 50_000)])
+def test_a_flood_neither_adds_work_nor_hides_the_next_match(
+    redis_server, monkeypatch, flood, stories
+):
+    def outcomes(articles):
+        return list(engine.process_all(engine.fingerprinter.prepare_all(articles)))
 
-        outcomes([made_up("quiet"), *map(flood, range(5_000))])
-        early = bytes_read_for(map(flood, range(5_000, 5_200)))
-        caps = {
-            cap for outcome in outcomes(map(flood, range(5_200, 50_000))) for cap in outcome.caps
-        }
-        assert bytes_read_for(map(flood, range(50_000, 50_200))) < 3 * early
-        buried = flood(20_000)
-        reprint = Article(
-            id="late", source="other", title=buried.title, text=buried.text + " More soon."
-        )
-        quiet, late, again = outcomes([made_up("quiet", 1), reprint, buried])
-        assert quiet.event.duplicate_of == "quiet-0"
-        assert late.event.story_id == again.event.story_id
-        stories = statistics(engine.store, engine.now())["stories"]
-        assert stories == (50_201 if flood is form else 2)
-        assert ("anchor" if flood is form else "simhash-bucket") in caps
+    def bytes_read_for(articles):
+        before = redis_server.client.info("stats")["total_net_output_bytes"]
+        outcomes(articles)
+        return redis_server.client.info("stats")["total_net_output_bytes"] - before
+
+    with closing(Engine(Settings(store=redis_server.url, namespace=flood.__name__))) as engine:
+        ordinary = bytes_read_for(map(made_up, range(200)))
+        caps = {cap for outcome in outcomes(map(flood, range(49_800))) for cap in outcome.caps}
+        monkeypatch.setattr(choice, "verify", verify := Mock(wraps=choice.verify))
+        outcomes(map(flood, range(49_800, 50_000)))
+        assert verify.call_count <= 2 * 200
+        assert bytes_read_for(map(made_up, range(200, 400))) < 1.2 * ordinary
+        assert statistics(engine.store, engine.now())["stories"] == 400 + stories
+        assert ("anchor" in caps) == (flood is form)
+
+        for buried in (made_up(0), *map(flood, range(0, 50_000, 2_500))):
+            reprint = replace(buried, id="late", source="other", text=buried.text + " More soon.")
+            late, original = outcomes([reprint, buried])
+            assert late.event.story_id == original.event.story_id

@@ -160,6 +160,6 @@ def test_forgetting_every_copy_leaves_nothing(store):
 def test_forget_asks_which_source_is_meant(store):
     timeline = Timeline(store)
     timeline.outcomes(replace(made_up(1), id="x"), replace(made_up(2, 1), id="x"))
-    with pytest.raises(SettingsError, match="site0.*site1"):
+    with pytest.raises(SettingsError, match=r"site0.*site1"):
         timeline.forget("x")
     assert (timeline.forget("x", "site1"), timeline.stats()["articles"]) == (1, 1)

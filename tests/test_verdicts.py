@@ -82,7 +82,7 @@ def test_the_same_text_from_the_same_source_weeks_later_is_a_duplicate(t, retitl
         ),
         (
             "เทศบาลเปิดสะพานข้ามแม่น้ำแห่งใหม่เมื่อวันจันทร์ หลังจากก่อสร้างมานานกว่าสองปี ชาวบ้านเดินทางสะดวกขึ้น",
-            "เทศบาลเปิดสะพานข้ามแม่น้ำแห่งใหม่เมื่อวันจันทร์ หลังจากก่อสร้างมานานกว่าสองปี ชาวบ้านเดินทางได้สะดวกขึ้นมาก",
+            "เทศบาลเปิดสะพานข้ามแม่น้ำแห่งใหม่เมื่อวันจันทร์ หลังจากก่อสร้างมานานกว่าสองปี ชาวบ้านเดินทางได้สะดวก",
         ),
         (
             "افتتحت البلدية يوم الاثنين جسرا جديدا فوق النهر بعد عامين من أعمال البناء المتواصلة",
@@ -141,6 +141,14 @@ def test_thin_text_matches_nothing(text, matching):
 def test_equal_headlines_match_and_others_do_not(t):
     assert story_count(Article(title=t.title), Article(title=t.title.upper() + "!")) == 1
     assert story_count(Article(title=t.title), Article(title=t.other_title)) == 2
+
+
+@pytest.mark.parametrize("text", [None, EN.forms[1]["text"]], ids=["headline only", "same body"])
+def test_thousands_of_companies_on_one_form_stay_apart(text):
+    names = made_up_words("companies", 2000)
+    assert (
+        story_count(*(Article(title=f"{name} sets dividend", text=text) for name in names)) == 2000
+    )
 
 
 def test_a_flash_joins_only_one_of_two_articles_under_its_headline():

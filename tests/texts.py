@@ -50,5 +50,6 @@ def as_record(article):
 
 def write_feed(path, articles):
     lines = (json.dumps(as_record(article), ensure_ascii=False) + "\n" for article in articles)
-    path.write_text("".join(lines), encoding="utf-8")
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(lines)
     return path

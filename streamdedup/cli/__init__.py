@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when run, so each starts quickly."""
 
+import gc
+
 import click
 
 from streamdedup.cli.accuracy import compare, evaluate
@@ -32,3 +34,5 @@ def main() -> None:
 
     Every option can also come from a STREAMDEDUP_* variable or from a TOML file (--config).
     """
+    # A batch makes many small objects and no cycles; the default would walk them over and over.
+    gc.set_threshold(100_000)

@@ -1,6 +1,5 @@
 """`scan`: the detector on files."""
 
-import gc
 import sys
 import time
 from collections import Counter
@@ -32,8 +31,6 @@ def scan(
     """Judge the articles in files, folders or - (stdin), and print an event for each."""
     settings, reading, started = settings_from(options), Reading(paths, options), time.monotonic()
     counts: Counter[str] = Counter()
-    # A batch makes many small objects and no cycles; the default would walk them over and over.
-    gc.set_threshold(100_000)
     with ExitStack() as stack:
         pool = review = None
         if jobs > 1:

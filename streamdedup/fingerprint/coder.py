@@ -1,4 +1,4 @@
-"""From text to token codes and feature hashes, without a Python step for every token."""
+"""From text to token codes and hashes, without a Python step for every token."""
 
 import re
 from typing import NamedTuple
@@ -12,8 +12,6 @@ from streamdedup.fingerprint.simhash import feature_hash
 from streamdedup.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS, Tokens, find_tokens
 from streamdedup.text.lexicon import Lexicon
 
-NO_FEATURE = 0
-
 _IS_IDEOGRAPH = re.compile(f"[{HAN}{KANA}]").match
 _IS_UNSPACED_LETTER = re.compile(f"[{UNSPACED_ALPHABETS}]").match
 _INVISIBLE = 2**16
@@ -26,7 +24,7 @@ class Encoded(NamedTuple):
 
     tokens: Tokens
     codes: Ragged[np.uint16]
-    features: Ragged[np.uint64]
+    hashes: Ragged[np.uint64]
 
 
 class TokenCoder:
@@ -34,7 +32,7 @@ class TokenCoder:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        # A row is a token's key, feature hash and code. A new key takes over its row.
+        # A row is a token's key, hash and code, padded to a power of two.
         self._cache = np.zeros((2**_CACHE_BITS, 4), dtype=np.uint64)
         self._powers = self._inverse_powers = np.empty(0, dtype=np.uint64)
 
@@ -83,13 +81,12 @@ class TokenCoder:
     def _describe(self, token: str) -> tuple[int, int]:
         word = self._lexicon.word(token)
         if not word:
-            return NO_FEATURE, _INVISIBLE
+            return 0, _INVISIBLE
         kind, hashed = self._kind(word), feature_hash(word)
         code = codes.word_code(word) if kind is codes.WORDS else kind[hashed % len(kind)]
         if token[0].isupper():
             code |= codes.CAPITAL
-        # Single characters say too little: their features come from the segmenter.
-        return hashed if kind is codes.WORDS or kind is codes.FIGURES else NO_FEATURE, code
+        return hashed, code
 
     def _kind(self, word: str) -> range:
         if word[0].isdigit():

@@ -28,15 +28,14 @@ def spelled_alike(a: int, b: int) -> bool:
     return a in WORDS and b in WORDS and (a >> 7 == b >> 7 or a & 127 == b & 127)
 
 
+def is_feature(codes: Codes) -> NDArray[np.bool_]:
+    """For the simhash. Single characters say too little: their features come from the segmenter."""
+    return (codes < IDEOGRAPHS.start) & ~is_stop_word(codes)
+
+
 def is_stop_word(codes: Codes) -> NDArray[np.bool_]:
     return (codes >= STOP_WORDS.start) & (codes < STOP_WORDS.stop)
 
 
 def without_case(codes: Codes) -> Codes:
     return codes & np.uint16(CAPITAL - 1)
-
-
-def uncased_bytes(packed: bytes) -> bytes:
-    """`without_case`, for a few packed codes."""
-    mask = int.from_bytes(b"\xff\x7f" * (len(packed) // 2))
-    return (int.from_bytes(packed) & mask).to_bytes(len(packed))

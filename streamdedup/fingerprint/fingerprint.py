@@ -18,6 +18,8 @@ class Fingerprint(msgspec.Struct, array_like=True, gc=False):
     digest: bytes  # equal for texts that differ only in spelling and furniture
     words: int
     too_short: bool
+    # Codes collide too often to say that two headlines are equal. Empty if there is no headline.
+    headline_digest: bytes
     headline: bytes  # token codes; empty in simhash matching
     body: bytes  # token codes; empty there too, and for a headline-only item
 

@@ -4,8 +4,6 @@ import re
 import warnings
 from datetime import UTC, datetime
 
-from dateutil import parser
-
 _EPOCH = re.compile(r"(\d{9,13})(?:\.\d+)?")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _HOURS_FROM_UTC = {"UT": 0, "CET": 1, "CEST": 2, "JST": 9} | {
@@ -40,6 +38,8 @@ def _is_iso(written: str) -> bool:
 
 def _read_freely(written: str) -> str:
     """Read twice, with other assumptions: what differs was not in the text."""
+    from dateutil import parser  # most feeds never get here
+
     day_first = not _YEAR_FIRST.match(written)
     with warnings.catch_warnings(action="ignore"):  # of an unknown time zone
         one = parser.parse(written, default=datetime(2001, 1, 1, 0), tzinfos=_ZONES)

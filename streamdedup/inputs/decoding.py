@@ -2,6 +2,8 @@
 
 import json
 
+import msgspec
+
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 
@@ -22,7 +24,17 @@ def decode_json(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
     if len(data) > most_bytes:
         raise too_large(most_bytes)
     try:
-        value = json.loads(data, strict=False)
+        value = msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        value = _decode_leniently(data)
+    _check_nesting(value)
+    return value
+
+
+def _decode_leniently(data: bytes) -> object:
+    """The standard library is slower, but takes half an emoji, and says where an error is."""
+    try:
+        return json.loads(data, strict=False)
     except UnicodeError as error:
         raise InvalidArticleError("encoding", f"not Unicode; save it as UTF-8: {error}") from error
     except json.JSONDecodeError as error:
@@ -33,8 +45,6 @@ def decode_json(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
         raise InvalidArticleError("too-large", "a number has thousands of digits") from error
     except RecursionError as error:
         raise _too_deep() from error
-    _check_nesting(value)
-    return value
 
 
 def too_large(most_bytes: int) -> InvalidArticleError:

@@ -1,12 +1,12 @@
 """Files, folders and standard input: which reader gets which."""
 
-import gzip
 import io
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+from isal import igzip, igzip_lib
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
@@ -33,7 +33,7 @@ _FORMATS = {
     for suffix in suffixes.split()
 }
 _GZIP_MAGIC = b"\x1f\x8b"
-_HEAD_BYTES = 4096
+_BUFFER_BYTES = 64 * 1024
 _FEED_ROOT = re.compile(r"<(?:rss|feed|rdf:RDF|entry)\b")
 
 
@@ -65,16 +65,16 @@ class FileReader:
             with _open(path) as file:
                 is_zipped = file.peek().startswith(_GZIP_MAGIC)
                 yield from self._read_stream(
-                    gzip.GzipFile(fileobj=file) if is_zipped else file, name
+                    igzip.IGzipFile(fileobj=file) if is_zipped else file, name
                 )
         except InvalidArticleError as error:
             yield Refusal(name, error)
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, EOFError, igzip_lib.IsalError) as error:
             detail = getattr(error, "strerror", None) or str(error)
             yield Refusal(name, InvalidArticleError("unreadable", detail))
 
     def _read_stream(self, stream: Stream, name: str) -> Iterator[Item | Refusal]:
-        head, mapper = stream.peek(_HEAD_BYTES), self._mapper
+        head, mapper = stream.peek(_BUFFER_BYTES), self._mapper
         match _format_of(name, head):
             case "lines":
                 yield from read_json_lines(stream, head, name, mapper)
@@ -105,9 +105,8 @@ class FileReader:
 
 
 def _open(path: str) -> io.BufferedReader:
-    if path == STDIN:
-        return open(sys.stdin.fileno(), "rb", closefd=False)
-    return Path(path).open("rb")
+    file = io.FileIO(sys.stdin.fileno(), closefd=False) if path == STDIN else io.FileIO(path)
+    return io.BufferedReader(file, _BUFFER_BYTES)
 
 
 def _format_by_name(name: str) -> str | None:

@@ -1,5 +1,6 @@
 """JSON Lines, read as a stream, and JSON documents."""
 
+import codecs
 import gzip
 import io
 import json
@@ -34,10 +35,7 @@ def starts_json_lines(head: bytes) -> bool:
 def read_json_lines(
     stream: Stream, head: bytes, name: str, mapper: Mapper
 ) -> Iterator[Item | Refusal]:
-    encoding = json.detect_encoding(head)
-    # Undecodable bytes survive as escapes, to cost only their own line.
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    lines = io.TextIOWrapper(stream, encoding, errors)
+    lines = _in_utf_8(stream, head)
     for number in count(1):
         line = lines.readline(limits.ARTICLE_BYTES + 1)
         place = f"{name}:{number}"
@@ -46,8 +44,7 @@ def read_json_lines(
         if len(line) > limits.ARTICLE_BYTES:
             yield Refusal(place, too_large(limits.ARTICLE_BYTES))
             _skip_rest(line, lines)
-        elif not line.isspace():
-            data = line.lstrip("\ufeff").encode(errors="surrogateescape")
+        elif (data := line.removeprefix(codecs.BOM_UTF8)) and not data.isspace():
             for item in items_in_json(data, place, mapper):
                 if isinstance(item, Item) and item.place == place:
                     yield Item(place, item.article, data)
@@ -55,9 +52,24 @@ def read_json_lines(
                     yield item
 
 
-def _skip_rest(part: str, lines: io.TextIOWrapper) -> None:
+class _Recoded:
+    def __init__(self, stream: Stream, encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, errors="replace")
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
+
+
+def _in_utf_8(stream: Stream, head: bytes) -> Stream | _Recoded:
+    """PowerShell saves UTF-16, and old Mac programs end lines with CR alone."""
+    encoding = json.detect_encoding(head)
+    is_usual = encoding.startswith("utf-8") and (b"\n" in head or b"\r" not in head[:-1])
+    return stream if is_usual else _Recoded(stream, encoding)
+
+
+def _skip_rest(part: bytes, lines: Stream | _Recoded) -> None:
     skipped = 0
-    while part and not part.endswith("\n"):
+    while part and not part.endswith(b"\n"):
         part = lines.readline(limits.MEGABYTE)
         skipped += len(part)
         if skipped > limits.DOCUMENT_BYTES:

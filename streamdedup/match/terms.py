@@ -8,7 +8,6 @@ from streamdedup.fingerprint.codes import (
     STOP_WORDS,
     UNSPACED_LETTERS,
     WORDS,
-    uncased_bytes,
 )
 
 # In a script without capitals or spaces, the subject is taken to lie within this many terms.
@@ -36,8 +35,8 @@ def share_found(terms: set[str], text: str) -> float:
 
 class Headline:
     def __init__(self, packed: bytes) -> None:
-        self._packed = packed
-        self.text = uncased_bytes(packed).decode("utf-16-le")
+        self._cased = [code for (code,) in struct.iter_unpack("<H", packed)]
+        self.text = "".join([chr(code % CAPITAL) for code in self._cased])
         self._in_order = terms_of(self.text)
         self.terms = set(self._in_order)
 
@@ -48,7 +47,6 @@ class Headline:
     def names(self) -> set[str]:
         """Who it is about: its first word and, unless all are capitalised, those that are."""
         first = self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1]
-        codes = [code for (code,) in struct.iter_unpack("<H", self._packed)]
-        if not any(code in WORDS for code in codes):
+        if not any(code in WORDS for code in self._cased):
             return set(first)
-        return {*first, *(chr(code - CAPITAL) for code in codes if code - CAPITAL in WORDS)}
+        return {*first, *(chr(code - CAPITAL) for code in self._cased if code - CAPITAL in WORDS)}

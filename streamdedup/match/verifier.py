@@ -72,7 +72,7 @@ def score_of(signals: Signals, weights: dict[str, float]) -> float:
 
 
 def _by_headline(new: Side, old: Side) -> Verdict:
-    if new.headline.text != old.headline.text:
+    if new.article.headline_digest != old.article.headline_digest:
         return Verdict(0.0, "one has only a headline, and the headlines differ")
     if new.sketch or old.sketch:
         flash = old if new.sketch else new

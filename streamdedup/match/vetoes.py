@@ -39,6 +39,9 @@ def _is_refilled_form(pair: Pair) -> bool:
 
 
 def _headlines_swap_names(pair: Pair) -> bool:
+    if pair.new.headline.text == pair.old.headline.text:
+        # Among thousands of companies on one form, two names will have the same code.
+        return pair.new.article.headline_digest != pair.old.article.headline_digest
     same_frame = _overlap(pair.new.headline.terms, pair.old.headline.terms) >= 0.4
     return same_frame and all(
         side.headline.names() & absent or any(_is_own_word(term, side) for term in absent)

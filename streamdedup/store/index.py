@@ -6,8 +6,11 @@ article's story. So any number of copies take one place under a key, and crowd o
 """
 
 import struct
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container
 from typing import NamedTuple
+
+import numpy as np
 
 from streamdedup.fingerprint.anchors import BODY, LEAD, Anchors
 from streamdedup.fingerprint.simhash import MAX_DISTANCE
@@ -19,6 +22,9 @@ from streamdedup.store.records import Record
 STORIES_PER_KEY = 8
 _CROWDED = STORIES_PER_KEY * POSTING_BYTES
 _FEWEST_SHARED_ANCHORS = 2
+_CROWDED_ANCHORS_OF_A_FORM = 10
+
+_POSTINGS_WORTH_NUMPY = 16
 
 _postings_in = struct.Struct("6s6s").iter_unpack
 
@@ -29,7 +35,8 @@ class Hits(NamedTuple):
     near: list[Ref]  # simhash within MAX_DISTANCE
     exact: list[Ref]
     anchored: dict[Ref, list[Ref]]  # by story: its articles, one entry for each shared anchor
-    telling: dict[Ref, int]  # by story: how many of those anchors are not crowded
+    telling: dict[Ref, int]  # the stories worth verifying, with their uncrowded anchors
+    is_form: bool  # many of its anchors are crowded
 
 
 class Index:
@@ -57,26 +64,24 @@ class Index:
 
     def hits(self, keys: Keys, anchors: Anchors) -> Hits:
         lists = self._lists
-        near = []
-        for key, rest in keys.tables:
-            if key in lists:
-                bits = int.from_bytes(rest)
-                near += [
-                    ref
-                    for ref, other in _postings_in(lists[key])
-                    if (bits ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
-                ]
+        near = [ref for key, rest in keys.tables if key in lists for ref in _near(lists[key], rest)]
         exact = [ref for key in keys.exact if key in lists for ref, _ in _postings_in(lists[key])]
-        anchored: dict[Ref, list[Ref]] = {}
-        telling: dict[Ref, int] = {}
-        for key in lists.keys() & (anchors.body + anchors.lead):
-            is_telling = len(lists[key]) < _CROWDED
-            for ref, story in _postings_in(lists[key]):
-                anchored.setdefault(story, []).append(ref)
-                if is_telling:
-                    telling[story] = telling.get(story, 0) + 1
+        searched = {*anchors.body, *anchors.lead}
+        found = [lists[key] for key in lists.keys() & searched]
+        if len(found) < _FEWEST_SHARED_ANCHORS:
+            return Hits(near, exact, {}, {}, False)
+        anchored: dict[Ref, list[Ref]] = defaultdict(list)
+        for ref, story in _postings_in(b"".join(found)):
+            anchored[story].append(ref)
         anchored = {s: refs for s, refs in anchored.items() if len(refs) >= _FEWEST_SHARED_ANCHORS}
-        return Hits(near, exact, anchored, telling)
+        uncrowded = [postings for postings in found if len(postings) < _CROWDED]
+        crowded = len(found) - len(uncrowded)
+        is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
+        # In a flood of one form, a chance figure in common is no reason to look closer.
+        needed = min(len(searched) - crowded, BODY.written) // 2 + 1 if is_form else 1
+        stories = [story for _, story in _postings_in(b"".join(uncrowded)) if story in anchored]
+        telling = {s: n for s, n in Counter(stories).items() if n >= needed} if stories else {}
+        return Hits(near, exact, anchored, telling, is_form)
 
     def add(self, record: Record, keys: Keys, anchors: Anchors) -> set[str]:
         """File an article, and name the caps that bit."""
@@ -135,3 +140,17 @@ class Index:
             postings = postings[POSTING_BYTES:]
         self._lists[key] = self.changed[key] = postings + posting
         return is_full
+
+
+def _near(postings: bytes, rest: bytes) -> list[Ref]:
+    """Of one table's bucket, the articles whose other 48 bits are close to `rest`."""
+    bits, count = int.from_bytes(rest), len(postings) // POSTING_BYTES
+    if count < _POSTINGS_WORTH_NUMPY:
+        return [
+            ref
+            for ref, other in _postings_in(postings)
+            if (bits ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
+        ]
+    last_words = np.ndarray(count, ">u8", postings, POSTING_BYTES - 8, (POSTING_BYTES,))
+    close = np.bitwise_count((last_words & (2**48 - 1)) ^ bits) <= MAX_DISTANCE
+    return [postings[at : at + REF_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()]

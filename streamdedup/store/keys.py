@@ -5,7 +5,6 @@ from typing import NamedTuple
 import mmh3
 
 from streamdedup.fingerprint.anchors import Anchors
-from streamdedup.fingerprint.codes import uncased_bytes
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.simhash import split_blocks
 
@@ -32,8 +31,8 @@ def keys_of(article: Fingerprint) -> Keys:
     if article.body or article.headline:
         identity = f"id{article.source or ''}\0{article.id}".encode()
         exact = [int.from_bytes(article.digest[:6]), _key(identity)]
-    if article.headline:
-        exact.append(_key(b"headline" + uncased_bytes(article.headline)))
+    if article.headline_digest:
+        exact.append(int.from_bytes(article.headline_digest))
     return Keys(delivery, tables, exact)
 
 

@@ -19,7 +19,7 @@ _CACHE_KIB = 1024 * 1024
 _SWEEP_RATIO = 4
 
 _SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS {state} (header BLOB NOT NULL, tick INTEGER, swept INTEGER)",
+    "CREATE TABLE IF NOT EXISTS {state} (header BLOB NOT NULL, began, tick, swept)",
     "CREATE TABLE IF NOT EXISTS {postings} (key INTEGER PRIMARY KEY, list BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS {records} (ref INTEGER PRIMARY KEY, written INTEGER, data BLOB)",
     "CREATE INDEX IF NOT EXISTS {records_by_age} ON {records} (written)",
@@ -59,7 +59,7 @@ class SqliteStore:
             if stored:
                 self._run("UPDATE {state} SET header = ?", header.to_json())
             else:
-                self._run("INSERT INTO {state} VALUES (?, 0, 0)", header.to_json())
+                self._run("INSERT INTO {state} VALUES (?, NULL, 0, 0)", header.to_json())
         with self._errors():
             self._run(f"PRAGMA cache_size = -{_CACHE_KIB}")
             if not self._path:
@@ -112,14 +112,8 @@ class SqliteStore:
         self._db.close()
 
     def _write(self, changes: Changes) -> None:
-        tick, postings, records = changes.tick, changes.postings, changes.records
-        keys = sorted(postings)
-        self._run_many(
-            "REPLACE INTO {postings} VALUES (?, ?)", [(k, postings[k]) for k in keys if postings[k]]
-        )
-        self._run_many(
-            "DELETE FROM {postings} WHERE key = ?", [(k,) for k in keys if not postings[k]]
-        )
+        tick, records = changes.tick, changes.records
+        self._write_postings(changes.postings)
         self._run_many(
             "REPLACE INTO {records} VALUES (?, ?, ?)",
             [(int.from_bytes(ref), tick, data) for ref, data in records.items() if data],
@@ -134,10 +128,24 @@ class SqliteStore:
         )
         self._run_many("REPLACE INTO {copies} (story, ref) VALUES (?, ?)", changes.joined)
         self._run_many("DELETE FROM {copies} WHERE story = ? AND ref = ?", changes.left)
-        self._run("UPDATE {state} SET tick = ?", tick)
+        self._run("UPDATE {state} SET began = coalesce(began, ?), tick = ?", tick, tick)
+
+    def _write_postings(self, postings: dict[int, bytes]) -> None:
+        # Most keys have one posting. Those go in one statement, at a fraction of the cost a row.
+        single = sorted([key for key, value in postings.items() if len(value) == POSTING_BYTES])
+        self._run(
+            "REPLACE INTO {postings} SELECT value, substr(?, 1 + key * ?, ?) FROM json_each(?)",
+            b"".join(map(postings.__getitem__, single)),
+            *(POSTING_BYTES, POSTING_BYTES, _as_json(single)),
+        )
+        others = [row for row in postings.items() if len(row[1]) != POSTING_BYTES]
+        self._run_many("REPLACE INTO {postings} VALUES (?, ?)", [row for row in others if row[1]])
+        self._run_many("DELETE FROM {postings} WHERE key = ?", [(k,) for k, v in others if not v])
 
     def _sweep(self, changes: Changes) -> None:
         horizon = changes.tick - window_ticks(self.header)
+        if horizon < self._value("SELECT began FROM {state}"):
+            return
         self._run("DELETE FROM {records} WHERE written < ?", horizon)
         self._run("DELETE FROM {copies} WHERE ref < ?", ref_at(horizon))
         # Postings have no index by age, which would double their cost: the sweep goes round.

@@ -6,7 +6,7 @@ import pycld2
 
 UNKNOWN = "und"
 
-_SAMPLE_CHARACTERS = 300
+_SAMPLE_CHARACTERS = 200
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_].*)?")
 _RETIRED_CODES = {"iw": "he", "jw": "jv", "un": UNKNOWN, "xx": UNKNOWN}
 

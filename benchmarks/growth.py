@@ -1,0 +1,115 @@
+"""Stores at scale: memory, throughput as they fill, and floods."""
+
+import itertools
+import random
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from statistics import median
+
+import click
+import numpy as np
+
+from streamdedup import Article, Settings
+from streamdedup.detector import BATCH_SIZE, Engine, batches_of
+from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.settings import Matching
+from tests.servers import Redis
+
+_WORDS_KEPT = 100
+_PROBE_BATCHES = 20
+_FLOOD = 50_000
+
+
+def grown(feed: list[Article]) -> Iterator[Article]:
+    """The feed over and over, with words swapped anew each round for others about as frequent.
+
+    The commonest stay, so rounds share stock phrases, and each has the feed's own duplicates.
+    """
+    texts = [[(part or "").split(" ") for part in (a.title, a.text)] for a in feed]
+    counts = Counter(word for parts in texts for part in parts for word in part)
+    words = [word for word, _ in counts.most_common()[_WORDS_KEPT:]]
+    for number in itertools.count():
+        ranks = (np.arange(len(words)) + 300) * np.random.default_rng(number).uniform(
+            0.5, 2, len(words)
+        )
+        swaps = dict(zip(words, (words[rank] for rank in ranks.argsort().tolist()), strict=True))
+        for article, parts in zip(feed, texts, strict=True):
+            title, text = (" ".join(map(swaps.get, part, part)) for part in parts)
+            yield replace(article, id=f"{number}/{article.id}", title=title, text=text)
+
+
+def fill(engines: list[Engine], articles: Iterable[Article]) -> None:
+    for batch in batches_of(articles, BATCH_SIZE):
+        prepared = engines[0].fingerprinter.prepare_all(batch)
+        for engine in engines:
+            engine.process(prepared)
+
+
+def speeds(engines: list[Engine], articles: Iterator[Article]) -> list[float]:
+    """Articles a second, fingerprinting included. The engines take turns on the same batches."""
+    seconds: list[list[float]] = [[] for _ in engines]
+    for batch in itertools.islice(batches_of(articles, BATCH_SIZE), _PROBE_BATCHES):
+        started = time.perf_counter()
+        prepared: list[Prepared] = engines[0].fingerprinter.prepare_all(batch)
+        fingerprinting = time.perf_counter() - started
+        for engine, own in zip(engines, seconds, strict=True):
+            started = time.perf_counter()
+            engine.process(prepared)
+            own.append(fingerprinting + time.perf_counter() - started)
+    return [BATCH_SIZE / median(own) for own in seconds]
+
+
+def open_engine(stack: ExitStack, store: str, matching: Matching = "verified") -> Engine:
+    url = stack.enter_context(Redis()).url if store == "redis" else None
+    return stack.enter_context(closing(Engine(Settings(store=url, matching=matching))))
+
+
+def memory(feed: list[Article], size: int) -> None:
+    for matching in ("verified", "simhash"):
+        with ExitStack() as stack:
+            engine = open_engine(stack, "redis", matching)
+            empty = engine.store.size_bytes()
+            fill([engine], itertools.islice(grown(feed), size))
+            time.sleep(5)  # for Redis to release its clients' buffers
+            each = (engine.store.size_bytes() - empty) / size
+            click.echo(f"Redis memory, {matching}, {size:,} stored: {each:,.0f} bytes an article")
+
+
+def growth(feed: list[Article], size: int, store: str) -> None:
+    articles = grown(feed)
+    with ExitStack() as stack:
+        small, large = open_engine(stack, store), open_engine(stack, store)
+        fill([small, large], itertools.islice(articles, size // 10))
+        fill([large], itertools.islice(articles, size - size // 10))
+        each = large.store.size_bytes() / size
+        before, after = speeds([small, large], articles)
+    click.echo(
+        f"{store}: {before:,.0f}/s with {size // 10:,} stored, {after:,.0f}/s with {size:,}"
+        f" ({after / before:.2f}x), at {each:,.0f} bytes an article"
+    )
+
+
+def floods(feed: list[Article]) -> None:
+    words = max((article.text or "" for article in feed), key=len).split()[:300]
+
+    def copy(number: int) -> Article:
+        return Article(id=number, text=" ".join([*words, f"copy {number}"]))
+
+    def form(number: int) -> Article:
+        chance = random.Random(number)
+        facts = (str(chance.randrange(10**6)) if at % 12 == 5 else w for at, w in enumerate(words))
+        return Article(id=number, text=" ".join(facts))
+
+    for make in (copy, form):
+        with ExitStack() as stack:
+            calm, flooded = open_engine(stack, "redis"), open_engine(stack, "redis")
+            fill([flooded], map(make, range(_FLOOD)))
+            before, after = speeds([calm, flooded], grown(feed))
+            [during] = speeds([flooded], map(make, itertools.count(_FLOOD)))
+        click.echo(
+            f"after {_FLOOD:,} of one {make.__name__}: other articles {after / before:.2f}x as fast"
+            f" as without; more of the flood {during / before:.2f}x"
+        )

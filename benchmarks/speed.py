@@ -1,0 +1,119 @@
+"""Speed and memory, beside other libraries, on any JSON Lines feed.
+
+    python -m benchmarks.speed FEED [--only scan] [--stored 1000000]
+
+Rivals take turns within one run, so trust the ratios more than the rates.
+"""
+
+import gc
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import click
+
+from benchmarks import growth, streaming
+from benchmarks.feeds import articles_in
+from streamdedup import Article
+from tests.programs import put_tools_on_path
+from tests.servers import STREAMDEDUP, Redis
+from tests.texts import write_feed
+
+Command = Sequence[object]
+
+PEER = [sys.executable, "-m", "benchmarks.peers"]
+MEASURES = ("scan", "jobs", "run", "latency", "memory", "floods", "growth-redis", "growth-embedded")
+_ARTICLES_FOR_DATASKETCH = 1500
+
+
+def run(command: Command) -> tuple[float, bytes]:
+    started = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), capture_output=True, check=True)
+    return time.perf_counter() - started, done.stdout
+
+
+def race(commands: dict[str, Command], count: int, rounds: int) -> dict[str, bytes]:
+    """Whole processes by the clock, start-up included. Ratios are to the first."""
+    results = [{name: run(command) for name, command in commands.items()} for _ in range(rounds)]
+    first = next(iter(commands))
+    for name in commands:
+        rate = median(count / result[name][0] for result in results)
+        ratio = median(result[first][0] / result[name][0] for result in results)
+        click.echo(f"{name:28}{rate:7,.0f}/s {ratio:5.2f}x")
+    return {name: output for name, (_, output) in results[0].items()}
+
+
+def scan(path: Path, count: int, rounds: int) -> None:
+    ours = [*STREAMDEDUP, "scan", path]
+    commands: dict[str, Command] = {
+        name: [*PEER, name, path] for name in ("rensa", "datasketch", "simhash")
+    }
+    race(
+        commands | {"scan": ours, "scan --matching simhash": [*ours, "--matching", "simhash"]},
+        count,
+        rounds,
+    )
+
+
+def jobs(path: Path, count: int, rounds: int) -> None:
+    commands: dict[str, Command] = {
+        f"scan --jobs {n}": [*STREAMDEDUP, "scan", path, "--jobs", n] for n in (1, 2)
+    }
+    if len(set(race(commands, count, rounds).values())) > 1:
+        raise click.ClickException("the events differ")
+
+
+def worker(feed: list[Article]) -> None:
+    sample = feed[:_ARTICLES_FOR_DATASKETCH]
+    with Redis() as redis, tempfile.TemporaryDirectory() as folder:
+        empty, some = (
+            write_feed(Path(folder, f"{len(part)}.jsonl"), part) for part in ([], sample)
+        )
+        start_up, seconds = (
+            run([*PEER, "datasketch", path, redis.port])[0] for path in (empty, some)
+        )
+        each = redis.client.info("memory")["used_memory"] / len(sample)
+    theirs, ours = len(sample) / (seconds - start_up), streaming.throughput(feed)
+    click.echo(f"datasketch on Redis {theirs:,.0f}/s, {each:,.0f} bytes an article")
+    click.echo(f"run, Kafka to Kafka {ours:,.0f}/s ({ours / theirs:.1f}x)")
+
+
+@click.command(help=__doc__)
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option("--only", multiple=True, type=click.Choice(MEASURES), default=MEASURES)
+@click.option("--stored", default=100_000, help="Articles to grow the feed to.")
+@click.option("--rounds", default=5)
+@click.option("--write", type=Path, help="Only write the grown feed to this file.")
+def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Path | None) -> None:
+    put_tools_on_path()
+    feed = articles_in(path)
+    gc.set_threshold(100_000)  # as the commands do
+    if write:
+        write_feed(write, islice(growth.grown(feed), stored))
+        return
+    for measure in only:
+        match measure:
+            case "scan":
+                scan(path, len(feed), rounds)
+            case "jobs":
+                jobs(path, len(feed), rounds)
+            case "run":
+                worker(feed)
+            case "latency":
+                middle, p99 = streaming.latency_ms(growth.grown(feed), seconds=30)
+                click.echo(f"input to event at 100/s: median {middle:.0f} ms, p99 {p99:.0f} ms")
+            case "memory":
+                growth.memory(feed, stored)
+            case "floods":
+                growth.floods(feed)
+            case _:
+                growth.growth(feed, stored, store=measure.removeprefix("growth-"))
+
+
+if __name__ == "__main__":
+    main()

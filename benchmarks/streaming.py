@@ -1,0 +1,68 @@
+"""The worker, from Kafka through Redis to Kafka."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from confluent_kafka import Producer
+
+from streamdedup import Article
+from tests.kafka_rig import Rig
+from tests.servers import Redis, kafka_brokers
+from tests.texts import as_record
+
+_RATE = 100
+_WARM_UP = 100
+
+
+@contextmanager
+def _rig_with_worker() -> Iterator[Any]:
+    with kafka_brokers() as brokers, Redis() as redis, Rig(brokers, redis.url) as rig:
+        rig.start_worker()
+        rig.send([Article(id="first", text="Sent so that the group has been joined.")])
+        rig.events(1)
+        yield rig
+
+
+def _arrivals(rig: Any, count: int) -> list[float]:
+    consumer, times = rig.consumer(rig.output), list[float]()
+    while len(times) <= count:
+        if consumer.poll(60) is None:
+            raise TimeoutError("the worker has stopped")
+        times.append(time.perf_counter())
+    consumer.close()
+    return times[1:]
+
+
+def throughput(feed: list[Article]) -> float:
+    """Articles a second, from the first one sent to the last event read."""
+    with _rig_with_worker() as rig:
+        started = time.perf_counter()
+        rig.send(feed)
+        return len(feed) / (_arrivals(rig, len(feed))[-1] - started)
+
+
+def latency_ms(feed: Iterator[Article], seconds: int) -> tuple[float, float]:
+    """The median and 99th percentile, from `produce` to a consumer's receipt of the event."""
+    values = [
+        json.dumps(as_record(article)) for article in islice(feed, _WARM_UP + _RATE * seconds)
+    ]
+    sent: list[float] = []
+
+    def send_steadily() -> None:
+        producer, started = Producer(rig.config | {"linger.ms": 0}), time.perf_counter()
+        for number, value in enumerate(values):
+            time.sleep(max(0, started + number / _RATE - time.perf_counter()))
+            sent.append(time.perf_counter())
+            producer.produce(rig.input, value, partition=0)
+        producer.flush()
+
+    with _rig_with_worker() as rig:
+        threading.Thread(target=send_steadily).start()
+        delays = np.subtract(_arrivals(rig, len(values)), sent)[_WARM_UP:] * 1000
+    return float(np.median(delays)), float(np.percentile(delays, 99))

@@ -1,0 +1,98 @@
+"""One article's fingerprint, from its hashed title and body."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdedup import limits
+from streamdedup.article import Article
+from streamdedup.fingerprint.codes import Codes
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.fingerprint.sketch import Script, script_of
+from streamdedup.text.clean import Text
+from streamdedup.text.language import language_of
+
+FEWEST_WORDS = 3
+
+
+class Cleaned(NamedTuple):
+    article: Article
+    plain: Text
+    text: Text
+
+
+class Part(NamedTuple):
+    """A title or a body, hashed."""
+
+    cased: Codes
+    uncased: Codes
+    hashes: NDArray[np.uint64]
+    features: NDArray[np.uint64]
+
+    def followed_by(self, other: "Part") -> "Part":
+        return Part(
+            np.concatenate([self.cased, other.cased]),
+            np.concatenate([self.uncased, other.uncased]),
+            np.concatenate([self.hashes, other.hashes]),
+            np.concatenate([self.features, other.features]),
+        )
+
+
+_NO_CODES, _NO_HASHES = np.empty(0, np.uint16), np.empty(0, np.uint64)
+_NOTHING = Part(_NO_CODES, _NO_CODES, _NO_HASHES, _NO_HASHES)
+
+
+class Draft:
+    """An article is judged on its body or, if that is next to nothing, on its headline."""
+
+    def __init__(self, source: Cleaned, title: Part, body: Part, keeps_codes: bool) -> None:
+        self._source = source
+        self._unread = source.plain.body[limits.BODY_CHARACTERS :].encode()
+        self._digest = digest_of(_packed(title.hashes), _packed(body.hashes), self._unread)[:8]
+        self.judged, self.judged_text = body, source.text.body
+        self.script: Script = script_of(body.uncased[: limits.SKETCH_TOKENS])
+        if self._words() < FEWEST_WORDS:
+            title, body = title.followed_by(body), _NOTHING
+            self.judged, self.judged_text = title, " ".join(source.text)
+            self.script = script_of(title.uncased)
+        self._title, self._body = (title, body) if keeps_codes else (_NOTHING, _NOTHING)
+
+    def kept_body(self) -> Codes:
+        return self._body.uncased[: limits.SKETCH_TOKENS]
+
+    def is_truncated(self) -> bool:
+        return bool(self._unread) or len(self._body.cased) > limits.SKETCH_TOKENS
+
+    def finish(self, simhash: int, has_features: bool) -> Fingerprint:
+        article, plain, _ = self._source
+        article_id, title = str(article.id or article.url or ""), self._title
+        content = digest_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
+        return Fingerprint(
+            event_id=digest_of((article.source or "").encode(), article_id.encode(), content),
+            id=article_id,
+            source=article.source,
+            url=article.url,
+            published=article.published,
+            lang=language_of(self.judged_text, article.lang),
+            simhash=simhash,
+            digest=self._digest,
+            words=self._words(),
+            too_short=self._words() < FEWEST_WORDS or not has_features,
+            headline_digest=digest_of(_packed(title.hashes))[:6] if len(title.hashes) else b"",
+            headline=_packed(title.cased),
+            body=_packed(self._body.cased[: limits.SKETCH_TOKENS]),
+        )
+
+    def _words(self) -> int:
+        return int(len(self.judged.cased) * self.script.words_per_token)
+
+
+def digest_of(*parts: bytes) -> bytes:
+    framed = b"".join([len(part).to_bytes(4) + part for part in parts])
+    return hashlib.sha256(framed).digest()[:12]
+
+
+def _packed(values: NDArray[np.uint16] | NDArray[np.uint64]) -> bytes:
+    return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
