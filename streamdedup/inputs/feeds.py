@@ -32,11 +32,13 @@ def read_feed(data: bytes, name: str, mapper: Mapper) -> Iterator[Item | Refusal
 
 def _record(entry: Any, feed: Any) -> dict[str, object]:
     contents = [part["value"] for part in entry.get("content", [])]
+    link = entry.get("link", "")
     known = {
         "id": entry.get("id"),
         "title": entry.get("title"),
         "text": max([*contents, entry.get("summary", "")], key=len),
-        "url": entry.get("link"),
+        # The library offers the id as a link where there is no other, whatever the id is.
+        "url": None if entry.get("guidislink") and "://" not in link else link,
         "source": feed.get("title"),
         "published": entry.get("published") or dict(entry).get("updated"),
         "lang": feed.get("language"),

@@ -55,8 +55,13 @@ def _jieba(user_dictionary: str, parts_of_speech: tuple[str, ...]) -> Cut:
 
     jieba.setLogLevel(logging.WARNING)
     tokenizer = jieba.Tokenizer()
-    # `initialize` would unmarshal a cache from the shared temporary folder, and is no faster.
-    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+    # In place of `initialize`, which is slower and unmarshals a file from the shared /tmp.
+    with tokenizer.get_dict_file() as dictionary:
+        columns = dictionary.read().decode().split()  # word, frequency, tag
+    words, frequencies = columns[::3], list(map(int, columns[1::3]))
+    tokenizer.FREQ = dict.fromkeys([word[:n] for word in words for n in range(1, len(word))], 0)
+    tokenizer.FREQ.update(zip(words, frequencies, strict=True))
+    tokenizer.total = sum(frequencies)
     tokenizer.initialized = True
     tokenizer.load_userdict(user_dictionary.splitlines())
     if not parts_of_speech:

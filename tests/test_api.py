@@ -1,0 +1,138 @@
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from streamdedup import limits
+from tests import servers
+from tests.texts import EN, as_record, made_up
+
+
+def api_server(*options, env=None):
+    return servers.Server(
+        lambda s: [*servers.STREAMDEDUP, "serve", "--port", s.port, *options], env
+    )
+
+
+def client_of(server):
+    return httpx.Client(base_url=f"http://{server.address}", timeout=60)
+
+
+def copies(story, count):
+    return [as_record(made_up(story, copy)) for copy in range(count)]
+
+
+@pytest.fixture(scope="module")
+def api():
+    with api_server() as server, client_of(server) as client:
+        yield client
+        assert server.stop() == 0
+
+
+def test_one_article_gives_one_event_and_many_give_many(api, event_schema):
+    first, *others = copies("a", 3)
+    event = api.post("/articles", json=first).json()
+    more = api.post("/articles", json=others).json()
+    for each in (event, *more):
+        event_schema.validate(each)
+    assert [(e["type"], e["story_id"]) for e in more] == [("duplicate-of", event["story_id"])] * 2
+    assert 'streamdedup_articles_total{lang="' in api.get("/metrics").text
+
+
+def test_check_records_nothing(api):
+    checked = api.post("/check", json=copies("b", 2)).json()
+    assert api.get(f"/stories/{checked[0]['story_id']}").status_code == 404
+    assert api.post("/articles", json=copies("b", 2)).json() == checked
+
+
+def test_a_story_is_paged(api):
+    story_id = api.post("/articles", json=copies("c", 4)).json()[0]["story_id"]
+    first = api.get(f"/stories/{story_id}", params={"limit": 2}).json()
+    second = api.get(f"/stories/{story_id}", params={"after": first["next"]}).json()
+    assert (first["original"]["source"], second["next"]) == ("site0", None)
+    assert [copy["id"] for copy in first["copies"] + second["copies"]] == ["c-1", "c-2", "c-3"]
+
+
+def test_similar_groups_without_the_store(api):
+    articles = [*copies("d", 2), *copies("e", 1)]
+    assert api.post("/similar", json={"articles": articles}).json() == {"groups": [["d-0", "d-1"]]}
+    assert api.post("/similar", json={"articles": articles, "threshold": 1}).json() == {
+        "groups": []
+    }
+    assert api.post("/check", json=articles[1]).json()["type"] == "new-story"
+
+
+@pytest.mark.parametrize(
+    ("path", "request_", "status", "expected"),
+    [
+        (
+            "/articles",
+            {"json": [{"text": EN.body}, {"title": {"a": 1}}]},
+            422,
+            {"field": "title", "index": 1},
+        ),
+        ("/articles", {"json": {"colour": "red"}}, 422, {"field": "text"}),
+        ("/articles", {"content": b"{"}, 400, {}),
+        ("/articles", {"json": [{"text": "x"}] * (limits.REQUEST_ARTICLES + 1)}, 413, {}),
+        ("/check", {"content": iter([b" " * limits.MEGABYTE] * 33)}, 413, {}),
+        ("/similar", {"json": {"articles": [], "threshold": 7}}, 422, {"field": "threshold"}),
+        ("/stories/x?limit=0", None, 422, {"field": "limit"}),
+        ("/stories/x", None, 404, {}),
+        ("/check", {"json": [], "headers": {"origin": "https://site.example"}}, 403, {}),
+        ("/check", {"json": [], "headers": {"host": "site.example"}}, 403, {}),
+    ],
+)
+def test_errors_are_json_that_names_the_field(api, path, request_, status, expected):
+    response = api.post(path, **request_) if request_ else api.get(path)
+    assert (response.status_code, bool(response.json()["error"])) == (status, True)
+    assert expected.items() <= response.json().items()
+    assert api.post("/check", json={"id": "x", "text": EN.body}).json()["type"] == "new-story"
+
+
+def test_openapi_describes_the_routes(api):
+    spec = api.get("/openapi.json").json()
+    assert {"/articles", "/check", "/similar", "/stories/{story_id}"} <= spec["paths"].keys()
+    assert {"Article", "Event", "Story", "Problem"} <= spec["components"]["schemas"].keys()
+    assert api.get("/docs").status_code == 200
+
+
+def test_concurrent_requests_to_two_servers_make_each_story_once_and_survive_an_outage():
+    with (
+        servers.Redis() as redis,
+        api_server("--store", redis.url) as one,
+        api_server("--store", redis.url) as other,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        clients = [client_of(one), client_of(other)]
+        requests = [
+            (clients[n % 2], copy) for story in range(40) for n, copy in enumerate(copies(story, 4))
+        ]
+        events = pool.map(
+            lambda request: request[0].post("/articles", json=request[1]).json(), requests
+        )
+        assert Counter(event["type"] for event in events) == {"new-story": 40, "duplicate-of": 120}
+        redis.stop()
+        statuses = [
+            clients[0].get(path).status_code for path in ("/healthz", "/metrics", "/readyz")
+        ]
+        assert statuses == [200, 200, 503]
+        redis.start()
+        assert clients[0].post("/articles", json=copies(1, 1)).status_code == 200
+
+
+def test_another_address_needs_a_token(cli):
+    assert "is not loopback" in cli("serve", "--host", "0.0.0.0", status=2).stderr
+    with (
+        api_server(env=os.environ | {"STREAMDEDUP_TOKEN": "s3cret"}) as server,
+        client_of(server) as api,
+    ):
+        for token, status in (("wrong", 401), ("s3cret", 200)):
+            assert (
+                api.post(
+                    "/check", json=[], headers={"authorization": f"Bearer {token}"}
+                ).status_code
+                == status
+            )
+        assert [api.get(path).status_code for path in ("/metrics", "/healthz")] == [401, 200]

@@ -1,0 +1,161 @@
+"""docker-compose.yml and deploy/, as far as they run without a Docker engine."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+import trustme
+import yaml
+from prometheus_client import generate_latest
+
+from streamdedup import Settings
+from streamdedup.detector import Engine
+from streamdedup.metrics import Metrics
+from streamdedup.worker.health import STALLED_SECONDS, Health
+from tests import servers
+from tests.kafka_rig import Rig, Worker
+from tests.texts import DATA, EXAMPLE_FEED, ROOT, made_up
+
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+PROMETHEUS = ROOT / "deploy/prometheus"
+DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/streamdedup.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["docker-compose", "--profile", "demo", "config", "-q"],
+        ["promtool", "check", "config", PROMETHEUS / "prometheus.yml"],
+        ["promtool", "test", "rules", DATA / "alert_cases.yml"],
+        ["promtool", "check", "metrics"],
+    ],
+    ids=lambda command: " ".join(command[:3]),
+)
+def test_their_own_tools_accept_the_files(command):
+    done = subprocess.run(
+        command, cwd=ROOT, input=generate_latest(Metrics().registry), capture_output=True
+    )
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+
+
+@pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
+def test_a_service_is_pinned_local_and_has_its_files(service):
+    assert (
+        re.search(r":v?\d+\.\d+\.\d+", service["image"])
+        if "image" in service
+        else (ROOT / service["build"]["dockerfile"]).exists()
+    )
+    assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
+    assert all(
+        (ROOT / mount.split(":")[0]).exists()
+        for mount in service.get("volumes", [])
+        if mount[0] == "."
+    )
+
+
+def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
+    def panels_without_data():
+        empty = []
+        for panel in DASHBOARD["panels"]:
+            for target in panel["targets"]:
+                query = {"query": target["expr"].replace("$__rate_interval", "20s")}
+                answer = httpx.get(f"http://{prometheus.address}/api/v1/query", params=query)
+                series = answer.json()["data"]["result"] if answer.is_success else []
+                empty += [panel["title"]] * all(each["value"][1] == "NaN" for each in series)
+        return empty
+
+    with (
+        servers.Broker() as broker,
+        servers.Redis(*SERVICES["redis"]["command"][1:]) as redis,
+        Rig(broker.address, redis.url, topics=["articles", "stories", "articles.dead"]) as rig,
+    ):
+        worker = Worker(lambda _: [*servers.STREAMDEDUP, *SERVICES["worker"]["command"]])
+        addresses = {"BROKERS": broker.address, "STORE": redis.url, "METRICS_HOST": "127.0.0.1"}
+        addresses["METRICS_PORT"] = str(worker.port)
+        own = {f"STREAMDEDUP_{name}": value for name, value in addresses.items()}
+        worker.env = SERVICES["worker"]["environment"] | own
+        rig.enter_context(worker)
+
+        path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        env = SERVICES["demo"]["environment"] | own | path
+        demo = subprocess.Popen(
+            SERVICES["demo"]["entrypoint"], cwd=ROOT, env=env, start_new_session=True
+        )
+        rig.callback(os.killpg, demo.pid, signal.SIGKILL)
+
+        job = {
+            "job_name": "streamdedup",
+            "scrape_interval": "1s",
+            "static_configs": [{"targets": [worker.address]}],
+        }
+        (config := tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+        prometheus = rig.enter_context(
+            servers.Server(
+                lambda s: [
+                    "prometheus",
+                    f"--config.file={config}",
+                    f"--web.listen-address={s.address}",
+                    f"--storage.tsdb.path={s.folder}/data",
+                ]
+            )
+        )
+        deadline = time.monotonic() + 90
+        while empty := panels_without_data():
+            assert time.monotonic() < deadline, empty
+            time.sleep(1)
+        assert worker.is_ready()
+        assert json.loads(worker.log().splitlines()[0])["level"] == "info"
+        assert {path.name for path in worker.folder.iterdir()} == {"log"}
+
+
+def test_redis_over_tls_with_an_acl_password(cli, tmp_path):
+    authority, port = trustme.CA(), servers.free_port()
+    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
+        pem := tmp_path / "redis.pem"
+    )
+    tls = (
+        "--tls-port",
+        port,
+        "--tls-cert-file",
+        pem,
+        "--tls-key-file",
+        pem,
+        "--tls-auth-clients",
+        "no",
+    )
+    user = ("--user", "dedup", "on", ">s3cret", "~streamdedup:*", "+@all", "-@dangerous")
+    with servers.Redis(*tls, *user, "--user", "default", "off"):
+        url = f"rediss://dedup@127.0.0.1:{port}"
+        scan = ("scan", EXAMPLE_FEED, "--store", f"{url}?ssl_ca_certs={ca}")
+        (password := tmp_path / "password").write_text("s3cret\n")
+        assert len(cli(*scan, "--store-password-file", password).events) == 12
+        wrong = cli(*scan, env={"STREAMDEDUP_STORE_PASSWORD": "s3cret2"}, status=1).stderr
+        assert (wrong.count("\n"), "s3cret" in wrong, "password" in wrong) == (1, False, True)
+        assert "certificate" in cli("scan", EXAMPLE_FEED, "--store", url, status=1).stderr
+
+
+def test_labels_are_bounded():
+    with closing(Engine(Settings())) as engine:
+        outcomes = engine.process(
+            engine.fingerprinter.prepare_all(made_up(n, n) for n in range(300))
+        )
+    (metrics := Metrics()).count(outcomes)
+    text = generate_latest(metrics.registry).decode()
+    assert text.count("\nstreamdedup_source_articles_total{") == 201
+    assert 'source="other",verdict="new-story"} 100.0' in text
+
+
+def test_liveness_follows_the_loop():
+    health = Health()
+    assert (health.is_alive(), health.is_ready()) == (True, False)
+    health.last_beat -= STALLED_SECONDS
+    assert not health.is_alive()

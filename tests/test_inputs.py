@@ -1,0 +1,261 @@
+"""Files and payloads as users have them give the events of a clean file."""
+
+import csv
+import gzip
+import io
+import json
+import textwrap
+from html import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
+
+from streamdedup import limits
+from streamdedup.inputs.dates import as_iso
+from streamdedup.inputs.files import FileReader
+from streamdedup.inputs.items import Item, Refusal, items_in_json
+from streamdedup.inputs.payloads import Mapper
+from tests.texts import EN, TEXTS
+
+DE, ZH = TEXTS["de"], TEXTS["zh"]
+ISO, RFC_822, EPOCH = "2026-03-04T10:00:00Z", "Wed, 04 Mar 2026 10:00:00 GMT", 1772618400
+CLEAN = [
+    {"id": "1", "title": DE.title, "text": DE.body, "source": "Bote", "published": ISO},
+    {
+        "id": "2",
+        "title": DE.new_title,
+        "text": DE.body + ' "Schön"; ja.',
+        "source": "Bote",
+        "published": ISO,
+    },
+]
+
+
+def lines(records=CLEAN, end="\n", **changes):
+    return "".join(json.dumps(record | changes, ensure_ascii=False) + end for record in records)
+
+
+def table(separator=",", header=None):
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(
+        [header or CLEAN[0], *map(dict.values, CLEAN)]
+    )
+    return text.getvalue()
+
+
+def renamed(names):
+    return [dict(zip(names.split(), record.values(), strict=True)) for record in CLEAN]
+
+
+def as_html(text):
+    return "".join(f"<p>{escape(paragraph)}</p>" for paragraph in text.splitlines())
+
+
+def xml_items(template):
+    return "".join(template.format(**{k: escape(v) for k, v in record.items()}) for record in CLEAN)
+
+
+NEWSAPI = [
+    record | {"source": {"id": None, "name": "Bote"}, "description": "Kurz"}
+    for record in renamed("id title content source publishedAt")
+]
+JSON_FEED = renamed("id title content_text _unused date_published")
+NINJS_3 = [
+    record
+    | {
+        "headlines": [
+            {"role": "sub", "value": "Kurz"},
+            {"role": "main", "value": record["headlines"]},
+        ],
+        "bodies": [{"value": record["bodies"]}],
+    }
+    for record in renamed("guid headlines bodies copyrightHolder versionCreated")
+]
+RSS = '<rss version="2.0"><channel><title>Bote</title>{}</channel></rss>'.format(
+    xml_items(
+        '<item><guid isPermaLink="false">{id}</guid><title>{title}</title>'
+        f"<description>{{text}}</description><pubDate>{RFC_822}</pubDate></item>"
+    )
+)
+ATOM = '<feed xmlns="http://www.w3.org/2005/Atom"><title>Bote</title>{}</feed>'.format(
+    xml_items(
+        "<entry><id>{id}</id><title>{title}</title><summary>Kurz</summary>"
+        "<content>{text}</content><updated>{published}</updated></entry>"
+    )
+)
+SAME_AS_CLEAN = {
+    "bom.jsonl": lines().encode("utf-8-sig"),
+    "crlf and blank lines.jsonl": "\r\n" + lines(end="\r\n \r\n"),
+    "cr.jsonl": lines(end="\r"),
+    "powershell.jsonl": lines().encode("utf-16"),
+    "zipped.JSONL.gz": gzip.compress(lines().encode()),
+    "lines under another name.json": lines(),
+    "no suffix": lines(),
+    "numeric ids.jsonl": lines([record | {"id": int(record["id"])} for record in CLEAN]),
+    "nulls.jsonl": lines(html=None, url=None, lang=None),
+    "rfc 822.jsonl": lines(published=RFC_822),
+    "epoch.jsonl": lines(published=EPOCH),
+    "epoch ms.jsonl": lines(published=str(EPOCH * 1000)),
+    "html in text.jsonl": lines([record | {"text": as_html(record["text"])} for record in CLEAN]),
+    "array.json": json.dumps(CLEAN, indent=2),
+    "newsapi.json": json.dumps({"status": "ok", "articles": NEWSAPI}),
+    "news-please.jsonl": lines(renamed("id title maintext source_domain date_publish")),
+    "json feed.json": json.dumps({"title": "Bote", "items": JSON_FEED}, indent=1),
+    "ninjs 1.jsonl": lines(renamed("guid headline body_text copyrightholder versioncreated")),
+    "ninjs 3.jsonl": lines(NINJS_3),
+    "plain.csv": table(),
+    "names.csv": table(header=["GUID", " Headline", "Body", "Source Name", "Pub Date"]),
+    "excel.csv": ("Export;;;;\r\n;;;;\r\n" + table(";") + ";;;;\r\n").encode("cp1252"),
+    "unicode.tsv": table("\t").encode("utf-16"),
+    "table.csv.gz": gzip.compress(table().encode("utf-8-sig")),
+    "feed.rss": RSS,
+    "latin.xml": ('<?xml version="1.0" encoding="iso-8859-1"?>' + RSS).encode("latin-1"),
+    "atom": ATOM,
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        (path := tmp_path / name).write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("name", SAME_AS_CLEAN)
+def test_a_file_gives_the_events_of_a_clean_one(cli, saved, name):
+    expected = cli("scan", saved("clean.jsonl", lines())).events
+    assert [event["type"] for event in expected] == ["new-story", "duplicate-of"]
+    assert cli("scan", saved(name, SAME_AS_CLEAN[name])).events == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message", "articles"),
+    [
+        ("a.jsonl", "{oops\n" + lines(), "a.jsonl:1: not JSON at column 2", 2),
+        ("a.jsonl", lines().encode() + b'{"text": "\xe9t\xe9"}', "a.jsonl:3: not Unicode", 2),
+        ("a.jsonl", '{"text": true}\n' + lines(), "a.jsonl:1: text must be text", 2),
+        (
+            "a.jsonl",
+            '{"payload": {"story": "x"}}',
+            "'payload.story'. Name one with --field text=",
+            0,
+        ),
+        ("a.jsonl", '{"text": "x", "a": ' + "[" * 70 + "]" * 70 + "}", "nested over 64 deep", 0),
+        (
+            "a.jsonl.gz",
+            gzip.compress(b"x" * 3 * limits.ARTICLE_BYTES + b"\n" + lines().encode()),
+            ":1: over the limit",
+            2,
+        ),
+        ("a.html.gz", gzip.compress(b"x" * 2 * limits.ARTICLE_BYTES), "over the limit of 8 MB", 0),
+        (
+            "a.jsonl.gz",
+            gzip.compress(lines().encode())[:-30],
+            "a.jsonl.gz: Compressed file ended",
+            0,
+        ),
+        ("a.jsonl.gz", gzip.compress(b"")[:10] + b"\xff" * 50, "a.jsonl.gz: ", 0),
+        ("a.json", '[\n{"text": "a b c"},\n}', "not JSON at line 3", 0),
+        ("a.json", '[{"text": "a b c"}, 7]', "a.json#2: expected an object", 1),
+        ("a.csv", "id,story\n1,x\n", "columns seen: 'id', 'story'", 0),
+        ("a.csv", "id,text\n1,a, b\n2,c\n", "a.csv:2: 3 cells under 2 columns", 1),
+        ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "a.csv:3: a quote is out of place", 1),
+        ("a.rss", RSS[:-40], "broken or cut short", 1),
+        ("a.xml", "<stock><part/></stock>", "not an RSS or Atom feed", 0),
+        ("a.xlsx", b"PK\3\4", "save it as CSV", 0),
+        ("a.png", b"nothing", "not a PNG, JPEG or TIFF image", 0),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
+)
+def test_bad_input_is_named_and_the_rest_goes_on(cli, saved, name, content, message, articles):
+    result = cli("scan", saved(name, content), saved("next.jsonl", lines(source="next")), status=1)
+    assert message in result.stderr
+    assert sum(event.get("source") != "next" for event in result.events) >= articles
+    assert [event["source"] for event in result.events[-2:]] == ["next", "next"]
+
+
+def test_field_maps_anything_else(cli, saved):
+    nested = saved("a.jsonl", json.dumps({"Payload": {"parts": [{"BODY": EN.body}]}, "text": "no"}))
+    columns = saved("a.csv", f'Nr;Der Text\n5;"{EN.body}"')
+    [first] = cli("scan", nested, "--field", "text=payload.parts.0.body").events
+    [second] = cli("scan", columns, "--field", "text=der text", "--field", "id=nr").events
+    assert (first["id"], second["id"], first["simhash"]) == (f"{nested}:1", "5", second["simhash"])
+
+
+def test_a_very_long_cell_is_read(cli, saved):
+    assert len(cli("scan", saved("a.csv", "text\n" + "word " * 100_000)).events) == 1
+
+
+def test_a_folder_of_pages_and_texts_in_their_own_encodings(cli, saved, tmp_path):
+    japanese = "港の近くに新しい修理センターが開いた。年内に百人を雇う予定だという。"
+    for name, charset, text in [("1", "gbk", ZH.body), ("2", "shift_jis", japanese)]:
+        saved(f"{name}a.txt", text)
+        saved(f"{name}b.HTML", f'<html><meta charset="{charset}"><body><p>{text}'.encode(charset))
+    saved("notes.docx", "x")
+    saved(".hidden.txt", "x")
+    result = cli("scan", tmp_path)
+    assert [event.get("relation") for event in result.events] == [None, "identical"] * 2
+    assert "skipped 1 files" in result.stderr
+
+
+def test_scans_match_their_text_and_blank_ones_nothing(cli, saved, tmp_path):
+    saved("a.txt", EN.story[0])
+    page = Image.new("L", (1400, 300), "white")
+    for name in ("b.jpg", "c.tif"):
+        page.save(tmp_path / name)
+    wrapped = "\n".join(textwrap.wrap(EN.story[0], 60))
+    ImageDraw.Draw(page).multiline_text(
+        (30, 30), wrapped, font=ImageFont.load_default(36), spacing=16
+    )
+    page.save(tmp_path / "d.png")
+    events = cli("scan", tmp_path).events
+    assert [event.get("reason") for event in events] == [None, "too-short", "too-short", None]
+    assert events[3]["duplicate_of"] == events[0]["id"]
+    assert "install Tesseract" in cli("scan", tmp_path / "d.png", env={"PATH": ""}, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("2026-03-04 10:00:00", "2026-03-04 10:00:00"),
+        ("Wed, 04 Mar 2026 10:00:00 EST", "2026-03-04T10:00:00-05:00"),
+        ("March 4, 2026", "2026-03-04"),
+        ("2026/03/04 10:00", "2026-03-04T10:00:00"),
+        ("25.03.2026", "2026-03-25"),
+        ("04/03/2026", "04/03/2026"),
+        ("March", "March"),
+        ("yesterday", "yesterday"),
+    ],
+)
+def test_dates_are_read_but_never_guessed(written, expected):
+    assert as_iso(written) == expected
+
+
+names = st.sampled_from(["id", "text", "title", "html", "source", "published", "items", "value"])
+json_values = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(names, inner, max_size=5),
+)
+
+
+@given(json_values.map(lambda value: json.dumps(value).encode()) | st.binary())
+def test_any_record_is_articles_or_refusals(data):
+    for item in items_in_json(data, "place", Mapper({"url": "source.0.value"})):
+        assert item.error.detail if isinstance(item, Refusal) else item.article.id
+
+
+@given(st.sampled_from(list(SAME_AS_CLEAN)), st.integers(0, 3000), st.binary(max_size=4))
+def test_any_damaged_file_is_articles_or_refusals(tmp_path, name, at, noise):
+    content = SAME_AS_CLEAN[name]
+    data = content if isinstance(content, bytes) else content.encode()
+    (path := tmp_path / name).write_bytes(data[:at] + noise + data[at + 2 :])
+    assert {type(item) for item in FileReader().read([str(path)])} in (
+        {Item},
+        {Refusal},
+        {Item, Refusal},
+    )

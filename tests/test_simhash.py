@@ -1,0 +1,46 @@
+from contextlib import closing
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from streamdedup import Settings
+from streamdedup.fingerprint.anchors import Anchors
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.ragged import Ragged
+from streamdedup.fingerprint.simhash import simhashes
+from streamdedup.store import open_store
+from streamdedup.store.base import ref_at
+from streamdedup.store.index import Index
+from streamdedup.store.keys import keys_of
+from streamdedup.store.records import Record
+from tests.texts import made_up
+
+hashes = st.integers(0, 2**64 - 1)
+few_bits = st.sets(st.integers(0, 63), max_size=5).map(lambda bits: sum(1 << bit for bit in bits))
+FINGERPRINTER = Fingerprinter(Settings(matching="simhash"))
+ARTICLE = FINGERPRINTER.prepare_all([made_up(1)])[0].fingerprint
+
+
+@given(st.lists(st.lists(hashes, max_size=30), min_size=1, max_size=4))
+def test_each_bit_is_a_majority_vote(rows):
+    expected = [
+        sum(1 << bit for bit in range(64) if 2 * sum(h >> bit & 1 for h in row) > len(row))
+        for row in rows
+    ]
+    assert simhashes(Ragged.of([np.array(row, np.uint64) for row in rows])) == expected
+
+
+@given(hashes, st.sets(few_bits, max_size=80), st.sets(hashes, max_size=5))
+def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers):
+    stored = {ref_at(n): h for n, h in enumerate({query ^ bits for bits in flips} | strangers, 1)}
+    with closing(open_store(Settings(), FINGERPRINTER.shaping_settings())) as store:
+        index = Index(store, [], ref_at(0))
+    for ref, simhash in stored.items():
+        article = replace(ARTICLE, simhash=simhash)
+        index.add(Record(article, ref), keys_of(article), Anchors([], []))
+    found = index.hits(keys_of(replace(ARTICLE, simhash=query)), Anchors([], [])).near
+    assert set(found) == {
+        ref for ref, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
+    }
