@@ -1,0 +1,42 @@
+"""Fail if accuracy has fallen back: `accuracy.py SCORER`. Floors lie just under docs/accuracy.md."""
+
+import re
+import subprocess
+import sys
+
+SCAN = "streamdedup scan {}"
+BARE = f"{SCAN} --field source=absent --field published=absent"
+FLOORS = {
+    SCAN: {
+        ("news", "f1"): 0.94,
+        ("news", "precision"): 0.955,
+        ("ocr", "recall"): 0.98,
+        ("pages", "recall"): 0.98,
+        ("counter-ur", "f1"): 0.77,
+    },
+    BARE: {("news", "f1"): 0.905},
+}
+MOST_STRAYS = 0.002
+
+runs = {
+    command: subprocess.Popen(
+        [sys.executable, sys.argv[1], "--run", command], stdout=subprocess.PIPE, text=True
+    )
+    for command in FLOORS
+}
+failures = []
+for command, run in runs.items():
+    output = run.communicate()[0]
+    print(command, output, sep="\n")
+    if run.returncode:
+        sys.exit("the scorer failed")
+    rows = {line.split()[0]: dict(re.findall(r"(\w+) ([\d./]+)", line)) for line in output.splitlines()}
+    failures += [
+        f"{command}: {row} {measure} is {rows[row][measure]}, under {floor}"
+        for (row, measure), floor in FLOORS[command].items()
+        if float(rows[row][measure]) < floor
+    ]
+    strays, links = map(int, rows["news"]["strays"].split("/"))
+    if strays >= MOST_STRAYS * links:
+        failures.append(f"{command}: {strays} of {links} links are strays")
+sys.exit("\n".join(failures) or 0)
