@@ -1,4 +1,4 @@
-"""Fail if accuracy has fallen back: `accuracy.py SCORER`. Floors lie just under docs/accuracy.md."""
+"""`accuracy.py SCORER` fails if accuracy falls below floors just under docs/accuracy.md."""
 
 import re
 import subprocess
@@ -30,7 +30,9 @@ for command, run in runs.items():
     print(command, output, sep="\n")
     if run.returncode:
         sys.exit("the scorer failed")
-    rows = {line.split()[0]: dict(re.findall(r"(\w+) ([\d./]+)", line)) for line in output.splitlines()}
+    rows = {
+        line.split()[0]: dict(re.findall(r"(\w+) ([\d./]+)", line)) for line in output.splitlines()
+    }
     failures += [
         f"{command}: {row} {measure} is {rows[row][measure]}, under {floor}"
         for (row, measure), floor in FLOORS[command].items()

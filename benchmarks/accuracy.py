@@ -1,6 +1,6 @@
 """Precision and recall beside simhash alone and a MinHash peer, pooled over the feeds.
 
-    python -m benchmarks.accuracy --labels PAIRS.csv FEED...
+python -m benchmarks.accuracy --labels PAIRS.csv FEED...
 """
 
 import json

@@ -7,6 +7,8 @@ from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 
 CONTENT_FIELDS = ("title", "text", "html")
+# An unreadable value in one of these never costs the article.
+_EVIDENCE_FIELDS = ("url", "source", "published", "lang")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,11 +41,13 @@ class Article:
 FIELDS = tuple(field.name for field in fields(Article))
 
 
-def _checked(name: str, value: object) -> str:
+def _checked(name: str, value: object) -> str | None:
     if not isinstance(value, str):
         raise InvalidArticleError("shape", f"{name} must be text, not {type(value).__name__}", name)
     limit = limits.ARTICLE_BYTES if name in CONTENT_FIELDS else limits.LABEL_CHARACTERS
     if len(value) > limit:
+        if name in _EVIDENCE_FIELDS:
+            return None
         raise InvalidArticleError("too-large", f"{name} is over {limit:,} characters long", name)
     try:
         value.encode()

@@ -80,6 +80,8 @@ def test_a_flag_beats_a_variable_beats_the_config_file(cli, tmp_path):
         (["--field", "body=x"], {}, "", "'body' is not one of"),
         (["--store", "mysql://db"], {}, "", "a URL starts with"),
         (["--store", "redis://u:s3cret/x@127.0.0.1"], {}, "", "percent-encode"),
+        (["--store", "redis:/:s3cret@127.0.0.1"], {}, "", "a URL starts with"),
+        (["--store", "redis://:p@s3cret/x@127.0.0.1"], {}, "", "percent-encode"),
         (["--report", "no/such/folder.html"], {}, "", "cannot write"),
     ],
 )

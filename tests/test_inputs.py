@@ -4,7 +4,10 @@ import csv
 import gzip
 import io
 import json
+import os
 import textwrap
+import threading
+import time
 from html import escape
 
 import pytest
@@ -164,7 +167,12 @@ def test_a_file_gives_the_events_of_a_clean_one(cli, saved, name):
         ("a.json", '[{"text": "a b c"}, 7]', "a.json#2: expected an object", 1),
         ("a.csv", "id,story\n1,x\n", "columns seen: 'id', 'story'", 0),
         ("a.csv", "id,text\n1,a, b\n2,c\n", "a.csv:2: 3 cells under 2 columns", 1),
-        ("a.csv", 'id,text\n1,a\n2,"b\n3,c\n', "a.csv:3: a quote is out of place", 1),
+        (
+            "a.csv",
+            'id,text\n1,a\n2,"b\n3,c\n',
+            "a.csv:3: a quote is out of place, which spoils lines 3 to 4",
+            1,
+        ),
         ("a.rss", RSS[:-40], "broken or cut short", 1),
         ("a.xml", "<stock><part/></stock>", "not an RSS or Atom feed", 0),
         ("a.xlsx", b"PK\3\4", "save it as CSV", 0),
@@ -185,6 +193,39 @@ def test_field_maps_anything_else(cli, saved):
     [first] = cli("scan", nested, "--field", "text=payload.parts.0.body").events
     [second] = cli("scan", columns, "--field", "text=der text", "--field", "id=nr").events
     assert (first["id"], second["id"], first["simhash"]) == (f"{nested}:1", "5", second["simhash"])
+
+
+@pytest.mark.parametrize("items", [[], [{"title": "One of five"}]])
+def test_an_article_with_items_of_its_own_is_no_feed(cli, saved, items):
+    record = {"id": "list", "title": "Five novels of the year", "items": items, "url": "u" * 5000}
+    assert [event["id"] for event in cli("scan", saved("a.jsonl", json.dumps(record))).events] == [
+        "list"
+    ]
+
+
+def test_a_body_in_blocks_is_read_whole():
+    blocks = [{"type": "p", "value": paragraph} for paragraph in EN.story]
+    assert Mapper().article({"content": blocks}, "place").text == EN.body
+
+
+def test_an_open_quote_in_a_tab_separated_file_is_text(cli, saved):
+    events = cli("scan", saved("a.tsv", 'title\tlang\n"We will win\ten\nNext item\ten\n')).events
+    assert [(event["title"], event["id"][-1]) for event in events] == [
+        ('"We will win', "2"),
+        ("Next item", "3"),
+    ]
+
+
+def test_a_pipe_that_starts_slowly_is_read_like_a_file(tmp_path):
+    def write_slowly():
+        with pipe.open("wb", buffering=0) as file:
+            for part in ('<?xml version="1.0"?>\n', RSS):
+                file.write(part.encode())
+                time.sleep(0.2)
+
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=write_slowly).start()
+    assert [item.article.id for item in FileReader().read([str(pipe)])] == ["1", "2"]
 
 
 def test_a_very_long_cell_is_read(cli, saved):

@@ -151,6 +151,63 @@ def test_thousands_of_companies_on_one_form_stay_apart(text):
     )
 
 
+DIVIDEND, ZH_DIVIDEND = EN.forms[1]["text"], TEXTS["zh"].forms[1]["text"]
+
+
+@pytest.mark.parametrize(
+    ("text", "a", "b"),
+    [
+        (
+            DIVIDEND,
+            "FIRST NORVANE SETS QUARTERLY DIVIDEND",
+            "FIRST KELDRUM SETS QUARTERLY DIVIDEND",
+        ),
+        (
+            DIVIDEND,
+            "Quarterly Dividend Declared By Norvane",
+            "Quarterly Dividend Declared By Keldrum",
+        ),
+        (DIVIDEND, "Norvane declares quarterly dividend", "Keldrum Industries sets regular payout"),
+        (f"{DIVIDEND} {EN.body}", "Norvane declares dividend", "Keldrum declares dividend"),
+        (ZH_DIVIDEND, "上海浦东诺梵派发现金红利公告", "上海浦东凯德派发现金红利公告"),
+        (
+            EN.paywall,
+            "Police arrest man after harbour fire",
+            "Police arrest man after harbour theft",
+        ),
+        (EN.paywall, "Lottery results for 3 March", "Lottery results for 10 March"),
+        (None, "Futures +1.2% after jobs report", "Futures -1.2% after jobs report"),
+    ],
+    ids=range(8),
+)
+def test_one_body_under_headlines_on_other_subjects_is_distinct(text, a, b):
+    assert story_count(Article(title=a, text=text), Article(title=b, text=text)) == 2
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "rest"),
+    [
+        ("Norvane said:", "Keldrum said:", DIVIDEND),
+        (
+            "The library will close on Monday for repairs.",
+            "The pool will reopen on Monday after cleaning.",
+            EN.footer,
+        ),
+    ],
+    ids=["name", "words"],
+)
+def test_untitled_notices_that_open_on_other_subjects_are_distinct(a, b, rest):
+    assert story_count(Article(text=f"{a} {rest}"), Article(text=f"{b} {rest}")) == 2
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Honey harvest is best in ten years", "Beekeepers enjoy best honey harvest in a decade"],
+)
+def test_a_short_story_under_a_reworded_headline_is_a_duplicate(title):
+    assert story_count(*(Article(title=t, text=EN.other[0]) for t in (EN.other_title, title))) == 1
+
+
 def test_a_flash_joins_only_one_of_two_articles_under_its_headline():
     other = Article(title=EN.title, text=" ".join(EN.other))
     flash, first, second = events_for(Article(title=EN.title), full(EN), other)

@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from kafka import KafkaProducer
 
 from tests.kafka_rig import Rig
 from tests.servers import free_port, wait_for
@@ -69,6 +70,21 @@ def test_bad_records_go_whole_to_the_dead_letter_topic_and_the_rest_goes_on(rig)
         assert headers["streamdedup.origin"] == f"{rig.input}:0:{offset}".encode()
     assert worker.metric("dead_letters_total") == len(letters)
     assert worker.metric("errors_total", cause="too-deep") == 2
+
+
+def test_a_header_name_that_is_not_utf_8_does_not_stall_the_worker(rig):
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    producer = KafkaProducer(bootstrap_servers=rig.brokers)
+    for value in (b"caf\xe9", b'{"id": "good", "title": "A good article"}'):
+        producer.send(rig.input, value, headers=[(Latin1("café"), b"1")]).get(30)
+    producer.close()
+    rig.start_worker()
+    assert [event["id"] for event in rig.events(1)] == ["good"]
+    [letter] = rig.read(rig.dead, bool)
+    assert (letter.value(), letter.headers()[0]) == (b"caf\xe9", ("????", b"1"))
 
 
 def test_payloads_are_mapped_as_in_files(rig):

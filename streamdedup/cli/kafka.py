@@ -55,7 +55,7 @@ def run(**options: Any) -> None:
     topics = Topics(options["input_topic"], options["output_topic"], options["dead_letter_topic"])
     if topics.articles in (topics.events, topics.dead_letters):
         raise SettingsError("the worker would read its own output: give the input its own topic")
-    if settings.store is None:
+    if not settings.store:
         raise SettingsError("run needs --store, or a restart would forget every story")
     log_to_stderr(options["log_format"])
     stop, health, metrics = threading.Event(), Health(), Metrics()

@@ -89,7 +89,7 @@ class TokenCoder:
         return hashed, code
 
     def _kind(self, word: str) -> range:
-        if word[0].isdigit():
+        if word[-1].isdigit():
             return codes.FIGURES
         if len(word) == 1 and _IS_IDEOGRAPH(word):
             return codes.IDEOGRAPHS

@@ -1,6 +1,7 @@
 """RSS and Atom."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ import feedparser
 from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.items import Item, Refusal, item_from
 from streamdedup.inputs.payloads import Mapper
+
+_ROOT_END = re.compile(rb"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 
 
 def read_feed(data: bytes, name: str, mapper: Mapper) -> Iterator[Item | Refusal]:
@@ -24,19 +27,19 @@ def read_feed(data: bytes, name: str, mapper: Mapper) -> Iterator[Item | Refusal
         yield item_from(_record(entry, feed.feed), f"{name}#{number}", mapper)
     damage = feed.get("bozo_exception")
     if damage and not isinstance(damage, feedparser.ThingsNobodyCaresAboutButMe):
-        if not feed.entries or "no element found" in str(damage) or "unclosed" in str(damage):
+        if not feed.entries or not _ROOT_END.search(data[-10_000:].replace(b"\0", b"")):
             raise InvalidArticleError("syntax", f"the feed is broken or cut short: {damage}")
     elif not feed.entries and not feed.get("version"):
         raise InvalidArticleError("syntax", "XML, but not an RSS or Atom feed")
 
 
 def _record(entry: Any, feed: Any) -> dict[str, object]:
-    contents = [part["value"] for part in entry.get("content", [])]
-    link = entry.get("link", "")
+    contents = [part.get("value") or "" for part in entry.get("content", [])]
+    link = entry.get("link") or ""
     known = {
         "id": entry.get("id"),
         "title": entry.get("title"),
-        "text": max([*contents, entry.get("summary", "")], key=len),
+        "text": max([*contents, entry.get("summary") or ""], key=len),
         # The library offers the id as a link where there is no other, whatever the id is.
         "url": None if entry.get("guidislink") and "://" not in link else link,
         "source": feed.get("title"),

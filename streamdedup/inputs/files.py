@@ -1,23 +1,18 @@
 """Files, folders and standard input: which reader gets which."""
 
-import io
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from isal import igzip, igzip_lib
-
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
-from streamdedup.inputs.decoding import decode_text, too_large
+from streamdedup.inputs.decoding import decode_text
 from streamdedup.inputs.items import Item, Refusal, item_from, items_in_json
-from streamdedup.inputs.json_files import Stream, json_text, read_json_lines, starts_json_lines
+from streamdedup.inputs.json_files import json_text, read_json_lines, starts_json_lines
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.inputs.scans import read_scan
+from streamdedup.inputs.streams import STDIN, Stream, opened, read_whole
 from streamdedup.inputs.tables import read_table
-
-STDIN = "-"
 
 _FORMATS = {
     suffix: name
@@ -32,8 +27,6 @@ _FORMATS = {
     }.items()
     for suffix in suffixes.split()
 }
-_GZIP_MAGIC = b"\x1f\x8b"
-_BUFFER_BYTES = 64 * 1024
 _FEED_ROOT = re.compile(r"<(?:rss|feed|rdf:RDF|entry)\b")
 
 
@@ -62,36 +55,30 @@ class FileReader:
         # A file's name need not be valid Unicode.
         name = "stdin" if path == STDIN else path.encode(errors="backslashreplace").decode()
         try:
-            with _open(path) as file:
-                is_zipped = file.peek().startswith(_GZIP_MAGIC)
-                yield from self._read_stream(
-                    igzip.IGzipFile(fileobj=file) if is_zipped else file, name
-                )
+            with opened(path) as (stream, head):
+                yield from self._read_stream(stream, head, name)
         except InvalidArticleError as error:
             yield Refusal(name, error)
-        except (OSError, EOFError, igzip_lib.IsalError) as error:
-            detail = getattr(error, "strerror", None) or str(error)
-            yield Refusal(name, InvalidArticleError("unreadable", detail))
 
-    def _read_stream(self, stream: Stream, name: str) -> Iterator[Item | Refusal]:
-        head, mapper = stream.peek(_BUFFER_BYTES), self._mapper
+    def _read_stream(self, stream: Stream, head: bytes, name: str) -> Iterator[Item | Refusal]:
+        mapper = self._mapper
         match _format_of(name, head):
             case "lines":
                 yield from read_json_lines(stream, head, name, mapper)
             case "json":
-                data = _read_whole(stream, limits.DOCUMENT_BYTES)
+                data = read_whole(stream, limits.DOCUMENT_BYTES)
                 yield from items_in_json(data, name, mapper, limits.DOCUMENT_BYTES)
             case "table":
-                yield from self._read_table(_read_whole(stream, limits.DOCUMENT_BYTES), name)
+                yield from self._read_table(read_whole(stream, limits.DOCUMENT_BYTES), name)
             case "feed":
                 from streamdedup.inputs.feeds import read_feed
 
-                yield from read_feed(_read_whole(stream, limits.DOCUMENT_BYTES), name, mapper)
+                yield from read_feed(read_whole(stream, limits.DOCUMENT_BYTES), name, mapper)
             case "scan":
-                text = read_scan(_read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)
+                text = read_scan(read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)
                 yield item_from({"id": name, "text": text}, name, Mapper())
             case field:
-                content = decode_text(_read_whole(stream, limits.ARTICLE_BYTES))
+                content = decode_text(read_whole(stream, limits.ARTICLE_BYTES))
                 yield item_from({"id": name, field: content}, name, Mapper())
 
     def _read_table(self, data: bytes, name: str) -> Iterator[Item | Refusal]:
@@ -102,11 +89,6 @@ class FileReader:
                 yield Refusal(place, row)
             else:
                 yield item_from(row, place, self._mapper)
-
-
-def _open(path: str) -> io.BufferedReader:
-    file = io.FileIO(sys.stdin.fileno(), closefd=False) if path == STDIN else io.FileIO(path)
-    return io.BufferedReader(file, _BUFFER_BYTES)
 
 
 def _format_by_name(name: str) -> str | None:
@@ -132,12 +114,3 @@ def _format_of(name: str, head: bytes) -> str:
             "unreadable", "an office file, PDF or zip: save it as CSV or text"
         )
     return "lines" if re.search(r'^\{"', start, re.MULTILINE) else "table"
-
-
-def _read_whole(stream: Stream, most_bytes: int) -> bytes:
-    parts, size = [], 0
-    while part := stream.read(limits.MEGABYTE):
-        parts.append(part)
-        if (size := size + len(part)) > most_bytes:
-            raise too_large(most_bytes)
-    return b"".join(parts)

@@ -1,7 +1,6 @@
 """JSON Lines, read as a stream, and JSON documents."""
 
 import codecs
-import gzip
 import io
 import json
 import re
@@ -12,8 +11,7 @@ from streamdedup import limits
 from streamdedup.inputs.decoding import too_large
 from streamdedup.inputs.items import Item, Refusal, items_in_json
 from streamdedup.inputs.payloads import Mapper
-
-Stream = io.BufferedReader | gzip.GzipFile
+from streamdedup.inputs.streams import Stream
 
 _LINE_BREAK = re.compile(r"[\r\n]")
 

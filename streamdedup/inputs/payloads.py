@@ -8,6 +8,7 @@ from itertools import islice
 from streamdedup.article import CONTENT_FIELDS, FIELDS, Article
 from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.inputs.dates import as_iso
+from streamdedup.limits import LABEL_CHARACTERS
 
 # Best first, in lower case and without separators. These cover NewsAPI, news-please, JSON Feed
 # and ninjs, which differ from each other only in such names.
@@ -48,10 +49,9 @@ class Mapper:
         """
         if isinstance(payload, list):
             return ((record, None) for record in payload)
-        for name in _LISTS_OF_ARTICLES:
-            if isinstance(payload, dict) and isinstance(records := payload.get(name), list):
-                own = _columns(tuple(payload))
-                if "text" not in own and "html" not in own:
+        if isinstance(payload, dict):
+            for records in map(payload.get, _LISTS_OF_ARTICLES):
+                if isinstance(records, list) and self._is_envelope(payload, records):
                     title = payload.get("title")
                     return ((r, title if isinstance(title, str) else None) for r in records)
         return None
@@ -72,7 +72,8 @@ class Mapper:
         if all(values.get(field) is None for field in CONTENT_FIELDS):
             raise self._no_text(record)
         values = {f: v if f in CONTENT_FIELDS else v or None for f, v in values.items()}
-        values["id"] = values.get("id") or values.get("url") or position
+        url = values.get("url") or ""
+        values["id"] = values.get("id") or (url if 0 < len(url) <= LABEL_CHARACTERS else position)
         values["source"] = values.get("source") or feed_title
         if published := values.get("published"):
             values["published"] = as_iso(published)
@@ -85,6 +86,15 @@ class Mapper:
         own = {_plain(path) for field, path in self._paths.items() if field in CONTENT_FIELDS}
         known = _columns(tuple(cells)).keys() & {*CONTENT_FIELDS, "summary"}
         return bool(known) or not own.isdisjoint(map(_plain, cells))
+
+    def _is_envelope(self, payload: dict[str, object], records: list[object]) -> bool:
+        """An article may have a list of `items` too, but then has a body, id or link itself."""
+        own = _columns(tuple(payload)).keys()
+        if any(_follow(payload, path) for f, path in self._paths.items() if f in ("text", "html")):
+            return False
+        if "jsonfeed.org" in str(payload.get("version")) or not own & {*CONTENT_FIELDS, "summary"}:
+            return True
+        return not own & {"text", "html", "url", "id"} and any(isinstance(r, dict) for r in records)
 
     def _no_text(self, record: dict[str, object]) -> InvalidArticleError:
         seen = ", ".join(map(repr, islice(_paths_in(record), _FIELDS_SHOWN))) or "none"
@@ -129,14 +139,19 @@ def _as_text(value: object) -> str | None:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return str(value).removesuffix(".0")
     if isinstance(value, dict):  # NewsAPI's source, a ninjs body, WordPress's content
-        inner = (value.get(name) for name in ("value", "name", "rendered", "title"))
+        inner = (value.get(name) for name in ("value", "text", "name", "rendered", "title"))
         return next((text for text in inner if isinstance(text, str)), None)
     if isinstance(value, list) and value:
-        if all(isinstance(part, str) for part in value):
-            return "\n".join(value)
-        main = (part for part in value if isinstance(part, dict) and part.get("role") == "main")
-        return _as_text(next(main, value[0]))
+        renditions = [part for part in value if isinstance(part, dict) and _is_rendition(part)]
+        if renditions:
+            return _as_text(next((r for r in renditions if r.get("role") == "main"), renditions[0]))
+        return "\n".join(filter(None, map(_as_text, value))) or None
     return None
+
+
+def _is_rendition(part: dict[str, object]) -> bool:
+    """ninjs lists the same text in several forms; other lists hold one text in parts."""
+    return any(name.lower() in ("role", "contenttype") for name in part)
 
 
 def _follow(record: object, path: str) -> object:

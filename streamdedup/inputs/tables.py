@@ -27,8 +27,8 @@ def read_table(
     for line, cells in _rows(text, separator):
         if line <= header_line:
             continue
-        if isinstance(cells, csv.Error):
-            yield line, InvalidArticleError("syntax", f"a quote is out of place: {cells}")
+        if isinstance(cells, InvalidArticleError):
+            yield line, cells
         elif any(cell.strip() for cell in cells[len(header) :]):
             detail = (
                 f"{len(cells)} cells under {len(header)} columns; quote cells with {separator!r}"
@@ -61,17 +61,23 @@ def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str] | csv.Error]]:
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str] | InvalidArticleError]]:
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
     while True:
-        line, start = reader.line_num + 1, lines.tell()
+        start, read_before = lines.tell(), reader.line_num
         try:
             yield line, next(reader)
         except StopIteration:
             return
         except csv.Error as error:
-            written = text[start : lines.tell()].rstrip("\r\n")
-            # Tab-separated files often leave quotes as they are.
-            is_plain_row = separator == "\t" and reader.line_num == line
-            yield line, written.split("\t") if is_plain_row else error
+            if separator == "\t":  # such files often leave quotes as they are
+                lines.seek(start)
+                yield line, lines.readline().rstrip("\r\n").split("\t")
+                line += 1
+                continue
+            last = line + reader.line_num - read_before - 1
+            detail = f"a quote is out of place, which spoils lines {line} to {last}: {error}"
+            yield line, InvalidArticleError("syntax", detail)
+        line += reader.line_num - read_before

@@ -37,6 +37,7 @@ class Headline:
     def __init__(self, packed: bytes) -> None:
         self._cased = [code for (code,) in struct.iter_unpack("<H", packed)]
         self.text = "".join([chr(code % CAPITAL) for code in self._cased])
+        self.has_lower_case = any(code in WORDS for code in self._cased)
         self._in_order = terms_of(self.text)
         self.terms = set(self._in_order)
 
@@ -44,9 +45,11 @@ class Headline:
         whole = "".join(texts)
         return {term for term in self.terms if term not in whole}
 
-    def names(self) -> set[str]:
-        """Who it is about: its first word and, unless all are capitalised, those that are."""
-        first = self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1]
-        if not any(code in WORDS for code in self._cased):
-            return set(first)
-        return {*first, *(chr(code - CAPITAL) for code in self._cased if code - CAPITAL in WORDS)}
+    def subject(self) -> set[str]:
+        """Its first word, or first few characters."""
+        return set(self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1])
+
+    def capitalised(self) -> set[str]:
+        """Empty where all its words are."""
+        capitals = (code - CAPITAL for code in self._cased if self.has_lower_case)
+        return {chr(code) for code in capitals if code in WORDS}

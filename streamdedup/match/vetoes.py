@@ -3,6 +3,8 @@
 These hold from the first two articles on, before any furniture has been seen to recur.
 """
 
+from rapidfuzz.distance import Postfix, Prefix
+
 from streamdedup.fingerprint.codes import FIGURES
 from streamdedup.fingerprint.sketch import as_string
 from streamdedup.match.pair import Pair, Side
@@ -12,18 +14,25 @@ from streamdedup.match.terms import share_found, terms_of
 _WORDS_PER_CHANGED_FACT = 40
 # Forms and notices are no longer than this.
 _NOTICE_WORDS = 150
+_BRIEF_WORDS = 60
 _OPENING_WORDS = 15
+_NAME_TERMS = 4
+# Headlines that begin with this many words of one name are about one subject.
+_WHOLE_NAME_WORDS = 3
+_FIGURES_OF_A_TABLE = 4
 
 
 def veto_of(pair: Pair) -> str | None:
     """Why the two are distinct, in plain words; None if the score is to decide."""
     if _is_refilled_form(pair):
         return "the same form, filled in with other figures or names"
-    if pair.has_headlines and pair.longer.words <= _NOTICE_WORDS:
+    if pair.has_headlines:
         if _headlines_swap_names(pair):
             return "the headlines are about different subjects"
         if _headlines_are_unrelated(pair):
             return "the headlines differ, and the shared text is about neither"
+    elif _opens_on_another_subject(pair):
+        return "they open on different subjects"
     if _shares_only_a_footer(pair):
         return "they open differently, and the shared text is about neither"
     return None
@@ -39,13 +48,37 @@ def _is_refilled_form(pair: Pair) -> bool:
 
 
 def _headlines_swap_names(pair: Pair) -> bool:
-    if pair.new.headline.text == pair.old.headline.text:
+    new, old = pair.new.headline, pair.old.headline
+    is_notice = pair.longer.words <= _NOTICE_WORDS
+    if new.text == old.text:
         # Among thousands of companies on one form, two names will have the same code.
-        return pair.new.article.headline_digest != pair.old.article.headline_digest
-    same_frame = _overlap(pair.new.headline.terms, pair.old.headline.terms) >= 0.4
-    return same_frame and all(
-        side.headline.names() & absent or any(_is_own_word(term, side) for term in absent)
+        return is_notice and pair.new.article.headline_digest != pair.old.article.headline_digest
+    same_frame = _overlap(new.terms, old.terms) >= 0.4
+    if all(side.headline.subject() <= absent for side, absent in pair.unmatched):
+        is_one_body = pair.shorter.body == pair.longer.body
+        return pair.longer.words <= _BRIEF_WORDS or (same_frame and (is_notice or is_one_body))
+    if not (same_frame and is_notice):
+        return False
+    return _differ_in_one_possible_name(pair) or all(
+        side.headline.capitalised() & absent or any(_is_own_word(term, side) for term in absent)
         for side, absent in pair.unmatched
+    )
+
+
+def _differ_in_one_possible_name(pair: Pair) -> bool:
+    """Where capitals tell nothing, any one stretch that the body never mentions may be a name."""
+    new, old = pair.new.headline, pair.old.headline
+    if new.has_lower_case or old.has_lower_case or pair.shorter.body != pair.longer.body:
+        return False
+    start = Prefix.similarity(new.text, old.text)
+    end = Postfix.similarity(new.text[start:], old.text[start:])
+    common_name = [term for term in terms_of(new.text[:start]) if term not in pair.shorter.body]
+    if len(common_name) >= pair.shorter.tokens_in(_WHOLE_NAME_WORDS):
+        return False
+    stretches = [terms_of(text[start : len(text) - end]) for text in (new.text, old.text)]
+    return all(
+        0 < len(terms) <= _NAME_TERMS and not share_found(set(terms), pair.shorter.body)
+        for terms in stretches
     )
 
 
@@ -56,7 +89,26 @@ def _is_own_word(term: str, side: Side) -> bool:
 
 def _headlines_are_unrelated(pair: Pair) -> bool:
     headlines = (pair.new.headline.terms, pair.old.headline.terms)
-    return _overlap(*headlines) < 0.5 and _is_about_neither(pair, *headlines)
+    if pair.longer.words > _NOTICE_WORDS or not _is_about_neither(pair, *headlines):
+        return False
+    # A table says nothing of its subject either, but its figures are its own.
+    is_table = pair.figures_in_both >= min(_FIGURES_OF_A_TABLE, pair.shorter.words / 5)
+    return _overlap(*headlines) < 0.5 or (not is_table and all(a for _, a in pair.unmatched))
+
+
+def _opens_on_another_subject(pair: Pair) -> bool:
+    """Without headlines, the first words have to tell."""
+    if pair.longer.words > _NOTICE_WORDS or pair.changes["misprint"]:
+        return False
+    first = next(iter(pair.alignment.substitutions), None)
+    if first and first.kind == "name" and first.in_a.start == 0:
+        return pair.longer.words <= _BRIEF_WORDS
+    length = pair.shorter.tokens_in(_OPENING_WORDS // 2)
+    return all(
+        share_found(terms, other.body) < 0.5 and len(terms) > 2
+        for own, other in ((pair.shorter, pair.longer), (pair.longer, pair.shorter))
+        for terms in [set(terms_of(own.body[:length]))]
+    )
 
 
 def _shares_only_a_footer(pair: Pair) -> bool:

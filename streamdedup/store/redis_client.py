@@ -71,9 +71,9 @@ def _split(url: str) -> SplitResult:
         parts = urlsplit(url)
     except ValueError:
         raise SettingsError("store: not a valid URL") from None
-    if parts.scheme not in _SCHEMES:
-        raise SettingsError(f"store: a URL starts with one of {', '.join(_SCHEMES)}")
-    if "@" in parts.path + parts.query + parts.fragment and "@" not in parts.netloc:
+    if parts.scheme not in _SCHEMES or not parts.netloc:
+        raise SettingsError(f"store: a URL starts with one of {'://, '.join(_SCHEMES)}://")
+    if "@" in parts.path + parts.query + parts.fragment:
         raise SettingsError("store: percent-encode / ? # and @ in the URL's password")
     return parts
 

@@ -1,7 +1,7 @@
 """Where tokens start and end, found for all characters at once.
 
-A token is a word with its combining marks, a figure with its separators, or one character of a
-script that has no spaces. Language plays no part, so a wrong `lang` cannot part two copies.
+A token is a word with its combining marks, a figure with its sign and separators, or one character
+of a script that has no spaces. Language plays no part, so a wrong `lang` cannot part two copies.
 """
 
 import re
@@ -61,7 +61,12 @@ def find_tokens(*texts: str) -> Tokens:
     edges = ((following != classes[:-1]) | (following == _SINGLE)).nonzero()[0]
     opening = following.take(edges).astype(np.bool_).nonzero()[0]
     edges += 1
-    return Tokens(text, characters, offsets, edges.take(opening), edges.take(opening + 1))
+    starts = edges.take(opening)
+    figures = digits.take(starts).nonzero()[0]
+    before = starts[figures] - 1
+    is_minus = (characters[before] == ord("-")) | (characters[before] == ord("−"))
+    starts[figures[is_minus & (classes[before - 1] == _GAP)]] -= 1
+    return Tokens(text, characters, offsets, starts, edges.take(opening + 1))
 
 
 def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.intp]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from streamdedup import limits
 from streamdedup.article import Article
+from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.text.html import has_markup, read_html
 from streamdedup.text.normalise import join_lines, without_urls
 from streamdedup.text.rulebook import Rules, any_of
@@ -15,6 +16,7 @@ _LONGEST_DROPPED_LINE = 200
 _LONGEST_DROPPED_ENDING = 60
 # A marker this early is the article's subject, not its footer.
 _EARLIEST_CUT = 40
+_OVERLONG_REFERENCE = re.compile("&#[0-9]{100,};?")
 
 
 class Text(NamedTuple):
@@ -24,6 +26,13 @@ class Text(NamedTuple):
 
 def plain_text(article: Article) -> Text:
     """Everything that a reader would see. `text` is preferred to `html`."""
+    try:
+        return _plain_text(article)
+    except (ValueError, RuntimeError) as error:  # a parser's failure must cost only its article
+        raise InvalidArticleError("unreadable", f"cannot read the markup: {error}") from error
+
+
+def _plain_text(article: Article) -> Text:
     title, body = _without_markup(article.title or ""), _without_markup(article.text or "")
     if not body and article.html:
         page = read_html(article.html)
@@ -32,14 +41,22 @@ def plain_text(article: Article) -> Text:
 
 
 def _without_markup(text: str) -> str:
-    text = read_html(text).text if has_markup(text) else html.unescape(text)
+    text = read_html(text).text if has_markup(text) else _unescaped(text)
     return text.strip()
+
+
+def _unescaped(text: str) -> str:
+    # `int` refuses thousands of digits, and no character has a number this long.
+    return html.unescape(_OVERLONG_REFERENCE.sub("\ufffd", text)) if "&" in text else text
 
 
 class Cleaner:
     def __init__(self, rules: Rules) -> None:
-        self._is_furniture = re.compile(any_of(rules.drop_lines), re.I).fullmatch
-        self._ending = re.compile(f"(?:{any_of(rules.drop_endings)})$", re.I)
+        try:
+            self._is_furniture = re.compile(any_of(rules.drop_lines), re.I).fullmatch
+            self._ending = re.compile(f"(?:{any_of(rules.drop_endings)})$", re.I)
+        except re.error as error:
+            raise SettingsError(f"rules: the patterns clash with each other: {error}") from error
         self._markers = rules.cut_after
 
     def clean(self, text: Text) -> Text:

@@ -43,6 +43,8 @@ def fold(text: str) -> str:
 def spelling(token: str) -> str:
     """As `fold`; also `8.000`, `8,000` and `8 000` become `8000`, and `3,5` becomes `3.5`."""
     word = fold(token)
+    if word.startswith(("-", "−")):
+        return "-" + spelling(word[1:])
     if not word[:1].isdigit():
         return word
     return (word if word[0] == "0" else _THOUSANDS_MARK.sub("", word)).replace(",", ".")

@@ -11,6 +11,7 @@ from kafka.errors import (
     UnknownMemberIdError,
 )
 
+from streamdedup.worker.header_names import tolerate_bad_header_names
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
 
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 class Receiver:
     def __init__(self, config: KafkaConfig, topic: str, group: str) -> None:
+        tolerate_bad_header_names()
         self._config = config
         self._consumer = config.consumer(group)
         self._consumer.subscribe([topic])
