@@ -38,8 +38,9 @@ def test_format_1_opens_whole(kind, tmp_path, redis_server):
             database.executescript("\n".join(stored["sqlite"]))
     else:
         store = redis_server.url
-        for key, dump in stored["redis"].items():
-            redis_server.client.restore(key, 0, bytes.fromhex(dump))
+        for key, written in stored["redis"].items():
+            command, *values = written.split()
+            redis_server.client.execute_command(command, key, *map(bytes.fromhex, values))
     with engine_on(store) as engine:
         again = outcomes(engine, ARTICLES)
         assert all(outcome.redelivery for outcome in again)

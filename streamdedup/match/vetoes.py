@@ -6,7 +6,7 @@ These hold from the first two articles on, before any furniture has been seen to
 from rapidfuzz.distance import Postfix, Prefix
 
 from streamdedup.fingerprint.codes import FIGURES
-from streamdedup.fingerprint.sketch import as_string
+from streamdedup.fingerprint.sketch import Sketch, as_string
 from streamdedup.match.pair import Pair, Side
 from streamdedup.match.terms import share_found, terms_of
 
@@ -103,12 +103,12 @@ def _opens_on_another_subject(pair: Pair) -> bool:
     first = next(iter(pair.alignment.substitutions), None)
     if first and first.kind == "name" and first.in_a.start == 0:
         return pair.longer.words <= _BRIEF_WORDS
-    length = pair.shorter.tokens_in(_OPENING_WORDS // 2)
-    return all(
-        share_found(terms, other.body) < 0.5 and len(terms) > 2
-        for own, other in ((pair.shorter, pair.longer), (pair.longer, pair.shorter))
-        for terms in [set(terms_of(own.body[:length]))]
-    )
+    return _opens_unlike(pair.shorter, pair.longer) and _opens_unlike(pair.longer, pair.shorter)
+
+
+def _opens_unlike(own: Sketch, other: Sketch) -> bool:
+    terms = set(terms_of(own.body[: own.tokens_in(_OPENING_WORDS // 2)]))
+    return len(terms) > 2 and share_found(terms, other.body) < 0.5
 
 
 def _shares_only_a_footer(pair: Pair) -> bool:
