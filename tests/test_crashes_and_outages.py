@@ -1,6 +1,7 @@
 import random
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,9 @@ def test_the_worker_waits_out_an_outage_and_logs_it_once(outage):
         if service == "broker":
             rig.send(copies)
 
-        assert [event["type"] for event in rig.events(100)[50:]] == ["duplicate-of"] * 50
+        # A restarted broker may rebalance, and a batch be published twice.
+        events = {(event["event_id"], event["type"]) for event in rig.events(100)}
+        assert Counter(kind for _, kind in events) == {"new-story": 50, "duplicate-of": 50}
         wait_for(lambda: worker.is_ready() and rig.committed() == 100)
         assert worker.metric("dead_letters_total") == 0
         assert worker.log().count("waiting for it") == 1, worker.log()

@@ -51,6 +51,8 @@ def _scored(
     for all_queries, unordered in blocks:
         candidates = unordered[np.argsort(stories[unordered], kind="stable")]
         theirs, step = vectors[candidates], max(1, _SCORES_PER_BLOCK // len(candidates))
+        if len(all_queries) > step and not isinstance(theirs, np.ndarray):
+            theirs = theirs.tocsc()  # once, and not inside every product
         for start in range(0, len(all_queries), step):
             queries = all_queries[start : start + step]
             scores = products(vectors[queries], theirs)
