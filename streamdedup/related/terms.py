@@ -22,6 +22,8 @@ Terms = NDArray[np.int32]
 _UNSPACED = re.compile(f"[{HAN}{KANA}{UNSPACED_ALPHABETS}]+")
 _OPENING_CHARACTERS = 150
 _CUT_WORD = re.compile(r" \S{1,20}$")
+# Cutting stems short joins derived words, and serves languages that have no stemmer.
+_STEM_LETTERS = 6
 _DROPPED = -1
 
 
@@ -64,7 +66,8 @@ class _Language(dict[str, int]):
         else:
             # Stemmers know their language's accents, so those are folded afterwards.
             is_alias = word != fold(token)
-            self[token] = self._numbers[fold(self._stem(word if is_alias else token.lower()))]
+            stem = fold(self._stem(word if is_alias else token.lower()))
+            self[token] = self._numbers[stem[:_STEM_LETTERS] if stem.isalpha() else stem]
         return self[token]
 
 
