@@ -19,10 +19,10 @@ def shortlist(new: Fingerprint, hits: Hits, shelf: Shelf) -> list[Candidate]:
     found = _by_story(new, hits, shelf)
     witnesses = furniture_witnesses(hits, shelf) if found else []
     candidates = []
-    for story, records in found.items():
-        head = shelf.head_of(records[0])
-        copies = [records[0]]
-        if head.ref != records[0].ref and shelf.is_live(head):
+    for story, likeliest in found.items():
+        head = shelf.head_of(likeliest)
+        copies = [likeliest]
+        if head.ref != likeliest.ref and shelf.is_live(head):
             copies.append(head)
         others = [shelf.side(other).sketch for other in witnesses if other.story != story]
         sides = [shelf.side(copy) for copy in copies]
@@ -30,12 +30,12 @@ def shortlist(new: Fingerprint, hits: Hits, shelf: Shelf) -> list[Candidate]:
     return candidates
 
 
-def _by_story(new: Fingerprint, hits: Hits, shelf: Shelf) -> dict[Ref, list[Record]]:
-    found: dict[Ref, list[Record]] = {}
+def _by_story(new: Fingerprint, hits: Hits, shelf: Shelf) -> dict[Ref, Record]:
+    found: dict[Ref, Record] = {}
     for record in _likeliest_first(new, hits, shelf):
         if record.article.too_short:
             continue
-        found.setdefault(record.story, []).append(record)
+        found.setdefault(record.story, record)
         if len(found) == _STORIES_VERIFIED or record.article.digest == new.digest:
             break
     return found
@@ -45,9 +45,8 @@ def _likeliest_first(new: Fingerprint, hits: Hits, shelf: Shelf) -> Iterator[Rec
     exact = shelf.get_all(reversed(hits.exact))
     yield from (record for record in exact if record.article.digest == new.digest)
     yield from [record for record in exact if is_resent(new, record.article)][:1]
-    for story in sorted(hits.telling, key=lambda s: (hits.telling[s], len(hits.anchored[s]), s))[
-        ::-1
-    ]:
+    ranked = sorted(hits.telling, key=lambda s: (hits.telling[s], len(hits.anchored[s]), s))
+    for story in reversed(ranked):
         yield from _most_anchored(story, hits, shelf)
     # A headline that recurs daily would fill the list, and a body is found by its anchors anyway.
     yield from exact[:1]
