@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 
 from streamdedup.fingerprint import codes
 from streamdedup.fingerprint.ragged import Ragged
-from streamdedup.fingerprint.simhash import feature_hash
+from streamdedup.fingerprint.simhash import feature_hashes
 from streamdedup.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS, Tokens, find_tokens
 from streamdedup.text.lexicon import Lexicon
 
 _IS_IDEOGRAPH = re.compile(f"[{HAN}{KANA}]").match
 _IS_UNSPACED_LETTER = re.compile(f"[{UNSPACED_ALPHABETS}]").match
-_INVISIBLE = 2**16
+_INVISIBLE = range(2**16, 2**16 + 1)  # past every real code
 _CACHE_BITS = 19
 _BASE = 0x9E3779B97F4A7C15
 
 
 class Encoded(NamedTuple):
-    """A row for each text, and in it an entry for each token."""
+    """A row for each text, and in it an entry for each token. Little-endian, as stored."""
 
     tokens: Tokens
     codes: Ragged[np.uint16]
@@ -44,15 +44,13 @@ class TokenCoder:
         missing = (rows[:, 0] != keys).nonzero()[0]
         if len(missing):
             self._cache[slots[missing]] = rows[missing] = self._new_rows(tokens, keys, missing)
-        token_codes = rows[:, 2]
-        if token_codes.max(initial=0) == _INVISIBLE:
-            visible = token_codes != _INVISIBLE
+        hashes, token_codes = rows[:, 1].astype("<u8"), rows[:, 2].astype(np.uint32)
+        if token_codes.max(initial=0) >= _INVISIBLE.start:
+            visible = token_codes < _INVISIBLE.start
             tokens = tokens._replace(starts=tokens.starts[visible], ends=tokens.ends[visible])
-            rows = rows[visible]
+            hashes, token_codes = hashes[visible], token_codes[visible]
         bounds = tokens.starts.searchsorted(tokens.offsets)
-        return Encoded(
-            tokens, Ragged(rows[:, 2].astype(np.uint16), bounds), Ragged(rows[:, 1], bounds)
-        )
+        return Encoded(tokens, Ragged(token_codes.astype("<u2"), bounds), Ragged(hashes, bounds))
 
     def _keys(self, tokens: Tokens) -> NDArray[np.uint64]:
         """A polynomial hash of each token as written, from one running sum over the text."""
@@ -70,25 +68,27 @@ class TokenCoder:
     def _new_rows(
         self, tokens: Tokens, keys: NDArray[np.uint64], missing: NDArray[np.intp]
     ) -> NDArray[np.uint64]:
-        wanted = keys[missing].tolist()
-        bounds = zip(tokens.starts[missing].tolist(), tokens.ends[missing].tolist(), strict=True)
-        row_of = {
-            key: (key, *self._describe(tokens.text[start:end]), 0)
-            for key, (start, end) in dict(zip(wanted, bounds, strict=True)).items()
-        }
-        return np.array([row_of[key] for key in wanted], dtype=np.uint64)
+        new_keys, first, position = np.unique(keys[missing], return_index=True, return_inverse=True)
+        examples = missing[first]
+        written = tokens._replace(starts=tokens.starts[examples], ends=tokens.ends[examples])
+        rows = np.zeros((len(new_keys), 4), dtype=np.uint64)
+        rows[:, 0] = new_keys
+        rows[:, 1], rows[:, 2] = self._describe(written.strings())
+        return rows.take(position, axis=0)
 
-    def _describe(self, token: str) -> tuple[int, int]:
-        word = self._lexicon.word(token)
-        if not word:
-            return 0, _INVISIBLE
-        kind, hashed = self._kind(word), feature_hash(word)
-        code = codes.word_code(word) if kind is codes.WORDS else kind[hashed % len(kind)]
-        if token[0].isupper():
-            code |= codes.CAPITAL
-        return hashed, code
+    def _describe(self, tokens: list[str]) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """Their hashes and their codes."""
+        words = self._lexicon.word_for_each(tokens)
+        hashes, token_codes = feature_hashes(words), codes.word_codes(words).astype(np.uint64)
+        for at, kind in enumerate(map(self._kind, words)):
+            if kind is not codes.WORDS:
+                token_codes[at] = kind[int(hashes[at]) % len(kind)]
+        token_codes[np.array([token[0].isupper() for token in tokens])] |= codes.CAPITAL
+        return hashes, token_codes
 
     def _kind(self, word: str) -> range:
+        if not word:
+            return _INVISIBLE
         if word[-1].isdigit():
             return codes.FIGURES
         if len(word) == 1 and _IS_IDEOGRAPH(word):

@@ -18,10 +18,11 @@ UNSPACED_LETTERS = range(32256, 32768)
 CAPITAL = 0x8000
 
 
-def word_code(word: str) -> int:
-    """Seven bits for the word's start and seven for the rest, so a misprint spoils only half."""
-    cut = 3 if len(word) > 4 else 2
-    return WORDS.start + ((mmh3.hash(word[:cut]) & 127) << 7 | mmh3.hash(word[cut:]) & 127)
+def word_codes(words: list[str]) -> Codes:
+    """Seven bits for a word's start and seven for the rest, so a misprint spoils only half."""
+    starts = [mmh3.hash(word[: 3 if len(word) > 4 else 2]) & 127 for word in words]
+    rests = [mmh3.hash(word[3 if len(word) > 4 else 2 :]) & 127 for word in words]
+    return WORDS.start + (np.array(starts, np.uint16) << 7 | np.array(rests, np.uint16))
 
 
 def spelled_alike(a: int, b: int) -> bool:

@@ -10,7 +10,7 @@ from streamdedup import limits
 from streamdedup.article import Article
 from streamdedup.fingerprint.codes import Codes
 from streamdedup.fingerprint.fingerprint import Fingerprint
-from streamdedup.fingerprint.sketch import Script, script_of
+from streamdedup.fingerprint.sketch import SPACED, Script, script_of
 from streamdedup.text.clean import Text
 from streamdedup.text.language import language_of
 
@@ -30,6 +30,7 @@ class Part(NamedTuple):
     uncased: Codes
     hashes: NDArray[np.uint64]
     features: NDArray[np.uint64]
+    unspaced: int  # how many of its tokens are single characters
 
     def followed_by(self, other: "Part") -> "Part":
         return Part(
@@ -37,11 +38,15 @@ class Part(NamedTuple):
             np.concatenate([self.uncased, other.uncased]),
             np.concatenate([self.hashes, other.hashes]),
             np.concatenate([self.features, other.features]),
+            self.unspaced + other.unspaced,
         )
+
+    def script(self) -> Script:
+        return script_of(self.uncased[: limits.SKETCH_TOKENS]) if self.unspaced else SPACED
 
 
 _NO_CODES, _NO_HASHES = np.empty(0, np.uint16), np.empty(0, np.uint64)
-_NOTHING = Part(_NO_CODES, _NO_CODES, _NO_HASHES, _NO_HASHES)
+_NOTHING = Part(_NO_CODES, _NO_CODES, _NO_HASHES, _NO_HASHES, 0)
 
 
 class Draft:
@@ -50,13 +55,13 @@ class Draft:
     def __init__(self, source: Cleaned, title: Part, body: Part, keeps_codes: bool) -> None:
         self._source = source
         self._unread = source.plain.body[limits.BODY_CHARACTERS :].encode()
-        self._digest = digest_of(_packed(title.hashes), _packed(body.hashes), self._unread)[:8]
+        self._digest = digest_of(title.hashes.tobytes(), body.hashes.tobytes(), self._unread)[:8]
         self.judged, self.judged_text = body, source.text.body
-        self.script: Script = script_of(body.uncased[: limits.SKETCH_TOKENS])
+        self.script = body.script()
         if self._words() < FEWEST_WORDS:
             title, body = title.followed_by(body), _NOTHING
             self.judged, self.judged_text = title, " ".join(source.text)
-            self.script = script_of(title.uncased)
+            self.script = title.script()
         self._title, self._body = (title, body) if keeps_codes else (_NOTHING, _NOTHING)
 
     def kept_body(self) -> Codes:
@@ -68,6 +73,7 @@ class Draft:
     def finish(self, simhash: int, has_features: bool) -> Fingerprint:
         article, plain, _ = self._source
         article_id, title = str(article.id or article.url or ""), self._title
+        words = self._words()
         content = digest_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
         return Fingerprint(
             event_id=digest_of((article.source or "").encode(), article_id.encode(), content),
@@ -78,11 +84,11 @@ class Draft:
             lang=language_of(self.judged_text, article.lang),
             simhash=simhash,
             digest=self._digest,
-            words=self._words(),
-            too_short=self._words() < FEWEST_WORDS or not has_features,
-            headline_digest=digest_of(_packed(title.hashes))[:6] if len(title.hashes) else b"",
-            headline=_packed(title.cased),
-            body=_packed(self._body.cased[: limits.SKETCH_TOKENS]),
+            words=words,
+            too_short=words < FEWEST_WORDS or not has_features,
+            headline_digest=digest_of(title.hashes.tobytes())[:6] if len(title.hashes) else b"",
+            headline=title.cased.tobytes(),
+            body=self._body.cased[: limits.SKETCH_TOKENS].tobytes(),
         )
 
     def _words(self) -> int:
@@ -92,7 +98,3 @@ class Draft:
 def digest_of(*parts: bytes) -> bytes:
     framed = b"".join([len(part).to_bytes(4) + part for part in parts])
     return hashlib.sha256(framed).digest()[:12]
-
-
-def _packed(values: NDArray[np.uint16] | NDArray[np.uint64]) -> bytes:
-    return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()

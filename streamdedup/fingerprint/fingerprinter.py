@@ -15,7 +15,7 @@ from streamdedup.fingerprint.codes import IDEOGRAPHS, is_feature, without_case
 from streamdedup.fingerprint.draft import Cleaned, Draft, Part, digest_of
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.ragged import Ragged
-from streamdedup.fingerprint.simhash import feature_hash, simhashes
+from streamdedup.fingerprint.simhash import feature_hashes, simhashes
 from streamdedup.settings import Settings
 from streamdedup.text.clean import Cleaner, Text, plain_text
 from streamdedup.text.lexicon import Lexicon
@@ -24,7 +24,7 @@ from streamdedup.text.rulebook import load_rules, merged
 from streamdedup.text.segment import Segmenter
 
 # Articles are hashed in groups that fit the processor's cache.
-_GROUP_CHARACTERS = 60_000
+_GROUP_CHARACTERS = 100_000
 _GROUP_ARTICLES = 64
 
 
@@ -98,16 +98,17 @@ class Fingerprinter:
     def _drafts(self, group: list[Cleaned]) -> list[Draft]:
         _, cased, hashes = self.coder.encode(*(part for item in group for part in item.text))
         uncased = Ragged(without_case(cased.values), cased.bounds)
-        parts = map(Part, cased, uncased, hashes, hashes.where(is_feature(uncased.values)))
+        features = hashes.where(is_feature(uncased.values))
+        unspaced = uncased.where(uncased.values >= IDEOGRAPHS.start).lengths().tolist()
+        parts = map(Part, cased, uncased, hashes, features, unspaced)
         keeps_codes = self._settings.matching == "verified"
         return [Draft(item, next(parts), next(parts), keeps_codes) for item in group]
 
     def _features(self, draft: Draft) -> NDArray[np.uint64]:
-        if draft.judged.uncased.max(initial=0) < IDEOGRAPHS.start:
+        if not draft.judged.unspaced:
             return draft.judged.features
         words = set(self.segmenter.words(fold(draft.judged_text))) - self.lexicon.stop_words
-        segmented = np.fromiter(map(feature_hash, words), np.uint64, len(words))
-        return np.concatenate([draft.judged.features, segmented])
+        return np.concatenate([draft.judged.features, feature_hashes(words)])
 
 
 def _summary(content: str) -> str:

@@ -1,7 +1,10 @@
 """The 64-bit simhash, and the four blocks that index it."""
 
+from collections.abc import Iterable
+
 import mmh3
 import numpy as np
+from numpy.typing import NDArray
 
 from streamdedup.fingerprint.ragged import Ragged
 
@@ -12,8 +15,9 @@ MAX_DISTANCE = BLOCKS - 1
 _BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)).reshape(256, 8).astype(np.float32)
 
 
-def feature_hash(feature: str) -> int:
-    return mmh3.hash64(feature, signed=False)[0]
+def feature_hashes(features: Iterable[str]) -> NDArray[np.uint64]:
+    """The first half of each one's 128-bit MurmurHash3."""
+    return np.frombuffer(b"".join(map(mmh3.hash_bytes, features)), "<u8")[::2]
 
 
 def simhashes(features: Ragged[np.uint64]) -> list[int]:

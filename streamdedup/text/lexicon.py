@@ -3,7 +3,7 @@
 import re
 
 from streamdedup.text.boundaries import find_tokens
-from streamdedup.text.normalise import spelling
+from streamdedup.text.normalise import spelling, spellings
 from streamdedup.text.rulebook import Rules
 
 
@@ -28,12 +28,16 @@ class Lexicon:
         return text
 
     def words(self, text: str) -> list[str]:
-        return [word for token in find_tokens(text).strings() if (word := self.word(token))]
+        return list(filter(None, self.word_for_each(find_tokens(text).strings())))
 
     def word(self, token: str) -> str:
         """Empty for a token that is only invisible characters."""
         word = spelling(token)
         return self._word_aliases.get(word, word)
+
+    def word_for_each(self, tokens: list[str]) -> list[str]:
+        words = spellings(tokens)
+        return list(map(self._word_aliases.get, words, words))
 
 
 def _not_inside_a_word(phrase: str) -> re.Pattern[str]:

@@ -50,6 +50,15 @@ def spelling(token: str) -> str:
     return (word if word[0] == "0" else _THOUSANDS_MARK.sub("", word)).replace(",", ".")
 
 
+def spellings(tokens: list[str]) -> list[str]:
+    """The `spelling` of each, at a fraction of the cost: most are only folded, and all at once."""
+    folded = fold("\n".join(tokens)).split("\n") if tokens else []
+    return [
+        word if word.isalpha() else spelling(token)
+        for token, word in zip(tokens, folded, strict=True)
+    ]
+
+
 class _FoldedCharacters(dict[int, str]):
     def __missing__(self, code: int) -> str:
         self[code] = _fold_character(chr(code))
