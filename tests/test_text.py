@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, SettingsError
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.text.boundaries import find_tokens
 from streamdedup.text.clean import plain_text
 from streamdedup.text.segment import Segmenter
 from tests.texts import EN, TEXTS
@@ -37,6 +38,12 @@ def words(text, fingerprinter=DEFAULT):
 )
 def test_tokens(text, expected):
     assert words(text) == expected.split()
+
+
+@given(st.text() | st.text("aZ1٢ ,.-−ßΣǆ\u0301\u00ad\u1100\u1161圖ｶﾞ"))
+def test_tokens_are_spelled_together_as_they_are_alone(text):
+    tokens = find_tokens(text).strings()
+    assert DEFAULT.lexicon.word_for_each(tokens) == list(map(DEFAULT.lexicon.word, tokens))
 
 
 @pytest.mark.parametrize(
