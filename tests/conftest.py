@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from streamdedup import Settings
 from streamdedup.cli import main
+from streamdedup.store import temporary
 from tests import servers
 from tests.kafka_rig import Rig
 from tests.programs import put_tools_on_path
@@ -37,8 +38,22 @@ def cluster():
 
 
 @pytest.fixture(params=["sqlite", "redis", "cluster"])
-def store(request, tmp_path):
-    """Settings for an empty, lasting store of each kind."""
+def lasting_store(request, tmp_path):
+    """Settings for an empty store of each kind that outlasts its process."""
+    return _lasting(request, tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "redis", "cluster", "temporary", "spilling"])
+def store(request, tmp_path, monkeypatch):
+    """Settings for an empty store of each kind."""
+    if request.param == "spilling":
+        monkeypatch.setattr(temporary, "RECORDS_IN_MEMORY", 3)
+    elif request.param != "temporary":
+        return _lasting(request, tmp_path)
+    return Settings()
+
+
+def _lasting(request, tmp_path):
     location = tmp_path / "store.db"
     if request.param == "redis":
         location = request.getfixturevalue("redis_server").url

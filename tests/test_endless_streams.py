@@ -9,9 +9,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from streamdedup import Article, Detector, Settings
+from streamdedup import Article, Detector, ServiceError, Settings
 from streamdedup.detector import Engine
 from streamdedup.match import choice
+from streamdedup.store import temporary
 from streamdedup.store.browse import statistics
 from tests import servers
 from tests.texts import EN, made_up, made_up_words
@@ -24,15 +25,29 @@ def steady_input(step):
     ]
 
 
-def test_a_file_levels_off(tmp_path):
-    day, sizes = 0, []
-    with closing(Engine(Settings(store=tmp_path / "db"), lambda: 1e9 + day * 86_400)) as engine:
+@pytest.mark.parametrize("in_a_file", [True, False])
+def test_an_embedded_store_levels_off(tmp_path, in_a_file):
+    day, sizes, settings = 0, [], Settings(store=tmp_path / "db" if in_a_file else None)
+    with closing(Engine(settings, lambda: 1e9 + day * 86_400)) as engine:
         for step in range(4 * 28):
             day = step / 4
             engine.process(engine.fingerprinter.prepare_all(steady_input(step)))
             sizes.append(engine.store.size_bytes())
     assert sizes[13] < 0.6 * sizes[27]
     assert sizes[-1] < 1.1 * sizes[2 * 28]
+
+
+def test_a_temporary_store_spills_and_loses_nothing_when_that_fails(monkeypatch):
+    monkeypatch.setattr(temporary, "RECORDS_IN_MEMORY", 100)
+    with Detector() as detector:
+        database = detector._engine.store._database._db
+        database.execute("PRAGMA max_page_count = 1")  # as a full disk
+        first = detector.process_batch(map(made_up, range(100)))
+        with pytest.raises(ServiceError, match="full"):
+            detector.process(made_up(0, copy=1))
+        database.execute("PRAGMA max_page_count = 100000")
+        copies = detector.process_batch(made_up(story, copy=1) for story in range(100))
+    assert [copy.duplicate_of for copy in copies] == [event.id for event in first]
 
 
 def test_redis_levels_off_in_busy_buckets_and_empties_when_idle():

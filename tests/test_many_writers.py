@@ -17,15 +17,15 @@ from tests import servers
 from tests.texts import as_record, made_up, mixed_feed
 
 
-def test_four_processes_make_each_of_500_stories_once(store):
+def test_four_processes_make_each_of_500_stories_once(lasting_store):
     command = [
         *servers.STREAMDEDUP,
         "scan",
         "-",
         "--store",
-        store.store,
+        lasting_store.store,
         "--namespace",
-        store.namespace,
+        lasting_store.namespace,
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     scans, events = [subprocess.Popen(command, **pipes) for _ in range(4)], []

@@ -71,11 +71,15 @@ def test_check_records_nothing(store):
         assert detector.check(made_up(1)).duplicate_of == "1-1"
 
 
-def test_a_store_outlasts_its_detector_and_keeps_namespaces_apart(store):
+def test_a_store_outlasts_its_detector_and_keeps_namespaces_apart(lasting_store):
     for settings, copy, expected in [
-        (store, 0, "new-story"),
-        (store, 1, "duplicate-of"),
-        (replace(store, namespace=store.namespace + ".b", matching="simhash"), 1, "new-story"),
+        (lasting_store, 0, "new-story"),
+        (lasting_store, 1, "duplicate-of"),
+        (
+            replace(lasting_store, namespace=lasting_store.namespace + ".b", matching="simhash"),
+            1,
+            "new-story",
+        ),
     ]:
         with Detector(settings) as detector:
             assert detector.process(made_up(1, copy)).type == expected
@@ -92,15 +96,15 @@ def test_a_store_outlasts_its_detector_and_keeps_namespaces_apart(store):
     ],
     ids=lambda change: next(iter(change)),
 )
-def test_a_mismatching_setting_is_refused_by_name(store, change):
-    Detector(store).close()
+def test_a_mismatching_setting_is_refused_by_name(lasting_store, change):
+    Detector(lasting_store).close()
     with pytest.raises(SettingsError, match=f"made with {next(iter(change))} = "):
-        Detector(replace(store, **change))
+        Detector(replace(lasting_store, **change))
 
 
-def test_the_window_belongs_to_the_store(store):
-    Detector(replace(store, window=timedelta(days=30))).close()
-    with closing(Engine(store)) as engine:
+def test_the_window_belongs_to_the_store(lasting_store):
+    Detector(replace(lasting_store, window=timedelta(days=30))).close()
+    with closing(Engine(lasting_store)) as engine:
         assert engine.store.header.window_seconds == 30 * DAY
 
 

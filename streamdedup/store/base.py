@@ -1,6 +1,6 @@
-"""The narrow interface that both stores implement.
+"""The narrow interface that every store implements.
 
-A store holds opaque bytes and decides nothing, which is why both give the same events.
+A store holds opaque bytes and decides nothing, which is why all give the same events.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -29,6 +29,14 @@ class Changes(msgspec.Struct, array_like=True):
     renewed: set[Ref] = set()  # records that are to live for another window
     joined: list[tuple[Ref, Ref]] = []  # (story, copy)
     left: list[tuple[Ref, Ref]] = []
+
+    def extend(self, later: "Changes") -> None:
+        self.tick = later.tick
+        self.postings |= later.postings
+        self.records |= later.records
+        self.renewed |= later.renewed
+        self.joined += later.joined
+        self.left += later.left
 
 
 class Store(Protocol):

@@ -1,0 +1,73 @@
+"""The store that is gone at exit.
+
+No other process reads it, so changes can wait in memory and go to SQLite in bulk.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import TypeVar
+
+from streamdedup.settings import Settings
+from streamdedup.store.base import Changes, Ref, T
+from streamdedup.store.sqlite import SqliteStore
+
+K = TypeVar("K")
+
+# About 50 MB of ordinary articles.
+RECORDS_IN_MEMORY = 10_000
+
+
+class TemporaryStore:
+    def __init__(self, settings: Settings, shaping: dict[str, str] | None) -> None:
+        self._database = SqliteStore(settings, shaping)
+        self._has_spilled = False
+        self._waiting = Changes(tick=0)
+        self.header = self._database.header
+
+    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+        # Before deciding, so that a full disk fails the update with none of it written.
+        if len(self._waiting.records) >= RECORDS_IN_MEMORY:
+            self._spill()
+        changes, result = decide(self._waiting.tick)
+        if changes is not None:
+            self._waiting.extend(changes)
+        return result
+
+    def postings(self, keys: Collection[int]) -> dict[int, bytes]:
+        return self._read(keys, self._waiting.postings, self._database.postings)
+
+    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
+        return self._read(refs, self._waiting.records, self._database.records)
+
+    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+        self._spill()
+        return self._database.copies(story, after, limit)
+
+    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+        self._spill()
+        return self._database.all_records()
+
+    def size_bytes(self) -> int:
+        self._spill()
+        return self._database.size_bytes()
+
+    def warnings(self) -> list[str]:
+        return []
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _read(
+        self,
+        wanted: Collection[K],
+        waiting: dict[K, bytes],
+        read_spilled: Callable[[Collection[K]], dict[K, bytes]],
+    ) -> dict[K, bytes]:
+        recent = waiting.keys() & wanted
+        found = read_spilled(set(wanted) - recent) if self._has_spilled else {}
+        found.update({key: value for key in recent if (value := waiting[key])})
+        return found
+
+    def _spill(self) -> None:
+        if self._waiting.records:
+            self._database.update(lambda _: (self._waiting, None))
+            self._waiting, self._has_spilled = Changes(self._waiting.tick), True
