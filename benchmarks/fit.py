@@ -68,13 +68,10 @@ def examples_in(name: str, feed: list[Prepared], pairs: list[LabelledPair]) -> I
 
 
 def witnesses_for(article: Prepared, engine: Engine) -> list[Record]:
-    keys = keys_of(article.fingerprint)
-    index, shelf = (
-        Index(engine.store, keys.along_with(article.anchors), ref_at(0)),
-        Shelf(engine.store, b""),
-    )
-    shelf.load(index.reachable(keys, article.anchors))
-    return furniture_witnesses(index.hits(keys, article.anchors), shelf)
+    keys = keys_of(article.fingerprint, article.anchors)
+    hits, shelf = Index(engine.store, keys.every, ref_at(0)).hits(keys), Shelf(engine.store, b"")
+    shelf.load(hits.reachable())
+    return furniture_witnesses(hits, shelf)
 
 
 def fit(examples: list[Example], dropped: str | None = None) -> dict[str, float]:

@@ -36,37 +36,28 @@ class Batch:
     ) -> None:
         """`now` and `last`, the store's latest change, are in ticks."""
         self._settings = settings
-        self._articles = [(article, keys_of(article.fingerprint)) for article in articles]
+        self._articles = articles
+        self._keys = [keys_of(article.fingerprint, article.anchors) for article in articles]
         self._changes = Changes(tick=max(now, last))
         horizon = horizon_at(now, store.header)
-        self._index = Index(store, self._all_keys(), horizon)
+        self._index = Index(store, set().union(*(keys.every for keys in self._keys)), horizon)
+        self._stored_hits = list(map(self._index.hits, self._keys))
         self._shelf = Shelf(store, horizon)
-        self._shelf.load(
-            {
-                ref
-                for article, keys in self._articles
-                for ref in self._index.reachable(keys, article.anchors)
-            }
-        )
+        self._shelf.load(set().union(*(hits.reachable() for hits in self._stored_hits)))
 
     def process(self) -> tuple[Changes | None, list[Outcome]]:
-        outcomes = [self._judge(article, keys) for article, keys in self._articles]
+        outcomes = list(map(self._judge, self._articles, self._keys, self._stored_hits))
         self._changes.postings = self._index.changed
         return self._changes if self._changes.records else None, outcomes
 
-    def _all_keys(self) -> set[int]:
-        wanted: set[int] = set()
-        for article, keys in self._articles:
-            wanted.update(keys.along_with(article.anchors))
-        return wanted
-
-    def _judge(self, article: Prepared, keys: Keys) -> Outcome:
+    def _judge(self, article: Prepared, keys: Keys, stored_hits: Hits) -> Outcome:
         new = article.fingerprint
-        for earlier in self._shelf.get_all(self._index.refs_under(keys.delivery)):
+        hits = self._index.hits(keys) if self._index.has_changed(keys) else stored_hits
+        for earlier in self._shelf.get_all(hits.delivered):
             if earlier.article.event_id == new.event_id:
                 event = event_for(earlier, self._shelf.head_of(earlier), article.title)
                 return Outcome(event, redelivery=True)
-        match = self._find_match(new, self._index.hits(keys, article.anchors))
+        match = self._find_match(new, hits)
         self._changes.tick += 1
         record = head = Record(new, ref_at(self._changes.tick))
         if match is not None and match.outline is not None:
@@ -83,7 +74,7 @@ class Batch:
         caps = ["length"] if article.truncated else []
         self._shelf.put(record.ref, record)
         self._changes.records[record.ref] = encode_record(record)
-        caps += self._index.add(record, keys, article.anchors)
+        caps += self._index.add(record, keys)
         return Outcome(event_for(record, head, article.title), False, match, tuple(caps))
 
     def _find_match(self, new: Fingerprint, hits: Hits) -> Match | None:

@@ -37,16 +37,15 @@ class Worker(Server):
 
 
 class Rig(ExitStack):
-    def __init__(self, brokers, store, partitions=1, topics=None, largest_output=None):
+    def __init__(self, brokers, store, partitions=1, topics=None):
         super().__init__()
         self.brokers, self.store, self.name = brokers, store, secrets.token_hex(4)
         topics = topics or [f"{self.name}-{kind}" for kind in ("in", "out", "dead")]
         self.input, self.output, self.dead = topics
         self.partitions = partitions
-        limit = {"max.message.bytes": str(largest_output)} if largest_output else {}
         admin = KafkaAdminClient(bootstrap_servers=brokers)
-        single = {"num_partitions": 1, "replication_factor": 1, "configs": limit}
-        layout = {self.input: single | {"num_partitions": partitions, "configs": {}}}
+        single = {"num_partitions": 1, "replication_factor": 1}
+        layout = {self.input: single | {"num_partitions": partitions}}
         admin.create_topics(layout | {self.output: single, self.dead: single})
         admin.close()
         self.config = {"bootstrap.servers": brokers, "log_level": 0}

@@ -39,8 +39,8 @@ def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers)
         index = Index(store, [], ref_at(0))
     for ref, simhash in stored.items():
         article = replace(ARTICLE, simhash=simhash)
-        index.add(Record(article, ref), keys_of(article), Anchors([], []))
-    found = index.hits(keys_of(replace(ARTICLE, simhash=query)), Anchors([], [])).near
+        index.add(Record(article, ref), keys_of(article, Anchors([], [])))
+    found = index.hits(keys_of(replace(ARTICLE, simhash=query), Anchors([], []))).near
     assert set(found) == {
         ref for ref, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
     }

@@ -22,7 +22,8 @@ def word_codes(words: list[str]) -> Codes:
     """Seven bits for a word's start and seven for the rest, so a misprint spoils only half."""
     starts = [mmh3.hash(word[: 3 if len(word) > 4 else 2]) & 127 for word in words]
     rests = [mmh3.hash(word[3 if len(word) > 4 else 2 :]) & 127 for word in words]
-    return WORDS.start + (np.array(starts, np.uint16) << 7 | np.array(rests, np.uint16))
+    offsets: Codes = np.array(starts, np.uint16) << 7 | np.array(rests, np.uint16)
+    return offsets + np.uint16(WORDS.start)
 
 
 def spelled_alike(a: int, b: int) -> bool:

@@ -1,12 +1,12 @@
 """Taking an article out of a store, and leaving its story whole."""
 
 from streamdedup.errors import SettingsError
-from streamdedup.fingerprint.anchors import Anchors, anchors_of
+from streamdedup.fingerprint.anchors import anchors_of
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.store.base import Changes, Ref, Store, horizon_at
 from streamdedup.store.browse import read_records
 from streamdedup.store.index import Index
-from streamdedup.store.keys import keys_of, story_key
+from streamdedup.store.keys import Keys, keys_of, story_key
 from streamdedup.store.records import Record, decode_record, encode_record
 
 # The forgotten article may have replaced other copies' postings, so this many are filed again.
@@ -43,8 +43,8 @@ def _without(store: Store, doomed: dict[Ref, Record], tick: int) -> Changes:
             kept[0].outline = None  # it may hold the forgotten text's codes
             changes.records[story] = encode_record(kept[0])
         refiled += [record for record in kept if record.ref >= horizon]
-    filings = [(r, keys_of(r.article), _anchors(r)) for r in (*refiled, *doomed.values())]
-    keys = {key for _, own, anchors in filings for key in own.along_with(anchors)}
+    filings = [(r, _keys(r)) for r in (*refiled, *doomed.values())]
+    keys = {key for _, own in filings for key in own.every}
     index = Index(store, keys | {story_key(r.story_id) for r in doomed.values()}, horizon)
     index.remove(doomed)
     for filing in filings[: len(refiled)]:
@@ -54,6 +54,6 @@ def _without(store: Store, doomed: dict[Ref, Record], tick: int) -> Changes:
     return changes
 
 
-def _anchors(record: Record) -> Anchors:
+def _keys(record: Record) -> Keys:
     sketch = Sketch(record.article.body)
-    return anchors_of([sketch.codes], [sketch.script])[0]
+    return keys_of(record.article, anchors_of([sketch.codes], [sketch.script])[0])

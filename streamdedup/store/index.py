@@ -8,11 +8,12 @@ article's story. So any number of copies take one place under a key, and crowd o
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from streamdedup.fingerprint.anchors import BODY, LEAD, Anchors
+from streamdedup.fingerprint.anchors import BODY, LEAD
 from streamdedup.fingerprint.simhash import MAX_DISTANCE
 from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Ref, Store
 from streamdedup.store.keys import Keys, story_key
@@ -32,11 +33,16 @@ _postings_in = struct.Struct("6s6s").iter_unpack
 class Hits(NamedTuple):
     """What an article's keys lead to."""
 
+    delivered: list[Ref]  # may be this very article: the postings' refs, and their stories' heads
     near: list[Ref]  # simhash within MAX_DISTANCE
     exact: list[Ref]
     anchored: dict[Ref, list[Ref]]  # by story: its articles, one entry for each shared anchor
     telling: dict[Ref, int]  # the stories worth verifying, with their uncrowded anchors
     is_form: bool  # many of its anchors are crowded
+
+    def reachable(self) -> list[Ref]:
+        """Every stored record that judging the article could need, whatever is added first."""
+        return [*self.delivered, *self.near, *self.exact, *chain(*self.anchored.values())]
 
 
 class Index:
@@ -52,24 +58,18 @@ class Index:
         self._per_table_bucket = max(128, 8 * store.header.capacity >> 16)
         self.changed: dict[int, bytes] = {}
 
-    def refs_under(self, key: int) -> list[Ref]:
-        """For a key marked by story: the articles, and their stories' heads."""
-        return [ref for posting in _postings_in(self._lists.get(key, b"")) for ref in posting]
+    def has_changed(self, keys: Keys) -> bool:
+        return not self.changed.keys().isdisjoint(keys.every)
 
-    def reachable(self, keys: Keys, anchors: Anchors) -> list[Ref]:
-        """Every stored record that judging this article could need, whatever is added first."""
-        hits = self.hits(keys, anchors)
-        anchored = [ref for refs in hits.anchored.values() for ref in refs]
-        return self.refs_under(keys.delivery) + hits.near + hits.exact + anchored
-
-    def hits(self, keys: Keys, anchors: Anchors) -> Hits:
+    def hits(self, keys: Keys) -> Hits:
         lists = self._lists
+        delivered = [ref for both in _postings_in(lists.get(keys.delivery, b"")) for ref in both]
         near = [ref for key, rest in keys.tables if key in lists for ref in _near(lists[key], rest)]
         exact = [ref for key in keys.exact if key in lists for ref, _ in _postings_in(lists[key])]
-        searched = {*anchors.body, *anchors.lead}
+        searched = {*keys.anchors.body, *keys.anchors.lead}
         found = [lists[key] for key in lists.keys() & searched]
         if len(found) < _FEWEST_SHARED_ANCHORS:
-            return Hits(near, exact, {}, {}, False)
+            return Hits(delivered, near, exact, {}, {}, False)
         anchored: dict[Ref, list[Ref]] = defaultdict(list)
         for ref, story in _postings_in(b"".join(found)):
             anchored[story].append(ref)
@@ -81,9 +81,9 @@ class Index:
         needed = min(len(searched) - crowded, BODY.written) // 2 + 1 if is_form else 1
         stories = [story for _, story in _postings_in(b"".join(uncrowded)) if story in anchored]
         telling = {s: n for s, n in Counter(stories).items() if n >= needed} if stories else {}
-        return Hits(near, exact, anchored, telling, is_form)
+        return Hits(delivered, near, exact, anchored, telling, is_form)
 
-    def add(self, record: Record, keys: Keys, anchors: Anchors) -> set[str]:
+    def add(self, record: Record, keys: Keys) -> set[str]:
         """File an article, and name the caps that bit."""
         story, posting, caps = record.story, record.ref + record.story, set()
         for key, rest in keys.tables:
@@ -97,7 +97,7 @@ class Index:
             key = story_key(record.story_id)
             self._lists[key] = self.changed[key] = posting
         chosen = set()
-        for searched, quota in ((anchors.body, BODY), (anchors.lead, LEAD)):
+        for searched, quota in ((keys.anchors.body, BODY), (keys.anchors.lead, LEAD)):
             wanted = searched[: quota.written]
             # Crowded anchors are passed over, so a template is filed under what sets it apart.
             if any(self._is_closed_to(story, key) for key in self._lists.keys() & wanted):
@@ -129,7 +129,10 @@ class Index:
 
     def _post(self, key: int, posting: bytes, most: int) -> bool:
         """True if the oldest posting had to make room."""
-        postings, mark = self._lists.get(key, b""), posting[REF_BYTES:]
+        if key not in self._lists:
+            self._lists[key] = self.changed[key] = posting
+            return False
+        postings, mark = self._lists[key], posting[REF_BYTES:]
         at = postings.find(mark, REF_BYTES)
         while at >= 0 and at % POSTING_BYTES != REF_BYTES:
             at = postings.find(mark, at + 1)

@@ -1,4 +1,4 @@
-"""The 48-bit keys that an article is filed under, besides its anchors."""
+"""The 48-bit keys that an article is looked up and filed under."""
 
 from typing import NamedTuple
 
@@ -13,32 +13,37 @@ class Keys(NamedTuple):
     delivery: int  # finds a redelivery
     tables: list[tuple[int, bytes]]  # for each simhash table: the block's key, and the other bits
     exact: list[int]  # the same text, the same source and id, the same headline
-
-    def along_with(self, anchors: Anchors) -> list[int]:
-        blocks = [key for key, _ in self.tables]
-        return [self.delivery, *self.exact, *blocks, *anchors.body, *anchors.lead]
+    anchors: Anchors
+    every: list[int]  # all of the above
 
 
-def keys_of(article: Fingerprint) -> Keys:
+def keys_of(article: Fingerprint, anchors: Anchors) -> Keys:
     delivery = story_key(article.event_id)
-    if article.too_short:
-        return Keys(delivery, [], [])
-    tables = [
+    tables, exact = ([], []) if article.too_short else (_table_keys(article), _exact_keys(article))
+    every = [delivery, *exact, *[key for key, _ in tables], *anchors.body, *anchors.lead]
+    return Keys(delivery, tables, exact, anchors, every)
+
+
+def story_key(story_id: bytes) -> int:
+    """A story's id is its first article's event id, so the two share a key."""
+    return int.from_bytes(story_id[:6])
+
+
+def _table_keys(article: Fingerprint) -> list[tuple[int, bytes]]:
+    return [
         (_key(b"table%d%b" % (table, block)), rest)
         for table, (block, rest) in enumerate(split_blocks(article.simhash))
     ]
+
+
+def _exact_keys(article: Fingerprint) -> list[int]:
     exact = []
     if article.body or article.headline:
         identity = f"id{article.source or ''}\0{article.id}".encode()
         exact = [int.from_bytes(article.digest[:6]), _key(identity)]
     if article.headline_digest:
         exact.append(int.from_bytes(article.headline_digest))
-    return Keys(delivery, tables, exact)
-
-
-def story_key(story_id: bytes) -> int:
-    """A story's id is its first article's event id, so the two share a key."""
-    return int.from_bytes(story_id[:6])
+    return exact
 
 
 def _key(name: bytes) -> int:
