@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from statistics import median
 
 import click
 import numpy as np
@@ -16,10 +15,12 @@ from streamdedup import Article, Settings
 from streamdedup.detector import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.settings import Matching
+from streamdedup.store.temporary import RECORDS_IN_MEMORY
 from tests.servers import Redis
 
 _WORDS_KEPT = 100
-_PROBE_BATCHES = 20
+# Two of a temporary store's rounds of waiting and spilling, so that both count in full.
+_PROBE_BATCHES = 2 * RECORDS_IN_MEMORY // BATCH_SIZE + 1
 _FLOOD = 50_000
 
 
@@ -59,7 +60,7 @@ def speeds(engines: list[Engine], articles: Iterator[Article]) -> list[float]:
             started = time.perf_counter()
             engine.process(prepared)
             own.append(fingerprinting + time.perf_counter() - started)
-    return [BATCH_SIZE / median(own) for own in seconds]
+    return [BATCH_SIZE * len(own) / sum(own) for own in seconds]
 
 
 def open_engine(stack: ExitStack, store: str, matching: Matching = "verified") -> Engine:
@@ -84,11 +85,11 @@ def growth(feed: list[Article], size: int, store: str) -> None:
         small, large = open_engine(stack, store), open_engine(stack, store)
         fill([small, large], itertools.islice(articles, size // 10))
         fill([large], itertools.islice(articles, size - size // 10))
-        each = large.store.size_bytes() / size
+        sizes = [engine.store.size_bytes() for engine in (small, large)]  # this spills both
         before, after = speeds([small, large], articles)
     click.echo(
         f"{store}: {before:,.0f}/s with {size // 10:,} stored, {after:,.0f}/s with {size:,}"
-        f" ({after / before:.2f}x), at {each:,.0f} bytes an article"
+        f" ({after / before:.2f}x), at {sizes[1] / size:,.0f} bytes an article"
     )
 
 

@@ -1,5 +1,6 @@
 """One suite for every kind of store."""
 
+import random
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
@@ -8,6 +9,7 @@ import pytest
 
 from streamdedup import Article, Detector, Settings, SettingsError
 from streamdedup.detector import Engine, batches_of
+from streamdedup.store.base import Changes, ref_at
 from streamdedup.store.browse import read_story, statistics
 from streamdedup.store.forget import forget_article
 from tests.texts import EN, made_up, mixed_feed
@@ -61,6 +63,24 @@ def test_a_redelivery_gets_the_same_event_and_changes_nothing(store, matching):
     assert [outcome.event for outcome in again] == [outcome.event for outcome in first]
     assert all(outcome.redelivery for outcome in again)
     assert dict(timeline.engine.store.all_records()) == stored
+
+
+def test_lists_of_any_length_come_back_as_last_written(store):
+    chance, expected = random.Random(0), {}
+    # At this capacity these keys crowd into three of Redis's buckets.
+    keys = [chance.randrange(2**30) * 1024 + n % 3 for n in range(40)] + [0, 1, 2]
+    with closing(Engine(replace(store, capacity=1))) as engine:
+        now = engine.now()
+        for tick in range(now, now + 30):
+            postings = {
+                key: b"".join(ref_at(tick) + chance.randbytes(6) for _ in range(length))
+                for key in chance.sample(keys, 10)
+                for length in [chance.choice([0, 1, 1, 2, 3, chance.randrange(130)])]
+            }
+            changes = Changes(tick, postings, {ref_at(tick): b"record"})
+            engine.store.update(lambda _, changes=changes: (changes, None))
+            expected |= postings
+            assert engine.store.postings(keys) == {k: v for k, v in expected.items() if v}
 
 
 def test_check_records_nothing(store):

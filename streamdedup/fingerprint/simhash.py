@@ -37,7 +37,10 @@ def hamming(a: int, b: int) -> int:
     return (a ^ b).bit_count()
 
 
-def split_blocks(fingerprint: int) -> list[tuple[bytes, bytes]]:
-    """For each table: its 16-bit block, and the other 48 bits."""
+def split_blocks(fingerprint: int) -> list[tuple[int, bytes]]:
+    """For each table: its number and 16-bit block as one number, and the other 48 bits."""
     octets = fingerprint.to_bytes(8)
-    return [(octets[at : at + 2], octets[:at] + octets[at + 2 :]) for at in range(0, 8, 2)]
+    return [
+        (table << 16 | octets[at] << 8 | octets[at + 1], octets[:at] + octets[at + 2 :])
+        for table, at in enumerate(range(0, 8, 2))
+    ]

@@ -22,12 +22,12 @@ from streamdedup.store.records import Record
 # An anchor that this many stories share is furniture or a stock phrase, and takes no more.
 STORIES_PER_KEY = 8
 _CROWDED = STORIES_PER_KEY * POSTING_BYTES
-_FEWEST_SHARED_ANCHORS = 2
 _CROWDED_ANCHORS_OF_A_FORM = 10
 
-_POSTINGS_WORTH_NUMPY = 16
+_POSTINGS_WORTH_NUMPY = 24
 
 _postings_in = struct.Struct("6s6s").iter_unpack
+_marks_in = struct.Struct("6x6s").iter_unpack
 
 
 class Hits(NamedTuple):
@@ -64,23 +64,19 @@ class Index:
     def hits(self, keys: Keys) -> Hits:
         lists = self._lists
         delivered = [ref for both in _postings_in(lists.get(keys.delivery, b"")) for ref in both]
-        near = [ref for key, rest in keys.tables if key in lists for ref in _near(lists[key], rest)]
+        near = _near([(lists[key], rest) for key, rest in keys.tables if key in lists])
         exact = [ref for key in keys.exact if key in lists for ref, _ in _postings_in(lists[key])]
         searched = {*keys.anchors.body, *keys.anchors.lead}
         found = [lists[key] for key in lists.keys() & searched]
-        if len(found) < _FEWEST_SHARED_ANCHORS:
-            return Hits(delivered, near, exact, {}, {}, False)
-        anchored: dict[Ref, list[Ref]] = defaultdict(list)
-        for ref, story in _postings_in(b"".join(found)):
-            anchored[story].append(ref)
-        anchored = {s: refs for s, refs in anchored.items() if len(refs) >= _FEWEST_SHARED_ANCHORS}
         uncrowded = [postings for postings in found if len(postings) < _CROWDED]
         crowded = len(found) - len(uncrowded)
         is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
+        if not (anchored := _stories_met_twice(b"".join(found))):
+            return Hits(delivered, near, exact, {}, {}, is_form)
         # In a flood of one form, a chance figure in common is no reason to look closer.
         needed = min(len(searched) - crowded, BODY.written) // 2 + 1 if is_form else 1
         stories = [story for _, story in _postings_in(b"".join(uncrowded)) if story in anchored]
-        telling = {s: n for s, n in Counter(stories).items() if n >= needed} if stories else {}
+        telling = {story: count for story, count in Counter(stories).items() if count >= needed}
         return Hits(delivered, near, exact, anchored, telling, is_form)
 
     def add(self, record: Record, keys: Keys) -> set[str]:
@@ -145,15 +141,28 @@ class Index:
         return is_full
 
 
-def _near(postings: bytes, rest: bytes) -> list[Ref]:
-    """Of one table's bucket, the articles whose other 48 bits are close to `rest`."""
-    bits, count = int.from_bytes(rest), len(postings) // POSTING_BYTES
-    if count < _POSTINGS_WORTH_NUMPY:
+def _stories_met_twice(postings: bytes) -> dict[Ref, list[Ref]]:
+    """With their articles. One shared anchor is chance, and usually that is all there is."""
+    if len(set(_marks_in(postings))) == len(postings) // POSTING_BYTES:
+        return {}
+    by_story = defaultdict(list)
+    for ref, story in _postings_in(postings):
+        by_story[story].append(ref)
+    return {story: refs for story, refs in by_story.items() if len(refs) > 1}
+
+
+def _near(buckets: list[tuple[bytes, bytes]]) -> list[Ref]:
+    """Of each table's bucket, the articles whose other 48 bits are close to those beside it."""
+    counts = [len(postings) // POSTING_BYTES for postings, _ in buckets]
+    if sum(counts) < _POSTINGS_WORTH_NUMPY:
         return [
             ref
+            for postings, rest in buckets
             for ref, other in _postings_in(postings)
-            if (bits ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
+            if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
         ]
-    last_words = np.ndarray(count, ">u8", postings, POSTING_BYTES - 8, (POSTING_BYTES,))
+    joined = b"".join([postings for postings, _ in buckets])
+    bits = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64).repeat(counts)
+    last_words = np.ndarray(len(bits), ">u8", joined, POSTING_BYTES - 8, (POSTING_BYTES,))
     close = np.bitwise_count((last_words & (2**48 - 1)) ^ bits) <= MAX_DISTANCE
-    return [postings[at : at + REF_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()]
+    return [joined[at : at + REF_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()]

@@ -19,7 +19,8 @@ class Keys(NamedTuple):
 
 def keys_of(article: Fingerprint, anchors: Anchors) -> Keys:
     delivery = story_key(article.event_id)
-    tables, exact = ([], []) if article.too_short else (_table_keys(article), _exact_keys(article))
+    tables = [] if article.too_short else split_blocks(article.simhash)
+    exact = [] if article.too_short else _exact_keys(article)
     every = [delivery, *exact, *[key for key, _ in tables], *anchors.body, *anchors.lead]
     return Keys(delivery, tables, exact, anchors, every)
 
@@ -29,22 +30,11 @@ def story_key(story_id: bytes) -> int:
     return int.from_bytes(story_id[:6])
 
 
-def _table_keys(article: Fingerprint) -> list[tuple[int, bytes]]:
-    return [
-        (_key(b"table%d%b" % (table, block)), rest)
-        for table, (block, rest) in enumerate(split_blocks(article.simhash))
-    ]
-
-
 def _exact_keys(article: Fingerprint) -> list[int]:
     exact = []
     if article.body or article.headline:
         identity = f"id{article.source or ''}\0{article.id}".encode()
-        exact = [int.from_bytes(article.digest[:6]), _key(identity)]
+        exact = [int.from_bytes(article.digest[:6]), int.from_bytes(mmh3.hash_bytes(identity)[:6])]
     if article.headline_digest:
         exact.append(int.from_bytes(article.headline_digest))
     return exact
-
-
-def _key(name: bytes) -> int:
-    return int.from_bytes(mmh3.hash_bytes(name)[:6])

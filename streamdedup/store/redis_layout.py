@@ -1,7 +1,9 @@
 """Which Redis key holds what. All of this is stored format."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from streamdedup.store.base import POSTING_BYTES, Changes, Ref
 from streamdedup.store.header import Header
@@ -11,9 +13,9 @@ from streamdedup.store.header import Header
 SHARDS = "3Dbn2Ack1Bdq0Cae"
 TAG_BYTES = 4
 
-# A Redis key costs over 100 bytes, so about this many postings share one when the store is full.
-_POSTINGS_PER_BUCKET = 100
-_POSTINGS_PER_ARTICLE = {"verified": 27, "simhash": 5}
+# A Redis key costs over 100 bytes, so postings share one. But a script's time follows the bytes
+# that it reads, so a full store has about 65 in each, or 100 where memory matters most.
+_BUCKETS_PER_100_ARTICLES = {"verified": 40, "simhash": 5}
 _FEWEST_BUCKETS = 1024
 _CELL_BYTES = TAG_BYTES + POSTING_BYTES
 
@@ -26,8 +28,8 @@ def state_keys(namespace: str) -> tuple[str, str]:
 class Layout:
     def __init__(self, namespace: str, header: Header) -> None:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
-        postings = header.capacity * _POSTINGS_PER_ARTICLE[header.shaping["matching"]]
-        self._buckets = max(_FEWEST_BUCKETS, postings // _POSTINGS_PER_BUCKET)
+        buckets = header.capacity * _BUCKETS_PER_100_ARTICLES[header.shaping["matching"]] // 100
+        self._buckets = max(_FEWEST_BUCKETS, buckets)
         self.record_pattern = f"{namespace}:{{?}}:" + "[0-9a-f]" * 12
 
     def record(self, ref: Ref) -> bytes:
@@ -73,15 +75,19 @@ class Layout:
 def postings_in(cells: bytes) -> bytes:
     if len(cells) == _CELL_BYTES:
         return cells[TAG_BYTES:]
-    starts = range(TAG_BYTES, len(cells), _CELL_BYTES)
-    return b"".join([cells[start : start + POSTING_BYTES] for start in starts])
+    return b"".join(_postings(len(cells) // _CELL_BYTES, TAG_BYTES).unpack(cells))
 
 
 def _cells(tag: bytes, postings: bytes) -> bytes:
     if len(postings) <= POSTING_BYTES:
         return tag + postings
-    starts = range(0, len(postings), POSTING_BYTES)
-    return tag + tag.join([postings[start : start + POSTING_BYTES] for start in starts])
+    return tag + tag.join(_postings(len(postings) // POSTING_BYTES, 0).unpack(postings))
+
+
+@lru_cache(maxsize=512)
+def _postings(count: int, gap_bytes: int) -> struct.Struct:
+    """Postings in a row, each after a gap."""
+    return struct.Struct(f"{gap_bytes}x{POSTING_BYTES}s" * count)
 
 
 def _shard_of(ref: Ref) -> int:

@@ -14,6 +14,8 @@ from streamdedup.store.header import Header, agreed_header
 
 _APPLICATION_ID = int.from_bytes(b"sdup")
 _BUSY_SECONDS = 60
+# In a large store nearly every posting lands on a page of its own, which is then written whole.
+_PAGE_BYTES = 1024
 _CACHE_KIB = 1024 * 1024
 # For each key written, this many are checked for expiry, so the sweep outruns the writing.
 _SWEEP_RATIO = 4
@@ -40,6 +42,7 @@ class SqliteStore:
             self._db = sqlite3.connect(
                 self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
+            self._run(f"PRAGMA page_size = {_PAGE_BYTES}")
         try:
             self.header = self._open(settings, shaping)
         except BaseException:
@@ -79,7 +82,7 @@ class SqliteStore:
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
         query = "SELECT p.key, list FROM json_each(?) CROSS JOIN {postings} p ON p.key = value"
         with self._errors():
-            return dict(self._run(query, _as_json(keys)))
+            return dict(self._run(query, _as_json(sorted(keys))))
 
     def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
         query = "SELECT ref, data FROM json_each(?) CROSS JOIN {records} ON ref = value"
@@ -138,7 +141,7 @@ class SqliteStore:
             b"".join(map(postings.__getitem__, single)),
             *(POSTING_BYTES, POSTING_BYTES, _as_json(single)),
         )
-        others = [row for row in postings.items() if len(row[1]) != POSTING_BYTES]
+        others = sorted([row for row in postings.items() if len(row[1]) != POSTING_BYTES])
         self._run_many("REPLACE INTO {postings} VALUES (?, ?)", [row for row in others if row[1]])
         self._run_many("DELETE FROM {postings} WHERE key = ?", [(k,) for k, v in others if not v])
 

@@ -25,20 +25,21 @@ end
 local change = {r = set}
 
 -- Replace a key's postings. New cells go last, so expired ones gather at the front.
+-- Each copy of a bucket costs time by the byte, so this makes few.
 function change.p(key, data)
   local bucket = redis.call('GET', key) or ''
-  local first, after = find_cells(bucket, string.sub(data, 1, TAG))
-  if first then
-    bucket = string.sub(bucket, 1, first - 1) .. string.sub(bucket, after)
-  end
+  local cells = #data > TAG and data or ''
   local live = 1
   while live < #bucket and tick_at(bucket, live + TAG) < oldest do
     live = live + CELL
   end
-  if live > 1 then
-    bucket = string.sub(bucket, live)
+  local first, after = find_cells(bucket, string.sub(data, 1, TAG))
+  if first then
+    local head = string.sub(bucket, live, first - 1)
+    set(key, head .. string.sub(bucket, math.max(live, after)) .. cells)
+  else
+    set(key, (live > 1 and string.sub(bucket, live) or bucket) .. cells)
   end
-  set(key, #data > TAG and bucket .. data or bucket)
 end
 
 function change.k(key)

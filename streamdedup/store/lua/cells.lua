@@ -10,9 +10,16 @@ local function find_cells(bucket, tag)
   if not first then
     return nil
   end
-  local after = first + CELL
-  while string.sub(bucket, after, after + TAG - 1) == tag do
-    after = after + CELL
+  -- Most keys have one cell, so try the second; then bisect, as a simhash block has dozens.
+  local after, limit = first + CELL, #bucket + 1
+  local probe = after
+  while after < limit do
+    if string.sub(bucket, probe, probe + TAG - 1) == tag then
+      after = probe + CELL
+    else
+      limit = probe
+    end
+    probe = after + CELL * math.floor((limit - after) / CELL / 2)
   end
   return first, after
 end
