@@ -249,6 +249,12 @@ def test_the_threshold_trades_recall_for_precision():
     assert (story_count(*pair, threshold=0.1), story_count(*pair, threshold=0.99)) == (1, 2)
 
 
+@pytest.mark.parametrize(("shared", "stories"), [(25, 2), (40, 1)])
+def test_no_threshold_merges_texts_that_share_under_30_percent(shared, stories):
+    pair = (made_up_words("both", shared) + made_up_words(own, 100 - shared) for own in "ab")
+    assert story_count(*(Article(text=" ".join(w)) for w in pair), threshold=0.001) == stories
+
+
 def test_a_chain_of_small_edits_does_not_join_unrelated_reports():
     start, end = made_up_words("start"), made_up_words("end")
     chain = [Article(text=" ".join(start[: 120 - n] + end[120 - n :])) for n in range(0, 121, 6)]

@@ -32,26 +32,24 @@ class Alignment(NamedTuple):
     substitutions: list[Substitution]
 
 
-def shingle_width(a: Sketch, b: Sketch) -> int:
-    return min(a, b, key=len).script.shingle_width
+def shared_tokens(own: Sketch, other: Sketch, width: int) -> Mask:
+    """Of `own`, the tokens in a shingle that `other` has too."""
+    return tokens_under(other.has_each(own.shingles(width), width), width, len(own))
 
 
 def shares_enough(a: Sketch, b: Sketch, share: float) -> bool:
-    """A quick test: whether the longer body has this share of the shorter one's shingles."""
-    width = shingle_width(a, b)
-    shorter, longer = sorted((a, b), key=len)
-    found = longer.has_each(shorter.shingles(width), width)
-    return bool(np.count_nonzero(found) >= max(1, share * len(found)))
+    """A quick test: whether this share of the shorter body lies in common shingles."""
+    shorter, longer = (a, b) if len(a) <= len(b) else (b, a)
+    return share_of(shared_tokens(shorter, longer, shorter.script.shingle_width)) >= share
 
 
 def align(a: Sketch, b: Sketch) -> Alignment:
     """Shingles find shared passages in any order; an edit script finds the changes within."""
     if a.body == b.body:
         return Alignment(np.ones(len(a), np.bool_), np.ones(len(b), np.bool_), [])
-    width = shingle_width(a, b)
-    shared_a = tokens_under(b.has_each(a.shingles(width), width), width, len(a))
-    shared_b = tokens_under(a.has_each(b.shingles(width), width), width, len(b))
-    longest = min(a, b, key=len).tokens_in(_LONGEST_SUBSTITUTION_WORDS)
+    shorter = min(a, b, key=len)
+    width, longest = shorter.script.shingle_width, shorter.tokens_in(_LONGEST_SUBSTITUTION_WORDS)
+    shared_a, shared_b = shared_tokens(a, b, width), shared_tokens(b, a, width)
     substitutions = []
     end_a = end_b = before = 0
     for start_a, start_b, after in Levenshtein.editops(a.body, b.body).as_matching_blocks():

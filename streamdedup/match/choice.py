@@ -18,6 +18,7 @@ from streamdedup.settings import Settings
 _TRIMMED = 0.75
 # An item of a digest fills no more of it than this.
 _DIGEST_ITEM = 0.6
+_CERTAIN = 0.99
 
 
 class Candidate(NamedTuple):
@@ -38,8 +39,13 @@ class Match(NamedTuple):
 
 
 def best_match(new: Side, candidates: list[Candidate], threshold: float) -> Match | None:
-    """Ties go to the earlier candidate."""
-    matches = _without_digest_items([_match(new, story, threshold) for story in candidates])
+    """Ties go to the earlier candidate, and a match beyond doubt ends the search."""
+    matches = []
+    for story in candidates:
+        matches.append(match := _match(new, story, threshold))
+        if match.outline is not None and match.verdict.score >= _CERTAIN and not _is_item(match):
+            break
+    matches = _without_digest_items(matches)
     return max(matches, key=lambda m: (m.outline is not None, m.verdict.score), default=None)
 
 
@@ -98,11 +104,9 @@ def _without_digest_items(matches: list[Match]) -> list[Match]:
     if len(matches) < 2:
         return matches
     spans = {
-        position: span_of(pair.alignment.shared_a)
+        position: span_of(match.verdict.pair.alignment.shared_a)
         for position, match in enumerate(matches)
-        if match.outline is not None
-        and (pair := match.verdict.pair) is not None
-        and share_of(pair.alignment.shared_a) <= _DIGEST_ITEM
+        if match.outline is not None and match.verdict.pair and _is_item(match)
     }
     if all(common_span(a, b) for a, b in combinations(spans.values(), 2)):
         return matches
@@ -111,6 +115,12 @@ def _without_digest_items(matches: list[Match]) -> list[Match]:
         _overruled(match.article, match.verdict, ruling) if position in spans else match
         for position, match in enumerate(matches)
     ]
+
+
+def _is_item(match: Match) -> bool:
+    """Whether the new article has room for another story beside this one."""
+    pair = match.verdict.pair
+    return pair is not None and share_of(pair.alignment.shared_a) <= _DIGEST_ITEM
 
 
 def _overruled(article: Fingerprint, verdict: Verdict, ruling: str) -> Match:

@@ -15,7 +15,8 @@ from streamdedup.match.vetoes import veto_of
 # Written by benchmarks/fit.py.
 WEIGHTS: dict[str, float] = json.loads((files(__package__) / "weights.json").read_bytes())
 
-_FEWEST_SHARED_SHINGLES = 0.15
+# Half of what a duplicate shares. Misprints and rewording, found later, do not make up the rest.
+_LEAST_SHARED = 0.3
 # A flash stands for a full article only under a headline specific enough, and at the time.
 _FLASH_WORDS = 5
 _FLASH_DAYS = 2
@@ -57,8 +58,8 @@ def verify(new: Side, old: Side, other_stories: Sequence[Sketch] = ()) -> Verdic
         return Verdict(1.0, "the headline and the text are the same")
     if not new.sketch or not old.sketch:
         return _by_headline(new, old)
-    if not shares_enough(new.sketch, old.sketch, _FEWEST_SHARED_SHINGLES):
-        return Verdict(0.0, "they share next to no text")
+    if not shares_enough(new.sketch, old.sketch, _LEAST_SHARED):
+        return Verdict(0.0, "they share too little text")
     pair = Pair(new, old, other_stories)
     signals = signals_of(pair)
     if veto := veto_of(pair):
