@@ -18,7 +18,7 @@ from streamdedup.settings import Settings
 
 # Small enough that the processes finish together.
 _ARTICLES_PER_TASK = 50
-_BATCHES_AHEAD_PER_JOB = 8
+_BATCHES_AHEAD_PER_JOB = 4
 
 _fingerprinter: Fingerprinter
 

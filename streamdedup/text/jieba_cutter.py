@@ -1,0 +1,78 @@
+"""jieba, with its dictionary read as texts need it.
+
+Reading all 349,000 words takes each process over half a second, and a few hundred articles can
+hold only a fifth of them: those whose first two characters they have.
+"""
+
+import logging
+import threading
+import warnings
+from bisect import bisect_left
+from collections.abc import Iterable
+from operator import add
+
+# The sum of the dictionary's frequencies, which would take a pass over it. jieba is pinned.
+TOTAL_FREQUENCY = 60_101_967
+# Past this many, reading the rest is cheaper than looking further.
+MOST_OPENINGS = 80_000
+
+
+class JiebaCutter:
+    """Threads may share one."""
+
+    def __init__(self, user_dictionary: str, parts_of_speech: tuple[str, ...]) -> None:
+        with warnings.catch_warnings(action="ignore"):  # its source has old-style escapes
+            import jieba
+
+        jieba.setLogLevel(logging.WARNING)
+        self._parts_of_speech = parts_of_speech
+        self._lock = threading.RLock()
+        self._openings_read: set[str] = set()
+        self.tokenizer = jieba.Tokenizer()
+        # In place of `initialize`, which also unmarshals a file from the shared /tmp.
+        self.tokenizer.total, self.tokenizer.initialized = TOTAL_FREQUENCY, True
+        with self.tokenizer.get_dict_file() as dictionary:
+            self._lines: list[str] = sorted(dictionary.read().decode().splitlines())
+        if user_dictionary:
+            self.read_all()  # the user's words go on top
+            self.tokenizer.load_userdict(user_dictionary.splitlines())
+        if parts_of_speech:
+            from jieba.posseg import POSTokenizer
+
+            self._tagger = POSTokenizer(self.tokenizer)
+
+    def cut(self, runs: list[str]) -> list[str]:
+        self._read_words_in("".join(runs))
+        if not self._parts_of_speech:
+            return [word for run in runs for word in self.tokenizer.cut(run)]
+        tagged = (pair for run in runs for pair in self._tagger.cut(run))
+        return [word for word, tag in tagged if tag.startswith(self._parts_of_speech)]
+
+    def read_all(self) -> None:
+        with self._lock:
+            self._read(self._lines)
+            self._lines, self._openings_read = [], set()
+
+    def _read_words_in(self, text: str) -> None:
+        with self._lock:
+            if not (lines := self._lines):
+                return
+            # A line is "word frequency tag", so one with a single character opens with a space too.
+            openings = {*map(add, text, text[1:]), *(character + " " for character in set(text))}
+            for opening in openings - self._openings_read:
+                start = end = bisect_left(lines, opening)
+                while end < len(lines) and lines[end].startswith(opening):
+                    end += 1
+                if end > start:
+                    self._read(lines[start:end])
+            self._openings_read |= openings
+            if len(self._openings_read) > MOST_OPENINGS:
+                self.read_all()
+
+    def _read(self, lines: Iterable[str]) -> None:
+        frequencies = self.tokenizer.FREQ
+        for word, frequency, _ in map(str.split, lines):
+            frequencies[word] = int(frequency)
+            # jieba wants a zero for whatever only begins a word.
+            while (word := word[:-1]) and word not in frequencies:
+                frequencies[word] = 0
