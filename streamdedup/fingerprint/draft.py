@@ -12,7 +12,6 @@ from streamdedup.fingerprint.codes import Codes
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.sketch import SPACED, Script, script_of
 from streamdedup.text.clean import Text
-from streamdedup.text.language import language_of
 
 FEWEST_WORDS = 3
 
@@ -53,7 +52,7 @@ class Draft:
     """An article is judged on its body or, if that is next to nothing, on its headline."""
 
     def __init__(self, source: Cleaned, title: Part, body: Part, keeps_codes: bool) -> None:
-        self._source = source
+        self.article, self._plain = source.article, source.plain
         self._unread = source.plain.body[limits.BODY_CHARACTERS :].encode()
         self._digest = digest_of(title.hashes.tobytes(), body.hashes.tobytes(), self._unread)[:8]
         self.judged, self.judged_text = body, source.text.body
@@ -70,8 +69,8 @@ class Draft:
     def is_truncated(self) -> bool:
         return bool(self._unread) or len(self._body.cased) > limits.SKETCH_TOKENS
 
-    def finish(self, simhash: int, has_features: bool) -> Fingerprint:
-        article, plain, _ = self._source
+    def finish(self, lang: str, simhash: int, has_features: bool) -> Fingerprint:
+        article, plain = self.article, self._plain
         article_id, title = str(article.id or article.url or ""), self._title
         words = self._words()
         content = digest_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
@@ -81,7 +80,7 @@ class Draft:
             source=article.source,
             url=article.url,
             published=article.published,
-            lang=language_of(self.judged_text, article.lang),
+            lang=lang,
             simhash=simhash,
             digest=self._digest,
             words=words,

@@ -18,14 +18,15 @@ from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.simhash import feature_hashes, simhashes
 from streamdedup.settings import Settings
 from streamdedup.text.clean import Cleaner, Text, plain_text
+from streamdedup.text.language import language_of
 from streamdedup.text.lexicon import Lexicon
 from streamdedup.text.normalise import fold
 from streamdedup.text.rulebook import load_rules, merged
 from streamdedup.text.segment import Segmenter
 
 # Articles are hashed in groups that fit the processor's cache.
-_GROUP_CHARACTERS = 100_000
-_GROUP_ARTICLES = 64
+_GROUP_CHARACTERS = 200_000
+_GROUP_ARTICLES = 100
 
 
 class Fingerprinter:
@@ -86,14 +87,13 @@ class Fingerprinter:
         drafts = self._drafts(group)
         features = Ragged.of(list(map(self._features, drafts))).distinct()
         anchors = anchors_of([d.kept_body() for d in drafts], [d.script for d in drafts])
-        rows = zip(
-            group, drafts, simhashes(features), features.lengths().tolist(), anchors, strict=True
-        )
-        for (article, _, _), draft, simhash, feature_count, keys in rows:
-            title = article.title and article.title[: limits.TITLE_CHARACTERS]
-            yield Prepared(
-                draft.finish(simhash, feature_count > 0), title, keys, draft.is_truncated()
-            )
+        # A pass of its own keeps the detector's tables in the processor's cache.
+        languages = [language_of(draft.judged_text, draft.article.lang) for draft in drafts]
+        has_features = (features.lengths() > 0).tolist()
+        fingerprints = map(Draft.finish, drafts, languages, simhashes(features), has_features)
+        for draft, fingerprint, keys in zip(drafts, fingerprints, anchors, strict=True):
+            title = draft.article.title and draft.article.title[: limits.TITLE_CHARACTERS]
+            yield Prepared(fingerprint, title, keys, draft.is_truncated())
 
     def _drafts(self, group: list[Cleaned]) -> list[Draft]:
         _, cased, hashes = self.coder.encode(*(part for item in group for part in item.text))

@@ -53,7 +53,7 @@ def _unescaped(text: str) -> str:
 class Cleaner:
     def __init__(self, rules: Rules) -> None:
         try:
-            self._is_furniture = re.compile(any_of(rules.drop_lines), re.I).fullmatch
+            self._drops = re.compile(any_of(rules.drop_lines), re.I).fullmatch
             self._ending = re.compile(f"(?:{any_of(rules.drop_endings)})$", re.I)
         except re.error as error:
             raise SettingsError(f"rules: the patterns clash with each other: {error}") from error
@@ -61,17 +61,18 @@ class Cleaner:
 
     def clean(self, text: Text) -> Text:
         body = self._before_markers(text.body[: limits.BODY_CHARACTERS])
-        body = join_lines([line for line in map(str.strip, body.splitlines()) if self._keeps(line)])
+        lines = filter(None, map(str.strip, body.splitlines()))
+        body = join_lines(
+            [line for line in lines if len(line) > _LONGEST_DROPPED_LINE or not self._drops(line)]
+        )
         if ending := self._ending.search(body, max(0, len(body) - _LONGEST_DROPPED_ENDING)):
             body = body[: ending.start()].rstrip()
         return Text(without_urls(text.title[: limits.TITLE_CHARACTERS]), without_urls(body))
 
-    def _keeps(self, line: str) -> bool:
-        return len(line) > _LONGEST_DROPPED_LINE or bool(line and not self._is_furniture(line))
-
     def _before_markers(self, body: str) -> str:
         for marker in self._markers:
-            at = body.find(marker, _EARLIEST_CUT)
+            # One character is found far faster than several, and most markers are foreign.
+            at = body.find(marker, _EARLIEST_CUT) if marker[0] in body else -1
             if at > 0 and _starts_a_sentence(body, at):
                 body = body[:at]
         return body

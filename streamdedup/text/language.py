@@ -1,6 +1,7 @@
 """Which language an article is in."""
 
 import re
+from functools import lru_cache
 
 import pycld2
 
@@ -22,6 +23,7 @@ def language_of(text: str, declared: str | None) -> str:
     return _primary_code(guesses[0][1])
 
 
+@lru_cache(maxsize=256)
 def _primary_code(tag: str) -> str:
     found = _LANGUAGE_TAG.fullmatch(tag.strip().lower())
     return _RETIRED_CODES.get(found[1], found[1]) if found else UNKNOWN

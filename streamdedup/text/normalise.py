@@ -51,12 +51,8 @@ def spelling(token: str) -> str:
 
 
 def spellings(tokens: list[str]) -> list[str]:
-    """The `spelling` of each, at a fraction of the cost: most are only folded, and all at once."""
-    folded = fold("\n".join(tokens)).split("\n") if tokens else []
-    return [
-        word if word.isalpha() else spelling(token)
-        for token, word in zip(tokens, folded, strict=True)
-    ]
+    """The `spelling` of each. Plain words, which most are, take a short cut."""
+    return [t.lower() if t.isascii() and t.isalpha() else spelling(t) for t in tokens]
 
 
 class _FoldedCharacters(dict[int, str]):
