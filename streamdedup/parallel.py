@@ -13,7 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from streamdedup.article import Article
 from streamdedup.errors import ServiceError
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.pipeline import Batch, Results, articles_in
+from streamdedup.pipeline import Entries, Results, articles_in
 from streamdedup.settings import Settings
 
 # Small enough that the processes finish together.
@@ -32,8 +32,8 @@ class FingerprintPool:
         self._pool = ProcessPoolExecutor(jobs, context, _start, (settings,))
         self._pool.submit(_prepare, [])  # starts the processes
 
-    def prepare(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Results]]:
-        waiting: deque[tuple[Batch, list[Future[Results]]]] = deque()
+    def prepare(self, batches: Iterable[Entries]) -> Iterator[tuple[Entries, Results]]:
+        waiting: deque[tuple[Entries, list[Future[Results]]]] = deque()
         try:
             for batch in batches:
                 articles = articles_in(batch)

@@ -13,15 +13,15 @@ from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.inputs.items import Item, Refusal
 
-Batch = list[Item | Refusal]
+Entries = list[Item | Refusal]  # a batch as it was read
 Results = list[Prepared | InvalidArticleError]
 
 _BATCH_CHARACTERS = 2_000_000
 
 
-def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[Batch]:
+def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[Entries]:
     """None stands for a pause in the input. A pause, and the end, give an empty batch."""
-    batch: Batch = []
+    batch: Entries = []
     characters = 0
     for item in chain(items, [None]):
         if item is not None:
@@ -62,14 +62,14 @@ def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | No
 
 
 def judged(
-    engine: Engine, batch: Batch, results: Results
+    engine: Engine, batch: Entries, results: Results
 ) -> Iterator[tuple[Item, Outcome] | Refusal]:
     outcomes = iter(engine.process([result for result in results if isinstance(result, Prepared)]))
     for entry in matched_up(batch, results):
         yield entry if isinstance(entry, Refusal) else (entry[0], next(outcomes))
 
 
-def matched_up(batch: Batch, results: Results) -> Iterator[tuple[Item, Prepared] | Refusal]:
+def matched_up(batch: Entries, results: Results) -> Iterator[tuple[Item, Prepared] | Refusal]:
     remaining = iter(results)
     for item in batch:
         if isinstance(item, Refusal):
@@ -80,11 +80,11 @@ def matched_up(batch: Batch, results: Results) -> Iterator[tuple[Item, Prepared]
             yield Refusal(item.place, result)
 
 
-def articles_in(batch: Batch) -> list[Article]:
+def articles_in(batch: Entries) -> list[Article]:
     return [item.article for item in batch if isinstance(item, Item)]
 
 
 def prepare_here(
-    fingerprinter: Fingerprinter, batches: Iterable[Batch]
-) -> Iterator[tuple[Batch, Results]]:
+    fingerprinter: Fingerprinter, batches: Iterable[Entries]
+) -> Iterator[tuple[Entries, Results]]:
     return ((batch, list(fingerprinter.prepare(articles_in(batch)))) for batch in batches)

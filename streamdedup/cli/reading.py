@@ -11,7 +11,7 @@ from streamdedup.cli.options import Options, reader_from
 from streamdedup.errors import ServiceError
 from streamdedup.inputs.items import Refusal
 from streamdedup.logs import printable
-from streamdedup.pipeline import Batch, in_batches, with_pauses
+from streamdedup.pipeline import Entries, in_batches, with_pauses
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class Reading:
         self._skipped: list[Path] = []
         self.refused = 0
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Entries]:
         items = self._reader.read(self._paths, self._skipped.append)
         may_pause = any(not (Path(path).is_file() or Path(path).is_dir()) for path in self._paths)
         return in_batches(with_pauses(items) if may_pause else items)

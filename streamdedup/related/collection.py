@@ -9,7 +9,7 @@ import numpy as np
 from streamdedup.detector import Engine
 from streamdedup.errors import needs_extra
 from streamdedup.inputs.items import Refusal
-from streamdedup.pipeline import Batch, articles_in, judged
+from streamdedup.pipeline import Entries, articles_in, judged
 from streamdedup.related import Method
 from streamdedup.related.neighbours import NOBODY, Vectors, every_pair, nearest
 from streamdedup.related.tree import tree_blocks
@@ -51,7 +51,7 @@ class Collection:
         self.documents: list[Terms] = []
         self._simhashes: list[str] = []
 
-    def add(self, batch: Batch) -> list[Refusal]:
+    def add(self, batch: Entries) -> list[Refusal]:
         fingerprinter, refusals = self._engine.fingerprinter, []
         for entry in judged(self._engine, batch, list(fingerprinter.prepare(articles_in(batch)))):
             if isinstance(entry, Refusal):
