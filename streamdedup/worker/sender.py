@@ -1,5 +1,6 @@
 """Producing with every acknowledgement checked."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -70,10 +71,7 @@ class Sender:
                 futures.append(self._producer.send(topic, value, key, headers))
         except KafkaError as error:
             errors.append(error)
-        try:
-            self._producer.flush(self._producer.config["delivery_timeout_ms"] / 1000 + 5)
-        except KafkaError as error:
-            errors.append(error)
+        self._wait_for(futures)
         errors += [future.exception for future in futures if future.failed()]
         sent = {position for position, future in enumerate(futures) if future.succeeded()}
         pending[:] = [message for position, message in enumerate(pending) if position not in sent]
@@ -83,3 +81,13 @@ class Sender:
         if any(isinstance(error, _REJECTED) for error in errors):
             return False
         raise errors[0] if errors else KafkaError("no acknowledgement")
+
+    def _wait_for(self, futures: list[Any]) -> None:
+        seconds = self._producer.config["delivery_timeout_ms"] / 1000 + 5
+        deadline = time.monotonic() + seconds
+        # This only hurries them: it gives up when the client splits a batch that was too large.
+        with suppress(KafkaError):
+            self._producer.flush(seconds)
+        for future in futures:
+            with suppress(KafkaError, OSError):  # the future keeps its error
+                future.get(max(0, deadline - time.monotonic()))
