@@ -17,6 +17,9 @@ _BUSY_SECONDS = 60
 # In a large store nearly every posting lands on a page of its own, which is then written whole.
 _PAGE_BYTES = 1024
 _CACHE_KIB = 1024 * 1024
+# A temporary store has two databases, or records, which are seldom read, would push postings out
+# of the cache. It holds the postings of over two million articles.
+_TEMPORARY_CACHES_KIB = {"main": 64 * 1024, "lookup": 2 * 1024 * 1024}
 # For each key written, this many are checked for expiry, so the sweep outruns the writing.
 _SWEEP_RATIO = 4
 
@@ -42,12 +45,25 @@ class SqliteStore:
             self._db = sqlite3.connect(
                 self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
-            self._run(f"PRAGMA page_size = {_PAGE_BYTES}")
         try:
+            self._databases = self._set_up_databases()
             self.header = self._open(settings, shaping)
         except BaseException:
             self.close()
             raise
+
+    def _set_up_databases(self) -> list[str]:
+        caches = {"main": _CACHE_KIB} if self._path else _TEMPORARY_CACHES_KIB
+        with self._errors():
+            if not self._path:
+                self._run("ATTACH '' AS lookup")
+                self._names["postings"] = f"lookup.{self._names['postings']}"
+            for database, kibibytes in caches.items():
+                self._run(f"PRAGMA {database}.page_size = {_PAGE_BYTES}")
+                self._run(f"PRAGMA {database}.cache_size = -{kibibytes}")
+            if not self._path:
+                self._run("PRAGMA journal_mode = MEMORY")
+        return list(caches)
 
     def _open(self, settings: Settings, shaping: dict[str, str] | None) -> Header:
         with self._transaction():
@@ -63,10 +79,6 @@ class SqliteStore:
                 self._run("UPDATE {state} SET header = ?", header.to_json())
             else:
                 self._run("INSERT INTO {state} VALUES (?, NULL, 0, 0)", header.to_json())
-        with self._errors():
-            self._run(f"PRAGMA cache_size = -{_CACHE_KIB}")
-            if not self._path:
-                self._run("PRAGMA journal_mode = MEMORY")
         return header
 
     def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
@@ -106,7 +118,10 @@ class SqliteStore:
 
     def size_bytes(self) -> int:
         with self._errors():
-            return self._value("PRAGMA page_count") * self._value("PRAGMA page_size")
+            return sum(
+                self._value(f"PRAGMA {name}.page_count") * self._value(f"PRAGMA {name}.page_size")
+                for name in self._databases
+            )
 
     def warnings(self) -> list[str]:
         return []
