@@ -1,8 +1,5 @@
 """The command line. Commands import what they need when run, so each starts quickly."""
 
-import gc
-import sys
-
 import click
 
 from streamdedup.cli.accuracy import compare, evaluate
@@ -35,8 +32,3 @@ def main() -> None:
 
     Every option can also come from a STREAMDEDUP_* variable or from a TOML file (--config).
     """
-    # A batch makes many small objects and no cycles; the default would walk them over and over.
-    gc.set_threshold(100_000)
-    gc.freeze()  # nor need the imported modules be walked at exit
-    # jieba does without this, but where it is installed spends a fifth of a second importing it.
-    sys.modules.setdefault("pkg_resources", None)  # type: ignore[arg-type]
