@@ -32,24 +32,32 @@ class Alignment(NamedTuple):
     substitutions: list[Substitution]
 
 
-def shared_tokens(own: Sketch, other: Sketch, width: int) -> Mask:
-    """Of `own`, the tokens in a shingle that `other` has too."""
-    return tokens_under(other.has_each(own.shingles(width), width), width, len(own))
+class Overlap:
+    """The tokens of two bodies that lie in common shingles: quick to find, and in any order."""
+
+    def __init__(self, a: Sketch, b: Sketch) -> None:
+        self.a, self.b = a, b
+        self.shorter, self._longer = (a, b) if len(a) <= len(b) else (b, a)
+        self.width = self.shorter.script.shingle_width
+        self.in_shorter = self._shared(self.shorter, self._longer)
+
+    def masks(self) -> tuple[Mask, Mask]:
+        """For `a` and for `b`, to keep."""
+        in_shorter, in_longer = self.in_shorter.copy(), self._shared(self._longer, self.shorter)
+        return (in_shorter, in_longer) if self.shorter is self.a else (in_longer, in_shorter)
+
+    def _shared(self, own: Sketch, other: Sketch) -> Mask:
+        found = other.has_each(own.shingles(self.width), self.width)
+        return tokens_under(found, self.width, len(own))
 
 
-def shares_enough(a: Sketch, b: Sketch, share: float) -> bool:
-    """A quick test: whether this share of the shorter body lies in common shingles."""
-    shorter, longer = (a, b) if len(a) <= len(b) else (b, a)
-    return share_of(shared_tokens(shorter, longer, shorter.script.shingle_width)) >= share
-
-
-def align(a: Sketch, b: Sketch) -> Alignment:
-    """Shingles find shared passages in any order; an edit script finds the changes within."""
+def align(overlap: Overlap) -> Alignment:
+    """An edit script finds the changes within the shared passages."""
+    a, b, width = overlap.a, overlap.b, overlap.width
     if a.body == b.body:
         return Alignment(np.ones(len(a), np.bool_), np.ones(len(b), np.bool_), [])
-    shorter = min(a, b, key=len)
-    width, longest = shorter.script.shingle_width, shorter.tokens_in(_LONGEST_SUBSTITUTION_WORDS)
-    shared_a, shared_b = shared_tokens(a, b, width), shared_tokens(b, a, width)
+    shared_a, shared_b = overlap.masks()
+    longest = overlap.shorter.tokens_in(_LONGEST_SUBSTITUTION_WORDS)
     substitutions = []
     end_a = end_b = before = 0
     for start_a, start_b, after in Levenshtein.editops(a.body, b.body).as_matching_blocks():
@@ -78,7 +86,8 @@ def share_of(mask: Mask) -> float:
 
 def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitution:
     ours, theirs = a.cased[in_a].tolist(), b.cased[in_b].tolist()
-    figures, other_figures = (sum(code in FIGURES for code in side) for side in (ours, theirs))
+    figures = len([code for code in ours if code < FIGURES.stop])
+    other_figures = len([code for code in theirs if code < FIGURES.stop])
     is_broken_figure = figures and other_figures and figures != other_figures
     kind: Kind = "wording"
     if figures and figures == other_figures:

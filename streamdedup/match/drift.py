@@ -8,7 +8,7 @@ all partial copies share, which stops two items of one digest.
 import msgspec
 
 from streamdedup.fingerprint.sketch import Mask
-from streamdedup.match.alignment import share_of
+from streamdedup.match.alignment import Overlap, share_of
 from streamdedup.match.pair import Pair, Side
 from streamdedup.match.vetoes import veto_of
 
@@ -46,7 +46,7 @@ def admit(new: Side, head: Side, outline: Outline, matched: Pair | None) -> Outl
         return outline
     pair = matched
     if pair is None or pair.old.sketch.body != reference.sketch.body:
-        pair = Pair(new, reference)
+        pair = Pair(new, reference, Overlap(new.sketch, reference.sketch))
         if share_of(pair.shared_shorter) < _LEAST_SHARED_WITH_REFERENCE or veto_of(pair):
             return None
     in_new, in_reference, _ = pair.alignment

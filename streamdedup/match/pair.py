@@ -8,7 +8,7 @@ from functools import cached_property
 from streamdedup.fingerprint.codes import FIGURES
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.sketch import Sketch
-from streamdedup.match.alignment import align
+from streamdedup.match.alignment import Overlap, align
 from streamdedup.match.furniture import furniture_in
 from streamdedup.match.terms import Headline
 
@@ -38,9 +38,11 @@ class Side:
 class Pair:
     """Both articles have a body. `other_stories` show which passages are furniture."""
 
-    def __init__(self, new: Side, old: Side, other_stories: Sequence[Sketch] = ()) -> None:
+    def __init__(
+        self, new: Side, old: Side, overlap: Overlap, other_stories: Sequence[Sketch] = ()
+    ) -> None:
         self.new, self.old = new, old
-        self.alignment = align(new.sketch, old.sketch)
+        self.alignment = align(overlap)
         shared_new, shared_old, substitutions = self.alignment
         if len(new.sketch) <= len(old.sketch):
             self.shorter, self.shared_shorter = new.sketch, shared_new

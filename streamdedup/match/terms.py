@@ -1,5 +1,6 @@
 """The telling words of a headline or an opening, as strings of codes."""
 
+import re
 import struct
 
 from streamdedup.fingerprint.codes import (
@@ -13,9 +14,14 @@ from streamdedup.fingerprint.codes import (
 # In a script without capitals or spaces, the subject is taken to lie within this many terms.
 _SUBJECT_TERMS_UNSPACED = 3
 
+_FIRST_UNSPACED = chr(IDEOGRAPHS.start)
+_ALL_BUT_STOP_WORDS = re.compile(f"[^{chr(STOP_WORDS[0])}-{chr(STOP_WORDS[-1])}]").findall
+
 
 def terms_of(codes: str) -> list[str]:
     """Words and figures but no stop words; characters in twos, and unspaced letters in fours."""
+    if max(codes, default="") < _FIRST_UNSPACED:
+        return _ALL_BUT_STOP_WORDS(codes)
     terms = []
     for at, character in enumerate(codes):
         code = ord(character)
@@ -35,7 +41,7 @@ def share_found(terms: set[str], text: str) -> float:
 
 class Headline:
     def __init__(self, packed: bytes) -> None:
-        self._cased = [code for (code,) in struct.iter_unpack("<H", packed)]
+        self._cased = struct.unpack(f"<{len(packed) // 2}H", packed)
         self.text = "".join([chr(code % CAPITAL) for code in self._cased])
         self.has_lower_case = any(code in WORDS for code in self._cased)
         self._in_order = terms_of(self.text)

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from streamdedup.fingerprint.sketch import Sketch
-from streamdedup.match.alignment import shares_enough
+from streamdedup.match.alignment import Overlap, share_of
 from streamdedup.match.pair import Pair, Side, days_apart
 from streamdedup.match.signals import Signals, signals_of
 from streamdedup.match.vetoes import veto_of
@@ -58,9 +58,10 @@ def verify(new: Side, old: Side, other_stories: Sequence[Sketch] = ()) -> Verdic
         return Verdict(1.0, "the headline and the text are the same")
     if not new.sketch or not old.sketch:
         return _by_headline(new, old)
-    if not shares_enough(new.sketch, old.sketch, _LEAST_SHARED):
+    overlap = Overlap(new.sketch, old.sketch)
+    if share_of(overlap.in_shorter) < _LEAST_SHARED:
         return Verdict(0.0, "they share too little text")
-    pair = Pair(new, old, other_stories)
+    pair = Pair(new, old, overlap, other_stories)
     signals = signals_of(pair)
     if veto := veto_of(pair):
         return Verdict(0.0, veto, pair, signals)

@@ -7,7 +7,7 @@ import numpy as np
 from streamdedup import limits
 from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.fingerprint.sketch import Mask, Sketch
-from streamdedup.match.alignment import FACTS, align
+from streamdedup.match.alignment import FACTS, Overlap, align
 from streamdedup.text.boundaries import Tokens
 
 # A mark and its text. The marks are class names on the page.
@@ -20,7 +20,7 @@ def marked(coder: TokenCoder, a: str, b: str) -> tuple[list[Passage], list[Passa
         Sketch(codes.values[: limits.SKETCH_TOKENS].astype("<u2").tobytes())
         for codes in (codes_a, codes_b)
     )
-    shared_a, shared_b, substitutions = align(*sketches)
+    shared_a, shared_b, substitutions = align(Overlap(*sketches))
     marks_a, marks_b = _marks(shared_a), _marks(shared_b)
     for change in substitutions:
         marks_a[change.in_a] = marks_b[change.in_b] = (
