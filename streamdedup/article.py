@@ -32,8 +32,9 @@ class Article:
         if isinstance(self.id, int):
             object.__setattr__(self, "id", str(self.id))
         for name in FIELDS:
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _checked(name, value))
+            value = getattr(self, name)
+            if value is not None and (checked := _checked(name, value)) is not value:
+                object.__setattr__(self, name, checked)
         if self.title is None and self.text is None and self.html is None:
             raise InvalidArticleError("no-text", "an article needs a title, text or html", "text")
 

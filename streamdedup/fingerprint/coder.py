@@ -15,6 +15,7 @@ from streamdedup.text.lexicon import Lexicon
 _IS_IDEOGRAPH = re.compile(f"[{HAN}{KANA}]").match
 _IS_UNSPACED_LETTER = re.compile(f"[{UNSPACED_ALPHABETS}]").match
 _INVISIBLE = range(2**16, 2**16 + 1)  # past every real code
+_CODE_BITS = 17
 _CACHE_BITS = 19
 _BASE = 0x9E3779B97F4A7C15
 
@@ -32,8 +33,8 @@ class TokenCoder:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        # A row is a token's key, hash and code, padded to a power of two.
-        self._cache = np.zeros((2**_CACHE_BITS, 4), dtype=np.uint64)
+        # A row is a token's hash, then its key above its code. The slot holds the key's top bits.
+        self._cache = np.zeros((2**_CACHE_BITS, 2), dtype="<u8")
         self._powers = self._inverse_powers = np.empty(0, dtype=np.uint64)
 
     def encode(self, *texts: str) -> Encoded:
@@ -41,10 +42,10 @@ class TokenCoder:
         keys = self._keys(tokens)
         slots = (keys >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
         rows = self._cache.take(slots, axis=0)
-        missing = (rows[:, 0] != keys).nonzero()[0]
+        missing = ((rows[:, 1] ^ (keys << _CODE_BITS)) >= 2**_CODE_BITS).nonzero()[0]
         if len(missing):
             self._cache[slots[missing]] = rows[missing] = self._new_rows(tokens, keys, missing)
-        hashes, token_codes = rows[:, 1].astype("<u8"), rows[:, 2].astype(np.uint32)
+        hashes, token_codes = rows[:, 0].copy(), rows[:, 1].astype(np.uint32) & (2**_CODE_BITS - 1)
         if token_codes.max(initial=0) >= _INVISIBLE.start:
             visible = token_codes < _INVISIBLE.start
             tokens = tokens._replace(starts=tokens.starts[visible], ends=tokens.ends[visible])
@@ -59,7 +60,9 @@ class TokenCoder:
             self._powers = np.full(2 * length, _BASE, dtype=np.uint64).cumprod()
             inverse = pow(_BASE, -1, 2**64)
             self._inverse_powers = np.full(2 * length, inverse, dtype=np.uint64).cumprod()
-        sums = (tokens.characters * self._powers[:length]).cumsum()
+        sums = tokens.characters.astype(np.uint64)
+        sums *= self._powers[:length]
+        sums.cumsum(out=sums)
         before = tokens.starts - 1
         keys: NDArray[np.uint64] = sums.take(tokens.ends - 1) - sums.take(before)
         keys *= self._inverse_powers.take(before)  # as if each token began the text
@@ -71,17 +74,18 @@ class TokenCoder:
         new_keys, first, position = np.unique(keys[missing], return_index=True, return_inverse=True)
         examples = missing[first]
         written = tokens._replace(starts=tokens.starts[examples], ends=tokens.ends[examples])
-        rows = np.zeros((len(new_keys), 4), dtype=np.uint64)
-        rows[:, 0] = new_keys
-        rows[:, 1], rows[:, 2] = self._describe(written.strings())
+        hashes, token_codes = self._describe(written.strings())
+        rows = np.stack([hashes, new_keys << _CODE_BITS | token_codes], axis=1)
         return rows.take(position, axis=0)
 
     def _describe(self, tokens: list[str]) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
         """Their hashes and their codes."""
         words = self._lexicon.word_for_each(tokens)
         hashes, token_codes = feature_hashes(words), codes.word_codes(words).astype(np.uint64)
-        for at, kind in enumerate(map(self._kind, words)):
-            if kind is not codes.WORDS:
+        stop_words = self._lexicon.stop_words
+        for at, word in enumerate(words):
+            is_ordinary = len(word) > 1 and word.isalpha() and word not in stop_words
+            if not is_ordinary and (kind := self._kind(word)) is not codes.WORDS:
                 token_codes[at] = kind[int(hashes[at]) % len(kind)]
         token_codes[np.array([token[0].isupper() for token in tokens])] |= codes.CAPITAL
         return hashes, token_codes

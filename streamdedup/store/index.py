@@ -96,8 +96,9 @@ class Index:
         for searched, quota in ((keys.anchors.body, BODY), (keys.anchors.lead, LEAD)):
             wanted = searched[: quota.written]
             # Crowded anchors are passed over, so a template is filed under what sets it apart.
-            if any(self._is_closed_to(story, key) for key in self._lists.keys() & wanted):
-                wanted = [k for k in searched if not self._is_closed_to(story, k)][: quota.written]
+            if self._closed_to(story, wanted):
+                closed = self._closed_to(story, searched)
+                wanted = [key for key in searched if key not in closed][: quota.written]
                 caps.add("anchor")
             chosen.update(wanted)
         known = self._lists.keys() & chosen
@@ -119,9 +120,11 @@ class Index:
         for key, postings in self.changed.items():
             self.changed[key] = b"".join(sorted(ref + mark for ref, mark in _postings_in(postings)))
 
-    def _is_closed_to(self, story: Ref, key: int) -> bool:
-        postings = self._lists.get(key, b"")
-        return len(postings) >= _CROWDED and story not in postings
+    def _closed_to(self, story: Ref, keys: list[int]) -> list[int]:
+        lists = self._lists
+        return [
+            k for k in lists.keys() & keys if len(lists[k]) >= _CROWDED and story not in lists[k]
+        ]
 
     def _post(self, key: int, posting: bytes, most: int) -> bool:
         """True if the oldest posting had to make room."""
