@@ -37,13 +37,13 @@ class Overlap:
 
     def __init__(self, a: Sketch, b: Sketch) -> None:
         self.a, self.b = a, b
-        self.shorter, self._longer = (a, b) if len(a) <= len(b) else (b, a)
+        self.shorter, self.longer = (a, b) if len(a) <= len(b) else (b, a)
         self.width = self.shorter.script.shingle_width
-        self.in_shorter = self._shared(self.shorter, self._longer)
+        self.in_shorter = self._shared(self.shorter, self.longer)
 
     def masks(self) -> tuple[Mask, Mask]:
         """For `a` and for `b`, to keep."""
-        in_shorter, in_longer = self.in_shorter.copy(), self._shared(self._longer, self.shorter)
+        in_shorter, in_longer = self.in_shorter.copy(), self._shared(self.longer, self.shorter)
         return (in_shorter, in_longer) if self.shorter is self.a else (in_longer, in_shorter)
 
     def _shared(self, own: Sketch, other: Sketch) -> Mask:

@@ -44,12 +44,11 @@ class Pair:
         self.new, self.old = new, old
         self.alignment = align(overlap)
         shared_new, shared_old, substitutions = self.alignment
-        if len(new.sketch) <= len(old.sketch):
-            self.shorter, self.shared_shorter = new.sketch, shared_new
-            self.longer, self.shared_longer = old.sketch, shared_old
+        self.shorter, self.longer = overlap.shorter, overlap.longer
+        if self.shorter is new.sketch:
+            self.shared_shorter, self.shared_longer = shared_new, shared_old
         else:
-            self.shorter, self.shared_shorter = old.sketch, shared_old
-            self.longer, self.shared_longer = new.sketch, shared_new
+            self.shared_shorter, self.shared_longer = shared_old, shared_new
         self.furniture = furniture_in(self.shorter, other_stories)
         self.changes = Counter(substitution.kind for substitution in substitutions)
         self.conflicting_figures = sum(substitution.figures for substitution in substitutions)
