@@ -37,14 +37,18 @@ def run(command: Command) -> tuple[float, bytes]:
     return time.perf_counter() - started, done.stdout
 
 
+def summary(ratios: list[float]) -> str:
+    return f"{median(ratios):5.2f}x (rounds: {min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def race(commands: dict[str, Command], count: int, rounds: int) -> dict[str, bytes]:
     """Whole processes by the clock, start-up included. Ratios are to the first."""
     results = [{name: run(command) for name, command in commands.items()} for _ in range(rounds)]
     first = next(iter(commands))
     for name in commands:
         rate = median(count / result[name][0] for result in results)
-        ratio = median(result[first][0] / result[name][0] for result in results)
-        click.echo(f"{name:28}{rate:7,.0f}/s {ratio:5.2f}x")
+        ratios = [result[first][0] / result[name][0] for result in results]
+        click.echo(f"{name:28}{rate:7,.0f}/s {summary(ratios)}")
     return {name: output for name, (_, output) in results[0].items()}
 
 
@@ -68,19 +72,22 @@ def jobs(path: Path, count: int, rounds: int) -> None:
         raise click.ClickException("the events differ")
 
 
-def worker(feed: list[Article]) -> None:
+def worker(feed: list[Article], rounds: int) -> None:
     sample = feed[:_ARTICLES_FOR_DATASKETCH]
-    with Redis() as redis, tempfile.TemporaryDirectory() as folder:
-        empty, some = (
-            write_feed(Path(folder, f"{len(part)}.jsonl"), part) for part in ([], sample)
-        )
-        start_up, seconds = (
-            run([*PEER, "datasketch", path, redis.port])[0] for path in (empty, some)
-        )
-        each = redis.client.info("memory")["used_memory"] / len(sample)
-    theirs, ours = len(sample) / (seconds - start_up), streaming.throughput(feed)
+    results = [(*datasketch_on_redis(sample), streaming.throughput(feed)) for _ in range(rounds)]
+    theirs, each, ours = map(median, zip(*results, strict=True))
+    ratios = [our_rate / their_rate for their_rate, _, our_rate in results]
     click.echo(f"datasketch on Redis {theirs:,.0f}/s, {each:,.0f} bytes an article")
-    click.echo(f"run, Kafka to Kafka {ours:,.0f}/s ({ours / theirs:.1f}x)")
+    click.echo(f"run, Kafka to Kafka {ours:,.0f}/s {summary(ratios)}")
+
+
+def datasketch_on_redis(articles: list[Article]) -> tuple[float, float]:
+    """Articles a second, start-up aside, and bytes an article."""
+    with Redis() as redis, tempfile.TemporaryDirectory() as folder:
+        paths = [write_feed(Path(folder, f"{len(part)}.jsonl"), part) for part in ([], articles)]
+        start_up, seconds = (run([*PEER, "datasketch", path, redis.port])[0] for path in paths)
+        used = redis.client.info("memory")["used_memory"]
+    return len(articles) / (seconds - start_up), used / len(articles)
 
 
 @click.command(help=__doc__)
@@ -103,7 +110,7 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
             case "jobs":
                 jobs(path, len(feed), rounds)
             case "run":
-                worker(feed)
+                worker(feed, rounds)
             case "latency":
                 middle, p99 = streaming.latency_ms(growth.grown(feed), seconds=30)
                 click.echo(f"input to event at 100/s: median {middle:.0f} ms, p99 {p99:.0f} ms")

@@ -4,16 +4,16 @@ import json
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from streamdedup import Article
 from tests.kafka_rig import Rig
-from tests.servers import Redis, kafka_brokers
+from tests.servers import Redis, kafka_brokers, wait_for
 from tests.texts import as_record
 
 _RATE = 100
@@ -40,11 +40,20 @@ def _arrivals(rig: Any, count: int) -> list[float]:
 
 
 def throughput(feed: list[Article]) -> float:
-    """Articles a second, from the first one sent to the last event read."""
-    with _rig_with_worker() as rig:
-        started = time.perf_counter()
+    """Articles a second, from the first one sent to the last event in the output topic."""
+    # A consumer that waited for the events would take a core from the worker and its servers, as
+    # the test broker answers an empty fetch at once. This one only asks how many there are.
+    with (
+        _rig_with_worker() as rig,
+        closing(Consumer(rig.config | {"group.id": "observer"})) as observer,
+    ):
+        output, started = TopicPartition(rig.output, 0), time.perf_counter()
         rig.send(feed)
-        return len(feed) / (_arrivals(rig, len(feed))[-1] - started)
+        wait_for(
+            lambda: observer.get_watermark_offsets(output, 10)[1] > len(feed),
+            seconds=60 + len(feed) // 10,
+        )
+        return len(feed) / (time.perf_counter() - started)
 
 
 def latency_ms(feed: Iterator[Article], seconds: int) -> tuple[float, float]:
