@@ -1,6 +1,5 @@
 """From text to token codes and hashes, without a Python step for every token."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +8,9 @@ from numpy.typing import NDArray
 from streamdedup.fingerprint import codes
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.simhash import feature_hashes
-from streamdedup.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS, Tokens, find_tokens
+from streamdedup.text.boundaries import Tokens, find_tokens, unspaced_script_of
 from streamdedup.text.lexicon import Lexicon
 
-_IS_IDEOGRAPH = re.compile(f"[{HAN}{KANA}]").match
-_IS_UNSPACED_LETTER = re.compile(f"[{UNSPACED_ALPHABETS}]").match
 _INVISIBLE = range(2**16, 2**16 + 1)  # past every real code
 _CODE_BITS = 17
 _CACHE_BITS = 19
@@ -82,10 +79,8 @@ class TokenCoder:
         """Their hashes and their codes."""
         words = self._lexicon.word_for_each(tokens)
         hashes, token_codes = feature_hashes(words), codes.word_codes(words).astype(np.uint64)
-        stop_words = self._lexicon.stop_words
-        for at, word in enumerate(words):
-            is_ordinary = len(word) > 1 and word.isalpha() and word not in stop_words
-            if not is_ordinary and (kind := self._kind(word)) is not codes.WORDS:
+        for at, kind in enumerate(map(self._kind, words)):
+            if kind is not codes.WORDS:
                 token_codes[at] = kind[int(hashes[at]) % len(kind)]
         token_codes[np.array([token[0].isupper() for token in tokens])] |= codes.CAPITAL
         return hashes, token_codes
@@ -95,8 +90,6 @@ class TokenCoder:
             return _INVISIBLE
         if word[-1].isdigit():
             return codes.FIGURES
-        if len(word) == 1 and _IS_IDEOGRAPH(word):
-            return codes.IDEOGRAPHS
-        if len(word) == 1 and _IS_UNSPACED_LETTER(word):
-            return codes.UNSPACED_LETTERS
+        if len(word) == 1 and (script := unspaced_script_of(word)):
+            return codes.UNSPACED_LETTERS if script == "alphabet" else codes.IDEOGRAPHS
         return codes.STOP_WORDS if word in self._lexicon.stop_words else codes.WORDS

@@ -17,6 +17,8 @@ IDEOGRAPHS = range(22528, 32256)
 UNSPACED_LETTERS = range(32256, 32768)
 CAPITAL = 0x8000
 
+_HALVES_OF_A_WORD = (0x7F80, 0x007F)
+
 
 def word_codes(words: list[str]) -> Codes:
     """Seven bits for a word's start and seven for the rest, so a misprint spoils only half."""
@@ -26,8 +28,13 @@ def word_codes(words: list[str]) -> Codes:
     return offsets + np.uint16(WORDS.start)
 
 
-def spelled_alike(a: int, b: int) -> bool:
-    return a in WORDS and b in WORDS and (a >> 7 == b >> 7 or a & 127 == b & 127)
+def any_spelled_alike(ours: list[int], theirs: list[int]) -> bool:
+    """Whether a word of one has the start, or the rest, of a word of the other."""
+    return not _halves(ours).isdisjoint(_halves(theirs))
+
+
+def _halves(cased: list[int]) -> set[int]:
+    return {code & half for code in cased if code % CAPITAL in WORDS for half in _HALVES_OF_A_WORD}
 
 
 def is_feature(codes: Codes) -> NDArray[np.bool_]:

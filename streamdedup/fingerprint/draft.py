@@ -3,6 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
+import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,6 +41,10 @@ class Part(NamedTuple):
             self.unspaced + other.unspaced,
         )
 
+    def digest(self) -> bytes:
+        """No stronger a hash than the tokens' own would add anything."""
+        return mmh3.mmh3_x64_128_digest(self.hashes.data)
+
     def script(self) -> Script:
         return script_of(self.uncased[: limits.SKETCH_TOKENS]) if self.unspaced else SPACED
 
@@ -54,7 +59,7 @@ class Draft:
     def __init__(self, source: Cleaned, title: Part, body: Part, keeps_codes: bool) -> None:
         self.article, self._plain = source.article, source.plain
         self._unread = source.plain.body[limits.BODY_CHARACTERS :].encode()
-        self._digest = digest_of(title.hashes.tobytes(), body.hashes.tobytes(), self._unread)[:8]
+        self._digest = mmh3.hash_bytes(title.digest() + body.digest() + self._unread)[:8]
         self.judged, self.judged_text = body, source.text.body
         self.script = body.script()
         if self._words() < FEWEST_WORDS:
@@ -85,7 +90,7 @@ class Draft:
             digest=self._digest,
             words=words,
             too_short=words < FEWEST_WORDS or not has_features,
-            headline_digest=digest_of(title.hashes.tobytes())[:6] if len(title.hashes) else b"",
+            headline_digest=title.digest()[:6] if len(title.hashes) else b"",
             headline=title.cased.tobytes(),
             body=self._body.cased[: limits.SKETCH_TOKENS].tobytes(),
         )

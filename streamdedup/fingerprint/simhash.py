@@ -12,7 +12,9 @@ BLOCKS = 4
 # Three differing bits can spoil at most three of the four blocks, so one block is equal.
 MAX_DISTANCE = BLOCKS - 1
 
-_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)).reshape(256, 8).astype(np.float32)
+# One addition counts four bits at once, in lanes of 16: more than an article has features.
+_LANES = np.uint64(0x0001_0001_0001_0001)
+_SHIFTS = np.arange(16, dtype=np.uint64).reshape(-1, 1)
 
 
 def feature_hashes(features: Iterable[str]) -> NDArray[np.uint64]:
@@ -23,13 +25,13 @@ def feature_hashes(features: Iterable[str]) -> NDArray[np.uint64]:
 def simhashes(features: Ragged[np.uint64]) -> list[int]:
     """One for each row. Each bit is the majority vote of that bit over the row's hashes."""
     sizes = features.lengths()
-    octets = features.values.astype("<u8").view(np.uint8).reshape(-1, 8)
-    # Counting byte values, then their bits, is far less work than unpacking every hash.
-    tallies = np.arange(0, len(sizes) * 8 * 256, 256).reshape(-1, 8).repeat(sizes, axis=0) + octets
-    value_counts = np.bincount(tallies.ravel(), minlength=len(sizes) * 8 * 256)
-    ones = value_counts.reshape(-1, 8, 256).astype(np.float32) @ _BITS_OF_BYTE
+    spread = features.values >> _SHIFTS
+    spread &= _LANES
+    sums = np.zeros((len(sizes), len(_SHIFTS)), dtype="<u8")
+    sums[sizes > 0] = np.add.reduceat(spread, features.bounds[:-1][sizes > 0], axis=1).T
+    ones = sums.view("<u2").reshape(len(sizes), len(_SHIFTS), -1).swapaxes(1, 2)  # in bit order
     votes = ones > (sizes // 2).reshape(-1, 1, 1)
-    fingerprints: list[int] = np.packbits(votes).view("<u8").tolist()
+    fingerprints: list[int] = np.packbits(votes, bitorder="little").view("<u8").tolist()
     return fingerprints
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from streamdedup.fingerprint.codes import CAPITAL, FIGURES, WORDS, spelled_alike
+from streamdedup.fingerprint.codes import CAPITAL, FIGURES, WORDS, any_spelled_alike
 from streamdedup.fingerprint.sketch import Mask, Sketch
 
 # A longer difference is another passage, not the same one with a change.
@@ -92,9 +92,7 @@ def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitutio
     kind: Kind = "wording"
     if figures and figures == other_figures:
         kind = "figure"
-    elif is_broken_figure or any(
-        spelled_alike(x % CAPITAL, y % CAPITAL) for x in ours for y in theirs
-    ):
+    elif is_broken_figure or any_spelled_alike(ours, theirs):
         kind = "misprint"
     elif all(any(code - CAPITAL in WORDS for code in side) for side in (ours, theirs)):
         kind = "name"

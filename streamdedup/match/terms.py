@@ -43,9 +43,12 @@ class Headline:
     def __init__(self, packed: bytes) -> None:
         self._cased = struct.unpack(f"<{len(packed) // 2}H", packed)
         self.text = "".join([chr(code % CAPITAL) for code in self._cased])
-        self.has_lower_case = any(code in WORDS for code in self._cased)
         self._in_order = terms_of(self.text)
         self.terms = set(self._in_order)
+
+    @property
+    def has_lower_case(self) -> bool:
+        return any(code in WORDS for code in self._cased)
 
     def missing_from(self, *texts: str) -> set[str]:
         whole = "".join(texts)
@@ -57,5 +60,5 @@ class Headline:
 
     def capitalised(self) -> set[str]:
         """Empty where all its words are."""
-        capitals = (code - CAPITAL for code in self._cased if self.has_lower_case)
+        capitals = [code - CAPITAL for code in self._cased] if self.has_lower_case else []
         return {chr(code) for code in capitals if code in WORDS}

@@ -18,7 +18,8 @@ KANA = "\u3040-\u30ff"
 # Thai, Lao, Tibetan, Myanmar and Khmer: alphabets written without spaces.
 UNSPACED_ALPHABETS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 
-_IS_UNSPACED = re.compile(f"[{HAN}{KANA}{UNSPACED_ALPHABETS}]").match
+# One pattern for all who ask, as each with this many characters takes milliseconds to compile.
+_UNSPACED = re.compile(f"(?P<han>[{HAN}])|(?P<kana>[{KANA}])|(?P<alphabet>[{UNSPACED_ALPHABETS}])")
 _KANA_VOICING_MARKS = "\u3099\u309a"
 # Matches at a character between two digits if it is part of the figure.
 _INSIDE_A_FIGURE = re.compile(r"[.,'’٫٬]|(?<!\d{4})[ \u00a0\u2009\u202f]\d{3}(?!\d)").match
@@ -69,6 +70,12 @@ def find_tokens(*texts: str) -> Tokens:
     return Tokens(text, characters, offsets, starts, edges.take(opening + 1))
 
 
+def unspaced_script_of(character: str) -> str | None:
+    """One of "han", "kana" and "alphabet"; None for a script that has spaces."""
+    found = _UNSPACED.fullmatch(character)
+    return found.lastgroup if found else None
+
+
 def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.intp]]:
     return "\n".join(["", *texts, ""]), np.cumsum([1, *(len(text) + 1 for text in texts)])
 
@@ -98,5 +105,5 @@ def _class_of(character: str) -> int:
     if category == "Nd":
         return _DIGIT
     if category[0] in "LM" or category in ("Cf", "Nl"):  # Cf: soft hyphens and joiners
-        return _SINGLE if _IS_UNSPACED(character) else _LETTER
+        return _SINGLE if unspaced_script_of(character) else _LETTER
     return _GAP

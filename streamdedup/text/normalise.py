@@ -5,9 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-from streamdedup.text.boundaries import HAN
+from streamdedup.text.boundaries import unspaced_script_of
 
-_IS_HAN = re.compile(f"[{HAN}]").match
 # Accents, Hebrew and Arabic vowel points, the Arabic stretch and variation selectors.
 # Indic and Thai marks are part of the spelling, and stay.
 _OPTIONAL_MARKS = re.compile(
@@ -23,7 +22,9 @@ _LINE_END_HYPHEN = re.compile(rf"[{_HYPHENS}](?<=[^\W\d].)\n(?=[a-zà-ÿа-я])"
 
 
 def without_urls(text: str) -> str:
-    return _URL.sub(" ", text) if "www." in text or ("/" in text and "://" in text) else text
+    # One character is found far faster than several.
+    has_url = ("w" in text and "www." in text) or ("/" in text and "://" in text)
+    return _URL.sub(" ", text) if has_url else text
 
 
 def join_lines(lines: list[str]) -> str:
@@ -65,7 +66,7 @@ _FOLDED = _FoldedCharacters()
 
 
 def _fold_character(character: str) -> str:
-    if _IS_HAN(character):
+    if unspaced_script_of(character) == "han":
         simplify = _traditional_to_simplified()
         # Twice, as a few simplified forms are traditional forms of something else.
         return simplify(simplify(character))
