@@ -5,6 +5,7 @@ MEGABYTE = 1024 * 1024
 ARTICLE_BYTES = 8 * MEGABYTE
 # A file that has to be parsed whole: a JSON array, a feed, a table or a scan.
 DOCUMENT_BYTES = 256 * MEGABYTE
+KAFKA_BATCH_BYTES = 64 * MEGABYTE
 REQUEST_BYTES = 32 * MEGABYTE
 REQUEST_ARTICLES = 5_000
 # An id, source, url or date: these are stored and echoed.

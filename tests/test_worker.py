@@ -6,6 +6,7 @@ import time
 import pytest
 from kafka import KafkaProducer
 
+from streamdedup import limits
 from tests.kafka_rig import Rig
 from tests.servers import free_port, wait_for
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
@@ -120,6 +121,28 @@ def test_what_is_too_large_to_send_is_cut_down(rig):
     causes = [(letter["streamdedup.cause"], letter["streamdedup.truncated"]) for letter in letters]
     assert causes == [(b"syntax", b"true"), (b"too-large", b"true")]
     wait_for(lambda: rig.committed() == 4)
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
+def test_a_batch_that_unzips_past_the_limit_is_one_dead_letter(rig, codec):
+    def send_as_one_batch(*values):
+        room = 2 * limits.KAFKA_BATCH_BYTES
+        sizes = {"batch_size": room, "max_request_size": room, "linger_ms": 10_000}
+        producer = KafkaProducer(bootstrap_servers=rig.brokers, compression_type=codec, **sizes)
+        futures = [producer.send(rig.input, value) for value in values]
+        producer.close()
+        assert all(future.succeeded() for future in futures)
+
+    first, last = (json.dumps(as_record(made_up(story))).encode() for story in (1, 2))
+    send_as_one_batch(first)
+    send_as_one_batch(*[b" " * (limits.KAFKA_BATCH_BYTES // 2)] * 2)
+    send_as_one_batch(last)
+    rig.start_worker()
+    assert [event["id"] for event in rig.events(2)] == ["1-0", "2-0"]
+    wait_for(lambda: rig.committed() == 4)
+    [letter] = [dict(record.headers()) for record in rig.read(rig.dead, len)]
+    assert letter["streamdedup.cause"] == b"too-large"
+    assert letter["streamdedup.detail"].startswith(b"offsets 1 to 2 unzip to over")
 
 
 def test_publish_reports_an_article_that_is_too_large(rig, cli, tmp_path):

@@ -21,6 +21,7 @@ from streamdedup.worker.messages import ConsumerRecord, Topics, dead_letter, eve
 from streamdedup.worker.outages import Outages
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Message, Sender
+from streamdedup.worker.zipped_batches import UnreadBatch
 
 _PROBE_SECONDS = 3
 _EVENT_TOO_LARGE = InvalidArticleError("too-large", "its event is too large for the output topic")
@@ -98,6 +99,8 @@ class Worker:
         place = place_of(record)
         if record.value is None:
             return [Refusal(place, InvalidArticleError("shape", "a tombstone, with no value"))]
+        if isinstance(record.value, UnreadBatch):
+            return [Refusal(place, record.value.error)]
         return list(items_in_json(record.value, place, self.mapper))
 
     def _dead_letter(self, record: ConsumerRecord, error: InvalidArticleError) -> Message:

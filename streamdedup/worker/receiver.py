@@ -14,6 +14,7 @@ from kafka.errors import (
 from streamdedup.worker.header_names import tolerate_bad_header_names
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
+from streamdedup.worker.zipped_batches import limit_zipped_batches
 
 _POLL_MS = 500
 _CALL_MS = 5_000
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 class Receiver:
     def __init__(self, config: KafkaConfig, topic: str, group: str) -> None:
         tolerate_bad_header_names()
+        limit_zipped_batches()
         self._config = config
         self._consumer = config.consumer(group)
         self._consumer.subscribe([topic])
