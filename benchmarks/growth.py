@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -64,8 +66,12 @@ def speeds(engines: list[Engine], articles: Iterator[Article]) -> list[float]:
 
 
 def open_engine(stack: ExitStack, store: str, matching: Matching = "verified") -> Engine:
-    url = stack.enter_context(Redis()).url if store == "redis" else None
-    return stack.enter_context(closing(Engine(Settings(store=url, matching=matching))))
+    place = None
+    if store == "redis":
+        place = stack.enter_context(Redis()).url
+    elif store == "file":
+        place = Path(stack.enter_context(TemporaryDirectory()), "stories.db")
+    return stack.enter_context(closing(Engine(Settings(store=place, matching=matching))))
 
 
 def memory(feed: list[Article], size: int) -> None:

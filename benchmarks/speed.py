@@ -27,7 +27,8 @@ from tests.texts import write_feed
 Command = Sequence[object]
 
 PEER = [sys.executable, "-m", "benchmarks.peers"]
-MEASURES = ("scan", "jobs", "run", "latency", "memory", "floods", "growth-redis", "growth-embedded")
+GROWTHS = ("growth-redis", "growth-embedded", "growth-file")
+MEASURES = ("scan", "jobs", "run", "latency", "memory", "floods", *GROWTHS)
 _ARTICLES_FOR_DATASKETCH = 1500
 
 
