@@ -50,6 +50,8 @@ def _checked(name: str, value: object) -> str | None:
         if name in _EVIDENCE_FIELDS:
             return None
         raise InvalidArticleError("too-large", f"{name} is over {limit:,} characters long", name)
+    if value.isascii():
+        return value
     try:
         value.encode("utf-16")  # several times faster than UTF-8
     except UnicodeEncodeError:
