@@ -17,6 +17,7 @@ IDEOGRAPHS = range(22528, 32256)
 UNSPACED_LETTERS = range(32256, 32768)
 CAPITAL = 0x8000
 
+_ALL_BUT_CAPITAL = np.uint16(CAPITAL - 1)
 _HALVES_OF_A_WORD = (0x7F80, 0x007F)
 
 
@@ -47,4 +48,4 @@ def is_stop_word(codes: Codes) -> NDArray[np.bool_]:
 
 
 def without_case(codes: Codes) -> Codes:
-    return codes & np.uint16(CAPITAL - 1)
+    return codes & _ALL_BUT_CAPITAL

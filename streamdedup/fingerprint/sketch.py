@@ -1,6 +1,8 @@
 """What the verifier knows of an article: its token codes, and what follows from them."""
 
+import codecs
 import threading
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -72,18 +74,19 @@ class Sketch:
 
 def as_string(codes: Codes) -> str:
     """A character for each uncased code, so that string searches and distances apply."""
-    return codes.astype("<u2", copy=False).tobytes().decode("utf-16-le")
+    return codecs.utf_16_le_decode(codes.astype("<u2", copy=False).data)[0]
 
 
 def shingles_of(codes: Codes, width: int) -> Shingles:
     """A polynomial hash: multiplying spreads the codes over the top bits, which sort first."""
-    count = max(0, len(codes) - width + 1)
-    wide = codes.astype(np.uint64)
-    hashes = wide[:count] * _MIXER
-    for offset in range(1, width):
-        hashes += wide[offset : offset + count]
-        hashes *= _MIXER
-    return hashes
+    if len(codes) < width:
+        return np.empty(0, dtype=np.uint64)
+    return np.correlate(codes.astype(np.uint64), _falling_powers(width))
+
+
+@cache
+def _falling_powers(count: int) -> NDArray[np.uint64]:
+    return np.full(count, _MIXER).cumprod()[::-1].copy()
 
 
 def script_of(codes: Codes) -> Script:
