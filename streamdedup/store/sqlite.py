@@ -15,7 +15,9 @@ from streamdedup.store.header import Header, agreed_header
 _APPLICATION_ID = int.from_bytes(b"sdup")
 _BUSY_SECONDS = 60
 # In a large store nearly every posting lands on a page of its own, which is then written whole.
-_PAGE_BYTES = 1024
+# But a file is written at every batch, and to write part of a disk block the system must read it.
+_TEMPORARY_PAGE_BYTES = 1024
+_PAGE_BYTES = 4096
 _CACHE_KIB = 1024 * 1024
 # A temporary store has two databases, or records, which are seldom read, would push postings out
 # of the cache. It holds the postings of over two million articles.
@@ -54,12 +56,13 @@ class SqliteStore:
 
     def _set_up_databases(self) -> list[str]:
         caches = {"main": _CACHE_KIB} if self._path else _TEMPORARY_CACHES_KIB
+        page_bytes = _PAGE_BYTES if self._path else _TEMPORARY_PAGE_BYTES
         with self._errors():
             if not self._path:
                 self._run("ATTACH '' AS lookup")
                 self._names["postings"] = f"lookup.{self._names['postings']}"
             for database, kibibytes in caches.items():
-                self._run(f"PRAGMA {database}.page_size = {_PAGE_BYTES}")
+                self._run(f"PRAGMA {database}.page_size = {page_bytes}")
                 self._run(f"PRAGMA {database}.cache_size = -{kibibytes}")
             if not self._path:
                 self._run("PRAGMA journal_mode = MEMORY")
