@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from streamdedup import Settings
+from streamdedup import Settings, limits
 from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.ragged import Ragged
@@ -30,6 +30,12 @@ def test_each_bit_is_a_majority_vote(rows):
         for row in rows
     ]
     assert simhashes(Ragged.of([np.array(row, np.uint64) for row in rows])) == expected
+
+
+def test_the_vote_holds_for_as_many_features_as_an_article_can_have():
+    half, winner = (limits.BODY_CHARACTERS + limits.TITLE_CHARACTERS) // 2, 0xFFFF_0000_0123_4567
+    row = np.array([winner] * (half + 1) + [winner ^ (2**64 - 1)] * half, np.uint64)
+    assert simhashes(Ragged.of([row, ~row])) == [winner, winner ^ (2**64 - 1)]
 
 
 @given(hashes, st.sets(few_bits, max_size=80), st.sets(hashes, max_size=5))
