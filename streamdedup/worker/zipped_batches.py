@@ -15,6 +15,7 @@ from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.streams import read_whole
 
 # Snappy needs no check, as it unzips to at most 22 times the size.
 _UNZIPPERS: dict[int, Callable[[io.BytesIO], Any]] = {
@@ -37,29 +38,28 @@ def limit_zipped_batches() -> None:
     read_records = DefaultRecordBatch.__iter__
 
     def read_within_limit(batch: Any) -> Any:
-        return iter([_stand_in(batch)]) if _is_too_large(batch) else read_records(batch)
+        try:
+            _unzip(batch)
+        except InvalidArticleError as error:
+            return iter([_stand_in(batch, error)])
+        return read_records(batch)
 
     DefaultRecordBatch.__iter__ = read_within_limit
 
 
-def _is_too_large(batch: Any) -> bool:
-    if batch.compression_type not in _UNZIPPERS:
-        return False
-    zipped, size = io.BytesIO(batch._buffer[batch.HEADER_STRUCT.size :]), 0
-    with _UNZIPPERS[batch.compression_type](zipped) as stream:
-        while size <= limits.KAFKA_BATCH_BYTES and (part := stream.read(limits.MEGABYTE)):
-            size += len(part)
-    return size > limits.KAFKA_BATCH_BYTES
+def _unzip(batch: Any) -> None:
+    """Leaves the batch as the client's own unzipping would, so that it is not done again."""
+    if batch.compression_type in _UNZIPPERS and not batch._decompressed:
+        zipped = io.BytesIO(batch._buffer[batch._pos :])
+        with _UNZIPPERS[batch.compression_type](zipped) as stream:
+            batch._buffer = bytearray(read_whole(stream, limits.KAFKA_BATCH_BYTES))
+        batch._pos, batch._decompressed = 0, True
 
 
-def _stand_in(batch: Any) -> Any:
+def _stand_in(batch: Any, error: InvalidArticleError) -> Any:
     """It takes the batch's last offset, so that committing it passes them all."""
-    value = UnreadBatch()
-    value.error = InvalidArticleError(
-        "too-large",
-        f"offsets {batch.base_offset} to {batch.last_offset} unzip to over the limit of"
-        f" {limits.KAFKA_BATCH_BYTES // limits.MEGABYTE} MB for one batch",
-    )
+    value, offsets = UnreadBatch(), f"offsets {batch.base_offset} to {batch.last_offset}"
+    value.error = InvalidArticleError(error.cause, f"{offsets} unzip to {error} for one batch")
     return DefaultRecord(
         0, batch.last_offset, batch.max_timestamp, batch.timestamp_type, None, value, []
     )
