@@ -48,25 +48,28 @@ class SqliteStore:
                 self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
-            self._databases = self._set_up_databases()
+            with self._errors():
+                self._databases = self._set_up_file() if self._path else self._set_up_temporary()
             self.header = self._open(settings, shaping)
         except BaseException:
             self.close()
             raise
 
-    def _set_up_databases(self) -> list[str]:
-        caches = {"main": _CACHE_KIB} if self._path else _TEMPORARY_CACHES_KIB
-        page_bytes = _PAGE_BYTES if self._path else _TEMPORARY_PAGE_BYTES
-        with self._errors():
-            if not self._path:
-                self._run("ATTACH '' AS lookup")
-                self._names["postings"] = f"lookup.{self._names['postings']}"
-            for database, kibibytes in caches.items():
-                self._run(f"PRAGMA {database}.page_size = {page_bytes}")
-                self._run(f"PRAGMA {database}.cache_size = -{kibibytes}")
-            if not self._path:
-                self._run("PRAGMA journal_mode = MEMORY")
-        return list(caches)
+    def _set_up_file(self) -> list[str]:
+        self._set_sizes("main", _PAGE_BYTES, _CACHE_KIB)
+        return ["main"]
+
+    def _set_up_temporary(self) -> list[str]:
+        self._run("ATTACH '' AS lookup")
+        self._names["postings"] = f"lookup.{self._names['postings']}"
+        for database, cache_kib in _TEMPORARY_CACHES_KIB.items():
+            self._set_sizes(database, _TEMPORARY_PAGE_BYTES, cache_kib)
+        self._run("PRAGMA journal_mode = MEMORY")
+        return list(_TEMPORARY_CACHES_KIB)
+
+    def _set_sizes(self, database: str, page_bytes: int, cache_kib: int) -> None:
+        self._run(f"PRAGMA {database}.page_size = {page_bytes}")
+        self._run(f"PRAGMA {database}.cache_size = -{cache_kib}")
 
     def _open(self, settings: Settings, shaping: dict[str, str] | None) -> Header:
         with self._transaction():
