@@ -1,15 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := ocr related rjieba serve
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench pins
+.PHONY: demo quick test test-lowest lint bench pins
 
 demo: .venv/has-base
 	@$(BIN)/streamdedup scan examples/feed.jsonl
 
 test: .venv/has-dev
-	$(BIN)/python -m tests.programs
+	$(BIN)/python -m tests.rig.programs
 	$(BIN)/pytest -q
+
+quick: .venv/has-dev
+	$(BIN)/python -m tests.rig.programs redis-server tesseract
+	$(BIN)/pytest -q -m 'not slow'
+
+# The tests again, on the lowest version of each dependency that pyproject.toml admits.
+test-lowest: .venv/has-dev
+	$(BIN)/python -m tests.rig.programs
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear .tools/lowest
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct $(addprefix --extra=,$(EXTRAS)) \
+		pyproject.toml --output-file .tools/lowest/pins.txt
+	$(BIN)/uv pip install --quiet --python .tools/lowest --constraint .tools/lowest/pins.txt \
+		--editable '.[dev]'
+	.tools/lowest/bin/pytest -q $(ARGS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -18,7 +34,7 @@ lint: .venv/has-dev
 
 # make bench FEED=articles.jsonl.gz
 bench: .venv/has-dev .venv/has-bench
-	$(BIN)/python -m tests.programs redis-server
+	$(BIN)/python -m tests.rig.programs redis-server java kafka
 	$(BIN)/python -m benchmarks.speed $(FEED) $(ARGS)
 
 pins: .venv/has-base

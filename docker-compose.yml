@@ -11,7 +11,7 @@ x-streamdedup: &streamdedup
 
 services:
   kafka:
-    image: &kafka-image apache/kafka:4.1.0
+    image: &kafka-image apache/kafka:4.1.1
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     environment:
@@ -44,7 +44,7 @@ services:
       - sh
       - -ec
       - |
-        for topic in articles stories articles.dead; do
+        for topic in articles stories articles.unique articles.dead; do
           /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
             --create --if-not-exists --partitions 6 --topic "$$topic"
         done
@@ -66,6 +66,7 @@ services:
     environment:
       STREAMDEDUP_BROKERS: kafka:19092
       STREAMDEDUP_STORE: redis://redis:6379
+      STREAMDEDUP_UNIQUE_TOPIC: articles.unique
       STREAMDEDUP_METRICS_HOST: 0.0.0.0
       STREAMDEDUP_LOG_FORMAT: json
     stop_grace_period: 45s

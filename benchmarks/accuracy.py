@@ -10,7 +10,7 @@ import click
 
 from benchmarks.speed import PEER, Command, run
 from streamdedup.evaluation import Score, read_labels
-from tests.servers import STREAMDEDUP
+from tests.rig.servers import STREAMDEDUP
 
 SCAN = [*STREAMDEDUP, "scan"]
 DETECTORS: dict[str, Command] = {

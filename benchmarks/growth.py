@@ -18,7 +18,7 @@ from streamdedup.detector import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.settings import Matching
 from streamdedup.store.temporary import RECORDS_IN_MEMORY
-from tests.servers import Redis
+from tests.rig.servers import Redis
 
 _WORDS_KEPT = 100
 # Two of a temporary store's rounds of waiting and spilling, so that both count in full.

@@ -20,8 +20,8 @@ import click
 from benchmarks import growth, streaming
 from benchmarks.feeds import articles_in
 from streamdedup import Article
-from tests.programs import put_tools_on_path
-from tests.servers import STREAMDEDUP, Redis
+from tests.rig.programs import put_tools_on_path
+from tests.rig.servers import STREAMDEDUP, Redis
 from tests.texts import write_feed
 
 Command = Sequence[object]

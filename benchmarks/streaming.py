@@ -12,8 +12,9 @@ import numpy as np
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from streamdedup import Article
-from tests.kafka_rig import Rig
-from tests.servers import Redis, kafka_brokers, wait_for
+from tests.rig.kafka import Broker
+from tests.rig.servers import Redis, wait_for
+from tests.rig.workers import Rig
 from tests.texts import as_record
 
 _RATE = 100
@@ -22,8 +23,8 @@ _WARM_UP = 100
 
 @contextmanager
 def _rig_with_worker() -> Iterator[Any]:
-    with kafka_brokers() as brokers, Redis() as redis, Rig(brokers, redis.url) as rig:
-        rig.start_worker()
+    with Broker() as kafka, Redis() as redis, Rig(kafka.address, redis.url) as rig:
+        rig.start_worker("--unique-topic", "")
         rig.send([Article(id="first", text="Sent so that the group has been joined.")])
         rig.events(1)
         yield rig
@@ -41,8 +42,7 @@ def _arrivals(rig: Any, count: int) -> list[float]:
 
 def throughput(feed: list[Article]) -> float:
     """Articles a second, from the first one sent to the last event in the output topic."""
-    # A consumer that waited for the events would take a core from the worker and its servers, as
-    # the test broker answers an empty fetch at once. This one only asks how many there are.
+    # Reading the events would take time from the worker's cores, so this only asks for their count.
     with (
         _rig_with_worker() as rig,
         closing(Consumer(rig.config | {"group.id": "observer"})) as observer,

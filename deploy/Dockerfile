@@ -1,5 +1,4 @@
-# The full image has a compiler, for dependencies that have no wheel for the platform.
-FROM python:3.12.11-bookworm AS build
+FROM python:3.12.11-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY streamdedup streamdedup

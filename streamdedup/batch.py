@@ -14,7 +14,7 @@ from streamdedup.match.drift import Outline
 from streamdedup.match.pair import Side
 from streamdedup.settings import Settings
 from streamdedup.shortlist import shortlist
-from streamdedup.store.base import Changes, Store, horizon_at, ref_at
+from streamdedup.store.base import ALL_COPIES, Changes, Store, horizon_at, ref_at
 from streamdedup.store.index import Hits, Index
 from streamdedup.store.keys import Keys, keys_of
 from streamdedup.store.records import Link, Record, encode_record, event_for
@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     redelivery: bool = False
     match: Match | None = None
     caps: tuple[str, ...] = ()  # the limits that bit
+    same_ticket: bool = False  # a redelivery that repeats the very first delivery
 
 
 class Batch:
@@ -35,6 +36,7 @@ class Batch:
         self, store: Store, settings: Settings, articles: list[Prepared], now: int, last: int
     ) -> None:
         """`now` and `last`, the store's latest change, are in ticks."""
+        self._store = store
         self._settings = settings
         self._articles = articles
         self._keys = [keys_of(article.fingerprint, article.anchors) for article in articles]
@@ -56,10 +58,11 @@ class Batch:
         for earlier in self._shelf.get_all(hits.delivered):
             if earlier.article.event_id == new.event_id:
                 event = event_for(earlier, self._shelf.head_of(earlier), article.title)
-                return Outcome(event, redelivery=True)
+                same_ticket = bool(article.ticket) and article.ticket == earlier.ticket
+                return Outcome(event, redelivery=True, same_ticket=same_ticket)
         match = self._find_match(new, hits)
         self._changes.tick += 1
-        record = head = Record(new, ref_at(self._changes.tick))
+        record = head = Record(new, ref_at(self._changes.tick), number=1, ticket=article.ticket)
         if match is not None and match.outline is not None:
             head = self._shelf.head_of(self._shelf.record_of(match.article))
             record.link = Link(
@@ -86,8 +89,12 @@ class Batch:
         return best_match(Side(new), candidates, self._settings.threshold) if candidates else None
 
     def _join(self, record: Record, head: Record, outline: Outline) -> None:
+        record.number = head.story_size = self._size_of(head) + 1
+        head.outline = None if outline == Outline() else outline
         self._changes.joined.append((head.story, record.ref))
-        self._changes.renewed.add(head.story)
-        if outline != (head.outline or Outline()):
-            head.outline = outline
-            self._changes.records[head.story] = encode_record(head)
+        self._changes.records[head.story] = encode_record(head)  # which also renews it
+
+    def _size_of(self, head: Record) -> int:
+        if head.number is None and head.story_size is None:  # release 0.1.0 did not count
+            return 1 + len(self._store.copies(head.story, head.ref, ALL_COPIES))
+        return head.story_size or 1

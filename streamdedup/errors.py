@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-Cause = Literal["encoding", "syntax", "shape", "no-text", "too-large", "too-deep", "unreadable"]
+Cause = Literal[
+    "encoding",
+    "syntax",
+    "shape",
+    "no-text",
+    "too-large",
+    "too-deep",
+    "unreadable",
+    "avro-or-protobuf",
+]
 
 
 class StreamdedupError(Exception):

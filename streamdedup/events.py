@@ -34,6 +34,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     source: str | None = None
     url: str | None = None
     published: str | None = None
+    copies: int | None = None
 
     def to_json(self) -> bytes:
         """One line of UTF-8 JSON, without the line break."""

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter as Tally
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Literal, get_args
 
@@ -10,12 +10,14 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from streamdedup.batch import Outcome
 from streamdedup.errors import Cause
+from streamdedup.events import Relation
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
 Service = Literal["store", "broker"]
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 _SIMILARITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+_VERDICTS = ("new-story", "duplicate-of")
 _CAPS = ("length", "anchor", "exact-key", "simhash-bucket")
 _MOST_SOURCES = 200
 _MOST_LANGUAGES = 100
@@ -51,8 +53,14 @@ class Metrics:
             "busiest_story_copies", "Copies of one story in the last 5 to 10 min."
         )
         busiest.set_function(self._busiest.copies)
-        self._source, self._language = _Bounded(_MOST_SOURCES), _Bounded(_MOST_LANGUAGES)
-        # A series that starts above zero would hide its first rise from `rate`.
+        self._source = _Bounded(_MOST_SOURCES, self._start_source)
+        self._language = _Bounded(_MOST_LANGUAGES, self._start_language)
+        # A missing series makes a ratio "no data", and one that starts above zero hides its first
+        # rise from `rate`. So each starts at zero, as soon as its labels are known.
+        self._start_source("unknown")
+        self._start_language("und")
+        for stage in get_args(Stage):
+            self.stages.labels(stage)
         for cause in (*get_args(Cause), *get_args(Service)):
             self.errors.labels(cause)
         for cap in _CAPS:
@@ -62,19 +70,30 @@ class Metrics:
         return self.stages.labels(stage).time()
 
     def count(self, outcomes: Iterable[Outcome]) -> None:
-        for event, is_redelivery, _, caps in outcomes:
-            if is_redelivery:
+        for outcome in outcomes:
+            event = outcome.event
+            if outcome.redelivery:
                 self.redeliveries.inc()
                 continue
             language = self._language(event.lang)
             self.articles.labels(event.type, language).inc()
             self.by_source.labels(event.type, self._source(event.source or "unknown")).inc()
-            for cap in caps:
+            for cap in outcome.caps:
                 self.caps.labels(cap).inc()
             if event.similarity is not None:
                 self.duplicates.labels(event.relation, language).inc()
                 self.similarity.observe(event.similarity)
                 self._busiest.add(event.story_id)
+
+    def _start_source(self, source: str) -> None:
+        for verdict in _VERDICTS:
+            self.by_source.labels(verdict, source)
+
+    def _start_language(self, language: str) -> None:
+        for verdict in _VERDICTS:
+            self.articles.labels(verdict, language)
+        for relation in get_args(Relation):
+            self.duplicates.labels(relation, language)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"streamdedup_{name}_total", meaning, labels, registry=self.registry)
@@ -93,15 +112,19 @@ class Metrics:
 class _Bounded:
     """Lets the first values through as labels, and calls the rest `other`."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, on_first_use: Callable[[str], None]) -> None:
         self._most = most
+        self._on_first_use = on_first_use
         self._known: set[str] = set()
 
     def __call__(self, value: str) -> str:
         value = value[:_LONGEST_LABEL]
-        if len(self._known) < self._most:
+        if value not in self._known and len(self._known) >= self._most:
+            value = "other"
+        if value not in self._known:
             self._known.add(value)
-        return value if value in self._known else "other"
+            self._on_first_use(value)
+        return value
 
 
 class _BusiestStory:

@@ -9,9 +9,10 @@ from hypothesis import HealthCheck, settings
 from streamdedup import Settings
 from streamdedup.cli import main
 from streamdedup.store import temporary
-from tests import servers
-from tests.kafka_rig import Rig
-from tests.programs import put_tools_on_path
+from tests.rig import servers
+from tests.rig.kafka import Broker
+from tests.rig.programs import put_tools_on_path
+from tests.rig.workers import Rig
 from tests.texts import ROOT
 
 put_tools_on_path()
@@ -23,6 +24,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "brokers" in item.fixturenames or "cluster" in item.name:
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")
@@ -64,8 +71,8 @@ def _lasting(request, tmp_path):
 
 @pytest.fixture(scope="session")
 def brokers():
-    with servers.kafka_brokers() as address:
-        yield address
+    with Broker() as broker:
+        yield broker.address
 
 
 @pytest.fixture
@@ -90,7 +97,7 @@ def cli(event_schema):
             main, list(map(str, arguments)), env=env, catch_exceptions=False
         )
         assert result.exit_code == status, result.stderr
-        if arguments[0] == "scan" and "--unique" not in arguments:
+        if arguments[0] == "scan" and not {"--unique", "--annotate"} & {*arguments}:
             result.events = [json.loads(line) for line in result.stdout_bytes.splitlines()]
             for event in result.events:
                 event_schema.validate(event)

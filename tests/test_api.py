@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from streamdedup import limits
-from tests import servers
+from tests.rig import servers
 from tests.texts import EN, as_record, made_up
 
 

@@ -6,7 +6,7 @@ import termios
 
 import pytest
 
-from tests.servers import STREAMDEDUP
+from tests.rig.servers import STREAMDEDUP
 from tests.texts import EN, EXAMPLE_FEED, ROOT, mixed_feed, write_feed
 
 EXAMPLES = ROOT / "examples"

@@ -1,3 +1,5 @@
+import json
+import math
 import random
 import signal
 import sys
@@ -7,43 +9,57 @@ from pathlib import Path
 import pytest
 
 from streamdedup import Detector
-from tests import servers
-from tests.kafka_rig import Rig
-from tests.servers import wait_for
-from tests.texts import made_up, mixed_feed
+from tests.rig import servers
+from tests.rig.kafka import Broker
+from tests.rig.proxy import Proxy
+from tests.rig.servers import free_port, wait_for
+from tests.rig.workers import Rig
+from tests.texts import as_record, made_up, mixed_feed
 
-CRASHING = [sys.executable, Path(__file__).with_name("crashing_worker.py")]
+pytestmark = pytest.mark.slow
+
+CRASHING = [sys.executable, Path(servers.__file__).with_name("crashing_worker.py")]
 
 
-def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server):
-    feed = mixed_feed(600)
+@pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
+def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mode):
+    feed = mixed_feed(300)
     with Detector() as reference:
-        expected = {event.to_json() for event in reference.process_batch(feed)}
-    # A batch takes about eight steps, so these fall all over a worker's first two.
-    kill_points = random.Random(0).sample(range(1, 17), 16)
-    with servers.Broker() as broker, Rig(broker.address, redis_server.url) as rig:
-        rig.send(feed)
-        for point in kill_points:
-            options = ("--kafka", "max_poll_records=20", "--segmenter", "rjieba")
-            assert (
-                rig.run_worker(*options, program=[*CRASHING, point]).returncode == -signal.SIGKILL
-            )
-            # This broker does not evict a dead consumer, and Redis would take seconds to.
-            broker.stop()
-            broker.start()
-            redis_server.client.delete(f"{rig.name}:{{3}}:lease")
-        rig.start_worker("--segmenter", "rjieba")
-        wait_for(lambda: rig.committed() == len(feed))
-        published = [record.value() for record in rig.read(rig.output, bool)]
-    assert set(published) == expected
-    assert len(published) > len(feed)
+        expected = [event.to_json() for event in reference.process_batch(feed)]
+    firsts = {json.loads(event)["id"] for event in expected if b'"new-story"' in event}
+    # The broker need not wait long for each dead worker and its transaction.
+    hasty = ["session_timeout_ms=1500", "heartbeat_interval_ms=300", "transaction_timeout_ms=2000"]
+    options = [f"--kafka={setting}" for setting in (*hasty, "max_poll_records=20")]
+    options += ["--segmenter=rjieba", *mode]
+    sweep = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 300}
+    with Broker(sweep) as broker, Rig(broker.address, redis_server.url) as rig:
+        values = [(json.dumps(as_record(a)), f"bad {n}") for n, a in enumerate(feed)]
+        rig.send_raw(*({"value": value} for pair in values for value in pair))
+        # A batch takes up to ten steps, so these fall on each step of a worker's first.
+        for point in random.Random(0).sample(range(1, 13), 12):
+            killed = rig.run_worker(*options, program=[*CRASHING, point])
+            assert killed.returncode == -signal.SIGKILL, killed.stderr
+            redis_server.client.delete(f"{rig.name}:{{3}}:lease")  # as if it had run out
+        rig.start_worker(*options)
+        wait_for(lambda: rig.committed() == 2 * len(feed))
+        events, forwarded, letters = (
+            [record.value() for record in rig.read(topic, lambda r, least=least: len(r) >= least)]
+            for topic, least in [(rig.output, 300), (rig.unique, len(firsts)), (rig.dead, 300)]
+        )
+    assert set(events) == set(expected)
+    assert {json.loads(record)["id"] for record in forwarded} == firsts
+    assert set(letters) == {bad.encode() for _, bad in values}
+    if mode:
+        assert (events, len(forwarded), len(letters)) == (expected, len(firsts), len(feed))
+    else:
+        assert len(events) > len(feed)
 
 
 @pytest.mark.parametrize("outage", ["redis restarts", "redis is full", "the broker restarts"])
 def test_the_worker_waits_out_an_outage_and_logs_it_once(outage):
     with (
         servers.Redis("--appendonly", "yes") as redis,
-        servers.Broker() as broker,
+        Broker() as broker,
         Rig(broker.address, redis.url) as rig,
     ):
         begin, end = {
@@ -75,7 +91,7 @@ def test_the_worker_waits_out_an_outage_and_logs_it_once(outage):
 
 
 def test_the_broker_going_down_mid_stream_loses_nothing(redis_server):
-    with servers.Broker() as broker, Rig(broker.address, redis_server.url) as rig:
+    with Broker() as broker, Rig(broker.address, redis_server.url) as rig:
         rig.send(map(made_up, range(5000)))
         worker = rig.start_worker(
             "--kafka", "delivery_timeout_ms=3000", "--kafka", "request_timeout_ms=2000"
@@ -94,3 +110,43 @@ def test_an_eviction_policy_is_warned_about(brokers):
         Rig(brokers, redis.url) as rig,
     ):
         assert "maxmemory-policy allkeys-lru" in rig.start_worker().log()
+
+
+def test_a_worker_that_cannot_join_its_group_says_so(redis_server):
+    # The topic for offsets cannot be made, so the group never gets a coordinator.
+    with (
+        Broker({"offsets.topic.replication.factor": 3}) as broker,
+        Rig(broker.address, redis_server.url) as rig,
+        rig.worker() as worker,
+    ):
+        rig.send([made_up(1)])
+        wait_for(lambda: f"no coordinator answers for the group {rig.name}" in worker.log())
+        assert (worker.get("/healthz")[0], worker.get("/readyz")[0]) == (200, 503)
+        assert math.isnan(worker.metric("consumer_lag_records"))
+        broker.stop()
+        broker.settings["offsets.topic.replication.factor"] = 1
+        broker.start()
+        wait_for(lambda: worker.is_ready() and worker.metric("articles_total") == 1)
+        assert worker.metric("consumer_lag_records") == 0
+        assert worker.log().count("waiting for it") == 1, worker.log()
+
+
+@pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
+def test_the_worker_follows_a_broker_to_another_address(redis_server, mode):
+    with (
+        Broker() as broker,
+        Proxy(broker.port) as bootstrap,
+        Rig(bootstrap.address, redis_server.url) as rig,
+    ):
+        worker = rig.start_worker(*mode)
+        rig.send(map(made_up, range(3000)))
+        wait_for(lambda: worker.metric("articles_total"))
+        broker.stop()
+        bootstrap.target = broker.port = free_port()
+        listeners = broker.settings["listeners"]
+        broker.settings["listeners"] = listeners.replace(broker.address, f"127.0.0.1:{broker.port}")
+        broker.start()
+        rig.send(map(made_up, range(3000, 3010)))
+        events = rig.events(3010)
+        assert len(events) == 3010 or not mode
+        wait_for(lambda: worker.is_ready() and rig.committed() == 3010)

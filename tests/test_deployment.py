@@ -14,21 +14,28 @@ import httpx
 import pytest
 import trustme
 import yaml
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.cog.plugins import register_default_plugins
+from grafana_foundation_sdk.cog.runtime import panelcfg_config
+from grafana_foundation_sdk.models.dashboard import Dashboard
 from prometheus_client import generate_latest
 
-from streamdedup import Settings
+from streamdedup import Article, Settings
 from streamdedup.detector import Engine
 from streamdedup.metrics import Metrics
 from streamdedup.worker.health import STALLED_SECONDS, Health
-from tests import servers
-from tests.kafka_rig import Rig, Worker
-from tests.texts import DATA, EXAMPLE_FEED, ROOT, made_up
+from tests.rig import servers
+from tests.rig.kafka import Broker
+from tests.rig.workers import Rig, Worker
+from tests.texts import DATA, EN, EXAMPLE_FEED, ROOT, made_up
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+TOPICS = ["articles", "stories", "articles.dead", "articles.unique"]
 PROMETHEUS = ROOT / "deploy/prometheus"
 DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/streamdedup.json").read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -61,6 +68,20 @@ def test_a_service_is_pinned_local_and_has_its_files(service):
     )
 
 
+def composed_broker():
+    """The image turns each KAFKA_A_B into the setting a.b. Only hosts and ports are changed."""
+    broker = Broker()
+    ports = {"9092": broker.port, "9093": servers.free_port(), "19092": servers.free_port()}
+    broker.settings = {
+        name.removeprefix("KAFKA_").lower().replace("_", "."): re.sub(
+            r"[\w.]*:(\d+)", lambda address: f"127.0.0.1:{ports[address[1]]}", str(value)
+        )
+        for name, value in SERVICES["kafka"]["environment"].items()
+    }
+    return broker
+
+
+@pytest.mark.slow
 def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
     def panels_without_data():
         empty = []
@@ -73,9 +94,9 @@ def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
         return empty
 
     with (
-        servers.Broker() as broker,
+        composed_broker() as broker,
         servers.Redis(*SERVICES["redis"]["command"][1:]) as redis,
-        Rig(broker.address, redis.url, topics=["articles", "stories", "articles.dead"]) as rig,
+        Rig(broker.address, redis.url, topics=TOPICS) as rig,
     ):
         worker = Worker(lambda _: [*servers.STREAMDEDUP, *SERVICES["worker"]["command"]])
         addresses = {"BROKERS": broker.address, "STORE": redis.url, "METRICS_HOST": "127.0.0.1"}
@@ -112,6 +133,10 @@ def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
             assert time.monotonic() < deadline, empty
             time.sleep(1)
         assert worker.is_ready()
+        assert rig.read(rig.unique, bool)
+        assert all(
+            topic in SERVICES["topics"]["command"][-1].replace(";", "").split() for topic in TOPICS
+        )
         assert json.loads(worker.log().splitlines()[0])["level"] == "info"
         assert {path.name for path in worker.folder.iterdir()} == {"log"}
 
@@ -150,8 +175,37 @@ def test_labels_are_bounded():
         )
     (metrics := Metrics()).count(outcomes)
     text = generate_latest(metrics.registry).decode()
-    assert text.count("\nstreamdedup_source_articles_total{") == 201
+    assert text.count("\nstreamdedup_source_articles_total{") == 2 * (
+        200 + len(["other", "unknown"])
+    )
     assert 'source="other",verdict="new-story"} 100.0' in text
+
+
+def test_both_verdicts_are_counted_from_zero():
+    metrics = Metrics()
+    duplicates = {"verdict": "duplicate-of", "lang": "und"}
+    assert metrics.registry.get_sample_value("streamdedup_articles_total", duplicates) == 0
+    with closing(Engine(Settings())) as engine:
+        article = Article(text=EN.body, source="Post")
+        metrics.count(engine.process(engine.fingerprinter.prepare_all([article])))
+    for name, label in [("articles", {"lang": "en"}), ("source_articles", {"source": "Post"})]:
+        labels = label | {"verdict": "duplicate-of"}
+        assert metrics.registry.get_sample_value(f"streamdedup_{name}_total", labels) == 0
+
+
+def test_grafanas_own_models_keep_all_of_the_dashboard():
+    """They drop what they do not know, such as a misspelt key."""
+
+    def leaves(value, path=()):
+        if not isinstance(value, dict | list):
+            return {(path, value)}
+        children = value.items() if isinstance(value, dict) else enumerate(value)
+        return {leaf for key, child in children for leaf in leaves(child, (*path, key))}
+
+    register_default_plugins()
+    again = json.loads(JSONEncoder().encode(Dashboard.from_json(DASHBOARD)))
+    assert leaves(DASHBOARD) - leaves(again) == set()
+    assert all(panelcfg_config(panel["type"]) for panel in DASHBOARD["panels"])
 
 
 def test_liveness_follows_the_loop():

@@ -14,7 +14,7 @@ from streamdedup.detector import Engine
 from streamdedup.match import choice
 from streamdedup.store import temporary
 from streamdedup.store.browse import statistics
-from tests import servers
+from tests.rig import servers
 from tests.texts import EN, made_up, made_up_words
 
 

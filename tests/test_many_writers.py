@@ -13,7 +13,7 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 from streamdedup import Detector, ServiceError, Settings, SettingsError
 from streamdedup.batch import Batch
 from streamdedup.detector import Engine
-from tests import servers
+from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed
 
 

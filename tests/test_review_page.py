@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from streamdedup import Article
-from tests.programs import chromium
+from tests.rig.programs import chromium
 from tests.texts import EN, EXAMPLE_FEED, made_up, write_feed
 
 

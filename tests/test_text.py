@@ -1,9 +1,12 @@
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, SettingsError
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.text import language
 from streamdedup.text.boundaries import find_tokens
 from streamdedup.text.clean import plain_text
 from streamdedup.text.segment import Segmenter
@@ -120,6 +123,13 @@ def test_unclosed_formatting_does_not_multiply():
 def test_language_is_detected_unless_declared(lang, declared, expected):
     [prepared] = DEFAULT.prepare([Article(text="\x01" + TEXTS[lang].body, lang=declared)])
     assert prepared.fingerprint.lang == (expected or lang)
+
+
+def test_language_is_detected_where_pycld2_is_not_installed(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pycld2", None)
+    monkeypatch.setattr(language, "_detector", language._detector.__wrapped__)
+    assert [language.language_of(t.body, None) for t in TEXTS.values()] == list(TEXTS)
+    assert language.language_of("", None) == "und"
 
 
 @pytest.mark.parametrize(

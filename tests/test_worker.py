@@ -7,8 +7,10 @@ import pytest
 from kafka import KafkaProducer
 
 from streamdedup import limits
-from tests.kafka_rig import Rig
-from tests.servers import free_port, wait_for
+from streamdedup.inputs.payloads import Mapper
+from streamdedup.worker.values import items_in_value
+from tests.rig.servers import free_port, wait_for
+from tests.rig.workers import Rig
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
 
 
@@ -50,6 +52,10 @@ BAD_VALUES = [
     (b'{"colour": "red", "\\ud800": 1}', "no-text"),
     (b"[" * 100_000, "too-deep"),
     (json.dumps({"html": "<div>" * 600}).encode(), "too-deep"),
+    (b"\0\0\0\0\7\x0eHarbour\0", "avro-or-protobuf"),
+    (b"\0\0\0\0{\0\n\7Harbour", "avro-or-protobuf"),
+    (b"Obj\1\4avro.codec", "avro-or-protobuf"),
+    (b"\0\0\0\0\7{oops", "syntax"),
     (b"", "syntax"),
     (None, "shape"),
 ]
@@ -112,7 +118,7 @@ def test_what_is_too_large_to_send_is_cut_down(rig):
     records = [json.dumps(wordy), noise, json.dumps(as_record(made_up(2)) | {"id": noise})]
     rig.send_raw(*({"value": value} for value in records))
     rig.send([made_up(3)])
-    rig.start_worker("--kafka", "max_request_size=2000")
+    rig.start_worker("--kafka", "max_request_size=2000", "--unique-topic", "")
     assert [(event["id"], event.get("url")) for event in rig.events(2)] == [
         ("1-0", None),
         ("3-0", None),
@@ -191,3 +197,16 @@ def test_a_wrong_address_fails_at_start_with_one_line(rig, wrong):
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert address in result.stderr
     assert "s3cret" not in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32-be"])
+def test_json_in_a_wide_encoding_is_not_taken_for_a_schema_prefix(encoding):
+    [item] = items_in_value('{"title": "Ferries"}'.encode(encoding), "place", Mapper())
+    assert item.article.title == "Ferries"
+
+
+def test_lag_is_reported_while_the_worker_catches_up(rig):
+    rig.send(map(made_up, range(3000)))
+    worker = rig.start_worker("--kafka", "max_poll_records=10")
+    wait_for(lambda: worker.metric("consumer_lag_records") > 1000)
+    wait_for(lambda: worker.metric("consumer_lag_records") == 0)

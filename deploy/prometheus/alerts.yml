@@ -10,10 +10,11 @@ groups:
         annotations:
           summary: A worker is stuck or waiting for Redis or Kafka, or none is running.
 
+      # A worker that does not know its lag reports NaN, which `>= 0` leaves out.
       - alert: StreamdedupLagGrowing
         expr: >
-          sum(streamdedup_consumer_lag_records) > 1000
-          and sum(deriv(streamdedup_consumer_lag_records[10m])) > 0
+          sum(streamdedup_consumer_lag_records >= 0) > 1000
+          and deriv(sum(streamdedup_consumer_lag_records >= 0)[10m:1m]) > 0
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -24,6 +24,7 @@ _broker_options = shared.together(
     setting("--input-topic", default="articles"),
     setting("--kafka", multiple=True, metavar="NAME=VALUE", help="A kafka-python client setting."),
     shared.secret("--kafka-password", "The SASL password."),
+    setting("--kafka-token-file", type=shared.FILE, help="A file that holds an OAUTHBEARER token."),
 )
 
 
@@ -31,6 +32,9 @@ _broker_options = shared.together(
 @_broker_options
 @setting("--output-topic", default="stories")
 @setting("--dead-letter-topic", default="articles.dead")
+@setting("--unique-topic", help="Forward each new story's record, as it came, to this topic.")
+@shared.forward_option
+@setting("--exactly-once", is_flag=True, help="Write output and offsets in one transaction.")
 @setting("--group", default="streamdedup", help="The consumer group.")
 @setting("--metrics-host", default="127.0.0.1")
 @setting("--metrics-port", type=shared.PORT, default=9464, help="/metrics, /healthz and /readyz.")
@@ -46,14 +50,22 @@ def run(**options: Any) -> None:
     from streamdedup.worker.outages import Outages
     from streamdedup.worker.receiver import Receiver
     from streamdedup.worker.sender import Sender
+    from streamdedup.worker.transactions import TransactionalSender
 
     settings, mapper, kafka = (
         shared.settings_from(options),
         shared.mapper_from(options),
         _kafka(options),
     )
-    topics = Topics(options["input_topic"], options["output_topic"], options["dead_letter_topic"])
-    if topics.articles in (topics.events, topics.dead_letters):
+    topics = Topics(
+        options["input_topic"],
+        options["output_topic"],
+        options["dead_letter_topic"],
+        options["unique_topic"],
+    )
+    if topics.unique in (topics.events, topics.dead_letters):
+        raise SettingsError("give --unique-topic a topic of its own")
+    if topics.articles in topics.outputs():
         raise SettingsError("the worker would read its own output: give the input its own topic")
     if not settings.store:
         raise SettingsError("run needs --store, or a restart would forget every story")
@@ -67,14 +79,24 @@ def run(**options: Any) -> None:
         engine = stack.enter_context(closing(Engine(settings)))
         for warning in engine.store.warnings():
             log.warning("%s", warning)
-        sender = Sender(kafka, topics.articles, topics.events, topics.dead_letters)
-        stack.callback(sender.close)
-        receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, options["group"])))
         engine.fingerprinter.segmenter.load()
-        health.is_started = True
-        log.info("reading %s into %s; metrics on %s:%d", topics.articles, topics.events, host, port)
-        outages = Outages(health, metrics, stop)
-        Worker(engine, mapper, receiver, sender, topics, metrics, outages).run(stop)
+        group = options["group"]
+        receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, group)))
+        if options["exactly_once"]:
+            sender: Sender = TransactionalSender(kafka, receiver, group, *topics.outputs())
+        else:
+            sender = Sender(kafka, *topics.outputs())
+        stack.callback(sender.close)
+        sender.require(topics.articles)
+
+        def on_joined() -> None:
+            health.is_started = True
+            reading = f"reading {topics.articles} into {topics.events}"
+            log.info("%s; metrics on %s:%d", reading, host, port)
+
+        outages, forward = Outages(health, metrics, stop), options["forward"]
+        worker = Worker(engine, mapper, receiver, sender, topics, forward, metrics, outages)
+        worker.run(stop, on_joined)
     log.info("stopped")
 
 
@@ -107,4 +129,5 @@ def _kafka(options: shared.Options) -> "KafkaConfig":
     from streamdedup.worker.kafka_config import KafkaConfig
 
     password = shared.secret_from(options, "kafka_password")
-    return KafkaConfig(options["brokers"], shared.pairs_from(options, "kafka"), password)
+    client_settings = shared.pairs_from(options, "kafka")
+    return KafkaConfig(options["brokers"], client_settings, password, options["kafka_token_file"])

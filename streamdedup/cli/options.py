@@ -11,6 +11,7 @@ import click
 
 from streamdedup.cli.sources import Decorator, read_toml, setting
 from streamdedup.errors import SettingsError
+from streamdedup.forwarding import Kind
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.settings import Matching, SegmenterName, Settings
@@ -45,6 +46,20 @@ def _rules(given: str | dict[str, Any]) -> dict[str, Any]:
     return given if isinstance(given, dict) else read_toml(Path(given))
 
 
+def _kinds(text: str) -> list[str]:
+    kinds = re.findall(r"[^\s,;]+", text.lower())
+    if not kinds or not set(kinds) <= set(get_args(Kind)):
+        raise ValueError(f"give one or more of {','.join(get_args(Kind))}")
+    return kinds
+
+
+forward_option = setting(
+    "--forward",
+    type=_kinds,
+    default="new",
+    metavar="KINDS",
+    help="What counts as unique: new, extended (a fuller copy), revision (a correction).",
+)
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
 field_option = setting(
     "--field", multiple=True, metavar="NAME=PATH", help="Where a field is: text=payload.body."

@@ -10,23 +10,41 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
-from streamdedup.cli.options import detector_options, input_options, paths_argument, settings_from
+from streamdedup.cli.options import (
+    detector_options,
+    forward_option,
+    input_options,
+    paths_argument,
+    settings_from,
+)
 from streamdedup.cli.reading import Reading, tell, write_lines
 from streamdedup.cli.sources import command, setting
 from streamdedup.detector import Engine
+from streamdedup.events import Event
+from streamdedup.forwarding import Kind, is_forwarded
+from streamdedup.inputs.items import Item
 from streamdedup.pipeline import judged, prepare_here
 
 
 @command
 @paths_argument
 @setting("--unique", is_flag=True, help="Print the input records of new stories, not events.")
+@forward_option
+@setting("--annotate", is_flag=True, help="Print input records, each with its event inside.")
 @setting("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write a review page.")
 @setting("--jobs", type=click.IntRange(1, 256), default=1, help="Processes that fingerprint.")
 @input_options
 @detector_options
 def scan(
-    paths: tuple[str, ...], unique: bool, report: Path | None, jobs: int, **options: Any
+    paths: tuple[str, ...],
+    unique: bool,
+    forward: list[Kind],
+    annotate: bool,
+    report: Path | None,
+    jobs: int,
+    **options: Any,
 ) -> None:
     """Judge the articles in files, folders or - (stdin), and print an event for each."""
     settings, reading, started = settings_from(options), Reading(paths, options), time.monotonic()
@@ -51,10 +69,8 @@ def scan(
             for item, outcome in reading.accepted(judged(engine, batch, results)):
                 kind = "redelivered" if outcome.redelivery else outcome.event.type
                 counts[kind] += 1
-                if not unique:
-                    lines.append(outcome.event.to_json())
-                elif kind == "new-story":
-                    lines.append(item.record_as_json())
+                if not unique or is_forwarded(outcome, forward):
+                    lines.append(_line(item, outcome.event, unique, annotate))
                 if review:
                     review.add(item.article, outcome)
             write_lines(lines)
@@ -63,6 +79,12 @@ def scan(
         review.write()
     tell(_summary(counts, reading.refused, time.monotonic() - started))
     reading.exit()
+
+
+def _line(item: Item, event: Event, unique: bool, annotate: bool) -> bytes:
+    if annotate:
+        return item.record_with({"streamdedup": msgspec.to_builtins(event)})
+    return item.record_as_json() if unique else event.to_json()
 
 
 @contextmanager

@@ -31,3 +31,4 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     title: str | None
     anchors: Anchors
     truncated: bool
+    ticket: bytes = b""  # names this delivery; see forwarding.py

@@ -19,8 +19,19 @@ class Item(NamedTuple):
     def record_as_json(self) -> bytes:
         if isinstance(self.record, bytes):
             return self.record.strip()
-        # A lone surrogate becomes its JSON escape again.
-        return json.dumps(self.record, ensure_ascii=False).encode(errors="backslashreplace")
+        return _as_json(self.record)
+
+    def record_with(self, members: dict[str, object]) -> bytes:
+        """The record as JSON with these members added, and the rest as it was written."""
+        record = self.record_as_json()
+        if any(_as_json(name) in record for name in members):  # it may have one already
+            return _as_json(json.loads(record, strict=False) | members)
+        return record[:-1] + b", " + _as_json(members)[1:]
+
+
+def _as_json(value: object) -> bytes:
+    # A lone surrogate becomes its JSON escape again.
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
 class Refusal(NamedTuple):

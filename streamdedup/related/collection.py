@@ -57,8 +57,9 @@ class Collection:
             if isinstance(entry, Refusal):
                 refusals.append(entry)
                 continue
-            item, (event, is_redelivery, _, _) = entry
-            if is_redelivery:
+            item, outcome = entry
+            event = outcome.event
+            if outcome.redelivery:
                 continue
             terms = None
             if self._vocabulary is not None:

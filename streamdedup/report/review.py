@@ -50,9 +50,9 @@ class Review:
         self._near_misses: list[_Pair] = []
 
     def add(self, article: Article, outcome: Outcome) -> None:
-        event, is_redelivery, match, _ = outcome
+        event, match = outcome.event, outcome.match
         self._seen[event.event_id] = event, self._fingerprinter.clean(plain_text(article))
-        if is_redelivery:
+        if outcome.redelivery:
             return
         _, copies = self._stories.setdefault(event.story_id, (event, []))
         if match is not None:

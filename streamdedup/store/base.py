@@ -18,6 +18,8 @@ REF_BYTES = 6
 TICKS_PER_SECOND = 64_000
 # Under a 48-bit key lies a list of postings, oldest first. Each starts with a ref.
 POSTING_BYTES = 12
+# As a limit for `Store.copies`.
+ALL_COPIES = 2**31
 
 
 class Changes(msgspec.Struct, array_like=True):

@@ -3,7 +3,7 @@
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.anchors import anchors_of
 from streamdedup.fingerprint.sketch import Sketch
-from streamdedup.store.base import Changes, Ref, Store, horizon_at
+from streamdedup.store.base import ALL_COPIES, Changes, Ref, Store, horizon_at
 from streamdedup.store.browse import read_records
 from streamdedup.store.index import Index
 from streamdedup.store.keys import Keys, keys_of, story_key
@@ -11,7 +11,6 @@ from streamdedup.store.records import Record, decode_record, encode_record
 
 # The forgotten article may have replaced other copies' postings, so this many are filed again.
 _COPIES_REFILED = 200
-_ALL = 2**31
 
 
 def forget_article(store: Store, article_id: str, source: str | None, now: int) -> int:
@@ -35,12 +34,15 @@ def _without(store: Store, doomed: dict[Ref, Record], tick: int) -> Changes:
     changes.left = [(record.story, ref) for ref, record in doomed.items() if record.link]
     horizon, refiled = horizon_at(tick, store.header), []
     for story in {record.story for record in doomed.values()}:
-        copies = [ref for ref in store.copies(story, horizon, _ALL) if ref not in doomed]
+        copies = [ref for ref in store.copies(story, horizon, ALL_COPIES) if ref not in doomed]
         wanted = [story, *copies[:1], *copies[1:][-_COPIES_REFILED:]]
-        kept = [record for record in read_records(store, wanted) if record.ref not in doomed]
+        found = read_records(store, wanted)
+        kept = [record for record in found if record.ref not in doomed]
         changes.records[story] = b""
         if kept:
             kept[0].outline = None  # it may hold the forgotten text's codes
+            gone = sum(record.story == story for record in doomed.values())
+            kept[0].story_size = found[0].story_size and found[0].story_size - gone
             changes.records[story] = encode_record(kept[0])
         refiled += [record for record in kept if record.ref >= horizon]
     filings = [(r, _keys(r)) for r in (*refiled, *doomed.values())]

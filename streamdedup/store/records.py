@@ -29,6 +29,10 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     ref: Ref
     link: Link | None = None
     outline: Outline | None = None  # of a head only
+    # Release 0.1.0 neither writes nor minds the fields from here on.
+    number: int | None = None  # 1 for a story's first article, 2 for the next
+    ticket: bytes = b""  # of the delivery that brought it; see forwarding.py
+    story_size: int | None = None  # of a head only, once it has a copy
 
     @property
     def story(self) -> Ref:
@@ -62,4 +66,5 @@ def event_for(record: Record, head: Record, title: str | None) -> Event:
         source=article.source,
         url=article.url,
         published=article.published,
+        copies=record.number,
     )

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
@@ -49,12 +50,16 @@ class RedisStore:
         self._state, self._lease = state_keys(settings.namespace)
         self._owner = secrets.token_hex(8)
         self._shaping = shaping
+        self._connect = partial(connect, str(settings.store), settings.store_password)
         with self._errors():
-            self._client = connect(str(settings.store), settings.store_password)
             self.header = self._open(settings)
         self._layout = Layout(settings.namespace, self.header)
         # From here on the window is the store's, and the layout must stay.
         self._settings = replace(settings, window=None, capacity=self.header.capacity)
+
+    @cached_property
+    def _client(self) -> Any:
+        return self._connect()
 
     def _open(self, settings: Settings) -> Header:
         while (stored := self._client.hget(self._state, "header")) is None:
@@ -112,7 +117,7 @@ class RedisStore:
             yield from self.records(refs[start : start + 1000]).items()
 
     def size_bytes(self) -> int:
-        return sum(node["used_memory"] for node in self._memory_reports())
+        return sum(node.get("used_memory", 0) for node in self._memory_reports())
 
     def warnings(self) -> list[str]:
         policies = {
@@ -127,7 +132,9 @@ class RedisStore:
         ]
 
     def close(self) -> None:
-        self._client.close()
+        """A later call connects anew."""
+        if client := vars(self).pop("_client", None):
+            client.close()
 
     def _begin(self, lease_seconds: int) -> int:
         keys, deadline = [self._state, self._lease], time.monotonic() + _LONGEST_WAIT_SECONDS
@@ -182,7 +189,10 @@ class RedisStore:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (RedisError, RedisClusterException, OSError) as error:
+        # redis-py raises AttributeError when a slot moves to a node that it has not heard of.
+        except (RedisError, RedisClusterException, OSError, AttributeError) as error:
+            # The client may hold on to a master that is now a replica, or to a stale map of slots.
+            self.close()
             cause = str(error).partition(" script: ")[0]
             raise ServiceError(f"Redis at {self._address}: {cause}") from error
 

@@ -1,15 +1,14 @@
 """Which language an article is in."""
 
 import re
-from functools import lru_cache
-
-import pycld2
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 UNKNOWN = "und"
 
 _SAMPLE_CHARACTERS = 200
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_].*)?")
-_RETIRED_CODES = {"iw": "he", "jw": "jv", "un": UNKNOWN, "xx": UNKNOWN}
+_RETIRED_CODES = {"iw": "he", "jw": "jv", "un": UNKNOWN, "xx": UNKNOWN, "zxx": UNKNOWN}
 
 
 def language_of(text: str, declared: str | None) -> str:
@@ -19,8 +18,19 @@ def language_of(text: str, declared: str | None) -> str:
     sample = " ".join(text[:_SAMPLE_CHARACTERS].split())
     if not sample.isprintable():  # the detector refuses control characters
         sample = "".join(filter(str.isprintable, sample))
-    _, _, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True)
-    return _primary_code(guesses[0][1])
+    return _primary_code(_detector()(sample))
+
+
+@cache
+def _detector() -> Callable[[str], str]:
+    """CLD2 is the faster, but is installed only where it needs no compiler: see pyproject.toml."""
+    try:
+        import pycld2
+    except ImportError:
+        import py3langid
+
+        return lambda text: py3langid.classify(text)[0] if text else UNKNOWN
+    return lambda text: pycld2.detect(text, isPlainText=True, bestEffort=True)[2][0][1]
 
 
 @lru_cache(maxsize=256)

@@ -4,13 +4,15 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from kafka import KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaConfigurationError, KafkaError
+from kafka.errors import AuthorizationError, KafkaConfigurationError, KafkaError
 
 from streamdedup import limits
-from streamdedup.errors import ServiceError, SettingsError
+from streamdedup.errors import ServiceError, SettingsError, StreamdedupError
+from streamdedup.worker.oauth import TokenFile, named_provider
 
 # The delivery promises rest on these.
 _RESERVED = {
@@ -25,6 +27,7 @@ _COMMON = {
 _CONSUMER = {
     "auto_offset_reset": "earliest",
     "enable_auto_commit": False,
+    "heartbeat_interval_ms": 1_000,
     "isolation_level": "read_committed",
     "session_timeout_ms": 15_000,
 }
@@ -33,9 +36,11 @@ _PRODUCER = {
     "delivery_timeout_ms": 20_000,
     "linger_ms": 5,
     "max_block_ms": 10_000,
-    "max_request_size": 2
-    * limits.ARTICLE_BYTES,  # so that the broker's limit is the one that counts
+    # So that the broker's limit is the one that counts.
+    "max_request_size": 2 * limits.ARTICLE_BYTES,
     "request_timeout_ms": 10_000,
+    # How long the open transaction of a killed worker holds up its partitions.
+    "transaction_timeout_ms": 10_000,
 }
 
 
@@ -58,7 +63,11 @@ class KafkaConfig:
     """`options` are kafka-python's own, with values as typed on a command line."""
 
     def __init__(
-        self, brokers: str, options: Mapping[str, str], password: str | None = None
+        self,
+        brokers: str,
+        options: Mapping[str, str],
+        password: str | None = None,
+        token_file: Path | None = None,
     ) -> None:
         known = KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
         if unknown := options.keys() - known.keys():
@@ -70,25 +79,44 @@ class KafkaConfig:
         self._options["bootstrap_servers"] = [broker.strip() for broker in brokers.split(",")]
         if password:
             self._options["sasl_plain_password"] = password
+        if name := options.get("sasl_oauth_token_provider"):
+            self._options["sasl_oauth_token_provider"] = named_provider(name)
+        elif token_file:
+            self._options["sasl_oauth_token_provider"] = TokenFile(token_file)
+        elif options.get("sasl_mechanism") == "OAUTHBEARER":
+            raise SettingsError(
+                "kafka: OAUTHBEARER needs --kafka-token-file, or"
+                " --kafka sasl_oauth_token_provider=MODULE:NAME"
+            )
 
     def consumer(self, group: str) -> Any:
         return self._client(KafkaConsumer, _CONSUMER | {"group_id": group})
 
-    def producer(self) -> Any:
-        return self._client(KafkaProducer, _PRODUCER)
+    def producer(self, transactional_id: str | None = None) -> Any:
+        return self._client(KafkaProducer, _PRODUCER | {"transactional_id": transactional_id})
+
+    def failure(self, problem: str) -> ServiceError:
+        return ServiceError(f"Kafka at {self.brokers}: {problem}")
 
     @contextmanager
-    def errors(self, doing: str = "") -> Iterator[None]:
+    def errors(self, access: str) -> Iterator[None]:
+        """Turns the client's errors into ours. `access` names the ACLs that the call needs.
+
+        A missing ACL is no ServiceError, as waiting does not cure it.
+        """
         _complaint.message = ""
         try:
             yield
         except (KafkaError, OSError) as error:
+            if isinstance(error, AuthorizationError) or "AuthorizationFailed" in str(error):
+                problem = f"this user is not authorised, and needs {access}: {error}"
+                raise StreamdedupError(str(self.failure(problem))) from error
             cause = f"{error} ({_complaint.message})" if _complaint.message else str(error)
-            raise ServiceError(f"Kafka at {self.brokers}: {doing}{cause}") from error
+            raise self.failure(cause) from error
 
     def _client(self, kind: Any, defaults: Mapping[str, object]) -> Any:
         own = {name: v for name, v in self._options.items() if name in kind.DEFAULT_CONFIG}
-        with self.errors():
+        with self.errors("to connect"):
             try:
                 return kind(**{**_COMMON, **defaults, **own})
             except (KafkaConfigurationError, AssertionError, TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""What goes on each topic, and what stands in when it is too large."""
+"""What goes on each topic, and what stands in when the broker rejects it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +10,15 @@ from msgspec.structs import replace
 from streamdedup.article import FIELDS
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Event, Original
-from streamdedup.inputs.items import Item, Refusal
+from streamdedup.inputs.items import Item, Refusal, items_in_json
+from streamdedup.inputs.payloads import Mapper
+from streamdedup.worker.client_patches.headers import NULL_VALUE
 from streamdedup.worker.sender import Message
 
 # A record as the consumer returns it.
 ConsumerRecord = Any
+# Gives the dead letter that is sent when a message is rejected for this reason.
+LastResort = Callable[[InvalidArticleError], Message]
 
 _STUB_BYTES = 256
 
@@ -24,6 +28,10 @@ class Topics:
     articles: str
     events: str
     dead_letters: str
+    unique: str | None = None
+
+    def outputs(self) -> list[str]:
+        return [topic for topic in (self.events, self.dead_letters, self.unique) if topic]
 
 
 def place_of(record: ConsumerRecord) -> str:
@@ -32,35 +40,60 @@ def place_of(record: ConsumerRecord) -> str:
 
 def article_message(item: Item, topic: str, refuse: Callable[[Refusal], None]) -> Message:
     """Keyed by source and id, so that a correction stays behind what it corrects."""
-    article = item.article
-    fields = {name: value for name in FIELDS if (value := getattr(article, name)) is not None}
-    too_large = Refusal(item.place, InvalidArticleError("too-large", "too large for the broker"))
-    key = f"{article.source or ''}/{article.id}".encode()
-    return Message(topic, key, msgspec.json.encode(fields), [], lambda: refuse(too_large))
+    key = f"{item.article.source or ''}/{item.article.id}".encode()
+    return Message(topic, key, _value_of(item), [], lambda why: refuse(Refusal(item.place, why)))
 
 
-def event_message(event: Event, topics: Topics, last_resort: Callable[[], Message]) -> Message:
-    def without_echoes() -> Message:
+def _value_of(item: Item) -> bytes:
+    """As much of the user's record as a worker would still read as the same article."""
+
+    def reads_back(value: bytes) -> bool:
+        read = items_in_json(value, "elsewhere", Mapper())
+        return [each.article for each in read if isinstance(each, Item)] == [item.article]
+
+    fields = {name: value for name in FIELDS if (value := getattr(item.article, name)) is not None}
+    if reads_back(value := item.record_as_json()) or reads_back(value := item.record_with(fields)):
+        return value
+    return msgspec.json.encode(fields)
+
+
+def event_message(event: Event, topic: str, last_resort: LastResort) -> Message:
+    def without_echoes(_: InvalidArticleError) -> Message:
         original = event.original and Original(event.original.id)
         bare = replace(event, title=None, source=None, url=None, published=None, original=original)
-        return Message(topics.events, key, bare.to_json(), [], last_resort)
+        return Message(topic, key, bare.to_json(), [], last_resort)
 
     key = event.story_id.encode()
-    return Message(topics.events, key, event.to_json(), [], without_echoes)
+    return Message(topic, key, event.to_json(), [], without_echoes)
 
 
-def dead_letter(record: ConsumerRecord, error: InvalidArticleError, topics: Topics) -> Message:
-    def stub() -> Message:
+def forwarded(
+    record: ConsumerRecord, item: Item, event: Event, topic: str, last_resort: LastResort
+) -> Message:
+    """The record as it came. Of one that holds several articles, only this article's part."""
+    value = record.value if item.place == place_of(record) else item.record_as_json()
+    story_id = event.story_id.encode()
+    ours = [("streamdedup.story_id", story_id), ("streamdedup.event_id", event.event_id.encode())]
+    return Message(topic, record.key, value, _headers_of(record) + ours, last_resort, story_id)
+
+
+def dead_letter(record: ConsumerRecord, error: InvalidArticleError, topic: str) -> Message:
+    def stub(_: InvalidArticleError) -> Message:
         headers = [*ours, ("streamdedup.truncated", b"true")]
-        return Message(topics.dead_letters, key and key[:_STUB_BYTES], value[:_STUB_BYTES], headers)
+        return Message(topic, key and key[:_STUB_BYTES], value[:_STUB_BYTES], headers, None, origin)
 
+    origin = place_of(record).encode()
     ours = [
         ("streamdedup.cause", error.cause.encode()),
         ("streamdedup.detail", error.detail.encode(errors="backslashreplace")[:1000]),
-        ("streamdedup.origin", place_of(record).encode()),
+        ("streamdedup.origin", origin),
     ]
-    # The client can send neither a null header value nor a record with no key and no value.
-    theirs = [(name, content or b"") for name, content in record.headers]
+    # The client cannot send a record with neither a key nor a value.
     key, value = record.key, record.value or b""
     is_tombstone = record.value is None and key is not None
-    return Message(topics.dead_letters, key, None if is_tombstone else value, theirs + ours, stub)
+    headers = _headers_of(record) + ours
+    return Message(topic, key, None if is_tombstone else value, headers, stub, origin)
+
+
+def _headers_of(record: ConsumerRecord) -> list[tuple[str, bytes]]:
+    return [(name, NULL_VALUE if value is None else value) for name, value in record.headers]

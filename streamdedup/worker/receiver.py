@@ -1,69 +1,127 @@
 """Consuming in a group, with offsets committed only on request."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 from kafka import OffsetAndMetadata
 from kafka.errors import (
     CommitFailedError,
     IllegalGenerationError,
+    KafkaError,
     RebalanceInProgressError,
     UnknownMemberIdError,
 )
 
-from streamdedup.worker.header_names import tolerate_bad_header_names
+from streamdedup.errors import ServiceError
+from streamdedup.worker.client_patches.headers import tolerate_bad_header_names
+from streamdedup.worker.client_patches.membership import Membership
+from streamdedup.worker.client_patches.zipped_batches import limit_zipped_batches
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
-from streamdedup.worker.zipped_batches import limit_zipped_batches
 
-_POLL_MS = 500
-_CALL_MS = 5_000
-_REBALANCED = (
+# The group has moved on without this member, so its partitions may be another's by now.
+REBALANCED = (
     CommitFailedError,
     IllegalGenerationError,
     RebalanceInProgressError,
     UnknownMemberIdError,
 )
 
+_POLL_MS = 500
+_CALL_MS = 5_000
+# A coordinator that is gone for this long is an outage.
+_OUTAGE_SECONDS = 5
+# Longer than a cluster takes to replace a dead coordinator. After that we suspect our client,
+# which never returns to the bootstrap address, and so cannot follow brokers that have all moved.
+_RECONNECT_SECONDS = 15
+# Longer than a rebalance takes that has to wait for a dead member.
+_REBALANCE_SECONDS = 30
+
 log = logging.getLogger(__name__)
 
 
 class Receiver:
+    """Its calls raise ServiceError while the cluster is in trouble, and may then be repeated."""
+
     def __init__(self, config: KafkaConfig, topic: str, group: str) -> None:
         tolerate_bad_header_names()
         limit_zipped_batches()
-        self._config = config
+        self._config, self._topic, self._group = config, topic, group
         self._consumer = config.consumer(group)
-        self._consumer.subscribe([topic])
-        self._polled: dict[Any, OffsetAndMetadata] = {}
+        self._membership = Membership(self._consumer, topic)
+        self._is_broken = False
+        # For each partition in the last poll, the offset to commit once its records are done.
+        self.offsets: dict[Any, OffsetAndMetadata] = {}
 
     def poll(self) -> list[ConsumerRecord]:
-        with self._config.errors():
+        if self._is_broken:
+            self._reconnect()
+        self._is_broken = True  # a client that has raised, over a login for one, stays that way
+        with self._config.errors(self._access()):
             by_partition = self._consumer.poll(_POLL_MS)
-        self._polled = {
+        self._is_broken = False
+        self.offsets = {
             partition: OffsetAndMetadata(records[-1].offset + 1, "", -1)
             for partition, records in by_partition.items()
         }
+        if not by_partition:
+            self._check_membership()
         return [record for records in by_partition.values() for record in records]
 
     def commit(self) -> None:
-        """Mark the records of the last poll as done."""
-        with self._config.errors():
-            try:
-                self._consumer.commit(self._polled, timeout_ms=_CALL_MS)
-            except _REBALANCED:
-                log.info("the group was rebalanced; the last batch may be delivered again")
+        """Mark the records of the last poll as done, or else have them delivered again."""
+        try:
+            with self._config.errors(self._access()):
+                try:
+                    self._consumer.commit(self.offsets, timeout_ms=_CALL_MS)
+                except REBALANCED:
+                    log.info("the group was rebalanced; the last batch may be delivered again")
+        except ServiceError:
+            self._check_membership()
+            if self._is_broken:
+                self._reconnect()
+            raise
 
-    def lag(self) -> int:
-        """Asks the broker, so it also shows an outage, about which `poll` is silent."""
-        with self._config.errors():
-            if not (partitions := list(self._consumer.assignment())):
-                self._consumer.topics()
-                return 0
-            ends = self._consumer.end_offsets(partitions, timeout_ms=_CALL_MS)
-            still_ours = self._consumer.assignment() & ends.keys()
-            positions = {p: self._consumer.position(p, timeout_ms=_CALL_MS) for p in still_ours}
-        return sum(max(0, ends[p] - at) for p, at in positions.items() if at is not None)
+    def rewind(self) -> None:
+        """Give up on the last poll, and go on from the committed offsets."""
+        self.offsets = {}
+        self._membership.rewind()
+
+    def identity(self) -> Any:
+        """The member and generation, by which a broker refuses offsets from a former member."""
+        return self._consumer.group_metadata()
+
+    def has_joined(self) -> bool:
+        return self._membership.has_joined
+
+    def lag(self) -> int | None:
+        """None while it is not known."""
+        return self._membership.lag()
 
     def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=_CALL_MS)
+        with suppress(KafkaError):
+            self._consumer.close(autocommit=False, timeout_ms=_CALL_MS)
+
+    def _check_membership(self) -> None:
+        membership = self._membership
+        silent_seconds = membership.silent_seconds()
+        if not membership.has_coordinator() and silent_seconds > _OUTAGE_SECONDS:
+            self._is_broken = silent_seconds > _RECONNECT_SECONDS
+            problem = f"no coordinator answers for the group {self._group}"
+        elif silent_seconds > _REBALANCE_SECONDS:
+            problem = f"cannot join the group {self._group}: its rebalance does not end"
+        elif membership.is_topic_missing():
+            problem = f"the topic {self._topic} does not exist"
+        else:
+            return
+        raise self._config.failure(problem)
+
+    def _reconnect(self) -> None:
+        consumer = self._config.consumer(self._group)  # first, as it may fail
+        self.close()
+        self._consumer, self._membership = consumer, Membership(consumer, self._topic)
+        self.offsets, self._is_broken = {}, False
+
+    def _access(self) -> str:
+        return f"Read on the topic {self._topic} and on the group {self._group}"

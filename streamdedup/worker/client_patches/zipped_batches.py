@@ -1,7 +1,4 @@
-"""kafka-python unzips a batch whole, and a megabyte can hold more than the worker has memory.
-
-No setting limits that, so this reaches into its reader. A test shows when a release breaks it.
-"""
+"""kafka-python unzips a batch whole, and a megabyte can hold more than the worker has memory."""
 
 import gzip
 import io

@@ -1,17 +1,36 @@
-"""kafka-python takes a header name that is not UTF-8 for a corrupt batch, and never gets past it.
-
-No setting changes that, so this reaches into its reader. A test shows when a release breaks it.
-"""
+"""Record headers that Kafka allows and kafka-python does not."""
 
 from functools import cache
 from typing import Any
 
-from kafka.record.default_records import DefaultRecordBatch
+from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
+
+
+class _Null(bytes):
+    pass
+
+
+# Passes the producer's check that a header's value is bytes, and is then written as null.
+NULL_VALUE = _Null()
+
+
+@cache
+def allow_null_header_values() -> None:
+    append = DefaultRecordBatchBuilder.append
+
+    def append_with_nulls(builder: Any, *record: Any) -> Any:
+        *fields, headers = record
+        return append(builder, *fields, [(n, None if v is NULL_VALUE else v) for n, v in headers])
+
+    DefaultRecordBatchBuilder.append = append_with_nulls
 
 
 @cache
 def tolerate_bad_header_names() -> None:
-    """Such a name is read as question marks."""
+    """Read a name that is not UTF-8 as question marks.
+
+    The client would take its batch for corrupt, and never get past it.
+    """
     read_record = DefaultRecordBatch._read_msg
 
     def read_leniently(batch: Any) -> Any:

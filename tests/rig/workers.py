@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from urllib.error import HTTPError
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from kafka import KafkaAdminClient
+from confluent_kafka.admin import AdminClient, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.servers import STREAMDEDUP, Server, wait_for
+from tests.rig.servers import STREAMDEDUP, Server, wait_for
 from tests.texts import as_record
 
 
@@ -37,25 +37,32 @@ class Worker(Server):
 
 
 class Rig(ExitStack):
-    def __init__(self, brokers, store, partitions=1, topics=None):
+    """`configs` has topic settings by kind: {"dead": {"cleanup.policy": "compact"}}."""
+
+    def __init__(self, brokers, store, partitions=1, topics=None, replicas=1, configs=None):
         super().__init__()
         self.brokers, self.store, self.name = brokers, store, secrets.token_hex(4)
-        topics = topics or [f"{self.name}-{kind}" for kind in ("in", "out", "dead")]
-        self.input, self.output, self.dead = topics
+        kinds = ("in", "out", "dead", "unique")
+        topics = topics or [f"{self.name}-{kind}" for kind in kinds]
+        self.input, self.output, self.dead, self.unique = topics
         self.partitions = partitions
-        admin = KafkaAdminClient(bootstrap_servers=brokers)
-        single = {"num_partitions": 1, "replication_factor": 1}
-        layout = {self.input: single | {"num_partitions": partitions}}
-        admin.create_topics(layout | {self.output: single, self.dead: single})
-        admin.close()
         self.config = {"bootstrap.servers": brokers, "log_level": 0}
+        self.admin = AdminClient(self.config)
+        wanted = [
+            NewTopic(name, partitions if kind == "in" else 1, replicas, config=own)
+            for kind, name in zip(kinds, topics, strict=True)
+            for own in [(configs or {}).get(kind, {})]
+        ]
+        for created in self.admin.create_topics(wanted).values():
+            created.result(60)
+        wait_for(lambda: set(topics) <= self.admin.list_topics(timeout=30).topics.keys())
 
     def command(self, port, options, program=STREAMDEDUP):
         return [
             *(*program, "run", "--brokers", self.brokers, "--store", self.store),
             *("--input-topic", self.input, "--output-topic", self.output),
             *("--dead-letter-topic", self.dead, "--group", self.name, "--namespace", self.name),
-            *("--metrics-port", port, *options),
+            *("--unique-topic", self.unique, "--metrics-port", port, *options),
         ]
 
     def worker(self, *options):
@@ -106,7 +113,8 @@ class Rig(ExitStack):
         return [json.loads(record.value()) for record in self.read(self.output, is_enough)]
 
     def committed(self):
-        consumer = Consumer(self.config | {"group.id": self.name})
+        own = {"group.id": self.name, "isolation.level": "read_uncommitted"}
+        consumer = Consumer(self.config | own)
         offsets = consumer.committed(
             [TopicPartition(self.input, n) for n in range(self.partitions)], 10
         )

@@ -1,6 +1,7 @@
 """Real servers, on free loopback ports."""
 
-import os
+import itertools
+import random
 import shutil
 import socket
 import subprocess
@@ -8,7 +9,6 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.resources import files
 from pathlib import Path
 
 import redis
@@ -16,9 +16,18 @@ import redis
 STREAMDEDUP = [sys.executable, "-m", "streamdedup"]
 
 
+# Below the ports that the system gives to clients, so that none takes a restarting server's.
+_ports = itertools.cycle(random.sample(range(10_000, 20_000), 10_000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """The port 10,000 above it is free too: a Redis Cluster node takes that for its bus."""
+    for port in _ports:
+        with suppress(OSError):
+            for each in (port, port + 10_000):
+                socket.create_server(("127.0.0.1", each)).close()
+            return port
+    raise AssertionError("a cycle has no end")
 
 
 def wait_for(condition, seconds=60):
@@ -42,11 +51,17 @@ class Server:
         self.env = env
 
     def start(self):
+        return self.launch().wait_until_up()
+
+    def launch(self):
         with (self.folder / "log").open("ab") as log:
             command = [str(part) for part in self.command(self)]
             self.process = subprocess.Popen(
                 command, stdout=log, stderr=log, cwd=self.folder, env=self.env
             )
+        return self
+
+    def wait_until_up(self):
         wait_for(self._listens)
         return self
 
@@ -75,46 +90,29 @@ class Server:
 
 
 class Redis(Server):
-    def __init__(self, *options):
-        base = ["redis-server", "--bind", "127.0.0.1", "--save", ""]
+    def __init__(self, *options, program="redis-server"):
+        base = [program, "--bind", "127.0.0.1", "--save", ""]
         super().__init__(lambda _: [*base, "--port", self.port, *options])
         self.url = f"redis://{self.address}"
         self.client = redis.from_url(self.url)
 
 
-class Broker(Server):
-    """noida-db, an independent implementation of Kafka's protocol."""
+class ClusterNode(Redis):
+    def __init__(self, *options, program="redis-server"):
+        super().__init__("--cluster-enabled", "yes", *options, program=program)
 
-    def __init__(self):
-        program = Path(str(files("noida_db") / "noida-db"))
-        program.chmod(0o755)
-        start = [program, "start", "--only", "kafka", "--host", "127.0.0.1"]
-        super().__init__(
-            lambda _: [*start, "--kafka-port", self.port, "--data-dir", self.folder / "data"]
-        )
+    def meet(self, other):
+        self.client.execute_command("CLUSTER", "MEET", "127.0.0.1", other.port)
 
 
 @contextmanager
-def kafka_brokers():
-    if address := os.environ.get("TEST_KAFKA_BROKERS"):
-        yield address
-    else:
-        with Broker() as broker:
-            yield broker.address
-
-
-@contextmanager
-def redis_cluster():
+def redis_cluster(*options, program="redis-server"):
     with ExitStack() as stack:
-        buses = [free_port() for _ in range(3)]
-        nodes = [
-            stack.enter_context(Redis("--cluster-enabled", "yes", "--cluster-port", bus))
-            for bus in buses
-        ]
+        nodes = [stack.enter_context(ClusterNode(*options, program=program)) for _ in range(3)]
         for n, node in enumerate(nodes):
-            slots = (16384 * n // 3, 16384 * (n + 1) // 3 - 1)
-            node.client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
-            node.client.execute_command("CLUSTER", "MEET", "127.0.0.1", nodes[0].port, buses[0])
+            slots = range(16384 * n // 3, 16384 * (n + 1) // 3)
+            node.client.execute_command("CLUSTER", "ADDSLOTS", *slots)
+            node.meet(nodes[0])
         for node in nodes:
             wait_for(lambda node=node: node.client.cluster("info")["cluster_state"] == "ok")
         yield nodes

@@ -1,0 +1,27 @@
+"""Which articles are handed on, by `run --unique-topic` and by `scan --unique`.
+
+An article is recorded before it is handed on, and a crash can come between the two. So its record
+keeps the *ticket* of the delivery that brought it. The same delivery, made again, shows the same
+ticket and is handed on again. Any other delivery of that article is a repeat, and is not.
+"""
+
+from collections.abc import Collection
+from typing import Literal
+
+import mmh3
+
+from streamdedup.batch import Outcome
+
+Kind = Literal["new", "extended", "revision"]
+
+_TICKET_BYTES = 5
+
+
+def ticket_for(place: str) -> bytes:
+    """For a delivery whose place never names another: a Kafka topic, partition and offset."""
+    return mmh3.hash_bytes(place)[:_TICKET_BYTES]
+
+
+def is_forwarded(outcome: Outcome, kinds: Collection[Kind]) -> bool:
+    is_due = not outcome.redelivery or outcome.same_ticket
+    return is_due and (outcome.event.relation or "new") in kinds

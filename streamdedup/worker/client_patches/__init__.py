@@ -1,0 +1,4 @@
+"""Everything that reaches into kafka-python's private parts.
+
+pyproject.toml therefore admits only releases that the tests have passed on.
+"""

@@ -1,0 +1,109 @@
+"""Exactly-once output: a batch's messages and its offsets, in one Kafka transaction."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from kafka.errors import KafkaTimeoutError
+
+from streamdedup.worker.client_patches.producer import close_at_once
+from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.receiver import REBALANCED, Receiver
+from streamdedup.worker.sender import Message, RejectedError, Sender
+
+_CALL_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class TransactionalSender(Sender):
+    """Sends for one receiver, and commits that receiver's offsets with the messages.
+
+    After any failure the producer is replaced. The new one has the same transactional id, so the
+    broker aborts whatever the old one left open.
+    """
+
+    def __init__(self, config: KafkaConfig, receiver: Receiver, group: str, *topics: str) -> None:
+        self._receiver = receiver
+        # Any id will do: the group, and not the id, fences a worker that has lost its partitions.
+        self._id = f"{group}-{secrets.token_hex(8)}"
+        super().__init__(config, *topics)
+
+    def send(self, pending: list[Message]) -> None:
+        """Commit the messages and the offsets, or else rewind the receiver.
+
+        After a ServiceError, call it again with the same list.
+        """
+        with self._config.errors(self._access()):
+            try:
+                self._connect()
+                if self._receiver.offsets:  # else an earlier attempt has rewound
+                    self._fill_transaction(pending)
+                    self._commit()
+            except REBALANCED:
+                log.info("the group was rebalanced; the last batch will be read again")
+                self._receiver.rewind()
+                self.close()
+                self._connect()
+            except BaseException:
+                self.close()
+                raise
+
+    def _new_producer(self) -> Any:
+        producer = self._config.producer(self._id)
+        try:
+            producer.init_transactions()
+        except BaseException:
+            close_at_once(producer)
+            raise
+        producer.begin_transaction()
+        return producer
+
+    def _fill_transaction(self, pending: list[Message]) -> None:
+        try:
+            self._send_together(list(pending))
+        except RejectedError:
+            # A rejection spoils its transaction. So try each message in transactions that are
+            # never committed, and then send those that passed.
+            accepted: list[Message] = []
+            try:
+                while pending:
+                    accepted += filter(None, [self._send_first(pending)])
+            finally:
+                pending[:0] = accepted
+            self.close()
+            self._send_together(list(pending))
+
+    def _commit(self) -> None:
+        producer, receiver = self._producer, self._receiver
+        offsets, identity = receiver.offsets, receiver.identity()
+        _in_time(lambda: producer.send_offsets_to_transaction(offsets, identity))
+        try:
+            _in_time(producer.commit_transaction)
+        except BaseException:
+            receiver.rewind()  # it may have been committed: the offsets will tell
+            raise
+        producer.begin_transaction()  # the broker hears of it only with the first message
+
+    def _access(self) -> str:
+        return f"{super()._access()} and on the transactional id {self._id}"
+
+
+def _in_time(call: Callable[[], object]) -> None:
+    """For the client's calls that take no time-out, and wait for ever for a broker that is gone."""
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        outcome.result(_CALL_SECONDS)
+    except TimeoutError:
+        raise KafkaTimeoutError("the transaction coordinator does not answer") from None

@@ -1,0 +1,32 @@
+"""From a Kafka record's value to the articles in it."""
+
+import re
+
+from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.items import Item, Refusal, items_in_json
+from streamdedup.inputs.payloads import Mapper
+from streamdedup.worker.client_patches.zipped_batches import UnreadBatch
+
+# Schema Registry's serialisers write a zero and four bytes of schema id before the data. JSON in
+# UTF-16 or 32 can start with a zero too, but has more of them further on.
+_PREFIX_BYTES = 5
+_JSON_BEHIND_PREFIX = re.compile(rb"\0.{4}\s*+[{\[][^\0]*+", re.S).fullmatch
+_WIDE_JSON = re.compile(rb"(?:\0|\0\0\0)[{\[\s]\0").match
+# That prefix, an Avro container file, and Avro's encoding of a single object.
+_BINARY = re.compile(rb"\0.{5}|Obj\x01|\xc3\x01", re.S).match
+
+_NOT_JSON = InvalidArticleError(
+    "avro-or-protobuf", "this is Avro or Protobuf, and only JSON is read: convert the topic first"
+)
+
+
+def items_in_value(value: bytes | None, place: str, mapper: Mapper) -> list[Item | Refusal]:
+    if value is None:
+        return [Refusal(place, InvalidArticleError("shape", "a tombstone, with no value"))]
+    if isinstance(value, UnreadBatch):
+        return [Refusal(place, value.error)]
+    if _JSON_BEHIND_PREFIX(value):
+        value = value[_PREFIX_BYTES:]
+    elif _BINARY(value) and not _WIDE_JSON(value):
+        return [Refusal(place, _NOT_JSON)]
+    return list(items_in_json(value, place, mapper))

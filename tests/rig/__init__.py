@@ -1,0 +1,1 @@
+"""The programs and servers that tests and benchmarks run against."""

@@ -1,0 +1,19 @@
+<!-- Only for fetching the broker's jars. The version comes from docker-compose.yml. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>streamdedup</groupId>
+  <artifactId>test-broker</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
