@@ -18,7 +18,7 @@ from tests.texts import as_record, made_up, mixed_feed
 
 pytestmark = pytest.mark.slow
 
-CRASHING = [sys.executable, Path(servers.__file__).with_name("crashing_worker.py")]
+CRASHING = [sys.executable, "-P", Path(servers.__file__).with_name("crashing_worker.py")]
 
 
 @pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])

@@ -255,4 +255,4 @@ def test_a_missing_topic_is_named_in_one_line(rig, flag):
 
 def test_a_wrong_password_is_named_in_one_line(kafka, rig):
     line = last_line_of(rig.run_worker(*scram(kafka, "wrong-s3cret")))
-    assert ("Authentication" in line, "s3cret" in line) == (True, False)
+    assert ("Authentication" in line, "s3cret" in line) == (True, False), line

@@ -88,12 +88,14 @@ class Cluster(ExitStack):
             broker.settings |= self._replication(number) | _security(broker, authority)
             broker.settings["listeners"] += f",SECURE://{secure[number]}"
             broker.format_options = ["-S", f"SCRAM-SHA-512=[name=dedup,password={PASSWORD}]"]
-        with self.pop_all() as started:  # which cleans up if one fails to start
+        try:
             for broker in self.brokers:
-                started.callback(broker.launch().kill)
+                self.callback(broker.launch().kill)
             for broker in self.brokers:
                 broker.wait_until_up()
-            self.push(started.pop_all())
+        except BaseException:
+            self.close()
+            raise
         self.admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
         return self
 

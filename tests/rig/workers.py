@@ -3,6 +3,7 @@
 import json
 import secrets
 import subprocess
+import sys
 import time
 import urllib.request
 from contextlib import ExitStack
@@ -17,6 +18,10 @@ from tests.texts import as_record
 
 
 class Worker(Server):
+    def __exit__(self, *_):
+        print(self.log()[-5000:], file=sys.stderr)  # pytest shows it if the test fails
+        super().__exit__()
+
     def get(self, path):
         try:
             with urllib.request.urlopen(f"http://{self.address}{path}", timeout=10) as response:
