@@ -50,8 +50,10 @@ class _LastComplaint(logging.Handler):
     message = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.ERROR or not self.message:
-            self.message = record.getMessage()
+        message = record.getMessage()
+        is_cause = record.levelno >= logging.ERROR and not message.startswith("Bootstrap failed")
+        if is_cause or not self.message:
+            self.message = message
 
 
 _complaint = _LastComplaint(logging.WARNING)

@@ -71,6 +71,9 @@ class Receiver:
 
     def commit(self) -> None:
         """Mark the records of the last poll as done, or else have them delivered again."""
+        if self._is_broken:
+            self._reconnect()  # the new client owns no partition yet, and will read them again
+            return
         try:
             with self._config.errors(self._access()):
                 try:
@@ -79,8 +82,6 @@ class Receiver:
                     log.info("the group was rebalanced; the last batch may be delivered again")
         except ServiceError:
             self._check_membership()
-            if self._is_broken:
-                self._reconnect()
             raise
 
     def rewind(self) -> None:
