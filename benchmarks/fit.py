@@ -27,7 +27,7 @@ from streamdedup.match import verifier
 from streamdedup.match.pair import Side
 from streamdedup.match.signals import Signals
 from streamdedup.shortlist import furniture_witnesses
-from streamdedup.store.base import ref_at
+from streamdedup.store.clock import Times
 from streamdedup.store.index import Index
 from streamdedup.store.keys import keys_of
 from streamdedup.store.records import Record
@@ -69,7 +69,10 @@ def examples_in(name: str, feed: list[Prepared], pairs: list[LabelledPair]) -> I
 
 def witnesses_for(article: Prepared, engine: Engine) -> list[Record]:
     keys = keys_of(article.fingerprint, article.anchors)
-    hits, shelf = Index(engine.store, keys.every, ref_at(0)).hits(keys), Shelf(engine.store, b"")
+    hits, shelf = (
+        Index(engine.store, keys.every, Times(0, 0, 0)).hits(keys),
+        Shelf(engine.store, b""),
+    )
     shelf.load(hits.reachable())
     return furniture_witnesses(hits, shelf)
 

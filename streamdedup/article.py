@@ -12,6 +12,13 @@ _EVIDENCE_FIELDS = ("url", "source", "published", "lang")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Position(str):
+    """Where an article without an id stood, such as `stdin:1`.
+
+    Events show it as the id. But the next run has another article there, so it identifies nothing.
+    """
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Article:
     """A news item. One of `title`, `text` and `html` must be given; the rest is evidence.

@@ -14,17 +14,22 @@ from streamdedup.match.drift import Outline
 from streamdedup.match.pair import Side
 from streamdedup.settings import Settings
 from streamdedup.shortlist import shortlist
-from streamdedup.store.base import ALL_COPIES, Changes, Store, horizon_at, ref_at
+from streamdedup.store.base import ALL_COPIES, Changes, Ref, Store, horizon_at, ref_at, window_ticks
+from streamdedup.store.clock import Times
 from streamdedup.store.index import Hits, Index
 from streamdedup.store.keys import Keys, keys_of
 from streamdedup.store.records import Link, Record, encode_record, event_for
 from streamdedup.store.shelf import Shelf
+
+# A redelivery keeps its article alive, but to spare writes only this often in a window.
+_RENEWALS_PER_WINDOW = 16
 
 
 class Outcome(NamedTuple):
     """An event, and what lies behind it."""
 
     event: Event
+    ref: Ref
     redelivery: bool = False
     match: Match | None = None
     caps: tuple[str, ...] = ()  # the limits that bit
@@ -33,23 +38,22 @@ class Outcome(NamedTuple):
 
 class Batch:
     def __init__(
-        self, store: Store, settings: Settings, articles: list[Prepared], now: int, last: int
+        self, store: Store, settings: Settings, articles: list[Prepared], times: Times
     ) -> None:
-        """`now` and `last`, the store's latest change, are in ticks."""
         self._store = store
         self._settings = settings
         self._articles = articles
         self._keys = [keys_of(article.fingerprint, article.anchors) for article in articles]
-        self._changes = Changes(tick=max(now, last))
-        horizon = horizon_at(now, store.header)
-        self._index = Index(store, set().union(*(keys.every for keys in self._keys)), horizon)
+        self._changes = Changes(tick=max(times.now, times.last))
+        self._renew_before = ref_at(times.now - window_ticks(store.header) // _RENEWALS_PER_WINDOW)
+        self._index = Index(store, set().union(*(keys.every for keys in self._keys)), times)
         self._stored_hits = list(map(self._index.hits, self._keys))
-        self._shelf = Shelf(store, horizon)
+        self._shelf = Shelf(store, horizon_at(times.now, store.header))
         self._shelf.load(set().union(*(hits.reachable() for hits in self._stored_hits)))
 
     def process(self) -> tuple[Changes | None, list[Outcome]]:
         outcomes = list(map(self._judge, self._articles, self._keys, self._stored_hits))
-        self._changes.postings = self._index.changed
+        self._changes.postings = self._index.lists_to_write()
         return self._changes if self._changes.records else None, outcomes
 
     def _judge(self, article: Prepared, keys: Keys, stored_hits: Hits) -> Outcome:
@@ -57,9 +61,11 @@ class Batch:
         hits = self._index.hits(keys) if self._index.has_changed(keys) else stored_hits
         for earlier in self._shelf.get_all(hits.delivered):
             if earlier.article.event_id == new.event_id:
+                if earlier.last_seen < self._renew_before:
+                    self._keep_alive(earlier, keys)
                 event = event_for(earlier, self._shelf.head_of(earlier), article.title)
                 same_ticket = bool(article.ticket) and article.ticket == earlier.ticket
-                return Outcome(event, redelivery=True, same_ticket=same_ticket)
+                return Outcome(event, earlier.ref, redelivery=True, same_ticket=same_ticket)
         match = self._find_match(new, hits)
         self._changes.tick += 1
         record = head = Record(new, ref_at(self._changes.tick), number=1, ticket=article.ticket)
@@ -78,7 +84,21 @@ class Batch:
         self._shelf.put(record.ref, record)
         self._changes.records[record.ref] = encode_record(record)
         caps += self._index.add(record, keys)
-        return Outcome(event_for(record, head, article.title), False, match, tuple(caps))
+        return Outcome(
+            event_for(record, head, article.title), record.ref, False, match, tuple(caps)
+        )
+
+    def _keep_alive(self, record: Record, keys: Keys) -> None:
+        """A posting expires by its ref, so the record is filed again under a new one."""
+        changes = self._changes
+        if record.seen:
+            changes.records[record.seen] = b""
+        changes.tick += 1
+        record.seen = ref_at(changes.tick)
+        self._shelf.put(record.seen, record)
+        changes.records[record.ref] = changes.records[record.seen] = encode_record(record)
+        changes.renewed.add(record.story)
+        self._index.add(record, keys)
 
     def _find_match(self, new: Fingerprint, hits: Hits) -> Match | None:
         if new.too_short or not (hits.near or hits.exact or hits.anchored):

@@ -13,6 +13,7 @@ Cause = Literal[
     "too-deep",
     "unreadable",
     "avro-or-protobuf",
+    "kills-worker",
 ]
 
 

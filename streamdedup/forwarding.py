@@ -3,6 +3,8 @@
 An article is recorded before it is handed on, and a crash can come between the two. So its record
 keeps the *ticket* of the delivery that brought it. The same delivery, made again, shows the same
 ticket and is handed on again. Any other delivery of that article is a repeat, and is not.
+
+A file has no lasting places, so every `scan` shows one ticket, and voids it after printing.
 """
 
 from collections.abc import Collection
@@ -14,6 +16,7 @@ from streamdedup.batch import Outcome
 
 Kind = Literal["new", "extended", "revision"]
 
+SCAN_TICKET = b"scan"
 _TICKET_BYTES = 5
 
 

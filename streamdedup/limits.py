@@ -6,11 +6,24 @@ ARTICLE_BYTES = 8 * MEGABYTE
 # A file that has to be parsed whole: a JSON array, a feed, a table or a scan.
 DOCUMENT_BYTES = 256 * MEGABYTE
 KAFKA_BATCH_BYTES = 64 * MEGABYTE
+# A poll ends with the record that reaches this.
+KAFKA_POLL_BYTES = 2 * MEGABYTE
 REQUEST_BYTES = 32 * MEGABYTE
+# In one request or Kafka record.
 REQUEST_ARTICLES = 5_000
+UPLOAD_SECONDS = 120
+# A file with this many bad records in a row is not what it was taken for.
+REFUSALS_IN_A_ROW = 10_000
 # An id, source, url or date: these are stored and echoed.
 LABEL_CHARACTERS = 4096
 JSON_DEPTH = 64
+# An empty object takes 3 bytes to write and 70 to hold. There may be this many objects and arrays,
+# and one more for every so many bytes.
+JSON_CONTAINERS = 250_000
+JSON_BYTES_PER_CONTAINER = 32
+RECORD_FIELDS = 10_000
+# For a user's patterns on one article.
+RULE_SECONDS = 0.25
 
 HTML_DEPTH = 512
 HTML_TAGS = 50_000

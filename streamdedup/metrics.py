@@ -11,6 +11,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from streamdedup.batch import Outcome
 from streamdedup.errors import Cause
 from streamdedup.events import Relation
+from streamdedup.store.base import Store
+from streamdedup.store.troubles import Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
 Service = Literal["store", "broker"]
@@ -61,10 +63,13 @@ class Metrics:
         self._start_language("und")
         for stage in get_args(Stage):
             self.stages.labels(stage)
-        for cause in (*get_args(Cause), *get_args(Service)):
+        for cause in (*get_args(Cause), *get_args(Service), *get_args(Trouble)):
             self.errors.labels(cause)
         for cap in _CAPS:
             self.caps.labels(cap)
+
+    def watch(self, store: Store) -> None:
+        store.troubles.on_report = lambda trouble: self.errors.labels(trouble).inc()
 
     def timing(self, stage: Stage) -> AbstractContextManager[object]:
         return self.stages.labels(stage).time()

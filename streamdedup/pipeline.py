@@ -16,23 +16,29 @@ from streamdedup.inputs.items import Item, Refusal
 Entries = list[Item | Refusal]  # a batch as it was read
 Results = list[Prepared | InvalidArticleError]
 
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_BYTES = 4_000_000
+# Nothing is read ahead of an item this large.
+_LARGE_ITEM_BYTES = 100_000
 
 
 def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[Entries]:
     """None stands for a pause in the input. A pause, and the end, give an empty batch."""
     batch: Entries = []
-    characters = 0
+    size = 0
     for item in chain(items, [None]):
         if item is not None:
             batch.append(item)
         if isinstance(item, Item):
-            characters += len(item.article.text or "") + len(item.article.html or "")
-        if batch and (item is None or len(batch) >= BATCH_SIZE or characters >= _BATCH_CHARACTERS):
+            size += _size_of(item)
+        if batch and (item is None or len(batch) >= BATCH_SIZE or size >= _BATCH_BYTES):
             yield batch
-            batch, characters = [], 0
+            batch, size = [], 0
         if item is None:
             yield []
+
+
+def _size_of(item: Item) -> int:
+    return max(item.size, len(item.article.text or "") + len(item.article.html or ""))
 
 
 def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | None]:
@@ -43,6 +49,8 @@ def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | No
         try:
             for item in items:
                 ahead.put(item)
+                if isinstance(item, Item) and _size_of(item) > _LARGE_ITEM_BYTES:
+                    ahead.join()
             ahead.put(StopIteration())
         except Exception as error:
             ahead.put(error)
@@ -54,6 +62,7 @@ def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | No
         except queue.Empty:
             yield None
             item = ahead.get()
+        ahead.task_done()
         if isinstance(item, StopIteration):
             return
         if isinstance(item, BaseException):
@@ -62,9 +71,12 @@ def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | No
 
 
 def judged(
-    engine: Engine, batch: Entries, results: Results
+    engine: Engine, batch: Entries, results: Results, ticket: bytes = b""
 ) -> Iterator[tuple[Item, Outcome] | Refusal]:
-    outcomes = iter(engine.process([result for result in results if isinstance(result, Prepared)]))
+    articles = [result for result in results if isinstance(result, Prepared)]
+    for article in articles:
+        article.ticket = ticket
+    outcomes = iter(engine.process(articles))
     for entry in matched_up(batch, results):
         yield entry if isinstance(entry, Refusal) else (entry[0], next(outcomes))
 

@@ -1,6 +1,8 @@
 import os
+import signal
+import socket
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import httpx
 import pytest
@@ -77,6 +79,7 @@ def test_similar_groups_without_the_store(api):
         ("/articles", {"content": b"{"}, 400, {}),
         ("/articles", {"json": [{"text": "x"}] * (limits.REQUEST_ARTICLES + 1)}, 413, {}),
         ("/check", {"content": iter([b" " * limits.MEGABYTE] * 33)}, 413, {}),
+        ("/check", {"content": b"[" + b"{}," * 2_000_000 + b"{}]"}, 413, {}),
         ("/similar", {"json": {"articles": [], "threshold": 7}}, 422, {"field": "threshold"}),
         ("/stories/x?limit=0", None, 422, {"field": "limit"}),
         ("/stories/x", None, 404, {}),
@@ -136,3 +139,54 @@ def test_another_address_needs_a_token(cli):
                 == status
             )
         assert [api.get(path).status_code for path in ("/metrics", "/healthz")] == [401, 200]
+
+
+@pytest.mark.parametrize("trouble", ["full", "read-only"])
+def test_a_store_that_takes_no_writes_is_not_ready(trouble):
+    with (
+        servers.Redis() as redis,
+        api_server("--store", redis.url) as server,
+        client_of(server) as api,
+    ):
+        assert api.get("/readyz").status_code == 200
+        if trouble == "full":
+            redis.client.config_set("maxmemory", 1)
+        else:
+            redis.client.replicaof("127.0.0.1", redis.port)
+        assert api.get("/readyz").status_code == 503
+
+
+def test_requests_fail_together_on_a_frozen_store_and_metrics_answer():
+    with (
+        servers.Redis() as redis,
+        api_server("--store", f"{redis.url}?socket_timeout=3") as server,
+        client_of(server) as api,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        api.get("/healthz")
+        redis.process.send_signal(signal.SIGSTOP)
+        posts = [pool.submit(api.post, "/articles", json=copies(n, 1)) for n in range(8)]
+        assert api.get("/metrics").status_code == 200
+        assert not any(post.done() for post in posts)
+        next(as_completed(posts))
+        redis.process.send_signal(signal.SIGCONT)  # one that had waited for its turn would now pass
+        assert [post.result().status_code for post in posts] == [503] * 8
+
+
+def test_a_stalled_upload_does_not_hold_up_sigterm():
+    with api_server() as server, socket.create_connection(("127.0.0.1", server.port)) as upload:
+        upload.sendall(b"POST /articles HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{")
+        httpx.get(f"http://{server.address}/healthz")
+        assert server.stop() == 0
+        assert upload.recv(99).startswith(b"HTTP/1.1 408")
+        assert "Traceback" not in server.log()
+
+
+def test_others_get_a_turn_during_a_large_request(api):
+    large = [as_record(made_up(f"large {n}")) for n in range(2000)]
+    first = api.post("/check", json=large[0]).json()["story_id"]
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(api.post, "/articles", json=large)
+        servers.wait_for(lambda: api.get(f"/stories/{first}").status_code == 200)
+        early = api.post("/articles", json=as_record(made_up("large 1999", 1))).json()
+    assert (early["type"], answer.result().json()[-1]["type"]) == ("new-story", "duplicate-of")

@@ -4,6 +4,7 @@ import random
 import signal
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from tests.rig import servers
 from tests.rig.kafka import Broker
 from tests.rig.proxy import Proxy
 from tests.rig.servers import free_port, wait_for
-from tests.rig.workers import Rig
+from tests.rig.workers import Rig, Worker
 from tests.texts import as_record, made_up, mixed_feed
 
 pytestmark = pytest.mark.slow
@@ -150,3 +151,21 @@ def test_the_worker_follows_a_broker_to_another_address(redis_server, mode):
         events = rig.events(3010)
         assert len(events) == 3010 or not mode
         wait_for(lambda: worker.is_ready() and rig.committed() == 3010)
+
+
+@pytest.mark.parametrize(
+    ("poisons", "mode"), [(["dies", "dies"], ["--exactly-once"]), (["hangs"], [])], ids=str
+)
+def test_a_record_that_kills_the_worker_becomes_a_dead_letter(redis_server, poisons, mode):
+    options = ["--kafka=session_timeout_ms=1500", "--kafka=heartbeat_interval_ms=300", *mode]
+    fragile = [*CRASHING[:2], CRASHING[2].with_name("fragile_worker.py")]
+    with Broker() as broker, Rig(broker.address, redis_server.url) as rig:
+        rig.send([made_up(1), *(replace(made_up(2), id=name) for name in poisons), made_up(3)])
+        with Worker(lambda worker: rig.command(worker.port, options, fragile)) as worker:
+            for _ in range(1 + 2 * len(poisons)):  # once in its batch, and twice alone
+                assert worker.process.wait(60)
+                worker.launch()
+            wait_for(lambda: rig.committed() == 2 + len(poisons))
+        assert [event["id"] for event in rig.events(2)] == ["1-0", "3-0"]
+        letters = rig.read(rig.dead, lambda records: len(records) == len(poisons))
+        assert {dict(each.headers())["streamdedup.cause"] for each in letters} == {b"kills-worker"}

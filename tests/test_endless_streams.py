@@ -118,7 +118,7 @@ def test_a_flood_neither_adds_work_nor_hides_the_next_match(
         outcomes(map(flood, range(49_800, 50_000)))
         assert verify.call_count <= 2 * 200
         assert bytes_read_for(map(made_up, range(200, 400))) < 1.2 * ordinary
-        assert statistics(engine.store, engine.now())["stories"] == 400 + stories
+        assert statistics(engine.store)["stories"] == 400 + stories
         assert ("anchor" in caps) == (flood is form)
 
         for buried in (made_up(0), *map(flood, range(0, 50_000, 2_500))):

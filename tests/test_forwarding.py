@@ -121,3 +121,13 @@ def test_what_a_broker_finds_too_large_is_replaced_in_its_place(brokers, redis_s
         [letter] = rig.read(rig.dead, bool)
         assert letter.value().decode() == wordy
         assert rig.unique in dict(letter.headers())["streamdedup.detail"].decode()
+
+
+def test_publish_says_which_ids_are_only_positions(rig, cli, tmp_path):
+    for text in (EN.body, EN.body + " More soon."):
+        feed = saved(tmp_path, json.dumps({"text": text}))
+        cli("publish", feed, "--brokers", rig.brokers, "--input-topic", rig.input)
+    rig.start_worker()
+    assert [(e["id"], e.get("relation")) for e in rig.events(2)] == [
+        (f"{feed}:1", relation) for relation in (None, "edited")
+    ]

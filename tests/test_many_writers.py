@@ -104,8 +104,8 @@ def test_a_writer_that_slept_past_its_lease_decides_again(redis_server):
     with closing(Engine(settings)) as sleeper, Detector(settings) as other:
         articles, attempts = sleeper.fingerprinter.prepare_all([made_up(1)]), []
 
-        def decide(last):
-            attempts.append(Batch(sleeper.store, settings, articles, sleeper.now(), last).process())
+        def decide(times):
+            attempts.append(Batch(sleeper.store, settings, articles, times).process())
             if len(attempts) == 1:
                 assert other.process(made_up(1, 1)).type == "new-story"  # waits out the lease
             return attempts[-1]

@@ -12,6 +12,7 @@ from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.simhash import simhashes
 from streamdedup.store import open_store
 from streamdedup.store.base import ref_at
+from streamdedup.store.clock import Times
 from streamdedup.store.index import Index
 from streamdedup.store.keys import keys_of
 from streamdedup.store.records import Record
@@ -42,7 +43,7 @@ def test_the_vote_holds_for_as_many_features_as_an_article_can_have():
 def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers):
     stored = {ref_at(n): h for n, h in enumerate({query ^ bits for bits in flips} | strangers, 1)}
     with closing(open_store(Settings(), FINGERPRINTER.shaping_settings())) as store:
-        index = Index(store, [], ref_at(0))
+        index = Index(store, [], Times(0, 0, 0))
     for ref, simhash in stored.items():
         article = replace(ARTICLE, simhash=simhash)
         index.add(Record(article, ref), keys_of(article, Anchors([], [])))

@@ -33,13 +33,13 @@ class Timeline:
         return self.outcomes(article)[0].event
 
     def stats(self):
-        return statistics(self.engine.store, self.engine.now())
+        return statistics(self.engine.store)
 
     def forget(self, article_id, source=None):
-        return forget_article(self.engine.store, article_id, source, self.engine.now())
+        return forget_article(self.engine.store, article_id, source)
 
     def story(self, story_id, after=b"", limit=100):
-        return read_story(self.engine.store, story_id, after, limit, self.engine.now())
+        return read_story(self.engine.store, story_id, after, limit)
 
 
 @both_matchings
@@ -70,7 +70,7 @@ def test_lists_of_any_length_come_back_as_last_written(store):
     # At this capacity these keys crowd into three of Redis's buckets.
     keys = [chance.randrange(2**30) * 1024 + n % 3 for n in range(40)] + [0, 1, 2]
     with closing(Engine(replace(store, capacity=1))) as engine:
-        now = engine.now()
+        now = engine.store.now()
         for tick in range(now, now + 30):
             postings = {
                 key: b"".join(ref_at(tick) + chance.randbytes(6) for _ in range(length))

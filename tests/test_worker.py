@@ -210,3 +210,11 @@ def test_lag_is_reported_while_the_worker_catches_up(rig):
     worker = rig.start_worker("--kafka", "max_poll_records=10")
     wait_for(lambda: worker.metric("consumer_lag_records") > 1000)
     wait_for(lambda: worker.metric("consumer_lag_records") == 0)
+
+
+def test_a_poll_is_bounded_by_bytes(rig):
+    value = json.dumps({"text": "a b c", "unused": "x" * 900_000})
+    rig.send_raw(*[{"value": value}] * 30)
+    worker = rig.start_worker("--kafka", "max_partition_fetch_bytes=50000000")
+    wait_for(lambda: rig.committed() == 30)
+    assert worker.metric("stage_duration_seconds_count", stage="decode") >= 10

@@ -1,12 +1,11 @@
-"""Routes. The work is done in service.py, off the event loop."""
+"""Routes. The work is done in service.py."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from typing import Annotated
 
 import msgspec
 from fastapi import FastAPI, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from streamdedup.api import schemas
@@ -17,29 +16,34 @@ from streamdedup.detector import Engine
 from streamdedup.inputs.payloads import Mapper
 
 
-def create_app(engine: Engine, mapper: Mapper, token: str | None) -> FastAPI:
+def create_app(
+    engine: Engine, mapper: Mapper, token: str | None, is_stopping: Callable[[], bool]
+) -> FastAPI:
     app = FastAPI(title="streamdedup", version=version("streamdedup"), redoc_url=None)
     service = Service(engine, mapper)
     guarded = [access_check(token)]
     answer_errors_in_json(app, service.metrics)
 
+    async def answer(work: Callable[[bytes], Awaitable[object]], request: Request) -> Response:
+        return _json(await work(await limited_body(request, is_stopping)))
+
     @app.post("/articles", dependencies=guarded, openapi_extra=schemas.JUDGING)
     async def articles(request: Request) -> Response:
         """Judge and record an article, or an array. If one is refused, none is recorded."""
-        return await _answer(service.process, request)
+        return await answer(service.process, request)
 
     @app.post("/check", dependencies=guarded, openapi_extra=schemas.JUDGING)
     async def check(request: Request) -> Response:
         """The events that /articles would give, with nothing recorded."""
-        return await _answer(service.check, request)
+        return await answer(service.check, request)
 
     @app.post("/similar", dependencies=guarded, openapi_extra=schemas.GROUPING)
     async def similar(request: Request) -> Response:
         """Group the given articles into stories among themselves, without the store."""
-        return await _answer(service.similar, request)
+        return await answer(service.similar, request)
 
     @app.get("/stories/{story_id}", dependencies=guarded, openapi_extra=schemas.READING)
-    def story(
+    async def story(
         story_id: str,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
         after: Annotated[
@@ -47,12 +51,12 @@ def create_app(engine: Engine, mapper: Mapper, token: str | None) -> FastAPI:
         ] = "",
     ) -> Response:
         """Who had a story first, and who reprinted it, oldest first."""
-        return _json(service.story(story_id, bytes.fromhex(after), limit))
+        return _json(await service.story(story_id, bytes.fromhex(after), limit))
 
     @app.get("/metrics", dependencies=guarded, response_class=Response)
-    def metrics() -> Response:
+    async def metrics() -> Response:
         """For Prometheus."""
-        service.measure_store()
+        await service.measure_store()
         return Response(
             generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4
         )
@@ -63,17 +67,13 @@ def create_app(engine: Engine, mapper: Mapper, token: str | None) -> FastAPI:
         return {"status": "ok"}
 
     @app.get("/readyz")
-    def ready() -> dict[str, str]:
-        """The store answers too."""
-        service.store_size()
+    async def ready() -> dict[str, str]:
+        """The store takes writes."""
+        await service.require_ready()
         return {"status": "ok"}
 
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(schemas.COMPONENTS)
     return app
-
-
-async def _answer(work: Callable[[bytes], object], request: Request) -> Response:
-    return _json(await run_in_threadpool(work, await limited_body(request)))
 
 
 def _json(content: object) -> Response:

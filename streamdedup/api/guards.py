@@ -1,6 +1,8 @@
 """Who may call, and how much they may send."""
 
+import asyncio
 import secrets
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
@@ -32,7 +34,20 @@ async def _is_local(request: Request) -> None:
         raise HTTPException(403, "without a token, only local programs may call")
 
 
-async def limited_body(request: Request) -> bytes:
+async def limited_body(request: Request, is_stopping: Callable[[], bool]) -> bytes:
+    """An upload that stalls holds up neither a connection nor the server's exit for long."""
+    reading = asyncio.create_task(_body(request))
+    for _ in range(limits.UPLOAD_SECONDS):
+        await asyncio.wait([reading], timeout=1)
+        if reading.done():
+            return reading.result()
+        if is_stopping():
+            break
+    reading.cancel()
+    raise HTTPException(408, "the upload did not finish in time", {"Connection": "close"})
+
+
+async def _body(request: Request) -> bytes:
     if int(request.headers.get("content-length", 0)) > limits.REQUEST_BYTES:
         raise too_large(limits.REQUEST_BYTES)
     body = bytearray()

@@ -1,11 +1,14 @@
-"""What the routes do, one request at a time."""
+"""What the routes do."""
 
-import threading
+import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import count
 
 import msgspec
 from fastapi import HTTPException
@@ -13,81 +16,107 @@ from fastapi import HTTPException
 from streamdedup import limits
 from streamdedup.api.problems import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
+from streamdedup.api.turns import Turns
 from streamdedup.batch import Outcome
-from streamdedup.detector import Engine
+from streamdedup.detector import Engine, batches_of
 from streamdedup.errors import InvalidArticleError, ServiceError
 from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.decoding import decode_json
-from streamdedup.inputs.items import Refusal, items_in_payload
+from streamdedup.inputs.items import Refusal, at_most_a_request, items_in_payload
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.metrics import Metrics
-from streamdedup.pipeline import articles_in, matched_up
+from streamdedup.pipeline import Results, articles_in, matched_up
 from streamdedup.store.base import Ref
 from streamdedup.store.browse import arrival_of, read_story
 from streamdedup.store.records import Record
+
+_ARTICLES_PER_TURN = 250
+# Between the turns of a large request. A process that waits for SQLite looks this often.
+_PAUSE_SECONDS = 0.1
+_READY_WITHIN_SECONDS = 5
+_SIZE_WITHIN_SECONDS = 0.5
+# A nearly full store takes a probe but no article, so a failed write counts for this long.
+_UNREADY_SECONDS = 5
 
 
 class Service:
     def __init__(self, engine: Engine, mapper: Mapper) -> None:
         self._engine = engine
         self._mapper = mapper
-        self._lock = threading.Lock()
-        self._requests_recorded = 0
+        self._store, self._fingerprinter = Turns(), Turns()
+        # A failed request's number goes to the next, which is likely the same request again.
+        self._request_numbers, self._spare_numbers = count(2), [1]
+        self._write_failed_at = -math.inf
         self.metrics = Metrics()
+        self.metrics.watch(engine.store)
 
-    def process(self, body: bytes) -> Event | list[Event]:
-        payload = decode_json(body, limits.REQUEST_BYTES)
-        with self._lock, self.metrics.latency.time():
-            articles = self._prepare(payload, f"request:{self._requests_recorded + 1}")
-            with self.metrics.timing("match"):
-                outcomes = self._engine.process(articles)
-            self._requests_recorded += 1
-            self.metrics.count(outcomes)
+    async def process(self, body: bytes) -> Event | list[Event]:
+        payload = await _decoded(body)
+        number = self._spare_numbers.pop()
+        self._spare_numbers = self._spare_numbers or [next(self._request_numbers)]
+        try:
+            with self.metrics.latency.time():
+                outcomes = await self._record(await self._prepare(payload, f"request:{number}"))
+        except BaseException:
+            self._spare_numbers.append(number)
+            raise
         return self._shaped_like(payload, outcomes)
 
-    def check(self, body: bytes) -> Event | list[Event]:
-        payload = decode_json(body, limits.REQUEST_BYTES)
-        with self._lock:
-            articles = self._prepare(payload, f"request:{self._requests_recorded + 1}")
-            return self._shaped_like(payload, self._engine.check(articles))
+    async def check(self, body: bytes) -> Event | list[Event]:
+        payload = await _decoded(body)
+        articles = await self._prepare(payload, f"request:{self._spare_numbers[-1]}")
+        outcomes = await self._store.take(partial(self._engine.check, articles))
+        return self._shaped_like(payload, outcomes)
 
-    def similar(self, body: bytes) -> Groups:
-        request = _similar_request(decode_json(body, limits.REQUEST_BYTES))
-        with self._lock:
-            articles = self._prepare(request.articles, "articles")
-        own = self._engine.settings
-        settings = replace(own, store=None, threshold=request.threshold or own.threshold)
-        ids_by_story = defaultdict(list)
-        with closing(Engine(settings)) as engine:
-            for outcome in engine.process(articles):
-                if not outcome.redelivery:
-                    ids_by_story[outcome.event.story_id].append(outcome.event.id)
-        return Groups([ids for ids in ids_by_story.values() if len(ids) > 1])
+    async def similar(self, body: bytes) -> Groups:
+        request = _similar_request(await _decoded(body))
+        articles = await self._prepare(request.articles, "articles")
+        return await asyncio.to_thread(self._groups, articles, request.threshold)
 
-    def story(self, story_id: str, after: Ref, limit: int) -> Story:
-        with self._lock:
-            page = read_story(self._engine.store, story_id, after, limit, self._engine.now())
-        if page is None:
+    async def story(self, story_id: str, after: Ref, limit: int) -> Story:
+        read = partial(read_story, self._engine.store, story_id, after, limit)
+        if (page := await self._store.take(read)) is None:
             raise HTTPException(404, "there is no such story, or it has expired")
         following = page.more_after.hex() if page.more_after else None
         return Story(story_id, _member(page.head), list(map(_member, page.copies)), following)
 
-    def store_size(self) -> int:
-        with self._lock:
-            return self._engine.store.size_bytes()
+    async def require_ready(self) -> None:
+        if time.monotonic() < self._write_failed_at + _UNREADY_SECONDS:
+            raise ServiceError("not ready: a write has just failed")
+        try:
+            async with asyncio.timeout(_READY_WITHIN_SECONDS):
+                await self._store.take(self._engine.store.check_writable)
+        except TimeoutError:
+            raise ServiceError("not ready: the store does not answer") from None
 
-    def measure_store(self) -> None:
-        with suppress(ServiceError):  # the other metrics matter most in an outage
-            self.metrics.store_size.set(self.store_size())
+    async def measure_store(self) -> None:
+        with suppress(ServiceError, TimeoutError):  # the other metrics matter most in an outage
+            async with asyncio.timeout(_SIZE_WITHIN_SECONDS):
+                self.metrics.store_size.set(await self._store.take(self._engine.store.size_bytes))
 
-    def _prepare(self, payload: object, place: str) -> list[Prepared]:
-        most = limits.REQUEST_ARTICLES
-        items = list(islice(items_in_payload(payload, place, self._mapper), most + 1))
-        if len(items) > most:
-            raise InvalidArticleError("too-large", f"a request takes up to {most:,} articles")
+    async def _record(self, articles: list[Prepared]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for batch in batches_of(articles, _ARTICLES_PER_TURN):
+            await asyncio.sleep(_PAUSE_SECONDS if outcomes else 0)
+            try:
+                with self.metrics.timing("match"):
+                    outcomes += await self._store.take(partial(self._engine.process, batch))
+            except ServiceError:
+                self._write_failed_at = time.monotonic()
+                raise
+            self._write_failed_at = -math.inf
+            self.metrics.count(outcomes[-len(batch) :])
+        return outcomes
+
+    async def _prepare(self, payload: object, place: str) -> list[Prepared]:
+        reading = items_in_payload(payload, place, self._mapper)
+        items = await asyncio.to_thread(at_most_a_request, reading)
+        results: Results = []
         with self.metrics.timing("fingerprint"):
-            results = list(self._engine.fingerprinter.prepare(articles_in(items)))
+            for batch in batches_of(articles_in(items), _ARTICLES_PER_TURN):
+                preparing = self._engine.fingerprinter.prepare(batch)
+                await self._fingerprinter.take(partial(results.extend, preparing))
         articles = []
         for index, entry in enumerate(matched_up(items, results)):
             if isinstance(entry, Refusal):
@@ -95,9 +124,24 @@ class Service:
             articles.append(entry[1])
         return articles
 
+    def _groups(self, articles: list[Prepared], threshold: float | None) -> Groups:
+        own = self._engine.settings
+        ids_by_story = defaultdict(list)
+        with closing(
+            Engine(replace(own, store=None, threshold=threshold or own.threshold))
+        ) as engine:
+            for outcome in engine.process(articles):
+                if not outcome.redelivery:
+                    ids_by_story[outcome.event.story_id].append(outcome.event.id)
+        return Groups([ids for ids in ids_by_story.values() if len(ids) > 1])
+
     def _shaped_like(self, payload: object, outcomes: Iterable[Outcome]) -> Event | list[Event]:
         events = [outcome.event for outcome in outcomes]
         return events[0] if self._mapper.split(payload) is None else events
+
+
+async def _decoded(body: bytes) -> object:
+    return await asyncio.to_thread(decode_json, body, limits.REQUEST_BYTES)
 
 
 def _similar_request(payload: object) -> SimilarRequest:

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when run, so each starts quickly."""
 
+import logging
+
 import click
 
 from streamdedup.cli.accuracy import compare, evaluate
@@ -12,8 +14,14 @@ from streamdedup.cli.store import forget, stats
 from streamdedup.errors import SettingsError, StreamdedupError
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"warning: {record.getMessage()}")
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
+        logging.basicConfig(handlers=[_Warnings(logging.WARNING)], force=True)
         try:
             return super().invoke(ctx)
         except StreamdedupError as error:

@@ -77,8 +77,7 @@ def run(**options: Any) -> None:
         host = options["metrics_host"]
         port = stack.enter_context(serving(host, options["metrics_port"], metrics.registry, health))
         engine = stack.enter_context(closing(Engine(settings)))
-        for warning in engine.store.warnings():
-            log.warning("%s", warning)
+        metrics.watch(engine.store)
         engine.fingerprinter.segmenter.load()
         group = options["group"]
         receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, group)))
@@ -96,6 +95,7 @@ def run(**options: Any) -> None:
 
         outages, forward = Outages(health, metrics, stop), options["forward"]
         worker = Worker(engine, mapper, receiver, sender, topics, forward, metrics, outages)
+        stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")
 

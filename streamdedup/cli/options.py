@@ -37,6 +37,8 @@ def secret(flag: str, meaning: str) -> Decorator:
 
 
 def _duration(text: str) -> timedelta:
+    if text.strip().endswith("M"):
+        raise ValueError("M could be minutes or months: write 90m for minutes, or 30d for a month")
     if not (found := re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", text.strip().lower())):
         raise ValueError("give a number and a unit, such as 90m, 36h or 7d")
     return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])

@@ -8,7 +8,6 @@ from typing import NoReturn, TypeVar
 import click
 
 from streamdedup.cli.options import Options, reader_from
-from streamdedup.errors import ServiceError
 from streamdedup.inputs.items import Refusal
 from streamdedup.logs import printable
 from streamdedup.pipeline import Entries, in_batches, with_pauses
@@ -53,13 +52,3 @@ def tell(message: str) -> None:
     click.echo(
         f"\r\x1b[K{printable(message)}" if sys.stderr.isatty() else printable(message), err=True
     )
-
-
-def write_lines(lines: Iterable[bytes]) -> None:
-    try:
-        sys.stdout.buffer.write(b"".join([line + b"\n" for line in lines]))
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise  # click ends quietly, as `| head` expects
-    except OSError as error:
-        raise ServiceError(f"cannot write the output: {error.strerror}") from error

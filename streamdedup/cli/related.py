@@ -6,7 +6,8 @@ import click
 import msgspec
 
 from streamdedup.cli import options as shared
-from streamdedup.cli.reading import Reading, write_lines
+from streamdedup.cli.printing import write_lines
+from streamdedup.cli.reading import Reading
 from streamdedup.cli.sources import command, setting
 from streamdedup.detector import batches_of
 from streamdedup.related import Method

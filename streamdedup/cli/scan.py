@@ -19,11 +19,12 @@ from streamdedup.cli.options import (
     paths_argument,
     settings_from,
 )
-from streamdedup.cli.reading import Reading, tell, write_lines
+from streamdedup.cli.printing import Unconfirmed, write_lines
+from streamdedup.cli.reading import Reading, tell
 from streamdedup.cli.sources import command, setting
 from streamdedup.detector import Engine
 from streamdedup.events import Event
-from streamdedup.forwarding import Kind, is_forwarded
+from streamdedup.forwarding import SCAN_TICKET, Kind, is_forwarded
 from streamdedup.inputs.items import Item
 from streamdedup.pipeline import judged, prepare_here
 
@@ -56,8 +57,8 @@ def scan(
 
             pool = stack.enter_context(closing(FingerprintPool(settings, jobs)))
         engine = stack.enter_context(closing(Engine(settings)))
-        for warning in engine.store.warnings():
-            tell(f"warning: {warning}")
+        ticket = SCAN_TICKET if unique and settings.store else b""
+        unconfirmed = Unconfirmed(engine.void_tickets)
         if report:
             from streamdedup.report.review import Review
 
@@ -66,14 +67,19 @@ def scan(
         advance = stack.enter_context(_progress_bar())
         for batch, results in prepare(reading.batches()):
             lines = []
-            for item, outcome in reading.accepted(judged(engine, batch, results)):
+            for item, outcome in reading.accepted(judged(engine, batch, results, ticket)):
                 kind = "redelivered" if outcome.redelivery else outcome.event.type
                 counts[kind] += 1
-                if not unique or is_forwarded(outcome, forward):
+                if not unique or (
+                    is_forwarded(outcome, forward) and outcome.ref not in unconfirmed
+                ):
                     lines.append(_line(item, outcome.event, unique, annotate))
+                    if ticket:
+                        unconfirmed.add(outcome.ref, lines[-1])
                 if review:
                     review.add(item.article, outcome)
             write_lines(lines)
+            unconfirmed.confirm(is_at_rest=not batch)
             advance(len(batch))
     if review:
         review.write()

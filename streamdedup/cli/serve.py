@@ -14,6 +14,8 @@ from streamdedup.detector import Engine
 from streamdedup.errors import ServiceError, SettingsError, needs_extra
 from streamdedup.logs import log_to_stderr
 
+_LAST_REQUESTS_SECONDS = 20
+
 log = logging.getLogger(__name__)
 
 
@@ -35,15 +37,17 @@ def serve(host: str, port: int, **options: Any) -> None:
         from streamdedup.api.app import create_app
     log_to_stderr(options["log_format"])
     with closing(Engine(shared.settings_from(options))) as engine:
-        for warning in engine.store.warnings():
-            log.warning("%s", warning)
         engine.fingerprinter.segmenter.load()
-        app = create_app(engine, shared.mapper_from(options), token)
+        app = create_app(engine, shared.mapper_from(options), token, lambda: server.should_exit)
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS
+        )
+        server: uvicorn.Server = uvicorn.Server(config)
         # uvicorn finishes the requests in hand, then raises the signal again.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         with _listening(host, port) as listener:
             log.info("serving on %s:%d; the API is described at /docs", *listener.getsockname()[:2])
-            uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False)).run([listener])
+            server.run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -1,7 +1,6 @@
 """`stats` and `forget`."""
 
 import json
-import time
 from contextlib import closing
 from typing import Any
 
@@ -11,9 +10,9 @@ from streamdedup.cli.options import Options, json_flag, settings_from, store_opt
 from streamdedup.cli.sources import command
 from streamdedup.errors import SettingsError, StreamdedupError
 from streamdedup.store import open_store
-from streamdedup.store.base import Store, tick_at
+from streamdedup.store.base import Store
 from streamdedup.store.browse import statistics
-from streamdedup.store.forget import forget_article
+from streamdedup.store.forget import forget_article, forget_damaged
 
 
 @command
@@ -22,19 +21,26 @@ from streamdedup.store.forget import forget_article
 def stats(as_json: bool, **options: Any) -> None:
     """Show what a store holds, its size and its settings."""
     with closing(_existing_store(options)) as store:
-        figures = statistics(store, tick_at(time.time()))
+        figures = statistics(store)
     lines = (f"{name:18}{value}" for name, value in figures.items())
     click.echo(json.dumps(figures) if as_json else "\n".join(lines))
 
 
 @command
-@click.argument("article_id", metavar="ID")
+@click.argument("article_id", metavar="[ID]", required=False)
 @click.option("--source", help="Needed where several sources use the id.")
+@click.option("--damaged", is_flag=True, help="Remove the records that cannot be read.")
 @store_options
-def forget(article_id: str, source: str | None, **options: Any) -> None:
-    """Take an article, in all its versions, out of a store."""
+def forget(article_id: str | None, source: str | None, damaged: bool, **options: Any) -> None:
+    """Take an article, in all its versions, out of a store. ID may be an event id."""
+    if article_id is None and not damaged:
+        raise SettingsError("give an article's id, or --damaged")
     with closing(_existing_store(options)) as store:
-        removed = forget_article(store, article_id, source, tick_at(time.time()))
+        if damaged:
+            click.echo(f"removed {forget_damaged(store)} damaged records")
+        if article_id is None:
+            return
+        removed = forget_article(store, article_id, source)
     if not removed:
         raise StreamdedupError(f"the store has no article with the id {article_id}")
     click.echo(f"forgot {article_id}" + (f" in {removed} versions" if removed > 1 else ""))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdedup import limits
-from streamdedup.article import Article
+from streamdedup.article import Article, Position
 from streamdedup.fingerprint.codes import Codes
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.sketch import SPACED, Script, script_of
@@ -93,6 +93,7 @@ class Draft:
             headline_digest=title.digest()[:6] if len(title.hashes) else b"",
             headline=title.cased.tobytes(),
             body=self._body.cased[: limits.SKETCH_TOKENS].tobytes(),
+            has_own_id=not isinstance(article.id, Position),
         )
 
     def _words(self) -> int:

@@ -22,6 +22,8 @@ class Fingerprint(msgspec.Struct, array_like=True, gc=False):
     headline_digest: bytes
     headline: bytes  # token codes; empty in simhash matching
     body: bytes  # token codes; empty there too, and for a headline-only item
+    # Release 0.1.0 neither writes nor minds the fields from here on.
+    has_own_id: bool = True  # else the id is a Position
 
 
 class Prepared(msgspec.Struct, array_like=True, gc=False):

@@ -54,18 +54,19 @@ class Fingerprinter:
         return Text(*map(self.lexicon.resolve_phrases, self._cleaner.clean(text)))
 
     def prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
-        """One result for each article, in order. The errors are for HTML past the limits."""
+        """One result for each article, in order. The errors are for text past the limits."""
         group: list[Cleaned] = []
         characters = 0
         for article in articles:
             try:
                 plain = plain_text(article)
+                text = self.clean(plain)
             except InvalidArticleError as error:
                 yield from self._prepare_group(group)
                 yield error
                 group, characters = [], 0
                 continue
-            group.append(Cleaned(article, plain, self.clean(plain)))
+            group.append(Cleaned(article, plain, text))
             characters += len(plain.body)
             if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_ARTICLES:
                 yield from self._prepare_group(group)

@@ -23,6 +23,9 @@ def decode_json(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
     """JSON is UTF-8, 16 or 32, with or without a byte-order mark."""
     if len(data) > most_bytes:
         raise too_large(most_bytes)
+    most = limits.JSON_CONTAINERS + len(data) // limits.JSON_BYTES_PER_CONTAINER
+    if len(data) > most and data.count(b"{") + data.count(b"[") > most:
+        raise InvalidArticleError("too-large", f"JSON has over {most:,} objects and arrays")
     try:
         value = msgspec.json.decode(data)
     except (ValueError, RecursionError):

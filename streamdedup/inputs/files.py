@@ -56,12 +56,12 @@ class FileReader:
         name = "stdin" if path == STDIN else path.encode(errors="backslashreplace").decode()
         try:
             with opened(path) as (stream, head):
-                yield from self._read_stream(stream, head, name)
+                yield from _until_hopeless(self._read_stream(stream, head, name))
         except InvalidArticleError as error:
             yield Refusal(name, error)
 
     def _read_stream(self, stream: Stream, head: bytes, name: str) -> Iterator[Item | Refusal]:
-        mapper = self._mapper
+        mapper, own_id = self._mapper, {} if name == "stdin" else {"id": name}
         match _format_of(name, head):
             case "lines":
                 yield from read_json_lines(stream, head, name, mapper)
@@ -76,10 +76,10 @@ class FileReader:
                 yield from read_feed(read_whole(stream, limits.DOCUMENT_BYTES), name, mapper)
             case "scan":
                 text = read_scan(read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)
-                yield item_from({"id": name, "text": text}, name, Mapper())
+                yield item_from({**own_id, "text": text}, name, Mapper())
             case field:
                 content = decode_text(read_whole(stream, limits.ARTICLE_BYTES))
-                yield item_from({"id": name, field: content}, name, Mapper())
+                yield item_from({**own_id, field: content}, name, Mapper())
 
     def _read_table(self, data: bytes, name: str) -> Iterator[Item | Refusal]:
         wanted = "a title, text or html. Name one with --field text=COLUMN"
@@ -89,6 +89,16 @@ class FileReader:
                 yield Refusal(place, row)
             else:
                 yield item_from(row, place, self._mapper)
+
+
+def _until_hopeless(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
+    refusals = 0
+    for item in items:
+        yield item
+        refusals = refusals + 1 if isinstance(item, Refusal) else 0
+        if refusals == limits.REFUSALS_IN_A_ROW:
+            detail = f"{refusals:,} records in a row were refused, so the rest was not read"
+            raise InvalidArticleError("shape", detail)
 
 
 def _format_by_name(name: str) -> str | None:

@@ -1,7 +1,9 @@
 """What every reader yields: an article or the reason there is none, with its place."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from streamdedup import limits
@@ -15,17 +17,18 @@ class Item(NamedTuple):
     place: str
     article: Article
     record: object  # as it came: a line's bytes, or what a larger file held
+    size: int = 0  # bytes that were read for it, and that it may keep in memory
 
     def record_as_json(self) -> bytes:
         if isinstance(self.record, bytes):
             return self.record.strip()
         return _as_json(self.record)
 
-    def record_with(self, members: dict[str, object]) -> bytes:
+    def record_with(self, members: Mapping[str, object]) -> bytes:
         """The record as JSON with these members added, and the rest as it was written."""
         record = self.record_as_json()
         if any(_as_json(name) in record for name in members):  # it may have one already
-            return _as_json(json.loads(record, strict=False) | members)
+            return _as_json(json.loads(record, strict=False) | dict(members))
         return record[:-1] + b", " + _as_json(members)[1:]
 
 
@@ -34,9 +37,14 @@ def _as_json(value: object) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
-class Refusal(NamedTuple):
+@dataclass
+class Refusal:
     place: str
     error: InvalidArticleError
+
+    def __post_init__(self) -> None:
+        # These would keep the whole refused record in memory.
+        self.error.__traceback__ = self.error.__cause__ = self.error.__context__ = None
 
     def __str__(self) -> str:
         return f"{self.place}: {self.error}"
@@ -68,5 +76,17 @@ def items_in_json(
         payload = decode_json(data, most_bytes)
     except InvalidArticleError as error:
         yield Refusal(place, error)
-    else:
-        yield from items_in_payload(payload, place, mapper)
+        return
+    size = len(data)  # counted once, however many articles it holds
+    for item in items_in_payload(payload, place, mapper):
+        if size and isinstance(item, Item):
+            item, size = Item(item.place, item.article, item.record, size), 0
+        yield item
+
+
+def at_most_a_request(items: Iterator[Item | Refusal]) -> list[Item | Refusal]:
+    some = list(islice(items, limits.REQUEST_ARTICLES + 1))
+    if len(some) > limits.REQUEST_ARTICLES:
+        detail = f"over {limits.REQUEST_ARTICLES:,} articles in one request or record"
+        raise InvalidArticleError("too-large", detail)
+    return some

@@ -45,7 +45,7 @@ def read_json_lines(
         elif (data := line.removeprefix(codecs.BOM_UTF8)) and not data.isspace():
             for item in items_in_json(data, place, mapper):
                 if isinstance(item, Item) and item.place == place:
-                    yield Item(place, item.article, data)
+                    yield Item(place, item.article, data, len(data))
                 else:
                     yield item
 

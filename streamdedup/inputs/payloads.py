@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
-from streamdedup.article import CONTENT_FIELDS, FIELDS, Article
+from streamdedup.article import CONTENT_FIELDS, FIELDS, Article, Position
 from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.inputs.dates import as_iso
-from streamdedup.limits import LABEL_CHARACTERS
+from streamdedup.limits import LABEL_CHARACTERS, RECORD_FIELDS
 
 # Best first, in lower case and without separators. These cover NewsAPI, news-please, JSON Feed
 # and ninjs, which differ from each other only in such names.
@@ -59,6 +59,8 @@ class Mapper:
     def article(self, record: object, position: str, feed_title: str | None = None) -> Article:
         if not isinstance(record, dict):
             raise InvalidArticleError("shape", f"expected an object, found {_json_type(record)}")
+        if len(record) > RECORD_FIELDS:
+            raise InvalidArticleError("too-large", f"a record has over {RECORD_FIELDS:,} fields")
         values = {
             field: _first_usable(field, [record[name] for name in names])
             for field, names in _columns(tuple(record)).items()
@@ -73,7 +75,8 @@ class Mapper:
             raise self._no_text(record)
         values = {f: v if f in CONTENT_FIELDS else v or None for f, v in values.items()}
         url = values.get("url") or ""
-        values["id"] = values.get("id") or (url if 0 < len(url) <= LABEL_CHARACTERS else position)
+        url_as_id = url if len(url) <= LABEL_CHARACTERS else None
+        values["id"] = values.get("id") or url_as_id or Position(position)
         values["source"] = values.get("source") or feed_title
         if published := values.get("published"):
             values["published"] = as_iso(published)
@@ -157,7 +160,7 @@ def _is_rendition(part: dict[str, object]) -> bool:
 def _follow(record: object, path: str) -> object:
     """A dotted path, in any letter case; a number picks from a list."""
     if isinstance(record, list):
-        record = {str(position): item for position, item in enumerate(record)}
+        record = {str(position): item for position, item in enumerate(record[:RECORD_FIELDS])}
     if not isinstance(record, dict):
         return None
     children = {_plain(name): child for name, child in record.items()}

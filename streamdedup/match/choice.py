@@ -71,7 +71,7 @@ def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
 
 
 def is_resent(new: Fingerprint, old: Fingerprint) -> bool:
-    return new.id == old.id and new.source == old.source
+    return (new.id, new.source) == (old.id, old.source) and new.has_own_id and old.has_own_id
 
 
 def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:

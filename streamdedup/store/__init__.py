@@ -1,20 +1,42 @@
 """Where articles are kept, and how candidates are found among them."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
+from streamdedup.errors import SettingsError
 from streamdedup.settings import Settings
 from streamdedup.store.base import Store
+from streamdedup.store.clock import Clock
 from streamdedup.store.sqlite import SqliteStore
 from streamdedup.store.temporary import TemporaryStore
 
+_IS_URL = re.compile(r"\w[\w+]*://|rediss?(?:\+\w+)?(?::|//)", re.I).match
+# A URL gone wrong, a login, or hosts and ports.
+_IS_LIKE_AN_ADDRESS = re.compile(r"[:;]//|//:|:.*@|^[\w.:,@\[\]-]*:\d+(?:/\d*)?$").search
 
-def open_store(settings: Settings, shaping: dict[str, str] | None) -> Store:
-    """With `shaping`, a missing store is created and a mismatching one refused."""
+
+def open_store(
+    settings: Settings, shaping: dict[str, str] | None, clock: Clock | None = None
+) -> Store:
+    """With `shaping`, a missing store is created and a mismatching one refused.
+
+    `clock` replaces the store's own, for tests.
+    """
     if not settings.store:
-        return TemporaryStore(settings, shaping)
-    if not re.match(r"\w[\w+]*://|rediss?(?:\+\w+)?(?::|//)", str(settings.store)):
-        return SqliteStore(settings, shaping)
-    # Imported here, as scanning files should not wait for a Redis client to load.
-    from streamdedup.store.redis import RedisStore
+        return TemporaryStore(settings, shaping, clock)
+    # An env file or a copied line often leaves these around a value.
+    address = str(settings.store).strip(" \t\r\n'\"“”‘’")
+    if _IS_URL(address):
+        # Imported here, as scanning files should not wait for a Redis client to load.
+        from streamdedup.store.redis import RedisStore
 
-    return RedisStore(settings, shaping)
+        return RedisStore(replace(settings, store=address), shaping, clock)
+    is_path = address.startswith(("/", "./", "../"))
+    if _IS_LIKE_AN_ADDRESS(address) and not is_path and not Path(settings.store).is_file():
+        # The value is not shown: it may hold a password.
+        raise SettingsError(
+            "store: this looks like a server's address, but a URL starts with redis://."
+            " For a file of this name, put ./ before it"
+        )
+    return SqliteStore(settings, shaping, clock)

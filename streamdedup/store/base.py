@@ -8,14 +8,15 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
+from streamdedup.store.clock import TICKS_PER_SECOND, Times
 from streamdedup.store.header import Header
+from streamdedup.store.troubles import Troubles
 
 T = TypeVar("T")
 
 # A record's name: its time of arrival in ticks, made unique, as six big-endian bytes.
 Ref = bytes
 REF_BYTES = 6
-TICKS_PER_SECOND = 64_000
 # Under a 48-bit key lies a list of postings, oldest first. Each starts with a ref.
 POSTING_BYTES = 12
 # As a limit for `Store.copies`.
@@ -25,7 +26,7 @@ ALL_COPIES = 2**31
 class Changes(msgspec.Struct, array_like=True):
     """What one batch writes. Empty bytes delete."""
 
-    tick: int  # later than that of every change before, and no earlier than any new ref
+    tick: int  # later than `Times.last`, and no earlier than any new ref
     postings: dict[int, bytes] = {}
     records: dict[Ref, bytes] = {}
     renewed: set[Ref] = set()  # records that are to live for another window
@@ -48,9 +49,13 @@ class Store(Protocol):
     """
 
     header: Header
+    troubles: Troubles
 
-    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
-        """Call `decide` with the last tick written, and write its changes, all or none.
+    def now(self) -> int:
+        """In ticks, by the clock that this store goes by."""
+
+    def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
+        """Call `decide`, and write its changes, all or none.
 
         No other update comes between its reads and that write. It may be called more than once.
         """
@@ -70,8 +75,8 @@ class Store(Protocol):
     def size_bytes(self) -> int:
         """The size of the file, or the memory of the servers, with all their namespaces."""
 
-    def warnings(self) -> list[str]:
-        """Server settings that put the data at risk."""
+    def check_writable(self) -> None:
+        """Raises ServiceError if the store is full or read-only."""
 
     def close(self) -> None: ...
 
@@ -83,10 +88,6 @@ def ref_at(tick: int) -> Ref:
 def horizon_at(tick: int, header: Header) -> Ref:
     """What arrived before this has expired."""
     return ref_at(tick - window_ticks(header))
-
-
-def tick_at(seconds: float) -> int:
-    return int(seconds * TICKS_PER_SECOND)
 
 
 def window_ticks(header: Header) -> int:

@@ -1,19 +1,19 @@
 """Looking into a store: one story, or the totals."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from streamdedup.store.base import (
     POSTING_BYTES,
     REF_BYTES,
-    TICKS_PER_SECOND,
     Ref,
     Store,
     horizon_at,
 )
+from streamdedup.store.clock import moment_of
 from streamdedup.store.keys import story_key
-from streamdedup.store.records import Record, decode_record
+from streamdedup.store.records import Record, sound_records
 
 
 class StoryPage(NamedTuple):
@@ -22,11 +22,11 @@ class StoryPage(NamedTuple):
     more_after: Ref | None
 
 
-def read_story(store: Store, story_id: str, after: Ref, limit: int, now: int) -> StoryPage | None:
+def read_story(store: Store, story_id: str, after: Ref, limit: int) -> StoryPage | None:
     """None for a story that is unknown or has expired."""
     if not re.fullmatch("[0-9a-f]{24}", story_id):
         return None
-    key, horizon = story_key(bytes.fromhex(story_id)), horizon_at(now, store.header)
+    key, horizon = story_key(bytes.fromhex(story_id)), horizon_at(store.now(), store.header)
     newest = store.postings([key]).get(key, b"")[-POSTING_BYTES:]
     heads = read_records(store, [newest[REF_BYTES:]]) if newest >= horizon else []
     if not heads or heads[0].story_id.hex() != story_id:
@@ -37,16 +37,19 @@ def read_story(store: Store, story_id: str, after: Ref, limit: int, now: int) ->
 
 
 def read_records(store: Store, refs: list[Ref]) -> list[Record]:
-    found = store.records(refs)
-    return [decode_record(found[ref]) for ref in refs if ref in found]
+    found = dict(sound_records(store, store.records(refs).items()))
+    return [found[ref] for ref in refs if ref in found]
 
 
-def statistics(store: Store, now: int) -> dict[str, object]:
+def statistics(store: Store) -> dict[str, object]:
     """Exact, and so a pass over every record."""
-    horizon, articles, duplicates, stories = horizon_at(now, store.header), 0, 0, set()
-    for ref, data in store.all_records():
-        record = decode_record(data)
-        if ref == record.ref and ref >= horizon:
+    horizon, stories = horizon_at(store.now(), store.header), set()
+    articles = duplicates = damaged = 0
+    for stored in store.all_records():
+        record = dict(sound_records(store, [stored])).get(ref := stored[0])
+        if record is None:
+            damaged += 1
+        elif ref == record.ref and record.last_seen >= horizon:
             articles += 1
             duplicates += record.link is not None
             stories.add(record.story)
@@ -55,6 +58,7 @@ def statistics(store: Store, now: int) -> dict[str, object]:
         "articles": articles,
         "stories": len(stories),
         "duplicates": duplicates,
+        "damaged": damaged,
         "size_bytes": store.size_bytes(),
         "format_version": header.format_version,
         "window_seconds": header.window_seconds,
@@ -64,4 +68,4 @@ def statistics(store: Store, now: int) -> dict[str, object]:
 
 
 def arrival_of(record: Record) -> datetime:
-    return datetime.fromtimestamp(int.from_bytes(record.ref) / TICKS_PER_SECOND, UTC)
+    return moment_of(int.from_bytes(record.ref))

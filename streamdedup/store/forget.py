@@ -1,38 +1,64 @@
 """Taking an article out of a store, and leaving its story whole."""
 
+import re
+
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.anchors import anchors_of
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.store.base import ALL_COPIES, Changes, Ref, Store, horizon_at
 from streamdedup.store.browse import read_records
+from streamdedup.store.clock import Times
 from streamdedup.store.index import Index
 from streamdedup.store.keys import Keys, keys_of, story_key
-from streamdedup.store.records import Record, decode_record, encode_record
+from streamdedup.store.records import Record, decode_record, encode_record, sound_records
 
 # The forgotten article may have replaced other copies' postings, so this many are filed again.
 _COPIES_REFILED = 200
+# Release 0.1.0 did not record that an id was only a position.
+_IS_POSITION = re.compile(r"(?:stdin|request|article)[:#][\d#]+").fullmatch
 
 
-def forget_article(store: Store, article_id: str, source: str | None, now: int) -> int:
-    """Remove every version of an article, and count them. An empty `source` means none."""
+def forget_article(store: Store, name: str, source: str | None) -> int:
+    """Remove every version of an article, and count them.
+
+    `name` is an id or an event id. An empty `source` means none.
+    """
     doomed = {
         record.ref: record
-        for record in (decode_record(data) for _, data in store.all_records())
-        if record.article.id == article_id and source in (None, record.article.source or "")
+        for _, record in sound_records(store, store.all_records())
+        if name in (record.article.id, record.article.event_id.hex())
+        and source in (None, record.article.source or "")
     }
-    if len(sources := {record.article.source or "" for record in doomed.values()}) > 1:
+    articles = [record.article for record in doomed.values()]
+    if len(sources := {article.source or "" for article in articles}) > 1:
         raise SettingsError(
             f"several sources use that id; pick one with --source: {sorted(sources)}"
         )
+    if len(articles) > 1 and (_IS_POSITION(name) or not all(a.has_own_id for a in articles)):
+        event_ids = ", ".join(sorted(article.event_id.hex() for article in articles)[:20])
+        raise SettingsError(
+            f"{name} is a position, which {len(articles)} articles have had;"
+            f" give one's event id: {event_ids}"
+        )
     if doomed:
-        store.update(lambda last: (_without(store, doomed, max(now, last + 1)), None))
+        store.update(lambda times: (_without(store, doomed, times), None))
     return len(doomed)
 
 
-def _without(store: Store, doomed: dict[Ref, Record], tick: int) -> Changes:
-    changes = Changes(tick, records=dict.fromkeys(doomed, b""))
+def forget_damaged(store: Store) -> int:
+    """Remove the records that cannot be read, and count them. Their postings expire in time."""
+    damaged = {ref: b"" for ref, data in store.all_records() if decode_record(data) is None}
+    if damaged:
+        store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
+    return len(damaged)
+
+
+def _without(store: Store, doomed: dict[Ref, Record], times: Times) -> Changes:
+    doomed = doomed | {record.ref: record for record in read_records(store, list(doomed))}
+    places = {ref for record in doomed.values() for ref in (record.ref, record.last_seen)}
+    changes = Changes(times.next_tick, records=dict.fromkeys(places, b""))
     changes.left = [(record.story, ref) for ref, record in doomed.items() if record.link]
-    horizon, refiled = horizon_at(tick, store.header), []
+    horizon, refiled = horizon_at(times.now, store.header), []
     for story in {record.story for record in doomed.values()}:
         copies = [ref for ref in store.copies(story, horizon, ALL_COPIES) if ref not in doomed]
         wanted = [story, *copies[:1], *copies[1:][-_COPIES_REFILED:]]
@@ -44,15 +70,15 @@ def _without(store: Store, doomed: dict[Ref, Record], tick: int) -> Changes:
             gone = sum(record.story == story for record in doomed.values())
             kept[0].story_size = found[0].story_size and found[0].story_size - gone
             changes.records[story] = encode_record(kept[0])
-        refiled += [record for record in kept if record.ref >= horizon]
+        refiled += [record for record in kept if record.last_seen >= horizon]
     filings = [(r, _keys(r)) for r in (*refiled, *doomed.values())]
     keys = {key for _, own in filings for key in own.every}
-    index = Index(store, keys | {story_key(r.story_id) for r in doomed.values()}, horizon)
-    index.remove(doomed)
+    index = Index(store, keys | {story_key(r.story_id) for r in doomed.values()}, times)
+    index.remove(places)
     for filing in filings[: len(refiled)]:
         index.add(*filing)
     index.restore_order()
-    changes.postings = index.changed
+    changes.postings = index.lists_to_write()
     return changes
 
 

@@ -1,11 +1,16 @@
 """What a store records about itself, and the check that we may use it."""
 
+import logging
+from datetime import timedelta
+
 import msgspec
 
 from streamdedup.errors import SettingsError
 from streamdedup.settings import DEFAULT_CAPACITY, DEFAULT_WINDOW, Settings
 
 FORMAT_VERSION = 1
+
+log = logging.getLogger(__name__)
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -47,6 +52,11 @@ def agreed_header(
         )
     if settings.window is None:
         return header
+    if settings.window < (before := timedelta(seconds=header.window_seconds)):
+        log.warning(
+            "the store's window shrinks from %s to %s, for all its users: older articles will go",
+            *(before, settings.window),
+        )
     return msgspec.structs.replace(header, window_seconds=settings.window.total_seconds())
 
 

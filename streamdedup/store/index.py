@@ -15,7 +15,8 @@ import numpy as np
 
 from streamdedup.fingerprint.anchors import BODY, LEAD
 from streamdedup.fingerprint.simhash import MAX_DISTANCE
-from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Ref, Store
+from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Ref, Store, horizon_at
+from streamdedup.store.clock import Times
 from streamdedup.store.keys import Keys, story_key
 from streamdedup.store.records import Record
 
@@ -46,17 +47,24 @@ class Hits(NamedTuple):
 
 
 class Index:
-    def __init__(self, store: Store, keys: Collection[int], horizon: Ref) -> None:
-        """Only `keys` may be used from here on. Postings older than `horizon` have expired."""
+    def __init__(self, store: Store, keys: Collection[int], times: Times) -> None:
+        """Only `keys` may be used from here on."""
+        horizon, trusted = (horizon_at(tick, store.header) for tick in (times.now, times.trusted))
         self._lists = store.postings(keys)
+        self._expired: dict[int, bytes] = {}  # hidden, but kept in case the clock is wrong
         for key, postings in self._lists.items():
-            if postings < horizon:
-                self._lists[key] = b"".join(
-                    r + m for r, m in _postings_in(postings) if r >= horizon
-                )
+            if postings < horizon or len(postings) % POSTING_BYTES:
+                whole = postings[: len(postings) - len(postings) % POSTING_BYTES]
+                each = [ref + mark for ref, mark in _postings_in(whole)]
+                self._lists[key] = b"".join([p for p in each if p >= horizon])
+                self._expired[key] = b"".join([p for p in each if trusted <= p < horizon])
         # Eight times a bucket's even share, so that only a flood of look-alikes fills one.
         self._per_table_bucket = max(128, 8 * store.header.capacity >> 16)
         self.changed: dict[int, bytes] = {}
+
+    def lists_to_write(self) -> dict[int, bytes]:
+        kept = self._expired.keys() & self.changed
+        return self.changed | {key: self._expired[key] + self.changed[key] for key in kept}
 
     def has_changed(self, keys: Keys) -> bool:
         return not self.changed.keys().isdisjoint(keys.every)
@@ -81,9 +89,9 @@ class Index:
 
     def add(self, record: Record, keys: Keys) -> set[str]:
         """File an article, and name the caps that bit."""
-        story, posting, caps = record.story, record.ref + record.story, set()
+        story, posting, caps = record.story, record.last_seen + record.story, set()
         for key, rest in keys.tables:
-            if self._post(key, record.ref + rest, self._per_table_bucket):
+            if self._post(key, record.last_seen + rest, self._per_table_bucket):
                 caps.add("simhash-bucket")
         for key in (keys.delivery, *keys.exact):
             if self._post(key, posting, STORIES_PER_KEY):

@@ -1,11 +1,13 @@
 """What is stored of an article, and the event that it gives. The order of fields is format."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 
 from streamdedup.events import Event, Original, Relation
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.match.drift import Outline
-from streamdedup.store.base import Ref
+from streamdedup.store.base import REF_BYTES, Ref, Store
 
 
 class Link(msgspec.Struct, array_like=True, gc=False):
@@ -33,6 +35,13 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     number: int | None = None  # 1 for a story's first article, 2 for the next
     ticket: bytes = b""  # of the delivery that brought it; see forwarding.py
     story_size: int | None = None  # of a head only, once it has a copy
+    # When a redelivery last kept it alive. A second copy of the record lies under that ref.
+    seen: Ref | None = None
+
+    @property
+    def last_seen(self) -> Ref:
+        """The ref that its postings have, and that its window runs from."""
+        return self.seen or self.ref
 
     @property
     def story(self) -> Ref:
@@ -44,7 +53,34 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 encode_record = msgspec.msgpack.Encoder().encode
-decode_record = msgspec.msgpack.Decoder(Record).decode
+_decode = msgspec.msgpack.Decoder(Record).decode
+
+
+def decode_record(data: bytes) -> Record | None:
+    """None for a damaged one."""
+    try:
+        record = _decode(data)
+    except ValueError:
+        return None
+    article, reference = record.article, record.outline.reference if record.outline else b""
+    is_whole = (
+        len(record.ref) == len(record.story) == len(record.last_seen) == REF_BYTES
+        and not (len(article.headline) | len(article.body) | len(reference)) % 2
+        and article.simhash >= 0
+    )
+    return record if is_whole else None
+
+
+def sound_records(
+    store: Store, stored: Iterable[tuple[Ref, bytes]]
+) -> Iterator[tuple[Ref, Record]]:
+    """Decodes them. A damaged one is reported, and passed over."""
+    for ref, data in stored:
+        if record := decode_record(data):
+            yield ref, record
+        else:
+            advice = "is damaged, and passed over; `forget --damaged` removes it"
+            store.troubles.report("damaged-record", f"the stored record {ref.hex()} {advice}")
 
 
 def event_for(record: Record, head: Record, title: str | None) -> Event:

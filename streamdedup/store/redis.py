@@ -3,8 +3,11 @@
 An update takes a lease, reads, commits its changes as one value under one key, and then applies
 them to the shards. The lease only saves wasted work: safety comes from the commit, which fails
 if anyone has written since the read. Whoever comes next applies what a dead writer committed.
+
+Time is the server's, so a writer whose own clock is wrong does no harm.
 """
 
+import logging
 import random
 import secrets
 import time
@@ -13,6 +16,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib.resources import files
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -22,9 +26,11 @@ from redis.exceptions import RedisClusterException, RedisError, ResponseError
 from streamdedup.errors import ServiceError
 from streamdedup.settings import Settings
 from streamdedup.store.base import REF_BYTES, Changes, Ref, T, window_ticks
+from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, tick_at, written_ahead
 from streamdedup.store.header import Header, agreed_header
 from streamdedup.store.redis_client import address_of, connect
 from streamdedup.store.redis_layout import Layout, postings_in, state_keys
+from streamdedup.store.troubles import Troubles
 
 Command = tuple[str | bytes | int, ...]
 
@@ -41,10 +47,17 @@ def _script(*names: str) -> bytes:
 # Sent whole each time: they are small, and no restart or failover can have lost them.
 _BEGIN, _COMMIT, _FINISH = _script("begin"), _script("commit"), _script("finish")
 _POSTINGS, _APPLY = _script("cells", "postings"), _script("cells", "apply")
+_TIME = b"return redis.call('TIME')"
+
+log = logging.getLogger(__name__)
 
 
 class RedisStore:
-    def __init__(self, settings: Settings, shaping: dict[str, str] | None) -> None:
+    def __init__(
+        self, settings: Settings, shaping: dict[str, str] | None, clock: Clock | None
+    ) -> None:
+        self.troubles = Troubles()
+        self._clock = clock
         self._address = address_of(str(settings.store))
         self._namespace = settings.namespace
         self._state, self._lease = state_keys(settings.namespace)
@@ -56,6 +69,9 @@ class RedisStore:
         self._layout = Layout(settings.namespace, self.header)
         # From here on the window is the store's, and the layout must stay.
         self._settings = replace(settings, window=None, capacity=self.header.capacity)
+        if shaping is not None:
+            self._finish_widening()
+            self._warn_of_eviction()
 
     @cached_property
     def _client(self) -> Any:
@@ -67,16 +83,32 @@ class RedisStore:
             self._client.hsetnx(self._state, "header", new.to_json())
         header = agreed_header(stored, settings, self._shaping)
         if header.to_json() != stored:
-            self._client.hset(self._state, "header", header.to_json())
+            is_wider = header.window_seconds > agreed_header(stored, settings, None).window_seconds
+            fields = {"header": header.to_json(), **({"widening": b"1"} if is_wider else {})}
+            self._client.hset(self._state, mapping=fields)
         return header
 
-    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+    def _finish_widening(self) -> None:
+        """Keys keep the expiry that they were written with, so a wider window must renew them."""
+        with self._errors():
+            if not self._client.hexists(self._state, "widening"):
+                return
+            self.update(lambda _: (None, None))  # waits for a write under the old window
+            names = self._client.scan_iter(self._layout.expiring_pattern, count=5000)
+            while some := list(islice(names, 5000)):
+                self._send(("PEXPIRE", name, self._window_ms()) for name in some)
+            self._client.hdel(self._state, "widening")
+
+    def now(self) -> int:
+        return self._tick_from(self._send([_eval(_TIME, [self._state])])[0])
+
+    def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         lease_seconds = LEASE_SECONDS
         while True:
-            last = self._begin(lease_seconds)
-            changes, result = decide(last)
-            if changes is None or self._commit(last, changes):
-                applied = changes.tick if changes else last
+            version, times = self._begin(lease_seconds)
+            changes, result = decide(times)
+            if changes is None or self._commit(version, changes, times):
+                applied = changes.tick if changes else version
                 self._send([_eval(_FINISH, [self._state, self._lease], self._owner, applied)])
                 return result
             lease_seconds *= 2  # it ran out, and another wrote
@@ -119,50 +151,76 @@ class RedisStore:
     def size_bytes(self) -> int:
         return sum(node.get("used_memory", 0) for node in self._memory_reports())
 
-    def warnings(self) -> list[str]:
-        policies = {
-            node["maxmemory_policy"]
-            for node in self._memory_reports()
-            if "maxmemory_policy" in node
-        }
-        return [
-            f"Redis has maxmemory-policy {policy}: when full it will silently drop articles,"
-            " and their duplicates will pass as new. Set it to noeviction"
-            for policy in sorted(policies - {"noeviction"})
-        ]
+    def check_writable(self) -> None:
+        self._send(("SET", name, 1, "PX", 1000) for name in self._layout.probes)
 
     def close(self) -> None:
         """A later call connects anew."""
         if client := vars(self).pop("_client", None):
             client.close()
 
-    def _begin(self, lease_seconds: int) -> int:
+    def _begin(self, lease_seconds: int) -> tuple[int, Times]:
+        """Takes the lease. The version is the tick of the last commit, which only ever rises."""
         keys, deadline = [self._state, self._lease], time.monotonic() + _LONGEST_WAIT_SECONDS
         begin = _eval(_BEGIN, keys, self._owner, lease_seconds * 1000, self.header.to_json())
         while not (state := self._send([begin])[0]):
             if time.monotonic() > deadline:
                 raise ServiceError(f"Redis at {self._address}: too busy to give this writer a turn")
             time.sleep(random.uniform(0, _POLL_SECONDS))
-        stored, last, pending = state
+        stored, version, pending, newest, server_time = state
         self.header = agreed_header(stored, self._settings, self._shaping)
+        times = self._times(self._tick_from(server_time), int(version), int(newest))
         if pending:
-            self._apply(msgspec.msgpack.decode(pending, type=Changes))
-        return int(last)
+            try:
+                self._apply(msgspec.msgpack.decode(pending, type=Changes), times)
+            except msgspec.DecodeError:
+                self.troubles.report("damaged-record", "the store's last commit is damaged")
+        return int(version), times
 
-    def _commit(self, last: int, changes: Changes) -> bool:
+    def _tick_from(self, server_time: list[bytes]) -> int:
+        if self._clock:
+            return tick_at(self._clock())
+        now = tick_at(int(server_time[0]) + int(server_time[1]) / 1e6)
+        if abs(tick_at(time.time()) - now) > TOLERANCE_TICKS:
+            message = f"this machine's clock is not that of Redis at {self._address}, which is used"
+            self.troubles.report("clock", message)
+        return now
+
+    def _times(self, now: int, version: int, newest: int) -> Times:
+        if version > now + TOLERANCE_TICKS:
+            self.troubles.report("clock", written_ahead(version))
+        # To follow a tick that is over a window ahead would stop expiry.
+        latest = now + max(window_ticks(self.header), TOLERANCE_TICKS)
+        last = next(tick for tick in (version, newest, now) if tick <= latest)
+        return Times(now, last, trusted=now)
+
+    def _commit(self, version: int, changes: Changes, times: Times) -> bool:
+        newest, changes.tick = changes.tick, max(changes.tick, version + 1)
         encoded = msgspec.msgpack.encode(changes)
-        [committed] = self._send([_eval(_COMMIT, [self._state], last, changes.tick, encoded)])
+        commit = _eval(_COMMIT, [self._state], version, changes.tick, encoded, newest)
+        [committed] = self._send([commit])
         if committed:
-            self._apply(changes)
+            self._apply(changes, times)
         return bool(committed)
 
-    def _apply(self, changes: Changes) -> None:
-        window_ms = round(self.header.window_seconds * 1000)
-        horizon = changes.tick - window_ticks(self.header)
+    def _apply(self, changes: Changes, times: Times) -> None:
+        expiry = (self._window_ms(), times.trusted - window_ticks(self.header))
         self._send(
-            _eval(_APPLY, [key for key, _ in writes], *[w for _, w in writes], window_ms, horizon)
+            _eval(_APPLY, [key for key, _ in writes], *[w for _, w in writes], *expiry)
             for writes in self._layout.writes_by_shard(changes)
         )
+
+    def _window_ms(self) -> int:
+        return round(self.header.window_seconds * 1000)
+
+    def _warn_of_eviction(self) -> None:
+        policies = {node.get("maxmemory_policy", "noeviction") for node in self._memory_reports()}
+        for policy in sorted(policies - {"noeviction"}):
+            log.warning(
+                "Redis has maxmemory-policy %s: when full it will silently drop articles,"
+                " and their duplicates will pass as new. Set it to noeviction",
+                policy,
+            )
 
     def _send(self, commands: Iterable[Command]) -> list[Any]:
         """One round trip to each server involved."""

@@ -31,6 +31,9 @@ class Layout:
         buckets = header.capacity * _BUCKETS_PER_100_ARTICLES[header.shaping["matching"]] // 100
         self._buckets = max(_FEWEST_BUCKETS, buckets)
         self.record_pattern = f"{namespace}:{{?}}:" + "[0-9a-f]" * 12
+        self.probes = [prefix + b"writable" for prefix in self._prefixes]
+        # Records, lists of copies and buckets; not `applied`, `lease` or `state`.
+        self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp][0-9a-f]*"
 
     def record(self, ref: Ref) -> bytes:
         return self._prefixes[_shard_of(ref)] + ref.hex().encode()

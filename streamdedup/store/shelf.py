@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.match.pair import Side
 from streamdedup.store.base import Ref, Store
-from streamdedup.store.records import Record, decode_record
+from streamdedup.store.records import Record, sound_records
 
 
 class Shelf:
@@ -19,7 +19,10 @@ class Shelf:
     def load(self, refs: Collection[Ref]) -> None:
         """These records and their stories' heads, in two round trips."""
         self._fetch(refs)
-        self._fetch({record.story for record in self._records.values()} - set(refs))
+        self._fetch({ref for r in self._records.values() for ref in (r.story, r.ref)} - set(refs))
+        for ref, record in self._records.items():
+            if ref > record.ref:  # a copy that keeps the record alive; the first is up to date
+                self._records[ref] = self._records.get(record.ref, record)
 
     def put(self, ref: Ref, record: Record) -> None:
         self._records[ref] = self._record_of[id(record.article)] = record
@@ -36,7 +39,7 @@ class Shelf:
 
     def is_live(self, record: Record) -> bool:
         """False for a head that is kept only for its story's sake."""
-        return record.ref >= self._horizon
+        return record.last_seen >= self._horizon
 
     def side(self, record: Record) -> Side:
         if record.ref not in self._sides:
@@ -45,5 +48,5 @@ class Shelf:
 
     def _fetch(self, refs: Collection[Ref]) -> None:
         if refs:
-            for ref, data in self._store.records(refs).items():
-                self.put(ref, decode_record(data))
+            for ref, record in sound_records(self._store, self._store.records(refs).items()):
+                self.put(ref, record)

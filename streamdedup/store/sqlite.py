@@ -1,6 +1,7 @@
 """The embedded store: SQLite, temporary or in a file."""
 
 import sqlite3
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,9 @@ import msgspec
 from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.settings import Settings
 from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Changes, Ref, T, ref_at, window_ticks
+from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, moment_of, tick_at, written_ahead
 from streamdedup.store.header import Header, agreed_header
+from streamdedup.store.troubles import Troubles
 
 _APPLICATION_ID = int.from_bytes(b"sdup")
 _BUSY_SECONDS = 60
@@ -24,6 +27,9 @@ _CACHE_KIB = 1024 * 1024
 _TEMPORARY_CACHES_KIB = {"main": 64 * 1024, "lookup": 2 * 1024 * 1024}
 # For each key written, this many are checked for expiry, so the sweep outruns the writing.
 _SWEEP_RATIO = 4
+# A leap of the clock looks just like a long rest. So a time is trusted only once writing has gone
+# on past it for this share of a window, and deleting lags expiry by as much.
+_TRUSTED_AFTER_WINDOWS = 1 / 7
 
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS {state} (header BLOB NOT NULL, began, tick, swept)",
@@ -33,11 +39,17 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS {copies} (ref BLOB PRIMARY KEY, story BLOB) WITHOUT ROWID",
     "CREATE INDEX IF NOT EXISTS {copies_by_story} ON {copies} (story, ref)",
 )
+# Bytes, whatever damage has left in the column.
+_DATA = "CAST(coalesce(data, '') AS BLOB)"
 _TABLES = ("state", "postings", "records", "records_by_age", "copies", "copies_by_story")
 
 
 class SqliteStore:
-    def __init__(self, settings: Settings, shaping: dict[str, str] | None) -> None:
+    def __init__(
+        self, settings: Settings, shaping: dict[str, str] | None, clock: Clock | None
+    ) -> None:
+        self.troubles = Troubles()
+        self._clock = clock or time.time
         # To SQLite an empty name is a temporary database, which spills to disk when large.
         self._path = str(settings.store or "")
         self._names = {table: f'"{settings.namespace}:{table}"' for table in _TABLES}
@@ -87,23 +99,29 @@ class SqliteStore:
                 self._run("INSERT INTO {state} VALUES (?, NULL, 0, 0)", header.to_json())
         return header
 
-    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+    def now(self) -> int:
+        return tick_at(self._clock())
+
+    def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         with self._transaction():
             stored, last = self._run("SELECT header, tick FROM {state}").fetchone()
             self.header = msgspec.json.decode(stored, type=Header)  # the window may have changed
-            changes, result = decide(last)
+            changes, result = decide(times := self._times(last))
             if changes is not None:
                 self._write(changes)
-                self._sweep(changes)
+                self._sweep(changes, times.trusted - window_ticks(self.header))
         return result
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
-        query = "SELECT p.key, list FROM json_each(?) CROSS JOIN {postings} p ON p.key = value"
+        query = (
+            "SELECT p.key, CAST(list AS BLOB) FROM json_each(?)"
+            " CROSS JOIN {postings} p ON p.key = value"
+        )
         with self._errors():
             return dict(self._run(query, _as_json(sorted(keys))))
 
     def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
-        query = "SELECT ref, data FROM json_each(?) CROSS JOIN {records} ON ref = value"
+        query = f"SELECT ref, {_DATA} FROM json_each(?) CROSS JOIN {{records}} ON ref = value"
         with self._errors():
             rows = self._run(query, _as_json([int.from_bytes(ref) for ref in refs]))
             return {ref_at(tick): data for tick, data in rows}
@@ -115,7 +133,7 @@ class SqliteStore:
 
     def all_records(self) -> Iterator[tuple[Ref, bytes]]:
         # In pages, so that no read lock is held while the caller works.
-        query = "SELECT ref, data FROM {records} WHERE ref > ? ORDER BY ref LIMIT 1000"
+        query = f"SELECT ref, {_DATA} FROM {{records}} WHERE ref > ? ORDER BY ref LIMIT 1000"
         tick = -1
         with self._errors():
             while page := self._run(query, tick).fetchall():
@@ -129,11 +147,34 @@ class SqliteStore:
                 for name in self._databases
             )
 
-    def warnings(self) -> list[str]:
-        return []
+    def check_writable(self) -> None:
+        with self._transaction():
+            # SQLite skips a write that changes nothing.
+            self._run("UPDATE {state} SET swept = swept + 1")
+            self._run("UPDATE {state} SET swept = swept - 1")
 
     def close(self) -> None:
         self._db.close()
+
+    def _times(self, last: int) -> Times:
+        now, window = self.now(), window_ticks(self.header)
+        trial = round(_TRUSTED_AFTER_WINDOWS * window)
+        if last > now + TOLERANCE_TICKS:
+            self.troubles.report("clock", written_ahead(last))
+            first_ahead = self._value("SELECT min(written) FROM {records} WHERE written > ?", now)
+            if first_ahead >= max(last - trial, now + TOLERANCE_TICKS):
+                last = now  # the leap was never trusted, so time goes on from before it
+        elif 0 < last < now - window and self._path:
+            self.troubles.report(
+                "clock",
+                f"the store was last written on {moment_of(last):%Y-%m-%d}, over a window ago by"
+                " this clock, so its articles have expired. If the clock is wrong, they come back"
+                " once it is set right",
+            )
+        # In time the clock reaches what a wrong one wrote, and must not reuse its refs.
+        taken = self._value("SELECT max(ref) FROM {records} WHERE ref <= ?", now + TOLERANCE_TICKS)
+        trusted = self._value("SELECT max(written) FROM {records} WHERE written <= ?", now - trial)
+        return Times(now, max(last, taken), trusted)
 
     def _write(self, changes: Changes) -> None:
         tick, records = changes.tick, changes.records
@@ -152,7 +193,7 @@ class SqliteStore:
         )
         self._run_many("REPLACE INTO {copies} (story, ref) VALUES (?, ?)", changes.joined)
         self._run_many("DELETE FROM {copies} WHERE story = ? AND ref = ?", changes.left)
-        self._run("UPDATE {state} SET began = coalesce(began, ?), tick = ?", tick, tick)
+        self._run("UPDATE {state} SET began = min(coalesce(began, ?), ?), tick = ?", *[tick] * 3)
 
     def _write_postings(self, postings: dict[int, bytes]) -> None:
         # Most keys have one posting. Those go in one statement, at a fraction of the cost a row.
@@ -166,8 +207,7 @@ class SqliteStore:
         self._run_many("REPLACE INTO {postings} VALUES (?, ?)", [row for row in others if row[1]])
         self._run_many("DELETE FROM {postings} WHERE key = ?", [(k,) for k, v in others if not v])
 
-    def _sweep(self, changes: Changes) -> None:
-        horizon = changes.tick - window_ticks(self.header)
+    def _sweep(self, changes: Changes, horizon: int) -> None:
         if horizon < self._value("SELECT began FROM {state}"):
             return
         self._run("DELETE FROM {records} WHERE written < ?", horizon)
@@ -192,8 +232,8 @@ class SqliteStore:
         if rows:
             self._db.executemany(statement.format_map(self._names), rows)
 
-    def _value(self, query: str) -> int:
-        return int(self._run(query).fetchone()[0])
+    def _value(self, query: str, *values: object) -> int:
+        return int(self._run(query, *values).fetchone()[0] or 0)
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -3,11 +3,13 @@
 No other process reads it, so changes can wait in memory and go to SQLite in bulk.
 """
 
+import time
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
 from streamdedup.settings import Settings
 from streamdedup.store.base import Changes, Ref, T
+from streamdedup.store.clock import Clock, Times
 from streamdedup.store.sqlite import SqliteStore
 
 K = TypeVar("K")
@@ -17,17 +19,25 @@ RECORDS_IN_MEMORY = 10_000
 
 
 class TemporaryStore:
-    def __init__(self, settings: Settings, shaping: dict[str, str] | None) -> None:
-        self._database = SqliteStore(settings, shaping)
+    def __init__(
+        self, settings: Settings, shaping: dict[str, str] | None, clock: Clock | None
+    ) -> None:
+        start = time.time() - time.monotonic()  # so that setting the system's clock changes nothing
+        self._database = SqliteStore(settings, shaping, clock or (lambda: start + time.monotonic()))
         self._has_spilled = False
         self._waiting = Changes(tick=0)
         self.header = self._database.header
+        self.troubles = self._database.troubles
 
-    def update(self, decide: Callable[[int], tuple[Changes | None, T]]) -> T:
+    def now(self) -> int:
+        return self._database.now()
+
+    def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         # Before deciding, so that a full disk fails the update with none of it written.
         if len(self._waiting.records) >= RECORDS_IN_MEMORY:
             self._spill()
-        changes, result = decide(self._waiting.tick)
+        now = self.now()
+        changes, result = decide(Times(now, self._waiting.tick, trusted=now))
         if changes is not None:
             self._waiting.extend(changes)
         return result
@@ -50,8 +60,8 @@ class TemporaryStore:
         self._spill()
         return self._database.size_bytes()
 
-    def warnings(self) -> list[str]:
-        return []
+    def check_writable(self) -> None:
+        self._database.check_writable()
 
     def close(self) -> None:
         self._database.close()

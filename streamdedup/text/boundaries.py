@@ -21,6 +21,8 @@ UNSPACED_ALPHABETS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 # One pattern for all who ask, as each with this many characters takes milliseconds to compile.
 _UNSPACED = re.compile(f"(?P<han>[{HAN}])|(?P<kana>[{KANA}])|(?P<alphabet>[{UNSPACED_ALPHABETS}])")
 _KANA_VOICING_MARKS = "\u3099\u309a"
+# Combining marks are among the characters that are not \w.
+_LONG_RUN = re.compile(r"((?:[^\w\0-\xff]|[\uff9e\uff9f]){100})")
 # Matches at a character between two digits if it is part of the figure.
 _INSIDE_A_FIGURE = re.compile(r"[.,'’٫٬]|(?<!\d{4})[ \u00a0\u2009\u202f]\d{3}(?!\d)").match
 
@@ -76,13 +78,18 @@ def unspaced_script_of(character: str) -> str | None:
     return found.lastgroup if found else None
 
 
+def nfkc(text: str) -> str:
+    """Normalising sorts a run of marks in quadratic time, so an absurd run is done in parts."""
+    return "".join([unicodedata.normalize("NFKC", part) for part in _LONG_RUN.split(text)])
+
+
 def _joined(texts: Sequence[str]) -> tuple[str, NDArray[np.intp]]:
     return "\n".join(["", *texts, ""]), np.cumsum([1, *(len(text) + 1 for text in texts)])
 
 
 def _nfkc(text: str) -> str:
     # NFKC would turn a Chinese pause into the comma that joins the digits of one figure.
-    return "，".join(unicodedata.normalize("NFKC", part) for part in text.split("，"))
+    return "，".join(map(nfkc, text.split("，")))
 
 
 def _classify(text: str) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:

@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 from streamdedup import limits
 from streamdedup.article import Article
-from streamdedup.errors import InvalidArticleError, SettingsError
+from streamdedup.errors import InvalidArticleError
 from streamdedup.text.html import has_markup, read_html
 from streamdedup.text.normalise import join_lines, without_urls
-from streamdedup.text.rulebook import Rules, any_of
+from streamdedup.text.patterns import Patterns
+from streamdedup.text.rulebook import Rules
 
-# Bylines and credits are short, and a bound keeps users' patterns cheap.
-_LONGEST_DROPPED_LINE = 200
-_LONGEST_DROPPED_ENDING = 60
 # A marker this early is the article's subject, not its footer.
 _EARLIEST_CUT = 40
 _OVERLONG_REFERENCE = re.compile("&#[0-9]{100,};?")
@@ -52,21 +50,13 @@ def _unescaped(text: str) -> str:
 
 class Cleaner:
     def __init__(self, rules: Rules) -> None:
-        try:
-            self._drops = re.compile(any_of(rules.drop_lines), re.I).fullmatch
-            self._ending = re.compile(f"(?:{any_of(rules.drop_endings)})$", re.I)
-        except re.error as error:
-            raise SettingsError(f"rules: the patterns clash with each other: {error}") from error
+        self._patterns = Patterns(rules)
         self._markers = rules.cut_after
 
     def clean(self, text: Text) -> Text:
         body = self._before_markers(text.body[: limits.BODY_CHARACTERS])
-        lines = filter(None, map(str.strip, body.splitlines()))
-        body = join_lines(
-            [line for line in lines if len(line) > _LONGEST_DROPPED_LINE or not self._drops(line)]
-        )
-        if ending := self._ending.search(body, max(0, len(body) - _LONGEST_DROPPED_ENDING)):
-            body = body[: ending.start()].rstrip()
+        lines = self._patterns.kept_lines(list(filter(None, map(str.strip, body.splitlines()))))
+        body = self._patterns.without_ending(join_lines(lines))
         return Text(without_urls(text.title[: limits.TITLE_CHARACTERS]), without_urls(body))
 
     def _before_markers(self, body: str) -> str:

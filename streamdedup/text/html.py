@@ -1,6 +1,7 @@
 """The main text of a page or fragment."""
 
 import re
+from itertools import count
 from typing import NamedTuple
 
 from resiliparse.extract.html2text import extract_plain_text
@@ -16,6 +17,9 @@ _PAGE = re.compile(r"<(?:html|body|head|main|nav|footer)[\s>]", re.I)
 _COSTLY_TAG = re.compile(
     r"<(/?)(?:b|big|code|em|font|i|nobr|option|s|small|strike|strong|tt|u)(?=[\s/>])", re.I
 )
+# The parser merges the attributes of each repeat into the first, in quadratic time.
+_ROOT_TAG = re.compile(r"<(?:html|body)(?=[\s/>])", re.I)
+_MOST_ROOT_TAGS = 6
 _ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
 # The group captures the first attribute past the limit; scripts are not markup.
 _START_TAG = re.compile(
@@ -62,6 +66,8 @@ def _parse(html: str) -> HTMLTree:
     if any(_START_TAG.findall(html)):
         detail = f"html has a tag with over {limits.HTML_ATTRIBUTES:,} attributes"
         raise InvalidArticleError("too-large", detail, "html")
+    roots = count(1)
+    html = _ROOT_TAG.sub(lambda tag: tag[0] if next(roots) <= _MOST_ROOT_TAGS else "<meta", html)
     tree = HTMLTree.parse(_COSTLY_TAG.sub(r"<\1span", html))
     _check_nesting(tree)
     return tree

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-from streamdedup.text.boundaries import unspaced_script_of
+from streamdedup.text.boundaries import nfkc, unspaced_script_of
 
 # Accents, Hebrew and Arabic vowel points, the Arabic stretch and variation selectors.
 # Indic and Thai marks are part of the spelling, and stay.
@@ -38,7 +38,7 @@ def fold(text: str) -> str:
     """Lower case, without accents or invisible characters, in simplified Chinese."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text).casefold().translate(_FOLDED)
+    return nfkc(text).casefold().translate(_FOLDED)
 
 
 def spelling(token: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 
@@ -32,7 +32,7 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def load_rules(user_rules: Mapping[str, Mapping[str, object]]) -> dict[str, Rules]:
     """Rules by language."""
-    by_language = dict(_shipped_rules())
+    by_language = dict(shipped_rules())
     for language, table in user_rules.items():
         by_language[language] = by_language.get(language, Rules()) + _checked(language, table)
     return by_language
@@ -43,12 +43,12 @@ def merged(by_language: Mapping[str, Rules]) -> Rules:
     return sum((by_language[language] for language in sorted(by_language)), Rules())
 
 
-def any_of(patterns: tuple[str, ...]) -> str:
-    return "|".join(f"(?:{pattern})" for pattern in patterns)
+def any_of(patterns: Iterable[str]) -> str:
+    return "|".join(f"(?:{pattern})" for pattern in sorted(patterns))
 
 
 @cache
-def _shipped_rules() -> dict[str, Rules]:
+def shipped_rules() -> dict[str, Rules]:
     return {
         file.name.removesuffix(".toml"): msgspec.convert(
             tomllib.loads(file.read_text(encoding="utf-8")), Rules

@@ -1,5 +1,7 @@
 """/metrics, /healthz and /readyz."""
 
+import faulthandler
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -12,6 +14,8 @@ from streamdedup.errors import ServiceError
 
 # Longer than any one call to a server may take.
 STALLED_SECONDS = 120
+# After this long without a beat, the process prints where it hangs and ends.
+HUNG_SECONDS = 150
 
 
 class Health:
@@ -20,10 +24,26 @@ class Health:
     def __init__(self) -> None:
         self.is_started = False
         self.failing: set[str] = set()
-        self.beat()
+        self.last_beat = time.monotonic()
+        self._watched_at: float | None = None
 
     def beat(self) -> None:
         self.last_beat = time.monotonic()
+        if self._watched_at is not None and self.last_beat > self._watched_at + 1:
+            self._watch()
+
+    @contextmanager
+    def ending_a_hung_process(self) -> Iterator[None]:
+        self._watch()
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    def _watch(self) -> None:
+        # Its timer is outside Python, so it fires even while C code holds the interpreter.
+        faulthandler.dump_traceback_later(HUNG_SECONDS, file=sys.__stderr__ or 2, exit=True)
+        self._watched_at = time.monotonic()
 
     def is_alive(self) -> bool:
         return time.monotonic() - self.last_beat < STALLED_SECONDS

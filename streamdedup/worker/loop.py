@@ -30,10 +30,11 @@ from streamdedup.worker.messages import (
     place_of,
 )
 from streamdedup.worker.outages import Outages
+from streamdedup.worker.poison import POISONOUS, poisonous_among
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Message, Sender
 from streamdedup.worker.transactions import TransactionalSender
-from streamdedup.worker.values import items_in_value
+from streamdedup.worker.values import items_in_record
 
 _STORE_PROBE_SECONDS = 3
 
@@ -88,7 +89,10 @@ class Worker:
         return records
 
     def _handle(self, records: list[ConsumerRecord]) -> None:
-        accepted, refused = self._prepare(records)
+        find_poison = partial(poisonous_among, records, self.receiver, self._try_to_read)
+        poisonous = self.outages.outlast("broker", find_poison)
+        accepted, refused = self._prepare([r for r in records if place_of(r) not in poisonous])
+        refused += [Refused(r, POISONOUS) for r in records if place_of(r) in poisonous]
         with self.metrics.timing("match"):
             outcomes: list[Outcome] = []
             for batch in batches_of((each.article for each in accepted), BATCH_SIZE):
@@ -107,13 +111,19 @@ class Worker:
             with self.metrics.timing("commit"):
                 self.outages.outlast("broker", self.receiver.commit)
 
+    def _try_to_read(self, records: list[ConsumerRecord]) -> None:
+        items = (item for record in records for item in items_in_record(record, self.mapper))
+        articles = (item.article for item in items if isinstance(item, Item))
+        for _ in self.engine.fingerprinter.prepare(articles):
+            self.outages.health.beat()
+
     def _prepare(self, records: list[ConsumerRecord]) -> tuple[list[Accepted], list[Refused]]:
         """A record that holds several bad articles is refused once."""
         with self.metrics.timing("decode"):
             items = [
                 (record, item)
                 for record in records
-                for item in items_in_value(record.value, place_of(record), self.mapper)
+                for item in items_in_record(record, self.mapper)
             ]
         accepted = []
         refused: dict[str, Refused] = {}
@@ -122,6 +132,7 @@ class Worker:
                 item.article for _, item in items if isinstance(item, Item)
             )
             for record, item in items:
+                self.outages.health.beat()
                 result = next(results) if isinstance(item, Item) else item.error
                 if isinstance(result, InvalidArticleError):
                     refused.setdefault(place_of(record), Refused(record, result))

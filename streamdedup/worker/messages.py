@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from streamdedup.article import FIELDS
+from streamdedup.article import FIELDS, Position
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Event, Original
 from streamdedup.inputs.items import Item, Refusal, items_in_json
@@ -19,6 +19,9 @@ from streamdedup.worker.sender import Message
 ConsumerRecord = Any
 # Gives the dead letter that is sent when a message is rejected for this reason.
 LastResort = Callable[[InvalidArticleError], Message]
+
+# The header by which `publish` says that it made the id up.
+ID_IS_POSITION = ("streamdedup.id", b"position")
 
 _STUB_BYTES = 256
 
@@ -41,7 +44,8 @@ def place_of(record: ConsumerRecord) -> str:
 def article_message(item: Item, topic: str, refuse: Callable[[Refusal], None]) -> Message:
     """Keyed by source and id, so that a correction stays behind what it corrects."""
     key = f"{item.article.source or ''}/{item.article.id}".encode()
-    return Message(topic, key, _value_of(item), [], lambda why: refuse(Refusal(item.place, why)))
+    headers = [ID_IS_POSITION] if isinstance(item.article.id, Position) else []
+    return Message(topic, key, _value_of(item), headers, lambda e: refuse(Refusal(item.place, e)))
 
 
 def _value_of(item: Item) -> bytes:
@@ -51,7 +55,9 @@ def _value_of(item: Item) -> bytes:
         read = items_in_json(value, "elsewhere", Mapper())
         return [each.article for each in read if isinstance(each, Item)] == [item.article]
 
-    fields = {name: value for name in FIELDS if (value := getattr(item.article, name)) is not None}
+    fields = {
+        name: str(value) for name in FIELDS if (value := getattr(item.article, name)) is not None
+    }
     if reads_back(value := item.record_as_json()) or reads_back(value := item.record_with(fields)):
         return value
     return msgspec.json.encode(fields)

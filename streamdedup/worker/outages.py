@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 class Outages:
     def __init__(self, health: Health, metrics: Metrics, stop: threading.Event) -> None:
-        self._health = health
+        self.health = health
         self._metrics = metrics
         self._stop = stop
 
@@ -28,19 +28,19 @@ class Outages:
         """Repeat a call until it works. Its error is raised only once the worker is to stop."""
         pause = _FIRST_PAUSE_SECONDS
         while True:
-            self._health.beat()
+            self.health.beat()
             try:
                 result = call()
             except ServiceError as error:
                 self._metrics.errors.labels(service).inc()
-                if service not in self._health.failing:
-                    self._health.failing.add(service)
+                if service not in self.health.failing:
+                    self.health.failing.add(service)
                     log.error("%s; waiting for it", error)
                 if self._stop.wait(random.uniform(pause / 2, pause)):
                     raise
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             else:
-                if service in self._health.failing:
-                    self._health.failing.remove(service)
+                if service in self.health.failing:
+                    self.health.failing.remove(service)
                     log.info("the %s is back", service)
                 return result

@@ -1,10 +1,11 @@
 """Consuming in a group, with offsets committed only on request."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka import OffsetAndMetadata
+from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import (
     CommitFailedError,
     IllegalGenerationError,
@@ -16,6 +17,7 @@ from kafka.errors import (
 from streamdedup.errors import ServiceError
 from streamdedup.worker.client_patches.headers import tolerate_bad_header_names
 from streamdedup.worker.client_patches.membership import Membership
+from streamdedup.worker.client_patches.poll_size import limit_poll_bytes
 from streamdedup.worker.client_patches.zipped_batches import limit_zipped_batches
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
@@ -47,6 +49,7 @@ class Receiver:
     def __init__(self, config: KafkaConfig, topic: str, group: str) -> None:
         tolerate_bad_header_names()
         limit_zipped_batches()
+        limit_poll_bytes()
         self._config, self._topic, self._group = config, topic, group
         self._consumer = config.consumer(group)
         self._membership = Membership(self._consumer, topic)
@@ -55,6 +58,8 @@ class Receiver:
         self.offsets: dict[Any, OffsetAndMetadata] = {}
 
     def poll(self) -> list[ConsumerRecord]:
+        self._membership.partitions_read |= {each.partition for each in self.offsets}
+        self.offsets = {}
         if self._is_broken:
             self._reconnect()
         self._is_broken = True  # a client that has raised, over a login for one, stays that way
@@ -71,18 +76,24 @@ class Receiver:
 
     def commit(self) -> None:
         """Mark the records of the last poll as done, or else have them delivered again."""
-        if self._is_broken:
-            self._reconnect()  # the new client owns no partition yet, and will read them again
-            return
-        try:
-            with self._config.errors(self._access()):
-                try:
-                    self._consumer.commit(self.offsets, timeout_ms=_CALL_MS)
-                except REBALANCED:
-                    log.info("the group was rebalanced; the last batch may be delivered again")
-        except ServiceError:
-            self._check_membership()
-            raise
+        self._commit(self.offsets)
+
+    def partitions_read(self) -> set[int]:
+        """Those of which a whole batch was handled since they were assigned."""
+        return self._membership.partitions_read
+
+    def note_at(self, record: ConsumerRecord) -> str:
+        """What `leave_note` wrote in this record's partition, unless a commit has followed."""
+        partition = TopicPartition(record.topic, record.partition)
+        with self._asking_the_coordinator():
+            committed = self._consumer.committed(partition, metadata=True, timeout_ms=_CALL_MS)
+        return (committed and committed.metadata) or ""
+
+    def leave_note(self, first: ConsumerRecord, note: str) -> None:
+        """`first` is its partition's first record in the last poll, so the offset stays."""
+        partition = TopicPartition(first.topic, first.partition)
+        if partition in self.offsets:  # else the client was replaced
+            self._commit({partition: OffsetAndMetadata(first.offset, note, -1)})
 
     def rewind(self) -> None:
         """Give up on the last poll, and go on from the committed offsets."""
@@ -103,6 +114,25 @@ class Receiver:
     def close(self) -> None:
         with suppress(KafkaError):
             self._consumer.close(autocommit=False, timeout_ms=_CALL_MS)
+
+    def _commit(self, offsets: dict[Any, OffsetAndMetadata]) -> None:
+        with self._asking_the_coordinator():
+            try:
+                if self.offsets:  # a new client owns no partition yet, and will read them again
+                    self._consumer.commit(offsets, timeout_ms=_CALL_MS)
+            except REBALANCED:
+                log.info("the group was rebalanced; the last batch may be delivered again")
+
+    @contextmanager
+    def _asking_the_coordinator(self) -> Iterator[None]:
+        if self._is_broken:
+            self._reconnect()
+        try:
+            with self._config.errors(self._access()):
+                yield
+        except ServiceError:
+            self._check_membership()
+            raise
 
     def _check_membership(self) -> None:
         membership = self._membership

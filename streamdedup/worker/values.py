@@ -1,11 +1,14 @@
 """From a Kafka record's value to the articles in it."""
 
 import re
+from dataclasses import replace
 
+from streamdedup.article import Position
 from streamdedup.errors import InvalidArticleError
-from streamdedup.inputs.items import Item, Refusal, items_in_json
+from streamdedup.inputs.items import Item, Refusal, at_most_a_request, items_in_json
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.worker.client_patches.zipped_batches import UnreadBatch
+from streamdedup.worker.messages import ID_IS_POSITION, ConsumerRecord, place_of
 
 # Schema Registry's serialisers write a zero and four bytes of schema id before the data. JSON in
 # UTF-16 or 32 can start with a zero too, but has more of them further on.
@@ -20,6 +23,17 @@ _NOT_JSON = InvalidArticleError(
 )
 
 
+def items_in_record(record: ConsumerRecord, mapper: Mapper) -> list[Item | Refusal]:
+    items = items_in_value(record.value, place_of(record), mapper)
+    return [_with_position(item) for item in items] if ID_IS_POSITION in record.headers else items
+
+
+def _with_position(item: Item | Refusal) -> Item | Refusal:
+    if isinstance(item, Refusal):
+        return item
+    return item._replace(article=replace(item.article, id=Position(item.article.id)))
+
+
 def items_in_value(value: bytes | None, place: str, mapper: Mapper) -> list[Item | Refusal]:
     if value is None:
         return [Refusal(place, InvalidArticleError("shape", "a tombstone, with no value"))]
@@ -29,4 +43,7 @@ def items_in_value(value: bytes | None, place: str, mapper: Mapper) -> list[Item
         value = value[_PREFIX_BYTES:]
     elif _BINARY(value) and not _WIDE_JSON(value):
         return [Refusal(place, _NOT_JSON)]
-    return list(items_in_json(value, place, mapper))
+    try:
+        return at_most_a_request(items_in_json(value, place, mapper))
+    except InvalidArticleError as error:
+        return [Refusal(place, error)]

@@ -19,6 +19,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._subscription = consumer._subscription
         self._changed_at = time.monotonic()
         self.has_joined = False
+        self.partitions_read: set[int] = set()  # to the end of a batch, since the last rebalance
         consumer.subscribe([topic], listener=self)
 
     def on_partitions_revoked(self, _: object) -> None:
@@ -27,6 +28,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_assigned(self, _: object) -> None:
         self._changed_at, self.has_joined = time.monotonic(), True
+        self.partitions_read = set()
 
     def rewind(self) -> None:
         """Make the next poll start from the committed offsets."""

@@ -1,0 +1,62 @@
+"""Standard output, and which of the lines written there are sure to have been read."""
+
+import os
+import select
+import stat
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from streamdedup import limits
+from streamdedup.errors import ServiceError
+from streamdedup.store.base import Ref
+
+# More than a pipe and its reader buffer: a line this far back has been taken in.
+_UNREAD_BYTES = limits.MEGABYTE
+_READER_LEAVES_WITHIN_MS = 100
+
+
+def write_lines(lines: Iterable[bytes]) -> None:
+    try:
+        sys.stdout.buffer.write(b"".join([line + b"\n" for line in lines]))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        raise ServiceError(f"cannot write the output: {error.strerror}") from error
+
+
+class Unconfirmed:
+    """The articles that were printed, but may still lie in a buffer that nobody will read."""
+
+    def __init__(self, confirm: Callable[[list[Ref]], None]) -> None:
+        self._confirm = confirm
+        self._ends: dict[Ref, int] = {}  # where each one's line ends in the output
+        self._written = 0
+
+    def __contains__(self, ref: Ref) -> bool:
+        return ref in self._ends
+
+    def add(self, ref: Ref, line: bytes) -> None:
+        self._written += len(line)
+        self._ends[ref] = self._written
+
+    def confirm(self, is_at_rest: bool) -> None:
+        """Call it after each write. At a pause or the end of the input, it confirms all it can."""
+        safe_until = self._written - _UNREAD_BYTES
+        if is_at_rest and self._ends and _is_still_read():
+            safe_until = self._written
+        refs = [ref for ref, end in self._ends.items() if end <= safe_until]
+        self._confirm(refs)
+        for ref in refs:
+            del self._ends[ref]
+
+
+def _is_still_read() -> bool:
+    """False for a pipe whose reader leaves, as `head` does, without taking all that was written."""
+    with suppress(OSError, AttributeError):  # not a real file, or a system without `poll`
+        if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+            pipe = select.poll()
+            pipe.register(sys.stdout, select.POLLERR)
+            return not pipe.poll(_READER_LEAVES_WITHIN_MS)
+    return True

@@ -1,0 +1,25 @@
+"""What a store works around, but its operator should know of."""
+
+import logging
+from collections.abc import Callable
+from typing import Literal
+
+Trouble = Literal["clock", "damaged-record"]
+
+_MOST_MESSAGES = 100
+
+log = logging.getLogger(__name__)
+
+
+class Troubles:
+    """Logs each message once, and tells `on_report` every time."""
+
+    def __init__(self) -> None:
+        self.on_report: Callable[[Trouble], None] = lambda _: None
+        self._logged: set[str] = set()
+
+    def report(self, trouble: Trouble, message: str) -> None:
+        self.on_report(trouble)
+        if message not in self._logged and len(self._logged) < _MOST_MESSAGES:
+            self._logged.add(message)
+            log.warning("%s", message)

@@ -1,0 +1,23 @@
+"""The worker, but an article with the id `dies` kills it, and one with `hangs` hangs it."""
+
+import os
+import re
+import signal
+
+from streamdedup.cli import main
+from streamdedup.fingerprint import fingerprinter
+from streamdedup.worker import health
+
+plain_text = fingerprinter.plain_text
+
+
+def fragile(article):
+    if article.id == "dies":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if article.id == "hangs":
+        re.fullmatch("(a+)+b", "a" * 99)
+    return plain_text(article)
+
+
+fingerprinter.plain_text, health.HUNG_SECONDS = fragile, 6
+main()

@@ -1,0 +1,127 @@
+"""No input within the limits stalls a reader. benchmarks/shapes.py measures the time."""
+
+import gzip
+import sys
+import tracemalloc
+import unicodedata
+from unittest.mock import Mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.inputs.files import FileReader
+from streamdedup.inputs.payloads import Mapper
+from streamdedup.pipeline import in_batches, prepare_here
+from streamdedup.text import boundaries, html
+from streamdedup.worker.values import items_in_value
+from tests.awkward import SHAPES, feed, record
+from tests.texts import EN
+
+FINGERPRINTER = Fingerprinter(Settings())
+
+
+def work_on(path, content):
+    """Calls made, and the peak of memory."""
+    calls = 0
+
+    def count(*_):
+        nonlocal calls
+        calls += 1
+
+    path.write_text(content, encoding="utf-8")
+    tracemalloc.start()
+    sys.setprofile(count)
+    try:
+        list(prepare_here(FINGERPRINTER, in_batches(FileReader().read([str(path)]))))
+        return calls, tracemalloc.get_traced_memory()[1]
+    finally:
+        sys.setprofile(None)
+        tracemalloc.stop()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SHAPES)
+@settings(max_examples=3)
+@given(count=st.integers(200, 1000))
+def test_ten_times_the_input_is_about_ten_times_the_work(tmp_path, name, count):
+    path, shape = tmp_path / name, SHAPES[name]
+    work_on(path, shape(count))  # loads what is loaded once
+    small, large = work_on(path, shape(count)), work_on(path, shape(10 * count))
+    assert large[0] < 15 * small[0]
+    assert large[1] < 15 * small[1]
+
+
+@pytest.mark.parametrize("tag", ["body", "html"])
+def test_the_parser_is_spared_repeated_root_tags(tag):
+    tree = html._parse(SHAPES[f"{tag} tags.html"](5000))
+    assert len(tree.document.query_selector(tag).attrs) <= 600
+    assert tree.body.text == "x" * 50
+
+
+@pytest.mark.parametrize("run", ["\u0f73", "\u0301\u0316", "\uff9e\u0301"])
+def test_normalising_is_spared_long_runs_of_marks(monkeypatch, run):
+    monkeypatch.setattr(boundaries, "unicodedata", spy := Mock(wraps=unicodedata))
+    FINGERPRINTER.prepare_all([Article(text="ｶ" + run * 2000)])
+    assert 50 < max(len(call.args[1]) for call in spy.normalize.call_args_list) < 200
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "message"),
+    [
+        ("entities.rss", 9_000, "entities expand to too much"),
+        ("empty objects.jsonl", 2_000_000, "objects and arrays"),
+        ("bad lines.jsonl", 1_000_000, "10,000 records in a row were refused"),
+        ("fields.jsonl", 20_000, "over 10,000 fields"),
+    ],
+)
+def test_what_cannot_be_articles_is_refused(cli, tmp_path, name, count, message):
+    (path := tmp_path / f"{name}.gz").write_bytes(gzip.compress(SHAPES[name](count).encode()))
+    assert message in cli("scan", path, status=1).stderr.splitlines()[-2]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("blank lines.rss", 200_000), ("categories.rss", 30_000)]
+)
+def test_a_padded_feed_is_read_with_little_work(tmp_path, name, count):
+    assert work_on(tmp_path / name, SHAPES[name](count))[0] < 500_000
+    [item] = FileReader().read([str(tmp_path / name)])
+    assert item.article.title == "Ferry news of the day"
+
+
+def test_a_feed_may_have_entities_of_its_own_and_of_html_but_opens_no_file(tmp_path):
+    (secret := tmp_path / "secret").write_text("s3cret")
+    entities = f'<!DOCTYPE rss [<!ENTITY own "Averly"><!ENTITY file SYSTEM "{secret.as_uri()}">]>'
+    text = "<description>&own; caf&eacute; AT&T &amp; co &file;</description>"
+    (path := tmp_path / "a.rss").write_text(feed(text, entities))
+    [item] = FileReader().read([str(path)])
+    assert item.article.text == "Averly café AT&T & co"
+
+
+def test_a_kafka_record_of_countless_articles_is_refused_once():
+    value = b"[" + b'{"text": "a"},' * limits.REQUEST_ARTICLES + b"{}]"
+    [refusal] = items_in_value(value, "place", Mapper())
+    assert refusal.error.cause == "too-large"
+
+
+@pytest.mark.parametrize("field", ["text", "not text"])
+def test_memory_follows_the_largest_line_and_not_the_batch(tmp_path, field):
+    with (path := tmp_path / "a.jsonl").open("w") as file:
+        file.writelines([record(**{field: "a b c", "unused": "x" * limits.MEGABYTE})] * 60)
+    tracemalloc.start()
+    assert sum(map(len, in_batches(FileReader().read([str(path)])))) == 60
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * limits.MEGABYTE
+
+
+@pytest.mark.parametrize("kind", ["drop_lines", "drop_endings"])
+def test_a_rule_that_backtracks_for_ever_costs_only_its_article(kind):
+    rules = {"en": {kind: [r"(\w+\s?)+ reporting", "(a|aa)+b"]}}
+    with Detector(Settings(rules=rules)) as detector:
+        line = "Several correspondents contributed throughout the weekend."
+        assert detector.process(Article(text=f"{EN.body}\n{line}")).type == "new-story"
+        with pytest.raises(InvalidArticleError, match=r"rule '\(a\|aa\)\+b' takes too long"):
+            detector.process(Article(text=f"{EN.body}\n{'a' * 57}cbc"))
