@@ -178,7 +178,7 @@ def test_a_damaged_record_is_named_counted_and_removable(cli, lasting_store, dam
         damaged = {ref: damage(data)}
         engine.store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
         assert statistics(engine.store)["damaged"] == 1
-    for command in (("stats",), ("forget", "brief-3"), ("scan", EXAMPLE_FEED)):
+    for command in (("stats",), ("scan", EXAMPLE_FEED), ("forget", "brief-3")):
         assert f"record {ref.hex()} is damaged" in cli(*command, *store).stderr
     assert cli("forget", "--damaged", *store).stdout == "removed 1 damaged records\n"
     assert json.loads(cli("stats", "--json", *store).stdout)["damaged"] == 0

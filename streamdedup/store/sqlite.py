@@ -162,7 +162,9 @@ class SqliteStore:
         if last > now + TOLERANCE_TICKS:
             self.troubles.report("clock", written_ahead(last))
             first_ahead = self._value("SELECT min(written) FROM {records} WHERE written > ?", now)
-            if first_ahead >= max(last - trial, now + TOLERANCE_TICKS):
+            # With nothing written before now, it is this clock that is behind.
+            has_past = self._value("SELECT max(written) FROM {records} WHERE written <= ?", now)
+            if has_past and first_ahead >= max(last - trial, now + TOLERANCE_TICKS):
                 last = now  # the leap was never trusted, so time goes on from before it
         elif 0 < last < now - window and self._path:
             self.troubles.report(
