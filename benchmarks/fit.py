@@ -2,7 +2,7 @@
 
     python -m benchmarks.fit --labels PAIRS.csv FEED... [--write] [--end-to-end]
 
-Each feed runs through the detector on its own, so that a pair's signals see the furniture that
+Each feed runs through the detector on its own, so that a pair's signals see the boilerplate that
 the stream had shown by then. Every pair is also fitted bare, without source and date, so that
 feeds which lack them are served too.
 """
@@ -20,18 +20,18 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.feeds import prepared_feed, without_labels
 from streamdedup import Settings
-from streamdedup.detector import Engine
-from streamdedup.evaluation import LabelledPair, Replay, Score, read_labels
+from streamdedup.engine.candidates import boilerplate_witnesses
+from streamdedup.engine.engine import Engine
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index.keys import keys_of
+from streamdedup.index.postings import Index
+from streamdedup.index.record_cache import RecordCache
+from streamdedup.index.records import Record
 from streamdedup.match import verifier
-from streamdedup.match.pair import Side
+from streamdedup.match.pair import Unpacked
 from streamdedup.match.signals import Signals
-from streamdedup.shortlist import furniture_witnesses
 from streamdedup.store.clock import Times
-from streamdedup.store.index import Index
-from streamdedup.store.keys import keys_of
-from streamdedup.store.records import Record
-from streamdedup.store.shelf import Shelf
+from streamdedup.tools.evaluate import LabelledPair, Replay, Score, read_labels
 
 # A false merge hides news from readers.
 FALSE_MERGE_COST = 1.4
@@ -58,23 +58,23 @@ def examples_in(name: str, feed: list[Prepared], pairs: list[LabelledPair]) -> I
         story_of |= {o.event.id: o.event.story_id for o in engine.process(feed[done:later])}
         done, old, new = later, feed[earlier], feed[later]
         others = [
-            Side(record.article).sketch
+            Unpacked(record.article).sketch
             for record in witnesses_for(new, engine)
             if record.story_id.hex() != story_of.get(old.fingerprint.id)
         ]
         for is_bare, (a, b) in enumerate([(new, old), without_labels([new, old])]):
-            verdict = verifier.verify(Side(a.fingerprint), Side(b.fingerprint), others)
+            verdict = verifier.verify(Unpacked(a.fingerprint), Unpacked(b.fingerprint), others)
             yield Example(name, pair, bool(is_bare), verdict)
 
 
 def witnesses_for(article: Prepared, engine: Engine) -> list[Record]:
     keys = keys_of(article.fingerprint, article.anchors)
-    hits, shelf = (
+    hits, records = (
         Index(engine.store, keys.every, Times(0, 0, 0)).hits(keys),
-        Shelf(engine.store, b""),
+        RecordCache(engine.store, b""),
     )
-    shelf.load(hits.reachable())
-    return furniture_witnesses(hits, shelf)
+    records.load(hits.reachable())
+    return boilerplate_witnesses(hits, records)
 
 
 def fit(examples: list[Example], dropped: str | None = None) -> dict[str, float]:

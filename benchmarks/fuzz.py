@@ -13,10 +13,11 @@ import atheris
 
 with atheris.instrument_imports(include=["streamdedup"]):
     from streamdedup import Settings
-    from streamdedup.detector import Engine
+    from streamdedup.engine.batching import in_batches
+    from streamdedup.engine.engine import Engine
+    from streamdedup.engine.pipeline import judged, prepare_here
     from streamdedup.inputs import feeds  # noqa: F401 (or it would be loaded uninstrumented)
     from streamdedup.inputs.files import FileReader
-    from streamdedup.pipeline import in_batches, judged, prepare_here
 
 from tests.awkward import SHAPES
 from tests.test_inputs import SAME_AS_CLEAN

@@ -14,7 +14,7 @@ import click
 import numpy as np
 
 from streamdedup import Article, Settings
-from streamdedup.detector import BATCH_SIZE, Engine, batches_of
+from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.settings import Matching
 from streamdedup.store.temporary import RECORDS_IN_MEMORY

@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
+from streamdedup.engine.batching import in_batches
+from streamdedup.engine.pipeline import prepare_here
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.payloads import Mapper
-from streamdedup.pipeline import in_batches, prepare_here
 from streamdedup.text import boundaries, html
 from streamdedup.worker.values import items_in_value
 from tests.awkward import SHAPES, feed, record

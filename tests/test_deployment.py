@@ -21,8 +21,8 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 from prometheus_client import generate_latest
 
 from streamdedup import Article, Settings
-from streamdedup.detector import Engine
-from streamdedup.metrics import Metrics
+from streamdedup.engine.engine import Engine
+from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.health import STALLED_SECONDS, Health
 from tests.rig import servers
 from tests.rig.kafka import Broker

@@ -10,10 +10,10 @@ from unittest.mock import Mock
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
+from streamdedup.index.stories import statistics
 from streamdedup.match import choice
 from streamdedup.store import temporary
-from streamdedup.store.browse import statistics
 from tests.rig import servers
 from tests.texts import EN, made_up, made_up_words
 

@@ -11,8 +11,8 @@ from redis.client import Pipeline
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from streamdedup import Detector, ServiceError, Settings, SettingsError
-from streamdedup.batch import Batch
-from streamdedup.detector import Engine
+from streamdedup.engine.batch import Batch
+from streamdedup.engine.engine import Engine
 from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from streamdedup import Article, Detector, Settings
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
+from streamdedup.index.records import decode_record, encode_record
+from streamdedup.index.stories import statistics
 from streamdedup.store.base import Changes
-from streamdedup.store.browse import statistics
-from streamdedup.store.records import decode_record, encode_record
 from tests.rig.servers import STREAMDEDUP
 from tests.test_store_contract import DAY, Timeline
 from tests.texts import EN, EXAMPLE_FEED, made_up, write_feed
@@ -174,12 +174,12 @@ def test_a_damaged_record_is_named_counted_and_removable(cli, lasting_store, dam
     store = ("--store", lasting_store.store, "--namespace", lasting_store.namespace)
     cli("scan", EXAMPLE_FEED, *store)
     with closing(Engine(lasting_store)) as engine:
-        ref, data = min(engine.store.all_records())
-        damaged = {ref: damage(data)}
+        record_id, data = min(engine.store.all_records())
+        damaged = {record_id: damage(data)}
         engine.store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
         assert statistics(engine.store)["damaged"] == 1
     for command in (("stats",), ("scan", EXAMPLE_FEED), ("forget", "brief-3")):
-        assert f"record {ref.hex()} is damaged" in cli(*command, *store).stderr
+        assert f"record {record_id.hex()} is damaged" in cli(*command, *store).stderr
     assert cli("forget", "--damaged", *store).stdout == "removed 1 damaged records\n"
     assert json.loads(cli("stats", "--json", *store).stdout)["damaged"] == 0
 

@@ -10,12 +10,12 @@ from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.simhash import simhashes
+from streamdedup.index.keys import keys_of
+from streamdedup.index.postings import Index
+from streamdedup.index.records import Record
 from streamdedup.store import open_store
-from streamdedup.store.base import ref_at
+from streamdedup.store.base import record_id_at
 from streamdedup.store.clock import Times
-from streamdedup.store.index import Index
-from streamdedup.store.keys import keys_of
-from streamdedup.store.records import Record
 from tests.texts import made_up
 
 hashes = st.integers(0, 2**64 - 1)
@@ -41,13 +41,15 @@ def test_the_vote_holds_for_as_many_features_as_an_article_can_have():
 
 @given(hashes, st.sets(few_bits, max_size=80), st.sets(hashes, max_size=5))
 def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers):
-    stored = {ref_at(n): h for n, h in enumerate({query ^ bits for bits in flips} | strangers, 1)}
+    stored = {
+        record_id_at(n): h for n, h in enumerate({query ^ bits for bits in flips} | strangers, 1)
+    }
     with closing(open_store(Settings(), FINGERPRINTER.shaping_settings())) as store:
         index = Index(store, [], Times(0, 0, 0))
-    for ref, simhash in stored.items():
+    for record_id, simhash in stored.items():
         article = replace(ARTICLE, simhash=simhash)
-        index.add(Record(article, ref), keys_of(article, Anchors([], [])))
+        index.add(Record(article, record_id), keys_of(article, Anchors([], [])))
     found = index.hits(keys_of(replace(ARTICLE, simhash=query), Anchors([], []))).near
     assert set(found) == {
-        ref for ref, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
+        record_id for record_id, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
     }

@@ -8,10 +8,10 @@ from datetime import timedelta
 import pytest
 
 from streamdedup import Article, Detector, Settings, SettingsError
-from streamdedup.detector import Engine, batches_of
-from streamdedup.store.base import Changes, ref_at
-from streamdedup.store.browse import read_story, statistics
-from streamdedup.store.forget import forget_article
+from streamdedup.engine.engine import Engine, batches_of
+from streamdedup.index.forget import forget_article
+from streamdedup.index.stories import read_story, statistics
+from streamdedup.store.base import Changes, record_id_at
 from tests.texts import EN, made_up, mixed_feed
 
 DAY = 86_400
@@ -73,11 +73,11 @@ def test_lists_of_any_length_come_back_as_last_written(store):
         now = engine.store.now()
         for tick in range(now, now + 30):
             postings = {
-                key: b"".join(ref_at(tick) + chance.randbytes(6) for _ in range(length))
+                key: b"".join(record_id_at(tick) + chance.randbytes(6) for _ in range(length))
                 for key in chance.sample(keys, 10)
                 for length in [chance.choice([0, 1, 1, 2, 3, chance.randrange(130)])]
             }
-            changes = Changes(tick, postings, {ref_at(tick): b"record"})
+            changes = Changes(tick, postings, {record_id_at(tick): b"record"})
             engine.store.update(lambda _, changes=changes: (changes, None))
             expected |= postings
             assert engine.store.postings(keys) == {k: v for k, v in expected.items() if v}

@@ -12,7 +12,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
 from tests.texts import DATA, TEXTS
 
 ARTICLES = [

@@ -50,7 +50,7 @@ def test_tokens_are_spelled_together_as_they_are_alone(text):
 
 
 @pytest.mark.parametrize(
-    "furniture",
+    "boilerplate",
     [
         "\nBy Staff Reporter",
         "\n(Reporting by the harbour desk)",
@@ -60,11 +60,11 @@ def test_tokens_are_spelled_together_as_they_are_alone(text):
         "\n【免责声明】本文仅代表作者观点。\n其他内容",
     ],
 )
-def test_shipped_rules_drop_furniture(furniture):
-    assert words(EN.story[0] + furniture) == words(EN.story[0])
+def test_shipped_rules_drop_boilerplate(boilerplate):
+    assert words(EN.story[0] + boilerplate) == words(EN.story[0])
 
 
-def test_rules_leave_sentences_that_only_look_like_furniture():
+def test_rules_leave_sentences_that_only_look_like_boilerplate():
     assert words("By Monday the bridge was open")[0] == "by"
     assert "".join(words(TEXTS["zh"].story[0] + "但是免责声明无效")).endswith("无效")
 

@@ -264,18 +264,18 @@ def test_a_chain_of_small_edits_does_not_join_unrelated_reports():
 
 @every_language
 @pytest.mark.parametrize("order", ["dabc", "adbc", "abdc", "abcd", "dcba", "bdac", "cbda"])
-def test_a_digest_does_not_join_its_items(t, order):
+def test_a_round_up_does_not_join_its_items(t, order):
     texts = {"a": t.story[:2], "b": t.other, "c": t.third, "d": t.story[:2] + t.other + t.third}
     events = events_for(*(Article(id=name, text="\n".join(texts[name])) for name in order))
     assert len({event.story_id for event in events if event.id != "d"}) == 3
 
 
-def test_a_digest_of_known_stories_is_a_copy_of_none():
+def test_a_round_up_of_known_stories_is_a_copy_of_none():
     parts = [EN.other, EN.third, EN.other + EN.third]
     assert story_count(*(Article(text=" ".join(part)) for part in parts)) == 3
 
 
-def test_furniture_is_learnt_from_the_stream():
+def test_boilerplate_is_learnt_from_the_stream():
     def page(own, seed):
         return Article(text=" ".join(made_up_words("banner", 100) + made_up_words(seed, own)))
 
@@ -285,6 +285,6 @@ def test_furniture_is_learnt_from_the_stream():
     assert story_count(*long_pages, *briefs, page(24, "y")) == 6
 
 
-def test_a_story_reprinted_500_times_is_not_furniture():
+def test_a_story_reprinted_500_times_is_not_boilerplate():
     copies = [full(EN, text=" ".join([EN.body, *made_up_words(n, 5)])) for n in range(500)]
     assert story_count(*copies, EDITS["first third"](EN)) == 1

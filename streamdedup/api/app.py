@@ -12,7 +12,7 @@ from streamdedup.api import schemas
 from streamdedup.api.guards import access_check, limited_body
 from streamdedup.api.problems import answer_errors_in_json
 from streamdedup.api.service import Service
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
 from streamdedup.inputs.payloads import Mapper
 
 

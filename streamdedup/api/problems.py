@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from streamdedup.api.schemas import Problem
 from streamdedup.errors import InvalidArticleError, StreamdedupError
-from streamdedup.metrics import Metrics
+from streamdedup.monitoring.metrics import Metrics
 
 log = logging.getLogger(__name__)
 

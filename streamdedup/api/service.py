@@ -17,19 +17,19 @@ from streamdedup import limits
 from streamdedup.api.problems import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
 from streamdedup.api.turns import Turns
-from streamdedup.batch import Outcome
-from streamdedup.detector import Engine, batches_of
+from streamdedup.engine.batch import Outcome
+from streamdedup.engine.engine import Engine, batches_of
+from streamdedup.engine.pipeline import Results, articles_in, matched_up
 from streamdedup.errors import InvalidArticleError, ServiceError
 from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index.records import Record
+from streamdedup.index.stories import arrival_of, read_story
 from streamdedup.inputs.decoding import decode_json
 from streamdedup.inputs.items import Refusal, at_most_a_request, items_in_payload
 from streamdedup.inputs.payloads import Mapper
-from streamdedup.metrics import Metrics
-from streamdedup.pipeline import Results, articles_in, matched_up
-from streamdedup.store.base import Ref
-from streamdedup.store.browse import arrival_of, read_story
-from streamdedup.store.records import Record
+from streamdedup.monitoring.metrics import Metrics
+from streamdedup.store.base import RecordId
 
 _ARTICLES_PER_TURN = 250
 # Between the turns of a large request. A process that waits for SQLite looks this often.
@@ -74,7 +74,7 @@ class Service:
         articles = await self._prepare(request.articles, "articles")
         return await asyncio.to_thread(self._groups, articles, request.threshold)
 
-    async def story(self, story_id: str, after: Ref, limit: int) -> Story:
+    async def story(self, story_id: str, after: RecordId, limit: int) -> Story:
         read = partial(read_story, self._engine.store, story_id, after, limit)
         if (page := await self._store.take(read)) is None:
             raise HTTPException(404, "there is no such story, or it has expired")

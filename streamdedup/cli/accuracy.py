@@ -10,14 +10,14 @@ import click
 
 from streamdedup.article import Article
 from streamdedup.cli import options as shared
+from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.cli.sources import command, setting
+from streamdedup.engine.pipeline import matched_up, prepare_here
 from streamdedup.errors import SettingsError, StreamdedupError
-from streamdedup.evaluation import LabelledPair, Replay, read_labels
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.inputs.items import Refusal
-from streamdedup.logs import printable
-from streamdedup.pipeline import matched_up, prepare_here
+from streamdedup.monitoring.logs import printable
+from streamdedup.tools.evaluate import LabelledPair, Replay, read_labels
 
 _THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
@@ -80,7 +80,7 @@ def _usable(pairs: list[LabelledPair], replay: Replay) -> list[LabelledPair]:
 @shared.verdict_options
 def compare(a: str, b: str, as_json: bool, **options: Any) -> None:
     """Show how alike two articles are, the verdict, and why."""
-    from streamdedup.comparison import compare_articles
+    from streamdedup.tools.compare import compare_articles
 
     result = compare_articles(
         _only_article(a, options), _only_article(b, options), shared.settings_from(options)

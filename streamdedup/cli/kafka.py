@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from streamdedup.cli import options as shared
+from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.cli.sources import command, setting
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
 from streamdedup.errors import SettingsError
 from streamdedup.inputs.items import Refusal
-from streamdedup.logs import log_to_stderr
+from streamdedup.monitoring.logs import log_to_stderr
 
 if TYPE_CHECKING:
     from streamdedup.worker.kafka_config import KafkaConfig
@@ -43,7 +43,7 @@ _broker_options = shared.together(
 @shared.detector_options
 def run(**options: Any) -> None:
     """Read articles from Kafka, and publish an event for each."""
-    from streamdedup.metrics import Metrics
+    from streamdedup.monitoring.metrics import Metrics
     from streamdedup.worker.health import Health, serving
     from streamdedup.worker.loop import Worker
     from streamdedup.worker.messages import Topics

@@ -9,9 +9,9 @@ from typing import Any, get_args
 
 import click
 
-from streamdedup.cli.sources import Decorator, read_toml, setting
+from streamdedup.cli.config import Decorator, read_toml, setting
+from streamdedup.engine.forwarding import Kind
 from streamdedup.errors import SettingsError
-from streamdedup.forwarding import Kind
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.settings import Matching, SegmenterName, Settings

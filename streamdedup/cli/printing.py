@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from streamdedup import limits
 from streamdedup.errors import ServiceError
-from streamdedup.store.base import Ref
+from streamdedup.store.base import RecordId
 
 # More than a pipe and its reader buffer: a line this far back has been taken in.
 _UNREAD_BYTES = limits.MEGABYTE
@@ -29,27 +29,27 @@ def write_lines(lines: Iterable[bytes]) -> None:
 class Unconfirmed:
     """The articles that were printed, but may still lie in a buffer that nobody will read."""
 
-    def __init__(self, confirm: Callable[[list[Ref]], None]) -> None:
+    def __init__(self, confirm: Callable[[list[RecordId]], None]) -> None:
         self._confirm = confirm
-        self._ends: dict[Ref, int] = {}  # where each one's line ends in the output
+        self._ends: dict[RecordId, int] = {}  # where each one's line ends in the output
         self._written = 0
 
-    def __contains__(self, ref: Ref) -> bool:
-        return ref in self._ends
+    def __contains__(self, record_id: RecordId) -> bool:
+        return record_id in self._ends
 
-    def add(self, ref: Ref, line: bytes) -> None:
+    def add(self, record_id: RecordId, line: bytes) -> None:
         self._written += len(line)
-        self._ends[ref] = self._written
+        self._ends[record_id] = self._written
 
     def confirm(self, is_at_rest: bool) -> None:
         """Call it after each write. At a pause or the end of the input, it confirms all it can."""
         safe_until = self._written - _UNREAD_BYTES
         if is_at_rest and self._ends and _is_still_read():
             safe_until = self._written
-        refs = [ref for ref, end in self._ends.items() if end <= safe_until]
-        self._confirm(refs)
-        for ref in refs:
-            del self._ends[ref]
+        record_ids = [record_id for record_id, end in self._ends.items() if end <= safe_until]
+        self._confirm(record_ids)
+        for record_id in record_ids:
+            del self._ends[record_id]
 
 
 def _is_still_read() -> bool:

@@ -8,9 +8,9 @@ from typing import NoReturn, TypeVar
 import click
 
 from streamdedup.cli.options import Options, reader_from
+from streamdedup.engine.batching import Entries, in_batches, with_pauses
 from streamdedup.inputs.items import Refusal
-from streamdedup.logs import printable
-from streamdedup.pipeline import Entries, in_batches, with_pauses
+from streamdedup.monitoring.logs import printable
 
 T = TypeVar("T")
 

@@ -6,11 +6,11 @@ import click
 import msgspec
 
 from streamdedup.cli import options as shared
+from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import write_lines
 from streamdedup.cli.reading import Reading
-from streamdedup.cli.sources import command, setting
-from streamdedup.detector import batches_of
-from streamdedup.related import Method
+from streamdedup.engine.engine import batches_of
+from streamdedup.tools.related import Method
 
 
 @command
@@ -28,7 +28,7 @@ def related(
     paths: tuple[str, ...], top: int, method: Method, topics: int, lowest: float, **options: Any
 ) -> None:
     """List, for each article, the others on the same subject."""
-    from streamdedup.related.collection import Collection
+    from streamdedup.tools.related.collection import Collection
 
     reading, collection = Reading(paths, options), Collection(shared.settings_from(options), method)
     for batch in reading.batches():

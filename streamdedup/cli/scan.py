@@ -12,6 +12,7 @@ from typing import Any
 import click
 import msgspec
 
+from streamdedup.cli.config import command, setting
 from streamdedup.cli.options import (
     detector_options,
     forward_option,
@@ -21,12 +22,11 @@ from streamdedup.cli.options import (
 )
 from streamdedup.cli.printing import Unconfirmed, write_lines
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.cli.sources import command, setting
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
+from streamdedup.engine.forwarding import SCAN_TICKET, Kind, is_forwarded
+from streamdedup.engine.pipeline import judged, prepare_here
 from streamdedup.events import Event
-from streamdedup.forwarding import SCAN_TICKET, Kind, is_forwarded
 from streamdedup.inputs.items import Item
-from streamdedup.pipeline import judged, prepare_here
 
 
 @command
@@ -53,14 +53,14 @@ def scan(
     with ExitStack() as stack:
         pool = review = None
         if jobs > 1:
-            from streamdedup.parallel import FingerprintPool
+            from streamdedup.engine.parallel import FingerprintPool
 
             pool = stack.enter_context(closing(FingerprintPool(settings, jobs)))
         engine = stack.enter_context(closing(Engine(settings)))
         ticket = SCAN_TICKET if unique and settings.store else b""
         unconfirmed = Unconfirmed(engine.void_tickets)
         if report:
-            from streamdedup.report.review import Review
+            from streamdedup.tools.report.review import Review
 
             review = Review(engine.fingerprinter, report)
         prepare = pool.prepare if pool else partial(prepare_here, engine.fingerprinter)
@@ -71,11 +71,11 @@ def scan(
                 kind = "redelivered" if outcome.redelivery else outcome.event.type
                 counts[kind] += 1
                 if not unique or (
-                    is_forwarded(outcome, forward) and outcome.ref not in unconfirmed
+                    is_forwarded(outcome, forward) and outcome.record_id not in unconfirmed
                 ):
                     lines.append(_line(item, outcome.event, unique, annotate))
                     if ticket:
-                        unconfirmed.add(outcome.ref, lines[-1])
+                        unconfirmed.add(outcome.record_id, lines[-1])
                 if review:
                     review.add(item.article, outcome)
             write_lines(lines)

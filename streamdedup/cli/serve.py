@@ -9,10 +9,10 @@ from typing import Any
 
 from streamdedup.api import is_loopback
 from streamdedup.cli import options as shared
-from streamdedup.cli.sources import command, setting
-from streamdedup.detector import Engine
+from streamdedup.cli.config import command, setting
+from streamdedup.engine.engine import Engine
 from streamdedup.errors import ServiceError, SettingsError, needs_extra
-from streamdedup.logs import log_to_stderr
+from streamdedup.monitoring.logs import log_to_stderr
 
 _LAST_REQUESTS_SECONDS = 20
 

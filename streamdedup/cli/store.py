@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from streamdedup.cli.config import command
 from streamdedup.cli.options import Options, json_flag, settings_from, store_options
-from streamdedup.cli.sources import command
 from streamdedup.errors import SettingsError, StreamdedupError
+from streamdedup.index.forget import forget_article, forget_damaged
+from streamdedup.index.stories import statistics
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
-from streamdedup.store.browse import statistics
-from streamdedup.store.forget import forget_article, forget_damaged
 
 
 @command

@@ -38,10 +38,12 @@ class Anchors(NamedTuple):
 def anchors_of(bodies: list[Codes], scripts: list[Script]) -> list[Anchors]:
     """`bodies` are without case."""
     laid_out = Ragged.of(bodies)
-    telling = laid_out.where(~is_stop_word(laid_out.values))
-    hashes = {script: shingles_of(telling.values, script.anchor_width) for script in set(scripts)}
+    content_words = laid_out.where(~is_stop_word(laid_out.values))
+    hashes = {
+        script: shingles_of(content_words.values, script.anchor_width) for script in set(scripts)
+    }
     shingles, leads = [], []
-    for script, (start, end) in zip(scripts, pairwise(telling.bounds.tolist()), strict=True):
+    for script, (start, end) in zip(scripts, pairwise(content_words.bounds.tolist()), strict=True):
         count = max(0, end - start - script.anchor_width + 1)
         shingles.append(hashes[script][start : start + count])
         leads.append(shingles[-1][: round(_LEAD_WORDS / script.words_per_token)])

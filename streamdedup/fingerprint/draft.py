@@ -41,7 +41,7 @@ class Part(NamedTuple):
             self.unspaced + other.unspaced,
         )
 
-    def digest(self) -> bytes:
+    def hash(self) -> bytes:
         """No stronger a hash than the tokens' own would add anything."""
         return mmh3.mmh3_x64_128_digest(self.hashes.data)
 
@@ -59,7 +59,7 @@ class Draft:
     def __init__(self, source: Cleaned, title: Part, body: Part, keeps_codes: bool) -> None:
         self.article, self._plain = source.article, source.plain
         self._unread = source.plain.body[limits.BODY_CHARACTERS :].encode()
-        self._digest = mmh3.hash_bytes(title.digest() + body.digest() + self._unread)[:8]
+        self._text_hash = mmh3.hash_bytes(title.hash() + body.hash() + self._unread)[:8]
         self.judged, self.judged_text = body, source.text.body
         self.script = body.script()
         if self._words() < FEWEST_WORDS:
@@ -78,19 +78,19 @@ class Draft:
         article, plain = self.article, self._plain
         article_id, title = str(article.id or article.url or ""), self._title
         words = self._words()
-        content = digest_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
+        content = hash_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
         return Fingerprint(
-            event_id=digest_of((article.source or "").encode(), article_id.encode(), content),
+            event_id=hash_of((article.source or "").encode(), article_id.encode(), content),
             id=article_id,
             source=article.source,
             url=article.url,
             published=article.published,
             lang=lang,
             simhash=simhash,
-            digest=self._digest,
+            text_hash=self._text_hash,
             words=words,
             too_short=words < FEWEST_WORDS or not has_features,
-            headline_digest=title.digest()[:6] if len(title.hashes) else b"",
+            headline_hash=title.hash()[:6] if len(title.hashes) else b"",
             headline=title.cased.tobytes(),
             body=self._body.cased[: limits.SKETCH_TOKENS].tobytes(),
             has_own_id=not isinstance(article.id, Position),
@@ -100,6 +100,6 @@ class Draft:
         return int(len(self.judged.cased) * self.script.words_per_token)
 
 
-def digest_of(*parts: bytes) -> bytes:
+def hash_of(*parts: bytes) -> bytes:
     framed = b"".join([len(part).to_bytes(4) + part for part in parts])
     return hashlib.sha256(framed).digest()[:12]

@@ -12,7 +12,7 @@ from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.anchors import anchors_of
 from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.fingerprint.codes import IDEOGRAPHS, is_feature, without_case
-from streamdedup.fingerprint.draft import Cleaned, Draft, Part, digest_of
+from streamdedup.fingerprint.draft import Cleaned, Draft, Part, hash_of
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.simhash import feature_hashes, simhashes
@@ -113,4 +113,4 @@ class Fingerprinter:
 
 
 def _summary(content: str) -> str:
-    return f"custom {digest_of(content.encode())[:6].hex()}" if content else "built-in"
+    return f"custom {hash_of(content.encode())[:6].hex()}" if content else "built-in"

@@ -9,8 +9,8 @@ from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text
 from streamdedup.inputs.items import Item, Refusal, item_from, items_in_json
 from streamdedup.inputs.json_files import json_text, read_json_lines, starts_json_lines
+from streamdedup.inputs.ocr import read_scan
 from streamdedup.inputs.payloads import Mapper
-from streamdedup.inputs.scans import read_scan
 from streamdedup.inputs.streams import STDIN, Stream, opened, read_whole
 from streamdedup.inputs.tables import read_table
 

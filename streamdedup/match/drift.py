@@ -2,17 +2,16 @@
 
 Matching any copy is not enough to join a story. An article must also share most of its text with
 the story's reference, which stops a chain of edits, and must touch the part of the reference that
-all partial copies share, which stops two items of one digest.
+all partial copies share, which stops two items of one round-up.
 """
 
 import msgspec
 
+from streamdedup.fingerprint.fingerprint import Span, StoryText
 from streamdedup.fingerprint.sketch import Mask
 from streamdedup.match.alignment import Overlap, share_of
-from streamdedup.match.pair import Pair, Side
+from streamdedup.match.pair import Pair, Unpacked
 from streamdedup.match.vetoes import veto_of
-
-Span = tuple[int, int]
 
 _LEAST_SHARED_WITH_REFERENCE = 0.35
 # A copy with this much of the other text has all its items.
@@ -23,41 +22,36 @@ _GROWTH = 2
 _PASSAGE_TOKENS = 10
 
 
-class Outline(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """Stored with a story's head: the order of fields is format."""
-
-    reference: bytes = b""  # a body's codes; empty for the head's own
-    core: Span | None = None  # in the reference; None for all of it
-
-
-def admit(new: Side, head: Side, outline: Outline, matched: Pair | None) -> Outline | None:
-    """The story's outline with `new` in it, or None if it has strayed too far.
+def admit(
+    new: Unpacked, head: Unpacked, story_text: StoryText, matched: Pair | None
+) -> StoryText | None:
+    """The story's story_text with `new` in it, or None if it has strayed too far.
 
     `matched` is the pair that passed the verifier, with any copy of the story.
     """
     if not new.sketch:
-        return outline
+        return story_text
     reference = head
-    if outline.reference:
-        reference = Side(msgspec.structs.replace(head.article, body=outline.reference))
+    if story_text.reference:
+        reference = Unpacked(msgspec.structs.replace(head.article, body=story_text.reference))
     if not reference.sketch:
-        return Outline(new.article.body)
+        return StoryText(new.article.body)
     if new.sketch.body == reference.sketch.body:
-        return outline
+        return story_text
     pair = matched
     if pair is None or pair.old.sketch.body != reference.sketch.body:
         pair = Pair(new, reference, Overlap(new.sketch, reference.sketch))
         if share_of(pair.shared_shorter) < _LEAST_SHARED_WITH_REFERENCE or veto_of(pair):
             return None
     in_new, in_reference, _ = pair.alignment
-    core = outline.core
+    core = story_text.core
     if share_of(in_reference) < WHOLE:
         core = common_span(span_of(in_reference), core or (0, len(in_reference)))
         if core is None:
             return None
     if len(new.sketch) >= _GROWTH * len(reference.sketch):
-        return Outline(new.article.body, span_of(in_new))
-    return Outline(outline.reference, core)
+        return StoryText(new.article.body, span_of(in_new))
+    return StoryText(story_text.reference, core)
 
 
 def span_of(shared: Mask) -> Span:

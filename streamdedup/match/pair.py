@@ -9,13 +9,13 @@ from streamdedup.fingerprint.codes import FIGURES
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import Overlap, align
-from streamdedup.match.furniture import furniture_in
+from streamdedup.match.boilerplate import boilerplate_in
 from streamdedup.match.terms import Headline
 
 _SECONDS_PER_DAY = 86_400
 
 
-class Side:
+class Unpacked:
     """One article, unpacked once however often it is compared."""
 
     def __init__(self, article: Fingerprint) -> None:
@@ -36,10 +36,10 @@ class Side:
 
 
 class Pair:
-    """Both articles have a body. `other_stories` show which passages are furniture."""
+    """Both articles have a body. `other_stories` show which passages are boilerplate."""
 
     def __init__(
-        self, new: Side, old: Side, overlap: Overlap, other_stories: Sequence[Sketch] = ()
+        self, new: Unpacked, old: Unpacked, overlap: Overlap, other_stories: Sequence[Sketch] = ()
     ) -> None:
         self.new, self.old = new, old
         self.alignment = align(overlap)
@@ -49,7 +49,7 @@ class Pair:
             self.shared_shorter, self.shared_longer = shared_new, shared_old
         else:
             self.shared_shorter, self.shared_longer = shared_old, shared_new
-        self.furniture = furniture_in(self.shorter, other_stories)
+        self.boilerplate = boilerplate_in(self.shorter, other_stories)
         self.changes = Counter(substitution.kind for substitution in substitutions)
         self.conflicting_figures = sum(substitution.figures for substitution in substitutions)
         figures = set(self.shorter.codes[self.shorter.codes < FIGURES.stop].tolist())
@@ -64,7 +64,7 @@ class Pair:
         ]
 
 
-def days_apart(a: Side, b: Side) -> float | None:
+def days_apart(a: Unpacked, b: Unpacked) -> float | None:
     if a.published is None or b.published is None:
         return None
     return abs(a.published.timestamp() - b.published.timestamp()) / _SECONDS_PER_DAY

@@ -16,7 +16,7 @@ _LONGEST_GAP_DAYS = 30
 
 
 class Signals(NamedTuple):
-    coverage: float  # of the shorter body, furniture aside
+    coverage: float  # of the shorter body, boilerplate aside
     coverage_of_longer: float
     lead: float  # coverage of whichever opening is covered better
     misprints: float  # words spelled nearly alike at aligned places: the mark of OCR
@@ -30,7 +30,7 @@ class Signals(NamedTuple):
 
 def signals_of(pair: Pair) -> Signals:
     shorter = pair.shorter
-    own = ~pair.furniture
+    own = ~pair.boilerplate
     lead = shorter.tokens_in(_LEAD_WORDS)
     misprints = pair.changes["misprint"]
     # Where many words are misprinted, so are figures.
@@ -43,7 +43,7 @@ def signals_of(pair: Pair) -> Signals:
         strange_headline += len(unmatched) / terms / 2
     sources = (pair.new.article.source, pair.old.article.source)
     return Signals(
-        # The small terms pull towards a half when nearly everything is furniture.
+        # The small terms pull towards a half when nearly everything is boilerplate.
         coverage=(_count(pair.shared_shorter & own) + 2) / (_count(own) + 4),
         coverage_of_longer=share_of(pair.shared_longer),
         lead=max(share_of(pair.shared_shorter[:lead]), share_of(pair.shared_longer[:lead])),

@@ -1,4 +1,4 @@
-"""The telling words of a headline or an opening, as strings of codes."""
+"""The content words of a headline or an opening, as strings of codes."""
 
 import re
 import struct

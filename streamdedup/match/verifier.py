@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import Overlap, share_of
-from streamdedup.match.pair import Pair, Side, days_apart
+from streamdedup.match.pair import Pair, Unpacked, days_apart
 from streamdedup.match.signals import Signals, signals_of
 from streamdedup.match.vetoes import veto_of
 
@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
             return self.ruling or ""
         values = self.signals._asdict()
         shared = f"{self.signals.coverage:.0%} of the shorter text is shared"
-        if self.pair is not None and self.pair.furniture.any():
+        if self.pair is not None and self.pair.boilerplate.any():
             shared += ", passages that recur in other stories aside"
         doubts = [text for name, text in _DOUBTS.items() if WEIGHTS[name] * values[name] < -0.7]
         if self.signals.lead < 0.5:
@@ -51,10 +51,10 @@ class Verdict(NamedTuple):
         return "; ".join([shared, *doubts])
 
 
-def verify(new: Side, old: Side, other_stories: Sequence[Sketch] = ()) -> Verdict:
+def verify(new: Unpacked, old: Unpacked, other_stories: Sequence[Sketch] = ()) -> Verdict:
     if new.article.too_short or old.article.too_short:
         return Verdict(0.0, "there is too little text to judge")
-    if new.article.digest == old.article.digest:
+    if new.article.text_hash == old.article.text_hash:
         return Verdict(1.0, "the headline and the text are the same")
     if not new.sketch or not old.sketch:
         return _by_headline(new, old)
@@ -73,8 +73,8 @@ def score_of(signals: Signals, weights: dict[str, float]) -> float:
     return min(_HIGHEST_SCORE, 1 / (1 + math.exp(-log_odds)))
 
 
-def _by_headline(new: Side, old: Side) -> Verdict:
-    if new.article.headline_digest != old.article.headline_digest:
+def _by_headline(new: Unpacked, old: Unpacked) -> Verdict:
+    if new.article.headline_hash != old.article.headline_hash:
         return Verdict(0.0, "one has only a headline, and the headlines differ")
     if new.sketch or old.sketch:
         flash = old if new.sketch else new

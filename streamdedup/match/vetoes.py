@@ -1,13 +1,13 @@
 """Look-alikes that no amount of shared text makes duplicates.
 
-These hold from the first two articles on, before any furniture has been seen to recur.
+These hold from the first two articles on, before any boilerplate has been seen to recur.
 """
 
 from rapidfuzz.distance import Postfix, Prefix
 
 from streamdedup.fingerprint.codes import FIGURES
 from streamdedup.fingerprint.sketch import Sketch, as_string
-from streamdedup.match.pair import Pair, Side
+from streamdedup.match.pair import Pair, Unpacked
 from streamdedup.match.terms import share_found, terms_of
 
 # A correction changes a fact or two in a story; a form has one in every few lines.
@@ -52,7 +52,7 @@ def _headlines_swap_names(pair: Pair) -> bool:
     is_notice = pair.longer.words <= _NOTICE_WORDS
     if new.text == old.text:
         # Among thousands of companies on one form, two names will have the same code.
-        return is_notice and pair.new.article.headline_digest != pair.old.article.headline_digest
+        return is_notice and pair.new.article.headline_hash != pair.old.article.headline_hash
     same_frame = _overlap(new.terms, old.terms) >= 0.4
     if all(side.headline.subject() <= absent for side, absent in pair.unmatched):
         is_one_body = pair.shorter.body == pair.longer.body
@@ -82,7 +82,7 @@ def _differ_in_one_possible_name(pair: Pair) -> bool:
     )
 
 
-def _is_own_word(term: str, side: Side) -> bool:
+def _is_own_word(term: str, side: Unpacked) -> bool:
     # Not a figure: a correction changes one in headline and body alike.
     return ord(term[0]) not in FIGURES and term in side.sketch.body
 

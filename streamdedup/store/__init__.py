@@ -1,4 +1,4 @@
-"""Where articles are kept, and how candidates are found among them."""
+"""Stores of opaque bytes: SQLite, temporary and Redis. `index` gives the bytes their meaning."""
 
 import re
 from dataclasses import replace
@@ -29,7 +29,7 @@ def open_store(
     address = str(settings.store).strip(" \t\r\n'\"“”‘’")
     if _IS_URL(address):
         # Imported here, as scanning files should not wait for a Redis client to load.
-        from streamdedup.store.redis import RedisStore
+        from streamdedup.store.redis.store import RedisStore
 
         return RedisStore(replace(settings, store=address), shaping, clock)
     is_path = address.startswith(("/", "./", "../"))

@@ -15,9 +15,9 @@ from streamdedup.store.troubles import Troubles
 T = TypeVar("T")
 
 # A record's name: its time of arrival in ticks, made unique, as six big-endian bytes.
-Ref = bytes
-REF_BYTES = 6
-# Under a 48-bit key lies a list of postings, oldest first. Each starts with a ref.
+RecordId = bytes
+RECORD_ID_BYTES = 6
+# Under a 48-bit key lies a list of postings, oldest first. Each starts with a record_id.
 POSTING_BYTES = 12
 # As a limit for `Store.copies`.
 ALL_COPIES = 2**31
@@ -26,12 +26,12 @@ ALL_COPIES = 2**31
 class Changes(msgspec.Struct, array_like=True):
     """What one batch writes. Empty bytes delete."""
 
-    tick: int  # later than `Times.last`, and no earlier than any new ref
+    tick: int  # later than `Times.last`, and no earlier than any new record_id
     postings: dict[int, bytes] = {}
-    records: dict[Ref, bytes] = {}
-    renewed: set[Ref] = set()  # records that are to live for another window
-    joined: list[tuple[Ref, Ref]] = []  # (story, copy)
-    left: list[tuple[Ref, Ref]] = []
+    records: dict[RecordId, bytes] = {}
+    renewed: set[RecordId] = set()  # records that are to live for another window
+    joined: list[tuple[RecordId, RecordId]] = []  # (story, copy)
+    left: list[tuple[RecordId, RecordId]] = []
 
     def extend(self, later: "Changes") -> None:
         self.tick = later.tick
@@ -63,13 +63,13 @@ class Store(Protocol):
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
         """Those of the keys that have postings, in one round trip."""
 
-    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
-        """Those of the refs that have a record, in one round trip."""
+    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
+        """Those of the record_ids that have a record, in one round trip."""
 
-    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
         """The articles that joined a story, oldest first."""
 
-    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
         """Every record once, in no order."""
 
     def size_bytes(self) -> int:
@@ -81,13 +81,13 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def ref_at(tick: int) -> Ref:
-    return max(0, tick).to_bytes(REF_BYTES)
+def record_id_at(tick: int) -> RecordId:
+    return max(0, tick).to_bytes(RECORD_ID_BYTES)
 
 
-def horizon_at(tick: int, header: Header) -> Ref:
+def horizon_at(tick: int, header: Header) -> RecordId:
     """What arrived before this has expired."""
-    return ref_at(tick - window_ticks(header))
+    return record_id_at(tick - window_ticks(header))
 
 
 def window_ticks(header: Header) -> int:

@@ -10,7 +10,15 @@ import msgspec
 
 from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.settings import Settings
-from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Changes, Ref, T, ref_at, window_ticks
+from streamdedup.store.base import (
+    POSTING_BYTES,
+    RECORD_ID_BYTES,
+    Changes,
+    RecordId,
+    T,
+    record_id_at,
+    window_ticks,
+)
 from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, moment_of, tick_at, written_ahead
 from streamdedup.store.header import Header, agreed_header
 from streamdedup.store.troubles import Troubles
@@ -120,25 +128,27 @@ class SqliteStore:
         with self._errors():
             return dict(self._run(query, _as_json(sorted(keys))))
 
-    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
+    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
         query = f"SELECT ref, {_DATA} FROM json_each(?) CROSS JOIN {{records}} ON ref = value"
         with self._errors():
-            rows = self._run(query, _as_json([int.from_bytes(ref) for ref in refs]))
-            return {ref_at(tick): data for tick, data in rows}
+            rows = self._run(
+                query, _as_json([int.from_bytes(record_id) for record_id in record_ids])
+            )
+            return {record_id_at(tick): data for tick, data in rows}
 
-    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
         query = "SELECT ref FROM {copies} WHERE story = ? AND ref > ? ORDER BY ref LIMIT ?"
         with self._errors():
-            return [ref for (ref,) in self._run(query, story, after, limit)]
+            return [record_id for (record_id,) in self._run(query, story, after, limit)]
 
-    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
         # In pages, so that no read lock is held while the caller works.
         query = f"SELECT ref, {_DATA} FROM {{records}} WHERE ref > ? ORDER BY ref LIMIT 1000"
         tick = -1
         with self._errors():
             while page := self._run(query, tick).fetchall():
                 for tick, data in page:
-                    yield ref_at(tick), data
+                    yield record_id_at(tick), data
 
     def size_bytes(self) -> int:
         with self._errors():
@@ -173,7 +183,7 @@ class SqliteStore:
                 " this clock, so its articles have expired. If the clock is wrong, they come back"
                 " once it is set right",
             )
-        # In time the clock reaches what a wrong one wrote, and must not reuse its refs.
+        # In time the clock reaches what a wrong one wrote, and must not reuse its record_ids.
         taken = self._value("SELECT max(ref) FROM {records} WHERE ref <= ?", now + TOLERANCE_TICKS)
         trusted = self._value("SELECT max(written) FROM {records} WHERE written <= ?", now - trial)
         return Times(now, max(last, taken), trusted)
@@ -183,15 +193,19 @@ class SqliteStore:
         self._write_postings(changes.postings)
         self._run_many(
             "REPLACE INTO {records} VALUES (?, ?, ?)",
-            [(int.from_bytes(ref), tick, data) for ref, data in records.items() if data],
+            [
+                (int.from_bytes(record_id), tick, data)
+                for record_id, data in records.items()
+                if data
+            ],
         )
         self._run_many(
             "DELETE FROM {records} WHERE ref = ?",
-            [(int.from_bytes(ref),) for ref, data in records.items() if not data],
+            [(int.from_bytes(record_id),) for record_id, data in records.items() if not data],
         )
         self._run_many(
             "UPDATE {records} SET written = ? WHERE ref = ?",
-            [(tick, int.from_bytes(ref)) for ref in changes.renewed],
+            [(tick, int.from_bytes(record_id)) for record_id in changes.renewed],
         )
         self._run_many("REPLACE INTO {copies} (story, ref) VALUES (?, ?)", changes.joined)
         self._run_many("DELETE FROM {copies} WHERE story = ? AND ref = ?", changes.left)
@@ -213,7 +227,7 @@ class SqliteStore:
         if horizon < self._value("SELECT began FROM {state}"):
             return
         self._run("DELETE FROM {records} WHERE written < ?", horizon)
-        self._run("DELETE FROM {copies} WHERE ref < ?", ref_at(horizon))
+        self._run("DELETE FROM {copies} WHERE ref < ?", record_id_at(horizon))
         # Postings have no index by age, which would double their cost: the sweep goes round.
         start = self._value("SELECT swept FROM {state}")
         end = self._run(
@@ -223,7 +237,13 @@ class SqliteStore:
         ).fetchone()
         self._run(
             "DELETE FROM {postings} WHERE key BETWEEN ? AND ? AND substr(list, ?, ?) < ?",
-            *(start, end[0] if end else 2**48, -POSTING_BYTES, REF_BYTES, ref_at(horizon)),
+            *(
+                start,
+                end[0] if end else 2**48,
+                -POSTING_BYTES,
+                RECORD_ID_BYTES,
+                record_id_at(horizon),
+            ),
         )
         self._run("UPDATE {state} SET swept = ?", end[0] if end else 0)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
 from streamdedup.settings import Settings
-from streamdedup.store.base import Changes, Ref, T
+from streamdedup.store.base import Changes, RecordId, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.sqlite import SqliteStore
 
@@ -45,14 +45,14 @@ class TemporaryStore:
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
         return self._read(keys, self._waiting.postings, self._database.postings)
 
-    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
-        return self._read(refs, self._waiting.records, self._database.records)
+    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
+        return self._read(record_ids, self._waiting.records, self._database.records)
 
-    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
         self._spill()
         return self._database.copies(story, after, limit)
 
-    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
         self._spill()
         return self._database.all_records()
 

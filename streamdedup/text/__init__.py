@@ -1,1 +1,1 @@
-"""From an article to clean words: extract, drop furniture, normalise, segment."""
+"""From an article to clean words: extract, drop boilerplate, normalise, segment."""

@@ -1,4 +1,4 @@
-"""An article's headline and body, without markup and the furniture that rules can name."""
+"""An article's headline and body, without markup and the boilerplate that rules can name."""
 
 import html
 import re

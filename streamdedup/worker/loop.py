@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from streamdedup.batch import Outcome
-from streamdedup.detector import BATCH_SIZE, Engine, batches_of
+from streamdedup.engine.batch import Outcome
+from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
+from streamdedup.engine.forwarding import Kind, is_forwarded, ticket_for
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.forwarding import Kind, is_forwarded, ticket_for
 from streamdedup.inputs.items import Item
 from streamdedup.inputs.payloads import Mapper
-from streamdedup.metrics import Metrics
+from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.messages import (
     ConsumerRecord,
     Topics,
@@ -67,13 +67,13 @@ class Worker:
         """Until told to stop; the batch in hand is finished first."""
         next_probe, has_joined = 0.0, False
         while not stop.is_set():
-            records = self.outages.outlast("broker", self._poll)
+            records = self.outages.keep_trying("broker", self._poll)
             if not has_joined and (has_joined := self.receiver.has_joined()):
                 on_joined()
             if records:
                 self._handle(records)
             if time.monotonic() >= next_probe and not stop.is_set():
-                size = self.outages.outlast("store", self.engine.store.size_bytes)
+                size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
                 next_probe = time.monotonic() + _STORE_PROBE_SECONDS
             if has_joined:
@@ -90,18 +90,18 @@ class Worker:
 
     def _handle(self, records: list[ConsumerRecord]) -> None:
         find_poison = partial(poisonous_among, records, self.receiver, self._try_to_read)
-        poisonous = self.outages.outlast("broker", find_poison)
+        poisonous = self.outages.keep_trying("broker", find_poison)
         accepted, refused = self._prepare([r for r in records if place_of(r) not in poisonous])
         refused += [Refused(r, POISONOUS) for r in records if place_of(r) in poisonous]
         with self.metrics.timing("match"):
             outcomes: list[Outcome] = []
             for batch in batches_of((each.article for each in accepted), BATCH_SIZE):
-                outcomes += self.outages.outlast("store", partial(self.engine.process, batch))
+                outcomes += self.outages.keep_trying("store", partial(self.engine.process, batch))
         with self.metrics.timing("publish"):
             pending = [self._dead_letter(record, error) for record, error in refused]
             for each, outcome in zip(accepted, outcomes, strict=True):
                 pending += self._messages_for(each, outcome)
-            self.outages.outlast("broker", partial(self.sender.send, pending))
+            self.outages.keep_trying("broker", partial(self.sender.send, pending))
         self.metrics.count(outcomes)
         now = time.time()
         for record, _, _ in accepted:
@@ -109,7 +109,7 @@ class Worker:
                 self.metrics.latency.observe(max(0, now - record.timestamp / 1000))
         if not isinstance(self.sender, TransactionalSender):  # which has committed already
             with self.metrics.timing("commit"):
-                self.outages.outlast("broker", self.receiver.commit)
+                self.outages.keep_trying("broker", self.receiver.commit)
 
     def _try_to_read(self, records: list[ConsumerRecord]) -> None:
         items = (item for record in records for item in items_in_record(record, self.mapper))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from streamdedup.errors import ServiceError
-from streamdedup.metrics import Metrics, Service
+from streamdedup.monitoring.metrics import Metrics, Service
 from streamdedup.worker.health import Health
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Outages:
         self._metrics = metrics
         self._stop = stop
 
-    def outlast(self, service: Service, call: Callable[[], T]) -> T:
+    def keep_trying(self, service: Service, call: Callable[[], T]) -> T:
         """Repeat a call until it works. Its error is raised only once the worker is to stop."""
         pause = _FIRST_PAUSE_SECONDS
         while True:

@@ -7,7 +7,7 @@ import sys
 from kafka import KafkaProducer
 
 from streamdedup.cli import main
-from streamdedup.store.redis import RedisStore
+from streamdedup.store.redis.store import RedisStore
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
 

@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from streamdedup.errors import needs_extra
-from streamdedup.related.neighbours import Vectors
-from streamdedup.related.terms import Terms
+from streamdedup.tools.related.neighbours import Vectors
+from streamdedup.tools.related.terms import Terms
 
 _LSI_TERMS = 50_000
 _DOC2VEC_SIZE = 100

@@ -33,10 +33,10 @@ def story_key(story_id: bytes) -> int:
 def _exact_keys(article: Fingerprint) -> list[int]:
     exact = []
     if article.body or article.headline:
-        exact.append(int.from_bytes(article.digest[:6]))
+        exact.append(int.from_bytes(article.text_hash[:6]))
         if article.has_own_id:
             identity = f"id{article.source or ''}\0{article.id}".encode()
             exact.append(int.from_bytes(mmh3.hash_bytes(identity)[:6]))
-    if article.headline_digest:
-        exact.append(int.from_bytes(article.headline_digest))
+    if article.headline_hash:
+        exact.append(int.from_bytes(article.headline_hash))
     return exact

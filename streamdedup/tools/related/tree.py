@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup.related.neighbours import NOBODY, Block, Rows, Vectors, products
+from streamdedup.tools.related.neighbours import NOBODY, Block, Rows, Vectors, products
 
 LEAF_SIZE = 500
 PROBES = 8

@@ -46,14 +46,14 @@ function change.k(key)
   redis.call('PEXPIRE', key, window)
 end
 
-function change.j(key, ref)
-  redis.call('ZADD', key, string.format('%.0f', tick_at(ref, 1)), ref)
+function change.j(key, record_id)
+  redis.call('ZADD', key, string.format('%.0f', tick_at(record_id, 1)), record_id)
   redis.call('ZREMRANGEBYSCORE', key, '-inf', '(' .. horizon)
   redis.call('PEXPIRE', key, window)
 end
 
-function change.l(key, ref)
-  redis.call('ZREM', key, ref)
+function change.l(key, record_id)
+  redis.call('ZREM', key, record_id)
 end
 
 for n = 2, #KEYS do

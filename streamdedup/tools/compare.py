@@ -12,7 +12,7 @@ from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.simhash import hamming
 from streamdedup.fingerprint.sketch import SPACED
 from streamdedup.match.choice import judge_pair, relation_of
-from streamdedup.match.pair import Side
+from streamdedup.match.pair import Unpacked
 from streamdedup.settings import Settings
 from streamdedup.text.clean import plain_text
 
@@ -26,7 +26,7 @@ def compare_articles(a: Article, b: Article, settings: Settings) -> dict[str, An
     texts = [fingerprinter.clean(plain_text(article)) for article in (a, b)]
     words_a, words_b = (fingerprinter.lexicon.words(text.body or text.title) for text in texts)
     signals = verdict.signals._asdict() if verdict.signals else {}
-    measures = _measures(words_a, words_b, Side(old).sketch.script.shingle_width)
+    measures = _measures(words_a, words_b, Unpacked(old).sketch.script.shingle_width)
     return {
         "verdict": "duplicate" if is_duplicate else "distinct",
         "relation": relation_of(new, old) if is_duplicate else None,

@@ -25,11 +25,11 @@ from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from streamdedup.errors import ServiceError
 from streamdedup.settings import Settings
-from streamdedup.store.base import REF_BYTES, Changes, Ref, T, window_ticks
+from streamdedup.store.base import RECORD_ID_BYTES, Changes, RecordId, T, window_ticks
 from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, tick_at, written_ahead
 from streamdedup.store.header import Header, agreed_header
-from streamdedup.store.redis_client import address_of, connect
-from streamdedup.store.redis_layout import Layout, postings_in, state_keys
+from streamdedup.store.redis.client import address_of, connect
+from streamdedup.store.redis.layout import Layout, postings_in, state_keys
 from streamdedup.store.troubles import Troubles
 
 Command = tuple[str | bytes | int, ...]
@@ -126,27 +126,29 @@ class RedisStore:
             if cells
         }
 
-    def records(self, refs: Collection[Ref]) -> dict[Ref, bytes]:
-        shards = self._layout.refs_by_shard(refs)
+    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
+        shards = self._layout.record_ids_by_shard(record_ids)
         replies = self._send(("MGET", *map(self._layout.record, shard)) for shard in shards)
         return {
-            ref: data
+            record_id: data
             for shard, reply in zip(shards, replies, strict=True)
-            for ref, data in zip(shard, reply, strict=True)
+            for record_id, data in zip(shard, reply, strict=True)
             if data
         }
 
-    def copies(self, story: Ref, after: Ref, limit: int) -> list[Ref]:
+    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
         key, start = self._layout.copies(story), f"({int.from_bytes(after)}"
         with self._errors():
             return list(self._client.zrangebyscore(key, start, "+inf", 0, limit))
 
-    def all_records(self) -> Iterator[tuple[Ref, bytes]]:
+    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
         with self._errors():
             names = self._client.scan_iter(self._layout.record_pattern, count=5000)
-            refs = list({bytes.fromhex(name[-2 * REF_BYTES :].decode()) for name in names})
-        for start in range(0, len(refs), 1000):
-            yield from self.records(refs[start : start + 1000]).items()
+            record_ids = list(
+                {bytes.fromhex(name[-2 * RECORD_ID_BYTES :].decode()) for name in names}
+            )
+        for start in range(0, len(record_ids), 1000):
+            yield from self.records(record_ids[start : start + 1000]).items()
 
     def size_bytes(self) -> int:
         return sum(node.get("used_memory", 0) for node in self._memory_reports())

@@ -5,12 +5,12 @@ import re
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.anchors import anchors_of
 from streamdedup.fingerprint.sketch import Sketch
-from streamdedup.store.base import ALL_COPIES, Changes, Ref, Store, horizon_at
-from streamdedup.store.browse import read_records
+from streamdedup.index.keys import Keys, keys_of, story_key
+from streamdedup.index.postings import Index
+from streamdedup.index.records import Record, decode_record, encode_record, sound_records
+from streamdedup.index.stories import read_records
+from streamdedup.store.base import ALL_COPIES, Changes, RecordId, Store, horizon_at
 from streamdedup.store.clock import Times
-from streamdedup.store.index import Index
-from streamdedup.store.keys import Keys, keys_of, story_key
-from streamdedup.store.records import Record, decode_record, encode_record, sound_records
 
 # The forgotten article may have replaced other copies' postings, so this many are filed again.
 _COPIES_REFILED = 200
@@ -24,7 +24,7 @@ def forget_article(store: Store, name: str, source: str | None) -> int:
     `name` is an id or an event id. An empty `source` means none.
     """
     doomed = {
-        record.ref: record
+        record.record_id: record
         for _, record in sound_records(store, store.all_records())
         if name in (record.article.id, record.article.event_id.hex())
         and source in (None, record.article.source or "")
@@ -47,26 +47,38 @@ def forget_article(store: Store, name: str, source: str | None) -> int:
 
 def forget_damaged(store: Store) -> int:
     """Remove the records that cannot be read, and count them. Their postings expire in time."""
-    damaged = {ref: b"" for ref, data in store.all_records() if decode_record(data) is None}
+    damaged = {
+        record_id: b"" for record_id, data in store.all_records() if decode_record(data) is None
+    }
     if damaged:
         store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
     return len(damaged)
 
 
-def _without(store: Store, doomed: dict[Ref, Record], times: Times) -> Changes:
-    doomed = doomed | {record.ref: record for record in read_records(store, list(doomed))}
-    places = {ref for record in doomed.values() for ref in (record.ref, record.last_seen)}
+def _without(store: Store, doomed: dict[RecordId, Record], times: Times) -> Changes:
+    doomed = doomed | {record.record_id: record for record in read_records(store, list(doomed))}
+    places = {
+        record_id
+        for record in doomed.values()
+        for record_id in (record.record_id, record.last_seen)
+    }
     changes = Changes(times.next_tick, records=dict.fromkeys(places, b""))
-    changes.left = [(record.story, ref) for ref, record in doomed.items() if record.link]
+    changes.left = [
+        (record.story, record_id) for record_id, record in doomed.items() if record.link
+    ]
     horizon, refiled = horizon_at(times.now, store.header), []
     for story in {record.story for record in doomed.values()}:
-        copies = [ref for ref in store.copies(story, horizon, ALL_COPIES) if ref not in doomed]
+        copies = [
+            record_id
+            for record_id in store.copies(story, horizon, ALL_COPIES)
+            if record_id not in doomed
+        ]
         wanted = [story, *copies[:1], *copies[1:][-_COPIES_REFILED:]]
         found = read_records(store, wanted)
-        kept = [record for record in found if record.ref not in doomed]
+        kept = [record for record in found if record.record_id not in doomed]
         changes.records[story] = b""
         if kept:
-            kept[0].outline = None  # it may hold the forgotten text's codes
+            kept[0].story_text = None  # it may hold the forgotten text's codes
             gone = sum(record.story == story for record in doomed.values())
             kept[0].story_size = found[0].story_size and found[0].story_size - gone
             changes.records[story] = encode_record(kept[0])

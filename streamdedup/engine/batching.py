@@ -1,20 +1,14 @@
-"""From a stream of read items to outcomes, in batches and in order."""
+"""From a stream of read items to batches that are bounded in count, bytes and waiting time."""
 
 import queue
 import threading
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from streamdedup.article import Article
-from streamdedup.batch import Outcome
-from streamdedup.detector import BATCH_SIZE, Engine
-from streamdedup.errors import InvalidArticleError
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.engine.engine import BATCH_SIZE
 from streamdedup.inputs.items import Item, Refusal
 
 Entries = list[Item | Refusal]  # a batch as it was read
-Results = list[Prepared | InvalidArticleError]
 
 _BATCH_BYTES = 4_000_000
 # Nothing is read ahead of an item this large.
@@ -68,35 +62,3 @@ def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | No
         if isinstance(item, BaseException):
             raise item
         yield item
-
-
-def judged(
-    engine: Engine, batch: Entries, results: Results, ticket: bytes = b""
-) -> Iterator[tuple[Item, Outcome] | Refusal]:
-    articles = [result for result in results if isinstance(result, Prepared)]
-    for article in articles:
-        article.ticket = ticket
-    outcomes = iter(engine.process(articles))
-    for entry in matched_up(batch, results):
-        yield entry if isinstance(entry, Refusal) else (entry[0], next(outcomes))
-
-
-def matched_up(batch: Entries, results: Results) -> Iterator[tuple[Item, Prepared] | Refusal]:
-    remaining = iter(results)
-    for item in batch:
-        if isinstance(item, Refusal):
-            yield item
-        elif isinstance(result := next(remaining), Prepared):
-            yield item, result
-        else:
-            yield Refusal(item.place, result)
-
-
-def articles_in(batch: Entries) -> list[Article]:
-    return [item.article for item in batch if isinstance(item, Item)]
-
-
-def prepare_here(
-    fingerprinter: Fingerprinter, batches: Iterable[Entries]
-) -> Iterator[tuple[Entries, Results]]:
-    return ((batch, list(fingerprinter.prepare(articles_in(batch)))) for batch in batches)

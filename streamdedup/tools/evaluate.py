@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from streamdedup.detector import Engine
+from streamdedup.engine.engine import Engine
 from streamdedup.errors import InvalidArticleError, StreamdedupError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.tables import read_table

@@ -1,4 +1,4 @@
-"""Site furniture: passages that recur across unrelated stories.
+"""Site boilerplate: passages that recur across unrelated stories.
 
 It needs no memory of its own. The look-up already returns the stories that share passages with
 an article, one entry for each story however often it was reprinted, from the shared store.
@@ -11,15 +11,15 @@ import numpy as np
 from streamdedup.fingerprint.sketch import Mask, Sketch
 from streamdedup.match.alignment import tokens_under
 
-# Fewer would let a report and its follow-ups turn their common background into furniture.
-STORIES_THAT_MAKE_FURNITURE = 3
+# Fewer would let a report and its follow-ups turn their common background into boilerplate.
+STORIES_THAT_MAKE_BOILERPLATE = 3
 
 
-def furniture_in(sketch: Sketch, other_stories: Sequence[Sketch]) -> Mask:
+def boilerplate_in(sketch: Sketch, other_stories: Sequence[Sketch]) -> Mask:
     """`other_stories` has one article of each, and none of the two under comparison."""
-    if len(other_stories) < STORIES_THAT_MAKE_FURNITURE:
+    if len(other_stories) < STORIES_THAT_MAKE_BOILERPLATE:
         return np.zeros(len(sketch), dtype=np.bool_)
     width = sketch.script.shingle_width
     shingles = sketch.shingles(width)
     stories = np.sum([other.has_each(shingles, width) for other in other_stories], axis=0)
-    return tokens_under(stories >= STORIES_THAT_MAKE_FURNITURE, width, len(sketch))
+    return tokens_under(stories >= STORIES_THAT_MAKE_BOILERPLATE, width, len(sketch))

@@ -12,7 +12,7 @@ from typing import Literal
 
 import mmh3
 
-from streamdedup.batch import Outcome
+from streamdedup.engine.batch import Outcome
 
 Kind = Literal["new", "extended", "revision"]
 

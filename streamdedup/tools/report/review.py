@@ -12,13 +12,13 @@ from typing import NamedTuple
 import msgspec
 
 from streamdedup.article import Article
-from streamdedup.batch import Outcome
+from streamdedup.engine.batch import Outcome
 from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.match.choice import Match
-from streamdedup.report.marks import marked
 from streamdedup.text.clean import Text, plain_text
+from streamdedup.tools.report.marks import marked
 
 _MOST_NEAR_MISSES = 500
 _NEAR_MISS_COVERAGE = 0.5

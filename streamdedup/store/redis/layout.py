@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from streamdedup.store.base import POSTING_BYTES, Changes, Ref
+from streamdedup.store.base import POSTING_BYTES, Changes, RecordId
 from streamdedup.store.header import Header
 
 # A shard is a hash tag, so a script may touch any of its keys. These spread evenly over the
@@ -35,16 +35,16 @@ class Layout:
         # Records, lists of copies and buckets; not `applied`, `lease` or `state`.
         self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp][0-9a-f]*"
 
-    def record(self, ref: Ref) -> bytes:
-        return self._prefixes[_shard_of(ref)] + ref.hex().encode()
+    def record(self, record_id: RecordId) -> bytes:
+        return self._prefixes[_shard_of(record_id)] + record_id.hex().encode()
 
-    def copies(self, story: Ref) -> bytes:
+    def copies(self, story: RecordId) -> bytes:
         return self.record(story) + b":copies"
 
-    def refs_by_shard(self, refs: Iterable[Ref]) -> list[list[Ref]]:
+    def record_ids_by_shard(self, record_ids: Iterable[RecordId]) -> list[list[RecordId]]:
         shards = defaultdict(list)
-        for ref in refs:
-            shards[_shard_of(ref)].append(ref)
+        for record_id in record_ids:
+            shards[_shard_of(record_id)].append(record_id)
         return list(shards.values())
 
     def buckets_by_shard(self, keys: Iterable[int]) -> dict[int, list[tuple[int, bytes, bytes]]]:
@@ -64,13 +64,13 @@ class Layout:
             shards[shard] = [
                 (name, b"p" + _cells(tag, changes.postings[key])) for key, name, tag in places
             ]
-        for ref, data in changes.records.items():
-            shards[_shard_of(ref)].append((self.record(ref), b"r" + data))
-        for ref in changes.renewed:
-            shards[_shard_of(ref)].append((self.record(ref), b"k"))
+        for record_id, data in changes.records.items():
+            shards[_shard_of(record_id)].append((self.record(record_id), b"r" + data))
+        for record_id in changes.renewed:
+            shards[_shard_of(record_id)].append((self.record(record_id), b"k"))
         for letter, members in ((b"j", changes.joined), (b"l", changes.left)):
-            for story, ref in members:
-                shards[_shard_of(story)].append((self.copies(story), letter + ref))
+            for story, record_id in members:
+                shards[_shard_of(story)].append((self.copies(story), letter + record_id))
         tick = b"%d" % changes.tick
         return [[(self._prefixes[n] + b"applied", tick), *writes] for n, writes in shards.items()]
 
@@ -93,5 +93,5 @@ def _postings(count: int, gap_bytes: int) -> struct.Struct:
     return struct.Struct(f"{gap_bytes}x{POSTING_BYTES}s" * count)
 
 
-def _shard_of(ref: Ref) -> int:
-    return ref[-1] % len(SHARDS)
+def _shard_of(record_id: RecordId) -> int:
+    return record_id[-1] % len(SHARDS)

@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from streamdedup.detector import Engine
+from streamdedup.engine.batching import Entries
+from streamdedup.engine.engine import Engine
+from streamdedup.engine.pipeline import articles_in, judged
 from streamdedup.errors import needs_extra
 from streamdedup.inputs.items import Refusal
-from streamdedup.pipeline import Entries, articles_in, judged
-from streamdedup.related import Method
-from streamdedup.related.neighbours import NOBODY, Vectors, every_pair, nearest
-from streamdedup.related.tree import tree_blocks
 from streamdedup.settings import Settings
 from streamdedup.text.clean import plain_text
+from streamdedup.tools.related import Method
+from streamdedup.tools.related.neighbours import NOBODY, Vectors, every_pair, nearest
+from streamdedup.tools.related.tree import tree_blocks
 
 if TYPE_CHECKING:
-    from streamdedup.related.terms import Terms
+    from streamdedup.tools.related.terms import Terms
 
 MOST_COMPARED_EXACTLY = 10_000
 
@@ -41,7 +42,7 @@ class Collection:
         self._vocabulary = None
         if method != "simhash":
             with needs_extra("related"):
-                from streamdedup.related.terms import Vocabulary
+                from streamdedup.tools.related.terms import Vocabulary
             self._vocabulary = Vocabulary(settings, self._engine.fingerprinter.segmenter)
         self._story_numbers: dict[str, int] = {}
         # Every article's id, with its row in the lists below; a blank article has none.
@@ -103,7 +104,7 @@ class Collection:
             bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(self._simhashes)), np.uint8))
             return (bits.reshape(-1, 64).astype(np.float32) - 0.5) / 4  # of length 1
         with needs_extra("related"):
-            from streamdedup.related import vectors
+            from streamdedup.tools.related import vectors
         if self._method == "doc2vec":
             return vectors.doc2vec(self.documents)
         if self._method == "lsi":

@@ -1,8 +1,8 @@
 """The look-up tables, as one batch sees and changes them.
 
-A posting is an article's ref and a six-byte mark. Under one key a posting replaces an older one
-with the same mark. In the simhash tables the mark is the rest of the simhash; elsewhere it is the
-article's story. So any number of copies take one place under a key, and crowd out nothing.
+A posting is an article's record id and a six-byte mark. Under one key a posting replaces an older
+one with the same mark. In the simhash tables the mark is the rest of the simhash; elsewhere it is
+the article's story. So any number of copies take one place under a key, and crowd out nothing.
 """
 
 import struct
@@ -15,12 +15,12 @@ import numpy as np
 
 from streamdedup.fingerprint.anchors import BODY, LEAD
 from streamdedup.fingerprint.simhash import MAX_DISTANCE
-from streamdedup.store.base import POSTING_BYTES, REF_BYTES, Ref, Store, horizon_at
+from streamdedup.index.keys import Keys, story_key
+from streamdedup.index.records import Record
+from streamdedup.store.base import POSTING_BYTES, RECORD_ID_BYTES, RecordId, Store, horizon_at
 from streamdedup.store.clock import Times
-from streamdedup.store.keys import Keys, story_key
-from streamdedup.store.records import Record
 
-# An anchor that this many stories share is furniture or a stock phrase, and takes no more.
+# An anchor that this many stories share is boilerplate or a stock phrase, and takes no more.
 STORIES_PER_KEY = 8
 _CROWDED = STORIES_PER_KEY * POSTING_BYTES
 _CROWDED_ANCHORS_OF_A_FORM = 10
@@ -34,14 +34,18 @@ _marks_in = struct.Struct("6x6s").iter_unpack
 class Hits(NamedTuple):
     """What an article's keys lead to."""
 
-    delivered: list[Ref]  # may be this very article: the postings' refs, and their stories' heads
-    near: list[Ref]  # simhash within MAX_DISTANCE
-    exact: list[Ref]
-    anchored: dict[Ref, list[Ref]]  # by story: its articles, one entry for each shared anchor
-    telling: dict[Ref, int]  # the stories worth verifying, with their uncrowded anchors
+    delivered: list[
+        RecordId
+    ]  # may be this very article: the postings' record_ids, and their stories' heads
+    near: list[RecordId]  # simhash within MAX_DISTANCE
+    exact: list[RecordId]
+    anchored: dict[
+        RecordId, list[RecordId]
+    ]  # by story: its articles, one entry for each shared anchor
+    promising: dict[RecordId, int]  # the stories worth verifying, with their uncrowded anchors
     is_form: bool  # many of its anchors are crowded
 
-    def reachable(self) -> list[Ref]:
+    def reachable(self) -> list[RecordId]:
         """Every stored record that judging the article could need, whatever is added first."""
         return [*self.delivered, *self.near, *self.exact, *chain(*self.anchored.values())]
 
@@ -55,7 +59,7 @@ class Index:
         for key, postings in self._lists.items():
             if postings < horizon or len(postings) % POSTING_BYTES:
                 whole = postings[: len(postings) - len(postings) % POSTING_BYTES]
-                each = [ref + mark for ref, mark in _postings_in(whole)]
+                each = [record_id + mark for record_id, mark in _postings_in(whole)]
                 self._lists[key] = b"".join([p for p in each if p >= horizon])
                 self._expired[key] = b"".join([p for p in each if trusted <= p < horizon])
         # Eight times a bucket's even share, so that only a flood of look-alikes fills one.
@@ -71,9 +75,16 @@ class Index:
 
     def hits(self, keys: Keys) -> Hits:
         lists = self._lists
-        delivered = [ref for both in _postings_in(lists.get(keys.delivery, b"")) for ref in both]
+        delivered = [
+            record_id for both in _postings_in(lists.get(keys.delivery, b"")) for record_id in both
+        ]
         near = _near([(lists[key], rest) for key, rest in keys.tables if key in lists])
-        exact = [ref for key in keys.exact if key in lists for ref, _ in _postings_in(lists[key])]
+        exact = [
+            record_id
+            for key in keys.exact
+            if key in lists
+            for record_id, _ in _postings_in(lists[key])
+        ]
         searched = {*keys.anchors.body, *keys.anchors.lead}
         found = [lists[key] for key in lists.keys() & searched]
         uncrowded = [postings for postings in found if len(postings) < _CROWDED]
@@ -84,8 +95,8 @@ class Index:
         # In a flood of one form, a chance figure in common is no reason to look closer.
         needed = min(len(searched) - crowded, BODY.written) // 2 + 1 if is_form else 1
         stories = [story for _, story in _postings_in(b"".join(uncrowded)) if story in anchored]
-        telling = {story: count for story, count in Counter(stories).items() if count >= needed}
-        return Hits(delivered, near, exact, anchored, telling, is_form)
+        promising = {story: count for story, count in Counter(stories).items() if count >= needed}
+        return Hits(delivered, near, exact, anchored, promising, is_form)
 
     def add(self, record: Record, keys: Keys) -> set[str]:
         """File an article, and name the caps that bit."""
@@ -117,18 +128,24 @@ class Index:
         self.changed.update(fresh)
         return caps
 
-    def remove(self, refs: Container[Ref]) -> None:
+    def remove(self, record_ids: Container[RecordId]) -> None:
         for key, postings in self._lists.items():
-            kept = b"".join(ref + mark for ref, mark in _postings_in(postings) if ref not in refs)
+            kept = b"".join(
+                record_id + mark
+                for record_id, mark in _postings_in(postings)
+                if record_id not in record_ids
+            )
             if kept != postings:
                 self._lists[key] = self.changed[key] = kept
 
     def restore_order(self) -> None:
         """Needed after filing articles that are not the newest."""
         for key, postings in self.changed.items():
-            self.changed[key] = b"".join(sorted(ref + mark for ref, mark in _postings_in(postings)))
+            self.changed[key] = b"".join(
+                sorted(record_id + mark for record_id, mark in _postings_in(postings))
+            )
 
-    def _closed_to(self, story: Ref, keys: list[int]) -> list[int]:
+    def _closed_to(self, story: RecordId, keys: list[int]) -> list[int]:
         lists = self._lists
         return [
             k for k in lists.keys() & keys if len(lists[k]) >= _CROWDED and story not in lists[k]
@@ -139,41 +156,43 @@ class Index:
         if key not in self._lists:
             self._lists[key] = self.changed[key] = posting
             return False
-        postings, mark = self._lists[key], posting[REF_BYTES:]
-        at = postings.find(mark, REF_BYTES)
-        while at >= 0 and at % POSTING_BYTES != REF_BYTES:
+        postings, mark = self._lists[key], posting[RECORD_ID_BYTES:]
+        at = postings.find(mark, RECORD_ID_BYTES)
+        while at >= 0 and at % POSTING_BYTES != RECORD_ID_BYTES:
             at = postings.find(mark, at + 1)
         is_full = at < 0 and len(postings) >= most * POSTING_BYTES
         if at >= 0:
-            postings = postings[: at - REF_BYTES] + postings[at + REF_BYTES :]
+            postings = postings[: at - RECORD_ID_BYTES] + postings[at + RECORD_ID_BYTES :]
         elif is_full:
             postings = postings[POSTING_BYTES:]
         self._lists[key] = self.changed[key] = postings + posting
         return is_full
 
 
-def _stories_met_twice(postings: bytes) -> dict[Ref, list[Ref]]:
+def _stories_met_twice(postings: bytes) -> dict[RecordId, list[RecordId]]:
     """With their articles. One shared anchor is chance, and usually that is all there is."""
     if len(set(_marks_in(postings))) == len(postings) // POSTING_BYTES:
         return {}
     by_story = defaultdict(list)
-    for ref, story in _postings_in(postings):
-        by_story[story].append(ref)
-    return {story: refs for story, refs in by_story.items() if len(refs) > 1}
+    for record_id, story in _postings_in(postings):
+        by_story[story].append(record_id)
+    return {story: record_ids for story, record_ids in by_story.items() if len(record_ids) > 1}
 
 
-def _near(buckets: list[tuple[bytes, bytes]]) -> list[Ref]:
+def _near(buckets: list[tuple[bytes, bytes]]) -> list[RecordId]:
     """Of each table's bucket, the articles whose other 48 bits are close to those beside it."""
     counts = [len(postings) // POSTING_BYTES for postings, _ in buckets]
     if sum(counts) < _POSTINGS_WORTH_NUMPY:
         return [
-            ref
+            record_id
             for postings, rest in buckets
-            for ref, other in _postings_in(postings)
+            for record_id, other in _postings_in(postings)
             if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
         ]
     joined = b"".join([postings for postings, _ in buckets])
     bits = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64).repeat(counts)
     last_words = np.ndarray(len(bits), ">u8", joined, POSTING_BYTES - 8, (POSTING_BYTES,))
     close = np.bitwise_count((last_words & (2**48 - 1)) ^ bits) <= MAX_DISTANCE
-    return [joined[at : at + REF_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()]
+    return [
+        joined[at : at + RECORD_ID_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()
+    ]

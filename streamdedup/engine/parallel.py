@@ -11,9 +11,10 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from streamdedup.article import Article
+from streamdedup.engine.batching import Entries
+from streamdedup.engine.pipeline import Results, articles_in
 from streamdedup.errors import ServiceError
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.pipeline import Entries, Results, articles_in
 from streamdedup.settings import Settings
 
 # Small enough that the processes finish together.

@@ -1,0 +1,1 @@
+"""Runs articles through the pure stages and the index, in batches."""

@@ -1,0 +1,1 @@
+"""What is built beside the detector, to check or use its verdicts."""
