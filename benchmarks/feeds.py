@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from streamdedup import Article, Settings
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
 
@@ -16,7 +17,7 @@ def articles_in(path: Path) -> list[Article]:
 
 
 def prepared_feed(path: Path, settings: Settings) -> list[Prepared]:
-    results = Fingerprinter(settings).prepare(articles_in(path))
+    results = Fingerprinter(recipe_for(settings)).prepare(articles_in(path))
     return [result for result in results if isinstance(result, Prepared)]
 
 

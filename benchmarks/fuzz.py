@@ -38,7 +38,7 @@ def main() -> None:
         path = Path(scratch, "input" + SUFFIXES[sum(data[:1]) % len(SUFFIXES)])
         path.write_bytes(data[1:])
         batches = in_batches(FileReader().read([str(path)]))
-        for batch, results in prepare_here(engine.fingerprinter, batches):
+        for batch, results in prepare_here(engine.prepare, batches):
             for entry in judged(engine, batch, results):
                 if isinstance(entry, tuple):
                     entry[0].record_with({"event": entry[1].event.to_json().decode()})

@@ -8,7 +8,8 @@ from streamdedup.errors import InvalidArticleError
 
 CONTENT_FIELDS = ("title", "text", "html")
 # An unreadable value in one of these never costs the article.
-_EVIDENCE_FIELDS = ("url", "source", "published", "lang")
+_EVIDENCE_FIELDS = ("url", "source", "published", "lang", "status")
+_KILLS = ("canceled", "cancelled", "kill", "killed", "withdrawn", "retracted")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -24,6 +25,7 @@ class Article:
     """A news item. One of `title`, `text` and `html` must be given; the rest is evidence.
 
     A numeric `id` is kept as a string. `published` is ISO 8601; anything else counts as unknown.
+    A `status` such as `canceled` withdraws the article that has this id, and needs no text.
     """
 
     id: str | int | None = None
@@ -34,6 +36,7 @@ class Article:
     source: str | None = None
     published: str | None = None
     lang: str | None = None
+    status: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.id, int):
@@ -42,11 +45,21 @@ class Article:
             value = getattr(self, name)
             if value is not None and (checked := _checked(name, value)) is not value:
                 object.__setattr__(self, name, checked)
-        if self.title is None and self.text is None and self.html is None:
+        if (
+            self.title is None
+            and self.text is None
+            and self.html is None
+            and not is_kill(self.status)
+        ):
             raise InvalidArticleError("no-text", "an article needs a title, text or html", "text")
 
 
 FIELDS = tuple(field.name for field in fields(Article))
+
+
+def is_kill(status: str | None) -> bool:
+    """NewsML writes its statuses with a prefix, as in `stat:canceled`."""
+    return bool(status) and str(status).rpartition(":")[2].strip().lower() in _KILLS
 
 
 def _checked(name: str, value: object) -> str | None:

@@ -29,6 +29,10 @@ class ServiceError(StreamdedupError):
     """The store or the broker failed. The same call may be made again."""
 
 
+class NotFoundError(StreamdedupError):
+    """A store has no article or story of the name that was given."""
+
+
 class InvalidArticleError(StreamdedupError):
     """An input cannot be judged. `cause` is from a fixed list; `field` names the culprit."""
 

@@ -1,21 +1,43 @@
 """What the detector says about an article. docs/event.schema.json is the published form."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 Relation = Literal["identical", "edited", "excerpt", "extended", "revision"]
+Change = Literal["merged", "split", "withdrawn", "forgotten"]
+
+# The reasons of events that stand for no news at all.
+WITHHELD = ("withdrawn", "blocked")
 
 
 class Original(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The first article of a story."""
+    """Names an article: the first of a story or, in a notice, a copy."""
 
     id: str
     source: str | None = None
     url: str | None = None
 
 
-class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Earliest(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The article of a story that was published first."""
+
+    id: str
+    source: str | None = None
+    published: str | None = None
+
+
+class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An article's use of a dispatch."""
+
+    dispatch_id: str
+    share_used: float  # of the dispatch, from 0 to 1
+    credited: bool
+    dispatch_source: str | None = None
+    delay_hours: float | None = None
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     """The verdict on one article. Fields that do not apply are None, and absent from the JSON."""
 
     type: Literal["new-story", "duplicate-of"]
@@ -29,13 +51,40 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     relation: Relation | None = None
     similarity: float | None = None
     hamming: int | None = None
-    reason: Literal["too-short"] | None = None
+    reason: Literal["too-short", "withdrawn", "blocked"] | None = None
     title: str | None = None
     source: str | None = None
     url: str | None = None
     published: str | None = None
     copies: int | None = None
+    earliest: Earliest | None = None
+    pickups: tuple[Pickup, ...] | None = None
+
+    @property
+    def redelivered(self) -> bool:
+        """Whether the article had been judged before. It is not part of the JSON or of equality."""
+        return bool(self.__dict__.get("_redelivered"))
 
     def to_json(self) -> bytes:
         """One line of UTF-8 JSON, without the line break."""
+        return msgspec.json.encode(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the JSON holds."""
+        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+
+
+class Notice(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Says that a story has changed since its events were published."""
+
+    type: Literal["story-changed"]
+    change: Change
+    notice_id: str
+    story_id: str
+    new_story_id: str | None = None  # that it was merged into, or that the article was split off to
+    article: Original | None = None
+    copies: list[Original] | None = None  # of a withdrawn article
+    more_copies: int | None = None  # that are not listed
+
+    def to_json(self) -> bytes:
         return msgspec.json.encode(self)

@@ -31,8 +31,3 @@ HTML_ATTRIBUTES = 2_000
 # The extractor's time follows the sum of all elements' depths, so few may lie deep.
 HTML_DEEP = 64
 HTML_DEEP_ELEMENTS = 5_000
-
-# Longer articles are accepted, and judged on this much.
-TITLE_CHARACTERS = 1_000
-BODY_CHARACTERS = 50_000
-SKETCH_TOKENS = 2_500

@@ -14,6 +14,7 @@ SegmenterName = Literal["jieba", "rjieba"]
 
 DEFAULT_WINDOW = timedelta(days=7)
 DEFAULT_CAPACITY = 1_000_000
+FOREVER = timedelta.max
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,7 @@ class Settings:
     """docs/settings.md describes each field.
 
     `window` and `capacity` belong to the store: None means its own value, or the default if new.
+    A window of `timedelta.max` is for ever.
     """
 
     store: str | Path | None = field(default=None, repr=False)  # a URL may hold a password
@@ -30,6 +32,13 @@ class Settings:
     capacity: int | None = None
     matching: Matching = "verified"
     threshold: float = 0.5
+    model: str | Path | None = None
+    exempt_sources: Sequence[str] = ()
+    reference: str | Path | None = field(default=None, repr=False)
+    reference_password: str | None = field(default=None, repr=False)
+    reference_namespace: str = "streamdedup"
+    agency: Sequence[str] = ()
+    as_reference: bool = False
     segmenter: SegmenterName = "jieba"
     jieba_dictionary: str | Path | None = None
     parts_of_speech: Sequence[str] = ()
@@ -38,8 +47,19 @@ class Settings:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z0-9_.-]{1,64}", self.namespace):
             raise SettingsError("namespace takes 1 to 64 lower-case letters, digits, _ . or -")
-        if self.window is not None and not timedelta(seconds=1) <= self.window <= timedelta(3650):
-            raise SettingsError("window must be between 1 second and 3650 days")
+        if (
+            self.window is not None
+            and self.window != FOREVER
+            and not timedelta(seconds=1) <= self.window <= timedelta(3650)
+        ):
+            raise SettingsError("window must be between 1 second and 3650 days, or forever")
+        if self.as_reference and (
+            self.window not in (None, FOREVER) or self.matching != "verified"
+        ):
+            raise SettingsError("a reference store never expires, and needs verified matching")
+        for name in ("exempt_sources", "agency"):
+            if isinstance(getattr(self, name), str):
+                raise SettingsError(f"{name} takes a list of names")
         if self.capacity is not None and not 1 <= self.capacity <= 10**9:
             raise SettingsError("capacity must be between 1 and 1,000,000,000 articles")
         if not 0 < self.threshold <= 1:

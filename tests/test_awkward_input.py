@@ -14,6 +14,7 @@ from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
 from streamdedup.engine.batching import in_batches
 from streamdedup.engine.pipeline import prepare_here
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.text import boundaries, html
@@ -21,7 +22,7 @@ from streamdedup.worker.values import items_in_value
 from tests.awkward import SHAPES, feed, record
 from tests.texts import EN
 
-FINGERPRINTER = Fingerprinter(Settings())
+FINGERPRINTER = Fingerprinter(recipe_for(Settings()))
 
 
 def work_on(path, content):
@@ -36,7 +37,7 @@ def work_on(path, content):
     tracemalloc.start()
     sys.setprofile(count)
     try:
-        list(prepare_here(FINGERPRINTER, in_batches(FileReader().read([str(path)]))))
+        list(prepare_here(FINGERPRINTER.prepare, in_batches(FileReader().read([str(path)]))))
         return calls, tracemalloc.get_traced_memory()[1]
     finally:
         sys.setprofile(None)

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from streamdedup import Settings, limits
+from streamdedup import Settings
+from streamdedup.fingerprint import parameters
 from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.ragged import Ragged
@@ -34,7 +35,10 @@ def test_each_bit_is_a_majority_vote(rows):
 
 
 def test_the_vote_holds_for_as_many_features_as_an_article_can_have():
-    half, winner = (limits.BODY_CHARACTERS + limits.TITLE_CHARACTERS) // 2, 0xFFFF_0000_0123_4567
+    half, winner = (
+        (parameters.BODY_CHARACTERS + parameters.TITLE_CHARACTERS) // 2,
+        0xFFFF_0000_0123_4567,
+    )
     row = np.array([winner] * (half + 1) + [winner ^ (2**64 - 1)] * half, np.uint64)
     assert simhashes(Ragged.of([row, ~row])) == [winner, winner ^ (2**64 - 1)]
 

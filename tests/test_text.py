@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, SettingsError
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.text import language
 from streamdedup.text.boundaries import find_tokens
 from streamdedup.text.clean import plain_text
 from streamdedup.text.segment import Segmenter
 from tests.texts import EN, TEXTS
 
-DEFAULT = Fingerprinter(Settings())
+DEFAULT = Fingerprinter(recipe_for(Settings()))
 
 
 def words(text, fingerprinter=DEFAULT):
@@ -75,7 +76,7 @@ def test_users_extend_the_rules():
         "cut_after": ["About us"],
         "aliases": {"Big Blue": "IBM", "intl": "world"},
     }
-    own = Fingerprinter(Settings(rules={"en": rules}))
+    own = Fingerprinter(recipe_for(Settings(rules={"en": rules})))
     text = f"{EN.story[0]}\nCALL now\nBig Blue Intl. About us: who we are"
     assert words(text, own) == [*words(EN.story[0]), "ibm", "world"]
 

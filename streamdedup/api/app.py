@@ -9,6 +9,7 @@ from fastapi import FastAPI, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from streamdedup.api import schemas
+from streamdedup.api.editing import Editing
 from streamdedup.api.guards import access_check, limited_body
 from streamdedup.api.problems import answer_errors_in_json
 from streamdedup.api.service import Service
@@ -21,6 +22,7 @@ def create_app(
 ) -> FastAPI:
     app = FastAPI(title="streamdedup", version=version("streamdedup"), redoc_url=None)
     service = Service(engine, mapper)
+    editing = Editing(engine, service.store_turns)
     guarded = [access_check(token)]
     answer_errors_in_json(app, service.metrics)
 
@@ -52,6 +54,28 @@ def create_app(
     ) -> Response:
         """Who had a story first, and who reprinted it, oldest first."""
         return _json(await service.story(story_id, bytes.fromhex(after), limit))
+
+    @app.get("/explain", dependencies=guarded, openapi_extra=schemas.EXPLAINING)
+    async def explain(
+        name: Annotated[str, Query(alias="id")], source: str | None = None
+    ) -> Response:
+        """An article's story, its match and the reason, for each of its versions."""
+        return _json(await editing.explain(name, source))
+
+    @app.post("/split", dependencies=guarded, openapi_extra=schemas.SPLITTING)
+    async def split(request: Request) -> Response:
+        """Give an article a story of its own, for good."""
+        return await answer(editing.split, request)
+
+    @app.post("/merge", dependencies=guarded, openapi_extra=schemas.MERGING)
+    async def merge(request: Request) -> Response:
+        """Join two stories under the older one's id."""
+        return await answer(editing.merge, request)
+
+    @app.post("/forget", dependencies=guarded, openapi_extra=schemas.FORGETTING)
+    async def forget(request: Request) -> Response:
+        """Take articles out of the store and, with `block`, keep them out."""
+        return await answer(editing.forget, request)
 
     @app.get("/metrics", dependencies=guarded, response_class=Response)
     async def metrics() -> Response:

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 import msgspec
 
+from streamdedup import limits
 from streamdedup.article import Article
-from streamdedup.events import Event, Relation
+from streamdedup.events import Earliest, Event, Notice, Relation
+from streamdedup.tools.explain import Explanation
 
 Threshold = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
@@ -31,13 +33,43 @@ class Member(msgspec.Struct, omit_defaults=True):
     duplicate_of: str | None = None
     relation: Relation | None = None
     similarity: float | None = None
+    withdrawn: bool = False
 
 
-class Story(msgspec.Struct):
+class ArticleName(msgspec.Struct, forbid_unknown_fields=True):
+    """`id` may be a URL or an event id."""
+
+    id: str
+    source: str | None = None
+
+
+class MergeRequest(msgspec.Struct, forbid_unknown_fields=True):
+    """Each is a story's id, an article's or a URL."""
+
+    ids: tuple[str, str]
+
+
+class ForgetRequest(msgspec.Struct, forbid_unknown_fields=True):
+    ids: Annotated[list[str], msgspec.Meta(min_length=1, max_length=limits.REQUEST_ARTICLES)]
+    source: str | None = None
+    block: bool = False
+
+
+class Corrected(msgspec.Struct, omit_defaults=True):
+    changes: list[Notice]
+    not_found: list[str] = []
+
+
+class Story(msgspec.Struct, omit_defaults=True):
+    """The counts are on the first page only."""
+
     story_id: str
     original: Member
     copies: list[Member]
     next: str | None
+    earliest: Earliest | None = None
+    copy_count: int | None = None
+    source_count: int | None = None
 
 
 class Problem(msgspec.Struct, omit_defaults=True):
@@ -48,11 +80,34 @@ class Problem(msgspec.Struct, omit_defaults=True):
     index: int | None = None
 
 
-(_ARTICLE, _EVENT, _SIMILAR, _GROUPS, _STORY, _PROBLEM), COMPONENTS = (
-    msgspec.json.schema_components(
-        [Article, Event, SimilarRequest, Groups, Story, Problem],
-        ref_template="#/components/schemas/{name}",
-    )
+(
+    (
+        _ARTICLE,
+        _EVENT,
+        _SIMILAR,
+        _GROUPS,
+        _STORY,
+        _PROBLEM,
+        _EXPLANATIONS,
+        _CORRECTED,
+        *_CORRECTIONS,
+    ),
+    COMPONENTS,
+) = msgspec.json.schema_components(
+    [
+        Article,
+        Event,
+        SimilarRequest,
+        Groups,
+        Story,
+        Problem,
+        list[Explanation],
+        Corrected,
+        ArticleName,
+        MergeRequest,
+        ForgetRequest,
+    ],
+    ref_template="#/components/schemas/{name}",
 )
 
 
@@ -73,3 +128,5 @@ def _one_or_many(schema: object) -> object:
 JUDGING = _operation(_one_or_many(_ARTICLE), _one_or_many(_EVENT))
 GROUPING = _operation(_SIMILAR, _GROUPS)
 READING = _operation(None, _STORY)
+EXPLAINING = _operation(None, _EXPLANATIONS)
+SPLITTING, MERGING, FORGETTING = (_operation(each, _CORRECTED) for each in _CORRECTIONS)

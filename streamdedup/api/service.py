@@ -16,15 +16,14 @@ from fastapi import HTTPException
 from streamdedup import limits
 from streamdedup.api.problems import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
-from streamdedup.api.turns import Turns
+from streamdedup.api.turns import T, Turns
 from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import Engine, batches_of
 from streamdedup.engine.pipeline import Results, articles_in, matched_up
 from streamdedup.errors import InvalidArticleError, ServiceError
-from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.records import Record
-from streamdedup.index.stories import arrival_of, read_story
+from streamdedup.index.stories import read_story
 from streamdedup.inputs.decoding import decode_json
 from streamdedup.inputs.items import Refusal, at_most_a_request, items_in_payload
 from streamdedup.inputs.payloads import Mapper
@@ -44,14 +43,14 @@ class Service:
     def __init__(self, engine: Engine, mapper: Mapper) -> None:
         self._engine = engine
         self._mapper = mapper
-        self._store, self._fingerprinter = Turns(), Turns()
+        self.store_turns, self._fingerprinter = Turns(), Turns()
         # A failed request's number goes to the next, which is likely the same request again.
         self._request_numbers, self._spare_numbers = count(2), [1]
         self._write_failed_at = -math.inf
         self.metrics = Metrics()
         self.metrics.watch(engine.store)
 
-    async def process(self, body: bytes) -> Event | list[Event]:
+    async def process(self, body: bytes) -> object:
         payload = await _decoded(body)
         number = self._spare_numbers.pop()
         self._spare_numbers = self._spare_numbers or [next(self._request_numbers)]
@@ -63,37 +62,49 @@ class Service:
             raise
         return self._shaped_like(payload, outcomes)
 
-    async def check(self, body: bytes) -> Event | list[Event]:
+    async def check(self, body: bytes) -> object:
         payload = await _decoded(body)
         articles = await self._prepare(payload, f"request:{self._spare_numbers[-1]}")
-        outcomes = await self._store.take(partial(self._engine.check, articles))
+        outcomes = await self.store_turns.take(partial(self._engine.check, articles))
         return self._shaped_like(payload, outcomes)
 
     async def similar(self, body: bytes) -> Groups:
-        request = _similar_request(await _decoded(body))
+        request = await request_as(SimilarRequest, body)
         articles = await self._prepare(request.articles, "articles")
         return await asyncio.to_thread(self._groups, articles, request.threshold)
 
     async def story(self, story_id: str, after: RecordId, limit: int) -> Story:
         read = partial(read_story, self._engine.store, story_id, after, limit)
-        if (page := await self._store.take(read)) is None:
+        if (page := await self.store_turns.take(read)) is None:
             raise HTTPException(404, "there is no such story, or it has expired")
         following = page.more_after.hex() if page.more_after else None
-        return Story(story_id, _member(page.head), list(map(_member, page.copies)), following)
+        head, copies = page.head, list(map(_member, page.copies))
+        earliest = head.state.earliest if head.state else None
+        return Story(
+            head.story_id.hex(),
+            _member(head),
+            copies,
+            following,
+            earliest,
+            page.copy_count,
+            page.source_count,
+        )
 
     async def require_ready(self) -> None:
         if time.monotonic() < self._write_failed_at + _UNREADY_SECONDS:
             raise ServiceError("not ready: a write has just failed")
         try:
             async with asyncio.timeout(_READY_WITHIN_SECONDS):
-                await self._store.take(self._engine.store.check_writable)
+                await self.store_turns.take(self._engine.store.check_writable)
         except TimeoutError:
             raise ServiceError("not ready: the store does not answer") from None
 
     async def measure_store(self) -> None:
         with suppress(ServiceError, TimeoutError):  # the other metrics matter most in an outage
             async with asyncio.timeout(_SIZE_WITHIN_SECONDS):
-                self.metrics.store_size.set(await self._store.take(self._engine.store.size_bytes))
+                self.metrics.store_size.set(
+                    await self.store_turns.take(self._engine.store.size_bytes)
+                )
 
     async def _record(self, articles: list[Prepared]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -101,7 +112,7 @@ class Service:
             await asyncio.sleep(_PAUSE_SECONDS if outcomes else 0)
             try:
                 with self.metrics.timing("match"):
-                    outcomes += await self._store.take(partial(self._engine.process, batch))
+                    outcomes += await self.store_turns.take(partial(self._engine.process, batch))
             except ServiceError:
                 self._write_failed_at = time.monotonic()
                 raise
@@ -128,15 +139,17 @@ class Service:
         own = self._engine.settings
         ids_by_story = defaultdict(list)
         with closing(
-            Engine(replace(own, store=None, threshold=threshold or own.threshold))
+            Engine(replace(own, store=None, reference=None, threshold=threshold or own.threshold))
         ) as engine:
             for outcome in engine.process(articles):
                 if not outcome.redelivery:
                     ids_by_story[outcome.event.story_id].append(outcome.event.id)
         return Groups([ids for ids in ids_by_story.values() if len(ids) > 1])
 
-    def _shaped_like(self, payload: object, outcomes: Iterable[Outcome]) -> Event | list[Event]:
-        events = [outcome.event for outcome in outcomes]
+    def _shaped_like(self, payload: object, outcomes: Iterable[Outcome]) -> object:
+        events = [
+            o.event.to_dict() | {"changes": [o.notice]} if o.notice else o.event for o in outcomes
+        ]
         return events[0] if self._mapper.split(payload) is None else events
 
 
@@ -144,17 +157,19 @@ async def _decoded(body: bytes) -> object:
     return await asyncio.to_thread(decode_json, body, limits.REQUEST_BYTES)
 
 
-def _similar_request(payload: object) -> SimilarRequest:
+async def request_as(kind: type[T], body: bytes) -> T:
+    payload = await _decoded(body)
     try:
-        return msgspec.convert(payload, SimilarRequest)
+        return msgspec.convert(payload, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
-        field = next((f for f in SimilarRequest.__struct_fields__ if f in str(error)), None)
+        field = next((name for name in kind.__annotations__ if name in str(error)), None)
         raise InvalidArticleError("shape", str(error), field) from error
 
 
 def _member(record: Record) -> Member:
     article, link = record.article, record.link
-    member = Member(article.id, arrival_of(record), article.source, article.url, article.published)
+    member = Member(article.id, record.arrived, article.source, article.url, article.published)
+    member.withdrawn = record.pinned == "withdrawn"
     if link:
         member.duplicate_of, member.relation = link.duplicate_of, link.relation
         member.similarity = link.similarity

@@ -4,13 +4,15 @@ import logging
 
 import click
 
-from streamdedup.cli.accuracy import compare, evaluate
+from streamdedup.cli.accuracy import compare, evaluate, fit
+from streamdedup.cli.corrections import explain, forget, merge, split
 from streamdedup.cli.kafka import publish, run
+from streamdedup.cli.pickups import pickups
 from streamdedup.cli.reading import tell
 from streamdedup.cli.related import related
 from streamdedup.cli.scan import scan
 from streamdedup.cli.serve import serve
-from streamdedup.cli.store import forget, stats
+from streamdedup.cli.store import copy, stats, upgrade
 from streamdedup.errors import SettingsError, StreamdedupError
 
 
@@ -31,7 +33,12 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[scan, run, publish, evaluate, compare, related, serve, stats, forget],
+    commands=[
+        *(scan, run, publish, serve),
+        *(pickups, related, compare, evaluate, fit),
+        *(explain, split, merge, forget),
+        *(stats, upgrade, copy),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="streamdedup")

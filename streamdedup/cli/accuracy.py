@@ -1,4 +1,4 @@
-"""`evaluate` and `compare`."""
+"""`evaluate`, `fit` and `compare`."""
 
 import json
 from dataclasses import replace
@@ -13,32 +13,27 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.engine.pipeline import matched_up, prepare_here
-from streamdedup.errors import SettingsError, StreamdedupError
+from streamdedup.errors import SettingsError, StreamdedupError, needs_extra
+from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.items import Refusal
 from streamdedup.monitoring.logs import printable
+from streamdedup.settings import Settings
 from streamdedup.tools.evaluate import LabelledPair, Replay, read_labels
 
 _THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
-@command
+@command("streamdedup evaluate feed.jsonl --labels pairs.csv")
 @shared.paths_argument
 @setting("--labels", type=shared.FILE, required=True, help="A CSV with the columns a, b, label.")
 @shared.input_options
 @shared.verdict_options
 def evaluate(paths: tuple[str, ...], labels: Path, **options: Any) -> None:
     """Measure precision and recall on your own labelled pairs."""
-    settings, reading, pairs = (
-        shared.settings_from(options),
-        Reading(paths, options),
-        read_labels(labels),
-    )
-    feed = [
-        article
-        for batch, results in prepare_here(Fingerprinter(settings), reading.batches())
-        for _, article in reading.accepted(matched_up(batch, results))
-    ]
+    settings, reading = shared.settings_from(options), Reading(paths, options)
+    pairs, feed = read_labels(labels), _prepared(reading, settings)
     replay = Replay(feed, settings)
     pairs = _usable(pairs, replay)
     duplicates = sum(pair.is_duplicate for pair in pairs)
@@ -62,6 +57,45 @@ def evaluate(paths: tuple[str, ...], labels: Path, **options: Any) -> None:
     reading.exit()
 
 
+@command("streamdedup fit feed.jsonl --labels pairs.csv --output model.json")
+@shared.paths_argument
+@setting("--labels", type=shared.FILE, required=True, help="A CSV with the columns a, b, label.")
+@click.option("--output", type=shared.OUTPUT, required=True, help="For the setting --model.")
+@shared.input_options
+@shared.text_options
+def fit(paths: tuple[str, ...], labels: Path, output: Path, **options: Any) -> None:
+    """Fit the verdict to your own labelled pairs. Each PATH is a feed of its own."""
+    with needs_extra("fit"):
+        from streamdedup.tools.fit.training import LabelledFeed, fitted, held_out_scores
+
+    settings, pairs = shared.settings_from(options), read_labels(labels)
+    readings = [Reading([path], options) for path in paths]
+    feeds = [LabelledFeed.of(_prepared(each, settings), pairs, settings) for each in readings]
+    if not (known := sum(len(feed.pairs) for feed in feeds)):
+        raise StreamdedupError("no labelled pair has both its articles in one of the feeds")
+    model = fitted([example for feed in feeds for example in feed.examples])
+    try:
+        output.write_bytes(model.to_json())
+    except OSError as error:
+        raise StreamdedupError(f"cannot write {output}: {error.strerror}") from error
+    click.echo(
+        f"{known:,} of {len(pairs):,} pairs were found. Judged by models that had not seen them:"
+    )
+    for name, score in zip(("shipped", "yours"), held_out_scores(feeds, settings), strict=True):
+        click.echo(f"  {name:8} {score}")
+    click.echo(f"If yours is the better, use it with --model {output}")
+    max(readings, key=lambda reading: reading.refused).exit()
+
+
+def _prepared(reading: Reading, settings: Settings) -> list[Prepared]:
+    prepare = Fingerprinter(recipe_for(settings)).prepare
+    return [
+        article
+        for batch, results in prepare_here(prepare, reading.batches())
+        for _, article in reading.accepted(matched_up(batch, results))
+    ]
+
+
 def _usable(pairs: list[LabelledPair], replay: Replay) -> list[LabelledPair]:
     usable = [pair for pair in pairs if replay.knows(pair)]
     if left_out := [pair for pair in pairs if not replay.knows(pair)]:
@@ -72,7 +106,7 @@ def _usable(pairs: list[LabelledPair], replay: Replay) -> list[LabelledPair]:
     return usable
 
 
-@command
+@command("streamdedup compare original.txt reprint.txt")
 @click.argument("a", type=shared.INPUT)
 @click.argument("b", type=shared.INPUT)
 @shared.json_flag

@@ -24,8 +24,8 @@ def setting(flag: str, **details: Any) -> Decorator:
     return click.option(flag, envvar=variable, show_default=True, **details)
 
 
-def command(function: Command) -> click.Command:
-    """A command that takes --config."""
+def command(example: str) -> Callable[[Command], click.Command]:
+    """A command that takes --config, and shows the example in its help."""
     takes_config = setting(
         "--config",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -34,7 +34,8 @@ def command(function: Command) -> click.Command:
         callback=_load_config,
         help="A TOML file of settings.",
     )
-    return click.command()(takes_config(function))
+    epilog = f"\b\nExample:\n  {example}"
+    return lambda function: click.command(epilog=epilog)(takes_config(function))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -28,12 +28,13 @@ _broker_options = shared.together(
 )
 
 
-@command
+@command("streamdedup run --brokers 127.0.0.1:9092 --store redis://127.0.0.1:6379")
 @_broker_options
 @setting("--output-topic", default="stories")
 @setting("--dead-letter-topic", default="articles.dead")
 @setting("--unique-topic", help="Forward each new story's record, as it came, to this topic.")
 @shared.forward_option
+@setting("--changes-topic", help="Publish story-changed notices to this topic.")
 @setting("--exactly-once", is_flag=True, help="Write output and offsets in one transaction.")
 @setting("--group", default="streamdedup", help="The consumer group.")
 @setting("--metrics-host", default="127.0.0.1")
@@ -49,6 +50,7 @@ def run(**options: Any) -> None:
     from streamdedup.worker.messages import Topics
     from streamdedup.worker.outages import Outages
     from streamdedup.worker.receiver import Receiver
+    from streamdedup.worker.relay import Relay
     from streamdedup.worker.sender import Sender
     from streamdedup.worker.transactions import TransactionalSender
 
@@ -62,9 +64,12 @@ def run(**options: Any) -> None:
         options["output_topic"],
         options["dead_letter_topic"],
         options["unique_topic"],
+        options["changes_topic"],
     )
     if topics.unique in (topics.events, topics.dead_letters):
         raise SettingsError("give --unique-topic a topic of its own")
+    if topics.changes and topics.outputs().count(topics.changes) > 1:
+        raise SettingsError("give --changes-topic a topic of its own")
     if topics.articles in topics.outputs():
         raise SettingsError("the worker would read its own output: give the input its own topic")
     if not settings.store:
@@ -95,17 +100,22 @@ def run(**options: Any) -> None:
 
         outages, forward = Outages(health, metrics, stop), options["forward"]
         worker = Worker(engine, mapper, receiver, sender, topics, forward, metrics, outages)
+        if topics.changes:
+            engine.posts_notices = False
+            notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
+            worker.relay = Relay(engine.store, notice_sender, topics.changes, outages)
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")
 
 
-@command
+@command("streamdedup publish feeds.opml --every 5m --brokers 127.0.0.1:9092")
 @shared.paths_argument
 @_broker_options
+@shared.every_option
 @shared.input_options
 def publish(paths: tuple[str, ...], input_topic: str, **options: Any) -> None:
-    """Send the articles in files, folders or - (stdin) to the input topic."""
+    """Send the articles in files, folders, feeds at URLs or - (stdin) to the input topic."""
     from streamdedup.worker.messages import article_message
     from streamdedup.worker.sender import Sender
 

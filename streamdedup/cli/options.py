@@ -1,6 +1,7 @@
 """Options that several commands share, and the objects that they describe."""
 
 import re
+from contextlib import closing
 from dataclasses import fields
 from datetime import timedelta
 from functools import reduce
@@ -14,12 +15,15 @@ from streamdedup.engine.forwarding import Kind
 from streamdedup.errors import SettingsError
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.payloads import Mapper
-from streamdedup.settings import Matching, SegmenterName, Settings
+from streamdedup.settings import FOREVER, Matching, SegmenterName, Settings
+from streamdedup.store import open_store
+from streamdedup.store.base import Store
 
 Options = dict[str, Any]
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT = click.Path(exists=True, allow_dash=True)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
 PORT = click.IntRange(0, 65535)
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -44,6 +48,14 @@ def _duration(text: str) -> timedelta:
     return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])
 
 
+def _window(text: str) -> timedelta:
+    return FOREVER if text.strip().lower() == "forever" else _duration(text)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
 def _rules(given: str | dict[str, Any]) -> dict[str, Any]:
     return given if isinstance(given, dict) else read_toml(Path(given))
 
@@ -63,6 +75,7 @@ forward_option = setting(
     help="What counts as unique: new, extended (a fuller copy), revision (a correction).",
 )
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
+every_option = setting("--every", type=_duration, metavar="TIME", help="Keep polling URLs: 5m.")
 field_option = setting(
     "--field", multiple=True, metavar="NAME=PATH", help="Where a field is: text=payload.body."
 )
@@ -86,6 +99,7 @@ text_options = together(
     setting("--parts-of-speech", default="", metavar="TAGS", help="jieba tags to keep: n,v."),
     setting("--rules", type=_rules, metavar="FILE", help="More cleaning rules, by language."),
 )
+model_option = setting("--model", type=FILE, help="A verdict model that `fit` wrote.")
 verdict_options = together(
     setting(
         "--matching",
@@ -94,13 +108,38 @@ verdict_options = together(
         help="simhash has the smallest index, and finds only near-verbatim copies.",
     ),
     setting("--threshold", default=Settings.threshold, help="Higher merges less."),
+    model_option,
+    setting(
+        "--exempt-sources", type=_names, metavar="NAMES", help="Never marked as duplicates: A,B."
+    ),
     text_options,
 )
+reference_options = together(
+    setting("--reference", metavar="FILE|URL", help="A store of dispatches to find pickups of."),
+    secret("--reference-password", "Its Redis password."),
+    setting("--reference-namespace", default=Settings.reference_namespace),
+    setting(
+        "--agency",
+        type=_names,
+        metavar="NAMES",
+        help="Names that count as credit: AFP,France-Presse.",
+    ),
+)
+capacity_option = setting(
+    "--capacity", type=int, help="Articles per window that the index is laid out for."
+)
+changes_option = setting("--changes", type=OUTPUT, help="A file to add story-changed notices to.")
 detector_options = together(
     store_options,
-    setting("--window", type=_duration, metavar="TIME", help="How long articles are kept: 7d."),
-    setting("--capacity", type=int, help="Articles per window that a new store is laid out for."),
+    setting(
+        "--window", type=_window, metavar="TIME", help="How long articles are kept: 7d, forever."
+    ),
+    capacity_option,
     verdict_options,
+    setting(
+        "--as-reference", is_flag=True, help="Fill the store with dispatches, for --reference."
+    ),
+    reference_options,
 )
 log_option = setting("--log-format", type=click.Choice(["plain", "json"]), default="plain")
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -109,9 +148,16 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def settings_from(options: Options) -> Settings:
     given = {field.name: options.get(field.name) for field in fields(Settings)}
     given["store_password"] = secret_from(options, "store_password")
+    given["reference_password"] = secret_from(options, "reference_password")
     given["parts_of_speech"] = tuple(re.findall(r"\w+", options.get("parts_of_speech", "").lower()))
     chosen: Options = {name: value for name, value in given.items() if value is not None}
     return Settings(**chosen)
+
+
+def existing_store(options: Options) -> closing[Store]:
+    if not options["store"]:
+        raise SettingsError("name the store with --store")
+    return closing(open_store(settings_from(options), None))
 
 
 def mapper_from(options: Options) -> Mapper:

@@ -4,11 +4,14 @@ import os
 import select
 import stat
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from streamdedup import limits
+from streamdedup.cli.reading import tell
 from streamdedup.errors import ServiceError
+from streamdedup.events import Notice
 from streamdedup.store.base import RecordId
 
 # More than a pipe and its reader buffer: a line this far back has been taken in.
@@ -60,3 +63,31 @@ def _is_still_read() -> bool:
             pipe.register(sys.stdout, select.POLLERR)
             return not pipe.poll(_READER_LEAVES_WITHIN_MS)
     return True
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int], object]]:
+    # Events on the same terminal would tear the bar, and show progress themselves.
+    if not sys.stderr.isatty() or sys.stdout.isatty():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(unit=" articles", leave=False) as bar:
+        yield bar.update
+
+
+def notices_to(path: Path | None) -> Callable[[Notice], None]:
+    """Added to the file or, without one, told on stderr."""
+    if path is None:
+        return lambda notice: tell(f"notice: {notice.to_json().decode()}")
+
+    def add(line: bytes) -> None:
+        try:
+            with path.open("ab") as file:
+                file.write(line)
+        except OSError as error:
+            raise ServiceError(f"cannot write {path}: {error.strerror}") from error
+
+    add(b"")  # fails now, and not in the middle of a scan
+    return lambda notice: add(notice.to_json() + b"\n")

@@ -13,7 +13,7 @@ from streamdedup.engine.engine import batches_of
 from streamdedup.tools.related import Method
 
 
-@command
+@command("streamdedup related feed.jsonl --top 3")
 @shared.paths_argument
 @setting("--top", type=click.IntRange(1, 100), default=5, help="The longest list.")
 @setting("--method", type=click.Choice(get_args(Method), case_sensitive=False), default="tfidf")

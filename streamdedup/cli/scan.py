@@ -3,83 +3,76 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
+from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.options import (
-    detector_options,
-    forward_option,
-    input_options,
-    paths_argument,
-    settings_from,
-)
-from streamdedup.cli.printing import Unconfirmed, write_lines
+from streamdedup.cli.printing import Unconfirmed, notices_to, progress_bar, write_lines
 from streamdedup.cli.reading import Reading, tell
+from streamdedup.cli.table import table_of
+from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import Engine
-from streamdedup.engine.forwarding import SCAN_TICKET, Kind, is_forwarded
+from streamdedup.engine.forwarding import SCAN_TICKET, is_due, is_forwarded
 from streamdedup.engine.pipeline import judged, prepare_here
-from streamdedup.events import Event
+from streamdedup.errors import SettingsError
+from streamdedup.events import WITHHELD, Event
 from streamdedup.inputs.items import Item
 
+_ROWS_PER_TABLE = 5000
 
-@command
-@paths_argument
+
+@command("streamdedup scan feeds.opml --every 5m --unique --store seen.db")
+@shared.paths_argument
 @setting("--unique", is_flag=True, help="Print the input records of new stories, not events.")
-@forward_option
+@shared.forward_option
 @setting("--annotate", is_flag=True, help="Print input records, each with its event inside.")
-@setting("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write a review page.")
+@setting(
+    "--format",
+    type=click.Choice(["table", "json"], case_sensitive=False),
+    help="Default: a table on a terminal.",
+)
+@setting("--report", type=shared.OUTPUT, help="Write a review page.")
+@shared.changes_option
 @setting("--jobs", type=click.IntRange(1, 256), default=1, help="Processes that fingerprint.")
-@input_options
-@detector_options
-def scan(
-    paths: tuple[str, ...],
-    unique: bool,
-    forward: list[Kind],
-    annotate: bool,
-    report: Path | None,
-    jobs: int,
-    **options: Any,
-) -> None:
-    """Judge the articles in files, folders or - (stdin), and print an event for each."""
-    settings, reading, started = settings_from(options), Reading(paths, options), time.monotonic()
+@shared.every_option
+@shared.input_options
+@shared.detector_options
+def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any) -> None:
+    """Judge the articles in files, folders, feeds at URLs or - (stdin), and print an event for each."""
+    settings, reading, started = (
+        shared.settings_from(options),
+        Reading(paths, options),
+        time.monotonic(),
+    )
+    if report and options["every"]:
+        raise SettingsError("--report is written when a scan ends, and one with --every does not")
     counts: Counter[str] = Counter()
     with ExitStack() as stack:
         pool = review = None
         if jobs > 1:
             from streamdedup.engine.parallel import FingerprintPool
 
-            pool = stack.enter_context(closing(FingerprintPool(settings, jobs)))
+            pool = stack.enter_context(closing(FingerprintPool(jobs)))
         engine = stack.enter_context(closing(Engine(settings)))
-        ticket = SCAN_TICKET if unique and settings.store else b""
-        unconfirmed = Unconfirmed(engine.void_tickets)
+        output = _Output(engine, options)
         if report:
             from streamdedup.tools.report.review import Review
 
-            review = Review(engine.fingerprinter, report)
-        prepare = pool.prepare if pool else partial(prepare_here, engine.fingerprinter)
-        advance = stack.enter_context(_progress_bar())
+            review = Review(engine, report, paths)
+        prepare = partial(pool.prepare, engine) if pool else partial(prepare_here, engine.prepare)
+        advance = stack.enter_context(progress_bar())
         for batch, results in prepare(reading.batches()):
-            lines = []
-            for item, outcome in reading.accepted(judged(engine, batch, results, ticket)):
-                kind = "redelivered" if outcome.redelivery else outcome.event.type
-                counts[kind] += 1
-                if not unique or (
-                    is_forwarded(outcome, forward) and outcome.record_id not in unconfirmed
-                ):
-                    lines.append(_line(item, outcome.event, unique, annotate))
-                    if ticket:
-                        unconfirmed.add(outcome.record_id, lines[-1])
+            for item, outcome in reading.accepted(judged(engine, batch, results, output.ticket)):
+                counts[_kind_of(outcome)] += 1
+                output.add(item, outcome)
                 if review:
                     review.add(item.article, outcome)
-            write_lines(lines)
-            unconfirmed.confirm(is_at_rest=not batch)
+            output.write(is_at_rest=not batch)
             advance(len(batch))
     if review:
         review.write()
@@ -87,29 +80,63 @@ def scan(
     reading.exit()
 
 
+class _Output:
+    """What is printed of each article, in the form that the options ask for."""
+
+    def __init__(self, engine: Engine, options: shared.Options) -> None:
+        self._unique, self._annotate = options["unique"], options["annotate"]
+        self._forward = options["forward"]
+        is_for_a_person = sys.stdout.isatty() and not (self._unique or self._annotate)
+        self._as_table = options["format"] == "table" or (is_for_a_person and not options["format"])
+        self.ticket = SCAN_TICKET if self._unique and engine.settings.store else b""
+        self._unconfirmed = Unconfirmed(engine.void_tickets)
+        self._add_notice = notices_to(options["changes"])
+        self._lines: list[bytes] = []
+        self._events: list[Event] = []
+
+    def add(self, item: Item, outcome: Outcome) -> None:
+        is_new_here = outcome.record_id not in self._unconfirmed
+        if outcome.notice and is_due(outcome) and is_new_here:
+            self._add_notice(outcome.notice)
+            if self.ticket:
+                self._unconfirmed.add(outcome.record_id, b"")
+        if self._unique and not (is_new_here and is_forwarded(outcome, self._forward)):
+            return
+        line = b"" if self._as_table else _line(item, outcome.event, self._unique, self._annotate)
+        if self._as_table:
+            self._events.append(outcome.event)
+        else:
+            self._lines.append(line)
+        if self.ticket:
+            self._unconfirmed.add(outcome.record_id, line)
+
+    def write(self, is_at_rest: bool) -> None:
+        if is_at_rest or len(self._events) >= _ROWS_PER_TABLE:
+            self._lines += [row.encode() for row in table_of(self._events)]
+            self._events = []
+        write_lines(self._lines)
+        self._lines = []
+        self._unconfirmed.confirm(is_at_rest)
+
+
+def _kind_of(outcome: Outcome) -> str:
+    if outcome.redelivery:
+        return "redelivered"
+    return outcome.event.reason if outcome.event.reason in WITHHELD else outcome.event.type
+
+
 def _line(item: Item, event: Event, unique: bool, annotate: bool) -> bytes:
     if annotate:
-        return item.record_with({"streamdedup": msgspec.to_builtins(event)})
+        return item.record_with({"streamdedup": event.to_dict()})
     return item.record_as_json() if unique else event.to_json()
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int], object]]:
-    # Events on the same terminal would tear the bar, and show progress themselves.
-    if not sys.stderr.isatty() or sys.stdout.isatty():
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(unit=" articles", leave=False) as bar:
-        yield bar.update
 
 
 def _summary(counts: Counter[str], refused: int, seconds: float) -> str:
     stories, duplicates = counts["new-story"], counts["duplicate-of"]
     rate = duplicates / max(1, stories + duplicates)
+    others = "".join(f"{counts[kind]:,} {kind}, " for kind in WITHHELD if counts[kind])
     return (
         f"{counts.total():,} articles: {stories:,} new stories, {duplicates:,} duplicates"
-        f" ({rate:.1%}), {counts['redelivered']:,} redelivered, {refused:,} refused;"
+        f" ({rate:.1%}), {counts['redelivered']:,} redelivered, {others}{refused:,} refused;"
         f" {counts.total() / seconds:,.0f} articles/s"
     )

@@ -19,7 +19,7 @@ _LAST_REQUESTS_SECONDS = 20
 log = logging.getLogger(__name__)
 
 
-@command
+@command("streamdedup serve --store seen.db")
 @setting("--host", default="127.0.0.1", help="Any address but loopback needs a token.")
 @setting("--port", type=shared.PORT, default=8080)
 @shared.secret("--token", "The bearer token that requests must carry.")

@@ -1,52 +1,80 @@
-"""`stats` and `forget`."""
+"""`stats`, `upgrade` and `copy`: looking after a store."""
 
 import json
 from contextlib import closing
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from streamdedup.cli.config import command
-from streamdedup.cli.options import Options, json_flag, settings_from, store_options
-from streamdedup.errors import SettingsError, StreamdedupError
-from streamdedup.index.forget import forget_article, forget_damaged
+from streamdedup.cli import options as shared
+from streamdedup.cli.config import command, setting
+from streamdedup.cli.printing import progress_bar
+from streamdedup.engine.copying import copy_store
+from streamdedup.engine.recipes import upgrade_store
+from streamdedup.errors import SettingsError
 from streamdedup.index.stories import statistics
+from streamdedup.settings import Settings
 from streamdedup.store import open_store
-from streamdedup.store.base import Store
 
 
-@command
-@store_options
-@json_flag
+@command("streamdedup stats --store seen.db")
+@shared.store_options
+@shared.json_flag
 def stats(as_json: bool, **options: Any) -> None:
     """Show what a store holds, its size and its settings."""
-    with closing(_existing_store(options)) as store:
+    with shared.existing_store(options) as store:
         figures = statistics(store)
-    lines = (f"{name:18}{value}" for name, value in figures.items())
+    lines = (f"{name:18}{'forever' if value is None else value}" for name, value in figures.items())
     click.echo(json.dumps(figures) if as_json else "\n".join(lines))
 
 
-@command
-@click.argument("article_id", metavar="[ID]", required=False)
-@click.option("--source", help="Needed where several sources use the id.")
-@click.option("--damaged", is_flag=True, help="Remove the records that cannot be read.")
-@store_options
-def forget(article_id: str | None, source: str | None, damaged: bool, **options: Any) -> None:
-    """Take an article, in all its versions, out of a store. ID may be an event id."""
-    if article_id is None and not damaged:
-        raise SettingsError("give an article's id, or --damaged")
-    with closing(_existing_store(options)) as store:
-        if damaged:
-            click.echo(f"removed {forget_damaged(store)} damaged records")
-        if article_id is None:
-            return
-        removed = forget_article(store, article_id, source)
-    if not removed:
-        raise StreamdedupError(f"the store has no article with the id {article_id}")
-    click.echo(f"forgot {article_id}" + (f" in {removed} versions" if removed > 1 else ""))
+@command("streamdedup upgrade --store seen.db --rules my-rules.toml")
+@shared.store_options
+@shared.capacity_option
+@shared.text_options
+@click.pass_context
+def upgrade(ctx: click.Context, /, **options: Any) -> None:
+    """Move a live store to this release's fingerprints, or to other rules or another capacity.
+
+    Settings that are not given stay as the store has them. Stop workers of release 0.1.0 first.
+    """
+    given = [name for name in options if ctx.get_parameter_source(name) != ParameterSource.DEFAULT]
+    with shared.existing_store(options) as store:
+        is_changed = upgrade_store(store, shared.settings_from(options), given)
+    click.echo(
+        "upgraded. For one window, articles are also looked up as they were stored before"
+        if is_changed
+        else "the store is up to date"
+    )
 
 
-def _existing_store(options: Options) -> Store:
-    if not options["store"]:
-        raise SettingsError("name the store with --store")
-    return open_store(settings_from(options), shaping=None)
+@command("streamdedup copy --from seen.db --to redis://127.0.0.1:6379")
+@click.option("--from", "source", required=True, metavar="FILE|URL", help="It is only read.")
+@click.option("--to", "target", required=True, metavar="FILE|URL")
+@shared.secret("--from-password", "The Redis password of --from.")
+@shared.secret("--to-password", "The Redis password of --to.")
+@setting("--namespace", default=Settings.namespace, help="The index to copy.")
+@click.option("--to-namespace", help="Default: the same.")
+@shared.capacity_option
+def copy(
+    source: str,
+    target: str,
+    namespace: str,
+    to_namespace: str | None,
+    capacity: int | None,
+    **options: Any,
+) -> None:
+    """Copy a whole store to a file, Redis or a cluster. Stop its writers first."""
+    passwords = [shared.secret_from(options, f"{end}_password") for end in ("from", "to")]
+    origin = Settings(store=source, store_password=passwords[0], namespace=namespace)
+    destination = Settings(
+        store=target,
+        store_password=passwords[1],
+        namespace=to_namespace or namespace,
+        capacity=capacity,
+    )
+    if not (source and target):
+        raise SettingsError("--from and --to each take a file or a URL")
+    with closing(open_store(origin, None)) as store, progress_bar() as advance:
+        click.echo(f"copied {copy_store(store, destination, advance):,} articles")

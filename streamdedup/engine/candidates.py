@@ -1,52 +1,58 @@
 """From what the look-up found to the few stories that are worth verifying."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from streamdedup.fingerprint.fingerprint import Fingerprint, StoryText
+from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.index.postings import Hits
 from streamdedup.index.record_cache import RecordCache
 from streamdedup.index.records import Record
 from streamdedup.match.boilerplate import STORIES_THAT_MAKE_BOILERPLATE
-from streamdedup.match.choice import Candidate, is_resent
-from streamdedup.match.pair import Unpacked
 from streamdedup.store.base import RecordId
+from streamdedup.text.addresses import address_of
 
 _STORIES_VERIFIED = 4
 _BOILERPLATE_WITNESSES = 8
 
 
-def shortlist(
-    new: Fingerprint, hits: Hits, records: RecordCache, unpack: Callable[[Record], Unpacked]
-) -> list[Candidate]:
-    found = _by_story(new, hits, records)
-    witnesses = boilerplate_witnesses(hits, records) if found else []
-    candidates = []
-    for story, likeliest in found.items():
-        head = records.head_of(likeliest)
-        copies = [likeliest]
-        if head.record_id != likeliest.record_id and records.is_live(head):
-            copies.append(head)
-        others = [unpack(other).sketch for other in witnesses if other.story != story]
-        unpacked = [unpack(copy) for copy in copies]
-        candidates.append(Candidate(unpacked, unpack(head), head.story_text or StoryText(), others))
-    return candidates
+class Shortlist(NamedTuple):
+    stories: list[list[Record]]  # of each: the likeliest copy, then the head if that is another
+    witnesses: list[Record]  # of stories that share passages with it, and so may show boilerplate
+    is_address_shared: bool  # several stories have its address, which then proves nothing
 
 
-def _by_story(new: Fingerprint, hits: Hits, records: RecordCache) -> dict[RecordId, Record]:
+def shortlist(forms: list[Fingerprint], hits: Hits, records: RecordCache) -> Shortlist:
+    """`forms` are one article under each of the store's recipes."""
+    new, text_hashes = forms[0], {form.text_hash for form in forms}
+    named = records.get_all(reversed(hits.named))
+    at_address = [record for record in named if address_of(new.url).is_of(record.article.url)]
+    is_address_shared = len({record.story for record in at_address}) > 1
+    versions = [record for record in named if new.is_version_of(record.article)]
+    named = versions[:1] + ([] if is_address_shared else at_address[:1])
     found: dict[RecordId, Record] = {}
-    for record in _likeliest_first(new, hits, records):
-        if record.article.too_short:
-            continue
-        found.setdefault(record.story, record)
-        if len(found) == _STORIES_VERIFIED or record.article.text_hash == new.text_hash:
-            break
-    return found
+    for record in _likeliest_first(new, text_hashes, named, hits, records):
+        if not record.article.too_short:
+            found.setdefault(record.story, record)
+            if len(found) == _STORIES_VERIFIED:
+                break
+    stories = []
+    for likeliest in found.values():
+        head = records.head_of(likeliest)
+        is_another = head.record_id != likeliest.record_id and records.is_live(head)
+        stories.append([likeliest, head] if is_another else [likeliest])
+    return Shortlist(stories, _witnesses(hits, records) if found else [], is_address_shared)
 
 
-def _likeliest_first(new: Fingerprint, hits: Hits, records: RecordCache) -> Iterator[Record]:
+def _likeliest_first(
+    new: Fingerprint, text_hashes: set[bytes], named: list[Record], hits: Hits, records: RecordCache
+) -> Iterator[Record]:
     exact = records.get_all(reversed(hits.exact))
-    yield from (record for record in exact if record.article.text_hash == new.text_hash)
-    yield from [record for record in exact if is_resent(new, record.article)][:1]
+    # A story that an editor split off takes no copy that another would.
+    equal = sorted(
+        (r for r in exact if r.article.text_hash in text_hashes), key=lambda r: r.pinned == "split"
+    )
+    yield from equal[:2]
+    yield from named
     ranked = sorted(hits.promising, key=lambda s: (hits.promising[s], len(hits.anchored[s]), s))
     for story in reversed(ranked):
         yield from _most_anchored(story, hits, records)
@@ -57,7 +63,7 @@ def _likeliest_first(new: Fingerprint, hits: Hits, records: RecordCache) -> Iter
         yield from records.get_all(hits.near)
 
 
-def boilerplate_witnesses(hits: Hits, records: RecordCache) -> list[Record]:
+def _witnesses(hits: Hits, records: RecordCache) -> list[Record]:
     if len(hits.anchored) < STORIES_THAT_MAKE_BOILERPLATE:
         return []
     stories = sorted(hits.anchored, key=lambda story: (len(hits.anchored[story]), story))
@@ -70,7 +76,5 @@ def boilerplate_witnesses(hits: Hits, records: RecordCache) -> list[Record]:
 
 def _most_anchored(story: RecordId, hits: Hits, records: RecordCache) -> list[Record]:
     # Ties go to the newest: a stored article with a single anchor may not have been read.
-    record_ids = hits.anchored[story]
-    return records.get_all(
-        sorted(set(record_ids), key=lambda record_id: (record_ids.count(record_id), record_id))
-    )[-1:]
+    ids = hits.anchored[story]
+    return records.get_all(sorted(set(ids), key=lambda each: (ids.count(each), each)))[-1:]

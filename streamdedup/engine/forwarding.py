@@ -13,6 +13,7 @@ from typing import Literal
 import mmh3
 
 from streamdedup.engine.batch import Outcome
+from streamdedup.events import WITHHELD
 
 Kind = Literal["new", "extended", "revision"]
 
@@ -25,6 +26,10 @@ def ticket_for(place: str) -> bytes:
     return mmh3.hash_bytes(place)[:_TICKET_BYTES]
 
 
+def is_due(outcome: Outcome) -> bool:
+    return not outcome.redelivery or outcome.same_ticket
+
+
 def is_forwarded(outcome: Outcome, kinds: Collection[Kind]) -> bool:
-    is_due = not outcome.redelivery or outcome.same_ticket
-    return is_due and (outcome.event.relation or "new") in kinds
+    is_news = outcome.event.reason not in WITHHELD
+    return is_due(outcome) and is_news and (outcome.event.relation or "new") in kinds

@@ -9,42 +9,47 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import lru_cache
+
+import msgspec
 
 from streamdedup.article import Article
 from streamdedup.engine.batching import Entries
+from streamdedup.engine.engine import Engine, batches_of
 from streamdedup.engine.pipeline import Results, articles_in
 from streamdedup.errors import ServiceError
+from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.settings import Settings
+from streamdedup.fingerprint.recipe import Recipe
 
 # Small enough that the processes finish together.
 _ARTICLES_PER_TASK = 50
 _BATCHES_AHEAD_PER_JOB = 4
 
-_fingerprinter: Fingerprinter
+_NO_ARTICLE = Article(text="")
 
 
 class FingerprintPool:
     """Make it before any thread or connection: on Linux it forks, which spares the imports."""
 
-    def __init__(self, settings: Settings, jobs: int) -> None:
+    def __init__(self, jobs: int) -> None:
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._ahead = _BATCHES_AHEAD_PER_JOB * jobs
-        self._pool = ProcessPoolExecutor(jobs, context, _start, (settings,))
-        self._pool.submit(_prepare, [])  # starts the processes
+        self._pool = ProcessPoolExecutor(jobs, context, _start)
+        self._pool.submit(int)  # starts the processes
 
-    def prepare(self, batches: Iterable[Entries]) -> Iterator[tuple[Entries, Results]]:
+    def prepare(
+        self, engine: Engine, batches: Iterable[Entries]
+    ) -> Iterator[tuple[Entries, Results]]:
         waiting: deque[tuple[Entries, list[Future[Results]]]] = deque()
         try:
             for batch in batches:
-                articles = articles_in(batch)
-                starts = range(0, len(articles), _ARTICLES_PER_TASK)
-                parts = (articles[start : start + _ARTICLES_PER_TASK] for start in starts)
-                waiting.append((batch, [self._pool.submit(_prepare, part) for part in parts]))
+                recipes = msgspec.msgpack.encode(engine.fingerprinter.recipes)
+                parts = batches_of(articles_in(batch), _ARTICLES_PER_TASK)
+                waiting.append((batch, [self._pool.submit(_prepare, recipes, p) for p in parts]))
                 # An empty batch is a pause in the input, or its end.
                 while len(waiting) > (self._ahead if batch else 0):
-                    oldest, tasks = waiting.popleft()
-                    yield oldest, [result for task in tasks for result in task.result()]
+                    yield _collected(*waiting.popleft())
         except BrokenProcessPool as error:
             raise ServiceError("a fingerprinting process was killed; is memory short?") from error
 
@@ -52,11 +57,17 @@ class FingerprintPool:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _start(settings: Settings) -> None:
-    global _fingerprinter
+def _collected(batch: Entries, tasks: list[Future[Results]]) -> tuple[Entries, Results]:
+    results = [result for task in tasks for result in task.result()]
+    for result, article in zip(results, articles_in(batch), strict=True):
+        if isinstance(result, Prepared):
+            result.article = article
+    return batch, results
+
+
+def _start() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _fingerprinter = Fingerprinter(settings)
 
 
 def _end_with_parent() -> None:
@@ -65,5 +76,14 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _prepare(articles: list[Article]) -> Results:
-    return list(_fingerprinter.prepare(articles))
+def _prepare(recipes: bytes, articles: list[Article]) -> Results:
+    results = list(_fingerprinter_for(recipes).prepare(articles))
+    for result in results:
+        for form in result.under_each_recipe() if isinstance(result, Prepared) else ():
+            form.article = _NO_ARTICLE  # the parent has it
+    return results
+
+
+@lru_cache(maxsize=1)
+def _fingerprinter_for(recipes: bytes) -> Fingerprinter:
+    return Fingerprinter(*msgspec.msgpack.decode(recipes, type=list[Recipe]))

@@ -1,6 +1,6 @@
 """From a batch of read items to outcomes, with each refusal kept in its place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from streamdedup.article import Article
 from streamdedup.engine.batch import Outcome
@@ -8,7 +8,6 @@ from streamdedup.engine.batching import Entries
 from streamdedup.engine.engine import Engine
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.inputs.items import Item, Refusal
 
 Results = list[Prepared | InvalidArticleError]
@@ -41,6 +40,7 @@ def articles_in(batch: Entries) -> list[Article]:
 
 
 def prepare_here(
-    fingerprinter: Fingerprinter, batches: Iterable[Entries]
+    prepare: Callable[[list[Article]], Iterable[Prepared | InvalidArticleError]],
+    batches: Iterable[Entries],
 ) -> Iterator[tuple[Entries, Results]]:
-    return ((batch, list(fingerprinter.prepare(articles_in(batch)))) for batch in batches)
+    return ((batch, list(prepare(articles_in(batch)))) for batch in batches)

@@ -8,24 +8,17 @@ The lead picks its own, as a teaser has too few of its article's shingles to rel
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from streamdedup.fingerprint.codes import Codes, is_stop_word
+from streamdedup.fingerprint.parameters import (
+    BODY_ANCHORS,
+    HEADLINE_ANCHORS,
+    LEAD_ANCHORS,
+    LEAD_WORDS,
+    Quota,
+    Script,
+)
 from streamdedup.fingerprint.ragged import Ragged
-from streamdedup.fingerprint.sketch import Script, Shingles, shingles_of
-
-_LEAD_WORDS = 16
-
-
-class Quota(NamedTuple):
-    """Looking under more anchors than are written finds copies that gained or lost text."""
-
-    searched: int
-    written: int
-
-
-BODY = Quota(searched=32, written=16)
-LEAD = Quota(searched=6, written=4)
+from streamdedup.fingerprint.sketch import Shingles, keys_from, shingles_of
 
 
 class Anchors(NamedTuple):
@@ -33,25 +26,34 @@ class Anchors(NamedTuple):
 
     body: list[int]
     lead: list[int]
+    headline: list[int]
 
 
-def anchors_of(bodies: list[Codes], scripts: list[Script]) -> list[Anchors]:
-    """`bodies` are without case."""
-    laid_out = Ragged.of(bodies)
-    content_words = laid_out.where(~is_stop_word(laid_out.values))
-    hashes = {
-        script: shingles_of(content_words.values, script.anchor_width) for script in set(scripts)
-    }
-    shingles, leads = [], []
-    for script, (start, end) in zip(scripts, pairwise(content_words.bounds.tolist()), strict=True):
-        count = max(0, end - start - script.anchor_width + 1)
-        shingles.append(hashes[script][start : start + count])
-        leads.append(shingles[-1][: round(_LEAD_WORDS / script.words_per_token)])
-    return list(map(Anchors, _smallest(shingles, BODY), _smallest(leads, LEAD)))
+QUOTAS = (BODY_ANCHORS, LEAD_ANCHORS, HEADLINE_ANCHORS)
+
+
+def anchors_of(bodies: list[Codes], headlines: list[Codes], scripts: list[Script]) -> list[Anchors]:
+    """The codes are without case, and the headlines without their dressing."""
+    in_bodies = _shingles(bodies, [script.anchor_width for script in scripts])
+    in_leads = [
+        shingles[: round(LEAD_WORDS / script.words_per_token)]
+        for shingles, script in zip(in_bodies, scripts, strict=True)
+    ]
+    in_headlines = _shingles(headlines, [script.headline_width for script in scripts])
+    return list(map(Anchors, *map(_smallest, (in_bodies, in_leads, in_headlines), QUOTAS)))
+
+
+def _shingles(texts: list[Codes], widths: list[int]) -> list[Shingles]:
+    laid_out = Ragged.of(texts)
+    content = laid_out.where(~is_stop_word(laid_out.values))
+    hashes = {width: shingles_of(content.values, width) for width in set(widths)}
+    return [
+        hashes[width][start : max(start, end - width + 1)]
+        for width, (start, end) in zip(widths, pairwise(content.bounds.tolist()), strict=True)
+    ]
 
 
 def _smallest(rows: list[Shingles], quota: Quota) -> list[list[int]]:
     keys = Ragged.of(rows).distinct()
-    # The top bits of the smallest hashes are all zero, so the key leaves them out.
-    keys.values = (keys.values >> np.uint64(8)) & np.uint64(2**48 - 1)
+    keys.values = keys_from(keys.values)
     return [row[: quota.searched].tolist() for row in keys]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup.fingerprint import codes
+from streamdedup.fingerprint import codes, parameters
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.simhash import feature_hashes
 from streamdedup.text.boundaries import Tokens, find_tokens, unspaced_script_of
@@ -80,16 +80,16 @@ class TokenCoder:
         words = self._lexicon.word_for_each(tokens)
         hashes, token_codes = feature_hashes(words), codes.word_codes(words).astype(np.uint64)
         for at, kind in enumerate(map(self._kind, words)):
-            if kind is not codes.WORDS:
+            if kind is not parameters.WORDS:
                 token_codes[at] = kind[int(hashes[at]) % len(kind)]
-        token_codes[np.array([token[0].isupper() for token in tokens])] |= codes.CAPITAL
+        token_codes[np.array([token[0].isupper() for token in tokens])] |= parameters.CAPITAL
         return hashes, token_codes
 
     def _kind(self, word: str) -> range:
         if not word:
             return _INVISIBLE
         if word[-1].isdigit():
-            return codes.FIGURES
+            return parameters.FIGURES
         if len(word) == 1 and (script := unspaced_script_of(word)):
-            return codes.UNSPACED_LETTERS if script == "alphabet" else codes.IDEOGRAPHS
-        return codes.STOP_WORDS if word in self._lexicon.stop_words else codes.WORDS
+            return parameters.UNSPACED_LETTERS if script == "alphabet" else parameters.IDEOGRAPHS
+        return parameters.STOP_WORDS if word in self._lexicon.stop_words else parameters.WORDS

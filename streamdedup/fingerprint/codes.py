@@ -8,14 +8,9 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[np.uint16]
+from streamdedup.fingerprint.parameters import CAPITAL, IDEOGRAPHS, STOP_WORDS, WORDS
 
-FIGURES = range(4096)
-STOP_WORDS = range(4096, 6144)
-WORDS = range(6144, 22528)
-IDEOGRAPHS = range(22528, 32256)
-UNSPACED_LETTERS = range(32256, 32768)
-CAPITAL = 0x8000
+Codes = NDArray[np.uint16]
 
 _ALL_BUT_CAPITAL = np.uint16(CAPITAL - 1)
 _HALVES_OF_A_WORD = (0x7F80, 0x007F)

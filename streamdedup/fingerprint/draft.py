@@ -1,20 +1,19 @@
 """One article's fingerprint, from its hashed title and body."""
 
-import hashlib
 from typing import NamedTuple
 
 import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup import limits
-from streamdedup.article import Article, Position
+from streamdedup.article import Article, Position, is_kill
+from streamdedup.fingerprint import parameters
 from streamdedup.fingerprint.codes import Codes
-from streamdedup.fingerprint.fingerprint import Fingerprint
-from streamdedup.fingerprint.sketch import SPACED, Script, script_of
+from streamdedup.fingerprint.fingerprint import Fingerprint, HeadlineCore
+from streamdedup.fingerprint.hashing import hash_of
+from streamdedup.fingerprint.parameters import SPACED, Script
+from streamdedup.fingerprint.sketch import script_of
 from streamdedup.text.clean import Text
-
-FEWEST_WORDS = 3
 
 
 class Cleaned(NamedTuple):
@@ -46,7 +45,7 @@ class Part(NamedTuple):
         return mmh3.mmh3_x64_128_digest(self.hashes.data)
 
     def script(self) -> Script:
-        return script_of(self.uncased[: limits.SKETCH_TOKENS]) if self.unspaced else SPACED
+        return script_of(self.uncased[: parameters.SKETCH_TOKENS]) if self.unspaced else SPACED
 
 
 _NO_CODES, _NO_HASHES = np.empty(0, np.uint16), np.empty(0, np.uint64)
@@ -56,31 +55,46 @@ _NOTHING = Part(_NO_CODES, _NO_CODES, _NO_HASHES, _NO_HASHES, 0)
 class Draft:
     """An article is judged on its body or, if that is next to nothing, on its headline."""
 
-    def __init__(self, source: Cleaned, title: Part, body: Part, keeps_codes: bool) -> None:
+    def __init__(
+        self, source: Cleaned, title: Part, body: Part, dressing: list[int], keeps_codes: bool
+    ) -> None:
+        """`dressing` counts the tokens of the title's section, label and ending, if it has any."""
         self.article, self._plain = source.article, source.plain
-        self._unread = source.plain.body[limits.BODY_CHARACTERS :].encode()
+        self._unread = source.plain.body[parameters.BODY_CHARACTERS :].encode()
         self._text_hash = mmh3.hash_bytes(title.hash() + body.hash() + self._unread)[:8]
+        title_tokens = len(title.hashes)
         self.judged, self.judged_text = body, source.text.body
         self.script = body.script()
-        if self._words() < FEWEST_WORDS:
+        if self._words() < parameters.FEWEST_WORDS:
             title, body = title.followed_by(body), _NOTHING
             self.judged, self.judged_text = title, " ".join(source.text)
             self.script = title.script()
+        self._core = _core_of(title, title_tokens, *dressing or (0, 0, 0)) if keeps_codes else None
         self._title, self._body = (title, body) if keeps_codes else (_NOTHING, _NOTHING)
 
     def kept_body(self) -> Codes:
-        return self._body.uncased[: limits.SKETCH_TOKENS]
+        return self._body.uncased[: parameters.SKETCH_TOKENS]
+
+    def headline_core(self) -> Codes:
+        codes, core = self._title.uncased, self._core
+        return codes[core.start : core.end] if core else codes
+
+    def rest_of_body(self) -> bytes:
+        return self._body.cased[parameters.SKETCH_TOKENS :].tobytes()
 
     def is_truncated(self) -> bool:
-        return bool(self._unread) or len(self._body.cased) > limits.SKETCH_TOKENS
+        return bool(self._unread) or len(self._body.cased) > parameters.SKETCH_TOKENS
 
-    def finish(self, lang: str, simhash: int, has_features: bool) -> Fingerprint:
+    def finish(self, lang: str, simhash: int, has_features: bool, recipe: int) -> Fingerprint:
         article, plain = self.article, self._plain
         article_id, title = str(article.id or article.url or ""), self._title
         words = self._words()
         content = hash_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
+        kills = is_kill(article.status)  # it may repeat the text, and is no redelivery for that
         return Fingerprint(
-            event_id=hash_of((article.source or "").encode(), article_id.encode(), content),
+            event_id=hash_of(
+                (article.source or "").encode(), article_id.encode(), content + b"kill" * kills
+            ),
             id=article_id,
             source=article.source,
             url=article.url,
@@ -89,17 +103,27 @@ class Draft:
             simhash=simhash,
             text_hash=self._text_hash,
             words=words,
-            too_short=words < FEWEST_WORDS or not has_features,
+            too_short=words < parameters.FEWEST_WORDS or not has_features or kills,
             headline_hash=title.hash()[:6] if len(title.hashes) else b"",
             headline=title.cased.tobytes(),
-            body=self._body.cased[: limits.SKETCH_TOKENS].tobytes(),
+            body=self._body.cased[: parameters.SKETCH_TOKENS].tobytes(),
             has_own_id=not isinstance(article.id, Position),
+            recipe=recipe,
+            core=self._core,
+            is_kill=kills,
         )
 
     def _words(self) -> int:
         return int(len(self.judged.cased) * self.script.words_per_token)
 
 
-def hash_of(*parts: bytes) -> bytes:
-    framed = b"".join([len(part).to_bytes(4) + part for part in parts])
-    return hashlib.sha256(framed).digest()[:12]
+def _core_of(
+    title: Part, tokens: int, section: int, label: int, ending: int
+) -> HeadlineCore | None:
+    """Past the title's own `tokens` may stand a body that is next to nothing, such as "Comments"."""
+    start, end = section + label, tokens - ending
+    if start >= end or end - start == len(title.hashes):
+        return None
+    return HeadlineCore(
+        section, start, end, mmh3.mmh3_x64_128_digest(title.hashes[start:end].data)[:6]
+    )

@@ -1,14 +1,28 @@
-"""What remains of an article once its text is hashed."""
+"""What remains of an article once its text is hashed.
+
+All but `Prepared` is stored as it stands, so the order of fields is format: add fields at the end.
+"""
 
 import msgspec
 
+from streamdedup.article import Article
+from streamdedup.events import Pickup
 from streamdedup.fingerprint.anchors import Anchors
 
 Span = tuple[int, int]  # of tokens: the first, and the one after the last
 
 
-class Fingerprint(msgspec.Struct, array_like=True, gc=False):
-    """An article's labels and hashes. Stored as it stands: the order of fields is format."""
+class HeadlineCore(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """Where a headline lies within its dressing, in tokens. See text/headlines.py."""
+
+    label_start: int
+    start: int
+    end: int
+    hash: bytes
+
+
+class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """An article's labels and hashes."""
 
     event_id: bytes  # of the source, id and content
     id: str
@@ -26,20 +40,37 @@ class Fingerprint(msgspec.Struct, array_like=True, gc=False):
     body: bytes  # token codes; empty there too, and for a headline-only item
     # Release 0.1.0 neither writes nor minds the fields from here on.
     has_own_id: bool = True  # else the id is a Position
+    recipe: int = 0  # its number in the store
+    core: HeadlineCore | None = None
+    is_kill: bool = False  # no article, but word that the one with this id is withdrawn
+
+    def is_version_of(self, other: "Fingerprint") -> bool:
+        """Whether one source sent both under one id."""
+        is_named = self.has_own_id and other.has_own_id
+        return is_named and self.id == other.id and self.source == other.source
 
 
 class StoryText(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """Stored with a story's head: the order of fields is format."""
+    """The text that an article must resemble to join a story. See match/drift.py."""
 
-    reference: bytes = b""  # a body's codes; empty for the head's own
-    core: Span | None = None  # in the reference; None for all of it
+    reference: bytes = b""  # a body's codes; empty for that of the story's head
+    core: Span | None = None  # the part that all partial copies share; None for all of it
+    recipe: int = 0  # of `reference`
 
 
 class Prepared(msgspec.Struct, array_like=True, gc=False):
-    """A fingerprint, with what is needed to judge it but is not stored."""
+    """A fingerprint, with what else is needed to judge it."""
 
     fingerprint: Fingerprint
     title: str | None
     anchors: Anchors
     truncated: bool
-    ticket: bytes = b""  # names this delivery; see forwarding.py
+    rest: bytes  # the codes that the fingerprint's body leaves out; passages are sought there too
+    article: Article  # to prepare it again, if the store's recipe has changed meanwhile
+    # Under the store's earlier recipes, for the articles that were stored under those.
+    earlier: list["Prepared"] = []
+    ticket: bytes = b""  # names this delivery; see engine/forwarding.py
+    pickups: tuple[Pickup, ...] | None = None
+
+    def under_each_recipe(self) -> list["Prepared"]:
+        return [self, *self.earlier]

@@ -1,27 +1,29 @@
 """Everything the detector needs to know of an article, computed without a store."""
 
-import json
 from collections.abc import Iterable, Iterator
+from itertools import islice, repeat, tee
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup import limits
 from streamdedup.article import Article
 from streamdedup.errors import InvalidArticleError
+from streamdedup.fingerprint import parameters
 from streamdedup.fingerprint.anchors import anchors_of
 from streamdedup.fingerprint.coder import TokenCoder
-from streamdedup.fingerprint.codes import IDEOGRAPHS, is_feature, without_case
-from streamdedup.fingerprint.draft import Cleaned, Draft, Part, hash_of
+from streamdedup.fingerprint.codes import is_feature, without_case
+from streamdedup.fingerprint.draft import Cleaned, Draft, Part
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.fingerprint.parameters import IDEOGRAPHS
 from streamdedup.fingerprint.ragged import Ragged
+from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.fingerprint.simhash import feature_hashes, simhashes
-from streamdedup.settings import Settings
 from streamdedup.text.clean import Cleaner, Text, plain_text
+from streamdedup.text.decimals import with_plain_decimals
+from streamdedup.text.headlines import dressing_of
 from streamdedup.text.language import language_of
 from streamdedup.text.lexicon import Lexicon
 from streamdedup.text.normalise import fold
-from streamdedup.text.rulebook import load_rules, merged
 from streamdedup.text.segment import Segmenter
 
 # Articles are hashed in groups that fit the processor's cache.
@@ -30,31 +32,31 @@ _GROUP_ARTICLES = 100
 
 
 class Fingerprinter:
-    def __init__(self, settings: Settings) -> None:
-        rules = merged(load_rules(settings.rules))
-        self._settings = settings
-        self._cleaner = Cleaner(rules)
-        self.lexicon = Lexicon(rules)
-        self.segmenter = Segmenter(settings)
-        self.coder = TokenCoder(self.lexicon)
+    """With `earlier` recipes, each article is prepared under those too."""
 
-    def shaping_settings(self) -> dict[str, str]:
-        """The settings under which a stored fingerprint can be compared with a new one."""
-        settings = self._settings
-        rules = json.dumps(settings.rules, sort_keys=True, default=dict) if settings.rules else ""
-        return {
-            "matching": settings.matching,
-            "segmenter": settings.segmenter,
-            "parts_of_speech": ",".join(sorted(settings.parts_of_speech)) or "all",
-            "jieba_dictionary": _summary(self.segmenter.user_dictionary),
-            "rules": _summary(rules),
-        }
+    def __init__(self, recipe: Recipe, *earlier: Recipe) -> None:
+        own = recipe.own
+        self.recipes = (recipe, *earlier)
+        self._recipe = recipe
+        self._earlier = list(map(Fingerprinter, earlier))
+        self._cleaner = Cleaner(recipe.rules, recipe.version)
+        self.lexicon = Lexicon(recipe.rules)
+        self.segmenter = Segmenter(own.segmenter, own.jieba_dictionary, own.parts_of_speech)
+        self.coder = TokenCoder(self.lexicon)
 
     def clean(self, text: Text) -> Text:
         return Text(*map(self.lexicon.resolve_phrases, self._cleaner.clean(text)))
 
     def prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
         """One result for each article, in order. The errors are for text past the limits."""
+        own, *copies = tee(articles, len(self.recipes))
+        others = map(Fingerprinter.prepare, self._earlier, copies)
+        for result, *earlier in zip(self._prepare(own), *others, strict=True):
+            if earlier and isinstance(result, Prepared):
+                result.earlier = [each for each in earlier if isinstance(each, Prepared)]
+            yield result
+
+    def _prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
         group: list[Cleaned] = []
         characters = 0
         for article in articles:
@@ -82,35 +84,63 @@ class Fingerprinter:
             prepared.append(result)
         return prepared
 
+    def up_to_date(self, article: Prepared) -> Prepared:
+        """The article itself, unless it was prepared before an upgrade of the store."""
+        numbers = [each.fingerprint.recipe for each in article.under_each_recipe()]
+        if numbers[: len(self.recipes)] == [recipe.number for recipe in self.recipes]:
+            return article
+        [anew] = self.prepare([article.article])
+        if isinstance(anew, InvalidArticleError):  # a new rule is too slow, but it was accepted
+            return article
+        anew.ticket, anew.pickups = article.ticket, article.pickups
+        return anew
+
     def _prepare_group(self, group: list[Cleaned]) -> Iterator[Prepared]:
         if not group:
             return
         drafts = self._drafts(group)
         features = Ragged.of(list(map(self._features, drafts))).distinct()
-        anchors = anchors_of([d.kept_body() for d in drafts], [d.script for d in drafts])
+        anchors = anchors_of(
+            [d.kept_body() for d in drafts],
+            [d.headline_core() for d in drafts],
+            [d.script for d in drafts],
+        )
         # A pass of its own keeps the detector's tables in the processor's cache.
         languages = [language_of(draft.judged_text, draft.article.lang) for draft in drafts]
         has_features = (features.lengths() > 0).tolist()
-        fingerprints = map(Draft.finish, drafts, languages, simhashes(features), has_features)
+        fingerprints = map(
+            Draft.finish,
+            drafts,
+            languages,
+            simhashes(features),
+            has_features,
+            repeat(self._recipe.number),
+        )
         for draft, fingerprint, keys in zip(drafts, fingerprints, anchors, strict=True):
-            title = draft.article.title and draft.article.title[: limits.TITLE_CHARACTERS]
-            yield Prepared(fingerprint, title, keys, draft.is_truncated())
+            title = draft.article.title and draft.article.title[: parameters.TITLE_CHARACTERS]
+            yield Prepared(
+                fingerprint, title, keys, draft.is_truncated(), draft.rest_of_body(), draft.article
+            )
 
     def _drafts(self, group: list[Cleaned]) -> list[Draft]:
-        _, cased, hashes = self.coder.encode(*(part for item in group for part in item.text))
+        texts = [part for item in group for part in item.text]
+        dressings = [dressing_of(item.text.title, item.article.source) or () for item in group]
+        if self._recipe.version >= 2:
+            texts = list(map(with_plain_decimals, texts))
+        _, cased, hashes = self.coder.encode(*texts, *(part for each in dressings for part in each))
+        lengths = iter(cased.lengths()[len(texts) :].tolist())
         uncased = Ragged(without_case(cased.values), cased.bounds)
         features = hashes.where(is_feature(uncased.values))
         unspaced = uncased.where(uncased.values >= IDEOGRAPHS.start).lengths().tolist()
         parts = map(Part, cased, uncased, hashes, features, unspaced)
-        keeps_codes = self._settings.matching == "verified"
-        return [Draft(item, next(parts), next(parts), keeps_codes) for item in group]
+        keeps_codes = self._recipe.own.matching == "verified"
+        return [
+            Draft(item, next(parts), next(parts), list(islice(lengths, len(dressing))), keeps_codes)
+            for item, dressing in zip(group, dressings, strict=True)
+        ]
 
     def _features(self, draft: Draft) -> NDArray[np.uint64]:
         if not draft.judged.unspaced:
             return draft.judged.features
         words = set(self.segmenter.words(fold(draft.judged_text))) - self.lexicon.stop_words
         return np.concatenate([draft.judged.features, feature_hashes(words)])
-
-
-def _summary(content: str) -> str:
-    return f"custom {hash_of(content.encode())[:6].hex()}" if content else "built-in"

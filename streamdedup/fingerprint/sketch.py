@@ -3,18 +3,25 @@
 import codecs
 import threading
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup.fingerprint.codes import IDEOGRAPHS, UNSPACED_LETTERS, Codes, without_case
+from streamdedup.fingerprint.codes import Codes, without_case
+from streamdedup.fingerprint.parameters import (
+    IDEOGRAPHIC,
+    IDEOGRAPHS,
+    SHINGLE_MULTIPLIER,
+    SPACED,
+    UNSPACED_ALPHABETIC,
+    UNSPACED_LETTERS,
+    Script,
+)
 
 Shingles = NDArray[np.uint64]
 Slots = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT_BITS = 20
 
 
@@ -24,19 +31,6 @@ class _Scratch(threading.local):
 
 
 _scratch = _Scratch()
-
-
-class Script(NamedTuple):
-    """How finely a writing system is cut into tokens."""
-
-    shingle_width: int
-    anchor_width: int
-    words_per_token: float
-
-
-SPACED = Script(3, 3, 1.0)
-IDEOGRAPHIC = Script(4, 5, 0.6)
-UNSPACED_ALPHABETIC = Script(8, 10, 0.25)
 
 
 class Sketch:
@@ -84,9 +78,14 @@ def shingles_of(codes: Codes, width: int) -> Shingles:
     return np.correlate(codes.astype(np.uint64), _falling_powers(width))
 
 
+def keys_from(hashes: Shingles) -> Shingles:
+    """48 bits of each. The top bits of the smallest hashes are all zero, so they are left out."""
+    return (hashes >> np.uint64(8)) & np.uint64(2**48 - 1)
+
+
 @cache
 def _falling_powers(count: int) -> NDArray[np.uint64]:
-    return np.full(count, _MIXER).cumprod()[::-1].copy()
+    return np.full(count, SHINGLE_MULTIPLIER, np.uint64).cumprod()[::-1].copy()
 
 
 def script_of(codes: Codes) -> Script:

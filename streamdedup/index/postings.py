@@ -7,27 +7,29 @@ the article's story. So any number of copies take one place under a key, and cro
 
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterable
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from streamdedup.fingerprint.anchors import BODY, LEAD
+from streamdedup.fingerprint.anchors import QUOTAS
+from streamdedup.fingerprint.parameters import BODY_ANCHORS
 from streamdedup.fingerprint.simhash import MAX_DISTANCE
-from streamdedup.index.keys import Keys, story_key
+from streamdedup.index.keys import Keys, pickup_key, story_key
 from streamdedup.index.records import Record
 from streamdedup.store.base import POSTING_BYTES, RECORD_ID_BYTES, RecordId, Store, horizon_at
 from streamdedup.store.clock import Times
 
 # An anchor that this many stories share is boilerplate or a stock phrase, and takes no more.
 STORIES_PER_KEY = 8
-_CROWDED = STORIES_PER_KEY * POSTING_BYTES
+CROWDED_BYTES = STORIES_PER_KEY * POSTING_BYTES
 _CROWDED_ANCHORS_OF_A_FORM = 10
 
 _POSTINGS_WORTH_NUMPY = 24
+_PICKUPS_PER_DISPATCH = 2000
 
-_postings_in = struct.Struct("6s6s").iter_unpack
+postings_in = struct.Struct("6s6s").iter_unpack
 _marks_in = struct.Struct("6x6s").iter_unpack
 
 
@@ -39,6 +41,7 @@ class Hits(NamedTuple):
     ]  # may be this very article: the postings' record_ids, and their stories' heads
     near: list[RecordId]  # simhash within MAX_DISTANCE
     exact: list[RecordId]
+    named: list[RecordId]
     anchored: dict[
         RecordId, list[RecordId]
     ]  # by story: its articles, one entry for each shared anchor
@@ -47,7 +50,13 @@ class Hits(NamedTuple):
 
     def reachable(self) -> list[RecordId]:
         """Every stored record that judging the article could need, whatever is added first."""
-        return [*self.delivered, *self.near, *self.exact, *chain(*self.anchored.values())]
+        return [
+            *self.delivered,
+            *self.near,
+            *self.exact,
+            *self.named,
+            *chain(*self.anchored.values()),
+        ]
 
 
 class Index:
@@ -59,7 +68,7 @@ class Index:
         for key, postings in self._lists.items():
             if postings < horizon or len(postings) % POSTING_BYTES:
                 whole = postings[: len(postings) - len(postings) % POSTING_BYTES]
-                each = [record_id + mark for record_id, mark in _postings_in(whole)]
+                each = [record_id + mark for record_id, mark in postings_in(whole)]
                 self._lists[key] = b"".join([p for p in each if p >= horizon])
                 self._expired[key] = b"".join([p for p in each if trusted <= p < horizon])
         # Eight times a bucket's even share, so that only a flood of look-alikes fills one.
@@ -76,43 +85,46 @@ class Index:
     def hits(self, keys: Keys) -> Hits:
         lists = self._lists
         delivered = [
-            record_id for both in _postings_in(lists.get(keys.delivery, b"")) for record_id in both
+            record_id for both in postings_in(lists.get(keys.delivery, b"")) for record_id in both
         ]
         near = _near([(lists[key], rest) for key, rest in keys.tables if key in lists])
-        exact = [
-            record_id
-            for key in keys.exact
-            if key in lists
-            for record_id, _ in _postings_in(lists[key])
-        ]
-        searched = {*keys.anchors.body, *keys.anchors.lead}
+        exact, named = self.under(keys.exact), self.under(keys.names)
+        searched = {*keys.anchors.body, *keys.anchors.lead, *keys.anchors.headline}
         found = [lists[key] for key in lists.keys() & searched]
-        uncrowded = [postings for postings in found if len(postings) < _CROWDED]
+        uncrowded = [postings for postings in found if len(postings) < CROWDED_BYTES]
         crowded = len(found) - len(uncrowded)
         is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
         if not (anchored := _stories_met_twice(b"".join(found))):
-            return Hits(delivered, near, exact, {}, {}, is_form)
+            return Hits(delivered, near, exact, named, {}, {}, is_form)
         # In a flood of one form, a chance figure in common is no reason to look closer.
-        needed = min(len(searched) - crowded, BODY.written) // 2 + 1 if is_form else 1
-        stories = [story for _, story in _postings_in(b"".join(uncrowded)) if story in anchored]
+        needed = min(len(searched) - crowded, BODY_ANCHORS.written) // 2 + 1 if is_form else 1
+        stories = [story for _, story in postings_in(b"".join(uncrowded)) if story in anchored]
         promising = {story: count for story, count in Counter(stories).items() if count >= needed}
-        return Hits(delivered, near, exact, anchored, promising, is_form)
+        return Hits(delivered, near, exact, named, anchored, promising, is_form)
 
-    def add(self, record: Record, keys: Keys) -> set[str]:
-        """File an article, and name the caps that bit."""
+    def under(self, keys: Iterable[int]) -> list[RecordId]:
+        """Oldest first, key by key."""
+        lists = self._lists
+        return [found for key in keys if key in lists for found, _ in postings_in(lists[key])]
+
+    def add(self, record: Record, keys: Keys, heads: Iterable[Record]) -> set[str]:
+        """File an article, and name the caps that bit. `heads` are the stories that it is part of."""
         story, posting, caps = record.story, record.last_seen + record.story, set()
         for key, rest in keys.tables:
             if self._post(key, record.last_seen + rest, self._per_table_bucket):
                 caps.add("simhash-bucket")
-        for key in (keys.delivery, *keys.exact):
+        for key in (keys.delivery, *keys.exact, *keys.names):
             if self._post(key, posting, STORIES_PER_KEY):
                 caps.add("exact-key")
-        if record.link:
-            # Not read first, so written whole: it leads to this story's head and no further.
-            key = story_key(record.story_id)
-            self._lists[key] = self.changed[key] = posting
+        for head in heads:
+            if (key := story_key(head.story_id)) != keys.delivery:
+                # Not read first, so written whole: it leads to this story's head and no further.
+                self._lists[key] = self.changed[key] = record.last_seen + head.story
+        for pickup in record.pickups or ():
+            key = pickup_key(pickup.dispatch_id)
+            self._post(key, record.last_seen + record.record_id, _PICKUPS_PER_DISPATCH)
         chosen = set()
-        for searched, quota in ((keys.anchors.body, BODY), (keys.anchors.lead, LEAD)):
+        for searched, quota in zip(keys.anchors, QUOTAS, strict=True):
             wanted = searched[: quota.written]
             # Crowded anchors are passed over, so a template is filed under what sets it apart.
             if self._closed_to(story, wanted):
@@ -128,11 +140,15 @@ class Index:
         self.changed.update(fresh)
         return caps
 
+    def add_passages(self, record: Record, keys: Iterable[int]) -> None:
+        for key in keys:
+            self._post(key, record.last_seen + record.story, STORIES_PER_KEY)
+
     def remove(self, record_ids: Container[RecordId]) -> None:
         for key, postings in self._lists.items():
             kept = b"".join(
                 record_id + mark
-                for record_id, mark in _postings_in(postings)
+                for record_id, mark in postings_in(postings)
                 if record_id not in record_ids
             )
             if kept != postings:
@@ -142,13 +158,15 @@ class Index:
         """Needed after filing articles that are not the newest."""
         for key, postings in self.changed.items():
             self.changed[key] = b"".join(
-                sorted(record_id + mark for record_id, mark in _postings_in(postings))
+                sorted(record_id + mark for record_id, mark in postings_in(postings))
             )
 
     def _closed_to(self, story: RecordId, keys: list[int]) -> list[int]:
         lists = self._lists
         return [
-            k for k in lists.keys() & keys if len(lists[k]) >= _CROWDED and story not in lists[k]
+            k
+            for k in lists.keys() & keys
+            if len(lists[k]) >= CROWDED_BYTES and story not in lists[k]
         ]
 
     def _post(self, key: int, posting: bytes, most: int) -> bool:
@@ -174,7 +192,7 @@ def _stories_met_twice(postings: bytes) -> dict[RecordId, list[RecordId]]:
     if len(set(_marks_in(postings))) == len(postings) // POSTING_BYTES:
         return {}
     by_story = defaultdict(list)
-    for record_id, story in _postings_in(postings):
+    for record_id, story in postings_in(postings):
         by_story[story].append(record_id)
     return {story: record_ids for story, record_ids in by_story.items() if len(record_ids) > 1}
 
@@ -186,7 +204,7 @@ def _near(buckets: list[tuple[bytes, bytes]]) -> list[RecordId]:
         return [
             record_id
             for postings, rest in buckets
-            for record_id, other in _postings_in(postings)
+            for record_id, other in postings_in(postings)
             if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
         ]
     joined = b"".join([postings for postings, _ in buckets])

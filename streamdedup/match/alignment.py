@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from streamdedup.fingerprint.codes import CAPITAL, FIGURES, WORDS, any_spelled_alike
+from streamdedup.fingerprint.codes import any_spelled_alike
+from streamdedup.fingerprint.parameters import CAPITAL, FIGURES, WORDS
 from streamdedup.fingerprint.sketch import Mask, Sketch
 
 # A longer difference is another passage, not the same one with a change.

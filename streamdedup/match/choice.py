@@ -1,17 +1,17 @@
 """Which story, if any, an article joins."""
 
-from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 from streamdedup.events import Relation
 from streamdedup.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.fingerprint.simhash import MAX_DISTANCE, hamming
-from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import share_of
 from streamdedup.match.drift import admit, common_span, span_of
-from streamdedup.match.pair import Unpacked
-from streamdedup.match.verifier import Verdict, verify
+from streamdedup.match.model import Model
+from streamdedup.match.pair import Bodies, Context
+from streamdedup.match.unpacked import Unpacked
+from streamdedup.match.verifier import LEAST_SHARED, Verdict, verify
 from streamdedup.settings import Settings
 
 # Below this ratio of lengths, one text is a trim of the other.
@@ -24,10 +24,10 @@ _CERTAIN = 0.99
 class Candidate(NamedTuple):
     """A story that the look-up found."""
 
-    copies: list[Unpacked]  # the likeliest, then the head
+    copies: tuple[Unpacked, ...]  # the likeliest, then the head
     head: Unpacked
     story_text: StoryText
-    other_stories: Sequence[Sketch]
+    context: Context
 
 
 class Match(NamedTuple):
@@ -38,31 +38,48 @@ class Match(NamedTuple):
     story_text: StoryText | None
 
 
-def best_match(new: Unpacked, candidates: list[Candidate], threshold: float) -> Match | None:
+def best_match(
+    new: Unpacked, candidates: list[Candidate], model: Model, threshold: float
+) -> Match | None:
     """Ties go to the earlier candidate, and a match beyond doubt ends the search."""
     matches = []
     for story in candidates:
-        matches.append(match := _match(new, story, threshold))
-        if match.story_text is not None and match.verdict.score >= _CERTAIN and not _is_item(match):
+        matches.append(match := _match(new, story, model, threshold))
+        if match.story_text is not None and match.verdict.score >= _CERTAIN and not _as_item(match):
             break
     matches = _without_round_up_items(matches)
     return max(matches, key=lambda m: (m.story_text is not None, m.verdict.score), default=None)
 
 
-def nearest_simhash(new: Fingerprint, near: list[Fingerprint]) -> Match | None:
+def nearest_simhash(forms: list[Fingerprint], near: list[Fingerprint]) -> Match | None:
     """The classic verdict: every article within reach of the tables is a duplicate."""
-    if not near:
+    pairs = [(new, old) for new in forms for old in near]
+    if not pairs:
         return None
-    old = min(near, key=lambda old: (hamming(new.simhash, old.simhash), not is_resent(new, old)))
+    new, old = min(
+        pairs, key=lambda p: (hamming(p[0].simhash, p[1].simhash), not p[0].is_version_of(p[1]))
+    )
     return Match(old, _simhash_verdict(new, old), StoryText())
 
 
-def judge_pair(new: Fingerprint, old: Fingerprint, settings: Settings) -> tuple[Verdict, bool]:
+def judge_pair(
+    new: Fingerprint, old: Fingerprint, model: Model, settings: Settings
+) -> tuple[Verdict, bool]:
     """The verdict on two articles with no stream around them, and whether they are duplicates."""
     if settings.matching == "simhash" and not (new.too_short or old.too_short):
         return _simhash_verdict(new, old), hamming(new.simhash, old.simhash) <= MAX_DISTANCE
-    verdict = verify(Unpacked(new), Unpacked(old))
+    verdict = verify(Unpacked(new), Unpacked(old), model)
     return verdict, verdict.score >= settings.threshold
+
+
+def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
+    if new.text_hash == old.text_hash:
+        return "identical"
+    if new.is_version_of(old):
+        return "revision"
+    if new.words < _TRIMMED * old.words:
+        return "excerpt"
+    return "extended" if old.words < _TRIMMED * new.words else "edited"
 
 
 def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
@@ -70,29 +87,16 @@ def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
     return Verdict(1 - distance / 64, f"the simhashes differ in {distance} of 64 bits")
 
 
-def is_resent(new: Fingerprint, old: Fingerprint) -> bool:
-    return (new.id, new.source) == (old.id, old.source) and new.has_own_id and old.has_own_id
-
-
-def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
-    if new.text_hash == old.text_hash:
-        return "identical"
-    if is_resent(new, old):
-        return "revision"
-    if new.words < _TRIMMED * old.words:
-        return "excerpt"
-    return "extended" if old.words < _TRIMMED * new.words else "edited"
-
-
-def _match(new: Unpacked, story: Candidate, threshold: float) -> Match:
-    first = story.copies[0].article
-    if new.article.text_hash == first.text_hash:
-        return Match(first, verify(new, story.copies[0]), story.story_text)
-    verdicts = [(old.article, verify(new, old, story.other_stories)) for old in story.copies]
+def _match(new: Unpacked, story: Candidate, model: Model, threshold: float) -> Match:
+    verdicts = []
+    for copy in story.copies:
+        verdicts.append((copy.article, verdict := verify(new, copy, model, story.context)))
+        if verdict.score == 1:
+            return Match(copy.article, verdict, story.story_text)
     passed = [(old, verdict) for old, verdict in verdicts if verdict.score >= threshold]
     if not passed:
         return Match(*max(verdicts, key=lambda each: each[1].score), None)
-    old, verdict = max(passed, key=lambda each: (is_resent(new.article, each[0]), each[1].score))
+    old, verdict = max(passed, key=lambda each: (new.article.is_version_of(each[0]), each[1].score))
     story_text = admit(new, story.head, story.story_text, passed[-1][1].pair)
     if story_text is None:
         return _overruled(old, verdict, "it has too little of the rest of that story")
@@ -104,9 +108,9 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
     if len(matches) < 2:
         return matches
     spans = {
-        position: span_of(match.verdict.pair.alignment.shared_a)
+        position: span_of(bodies.alignment.shared_a)
         for position, match in enumerate(matches)
-        if match.story_text is not None and match.verdict.pair and _is_item(match)
+        if match.story_text is not None and (bodies := _as_item(match))
     }
     if all(common_span(a, b) for a, b in combinations(spans.values(), 2)):
         return matches
@@ -117,10 +121,12 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
     ]
 
 
-def _is_item(match: Match) -> bool:
-    """Whether the new article has room for another story beside this one."""
-    pair = match.verdict.pair
-    return pair is not None and share_of(pair.alignment.shared_a) <= _ROUND_UP_ITEM
+def _as_item(match: Match) -> Bodies | None:
+    """The aligned bodies, if the new one holds the other and has room for a story beside it."""
+    bodies = match.verdict.pair.bodies if match.verdict.pair else None
+    if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
+        return None
+    return bodies if share_of(bodies.alignment.shared_a) <= _ROUND_UP_ITEM else None
 
 
 def _overruled(article: Fingerprint, verdict: Verdict, ruling: str) -> Match:

@@ -9,23 +9,25 @@ import msgspec
 
 from streamdedup.fingerprint.fingerprint import Span, StoryText
 from streamdedup.fingerprint.sketch import Mask
-from streamdedup.match.alignment import Overlap, share_of
-from streamdedup.match.pair import Pair, Unpacked
-from streamdedup.match.vetoes import veto_of
+from streamdedup.match.alignment import share_of
+from streamdedup.match.pair import Context, Pair
+from streamdedup.match.unpacked import Unpacked
+from streamdedup.match.verifier import LEAST_SHARED
 
-_LEAST_SHARED_WITH_REFERENCE = 0.35
 # A copy with this much of the other text has all its items.
-WHOLE = 0.85
+_WHOLE = 0.85
 # A copy this many times as long as the reference takes its place.
 _GROWTH = 2
 # Shorter shared runs may be stock phrases.
 _PASSAGE_TOKENS = 10
+# Two summaries of one article need share no text.
+_SUMMARY_WORDS = 120
 
 
 def admit(
     new: Unpacked, head: Unpacked, story_text: StoryText, matched: Pair | None
 ) -> StoryText | None:
-    """The story's story_text with `new` in it, or None if it has strayed too far.
+    """The story's text with `new` in it, or None if it has strayed too far.
 
     `matched` is the pair that passed the verifier, with any copy of the story.
     """
@@ -33,25 +35,30 @@ def admit(
         return story_text
     reference = head
     if story_text.reference:
-        reference = Unpacked(msgspec.structs.replace(head.article, body=story_text.reference))
-    if not reference.sketch:
-        return StoryText(new.article.body)
-    if new.sketch.body == reference.sketch.body:
+        fields = {"body": story_text.reference, "recipe": story_text.recipe}
+        reference = Unpacked(msgspec.structs.replace(head.article, **fields))
+    own, form = new.article, new.comparable_to(reference)
+    if not reference.sketch or form.article.recipe != reference.article.recipe:
+        return StoryText(own.body, None, own.recipe)
+    if form.sketch.body == reference.sketch.body:
         return story_text
-    pair = matched
-    if pair is None or pair.old.sketch.body != reference.sketch.body:
-        pair = Pair(new, reference, Overlap(new.sketch, reference.sketch))
-        if share_of(pair.shared_shorter) < _LEAST_SHARED_WITH_REFERENCE or veto_of(pair):
-            return None
-    in_new, in_reference, _ = pair.alignment
+    is_reference = matched is not None and matched.old.sketch.body == reference.sketch.body
+    bodies = (matched if matched and is_reference else Pair(form, reference, Context())).bodies
+    if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
+        is_summary = min(form.sketch.words, reference.sketch.words) <= _SUMMARY_WORDS
+        is_tied = matched and (
+            matched.is_at_one_address or (is_summary and matched.has_like_headlines)
+        )
+        return story_text if is_reference or is_tied else None
+    in_new, in_reference, _ = bodies.alignment
     core = story_text.core
-    if share_of(in_reference) < WHOLE:
+    if share_of(in_reference) < _WHOLE:
         core = common_span(span_of(in_reference), core or (0, len(in_reference)))
         if core is None:
-            return None
-    if len(new.sketch) >= _GROWTH * len(reference.sketch):
-        return StoryText(new.article.body, span_of(in_new))
-    return StoryText(story_text.reference, core)
+            return story_text if matched and matched.has_like_headlines else None
+    if len(form.sketch) >= _GROWTH * len(reference.sketch):
+        return StoryText(own.body, span_of(in_new), own.recipe)
+    return msgspec.structs.replace(story_text, core=core)
 
 
 def span_of(shared: Mask) -> Span:

@@ -1,70 +1,73 @@
-"""Two articles laid side by side: the evidence that signals and vetoes are read from."""
+"""Two articles laid side by side: the evidence that signals are read from."""
 
 from collections import Counter
-from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cached_property
+from typing import NamedTuple
 
-from streamdedup.fingerprint.codes import FIGURES
-from streamdedup.fingerprint.fingerprint import Fingerprint
-from streamdedup.fingerprint.sketch import Sketch
-from streamdedup.match.alignment import Overlap, align
+from streamdedup.fingerprint.parameters import FIGURES
+from streamdedup.match.alignment import Overlap, align, share_of
 from streamdedup.match.boilerplate import boilerplate_in
 from streamdedup.match.terms import Headline
-
-_SECONDS_PER_DAY = 86_400
-
-
-class Unpacked:
-    """One article, unpacked once however often it is compared."""
-
-    def __init__(self, article: Fingerprint) -> None:
-        self.article = article
-        self.sketch = Sketch(article.body)
-
-    @cached_property
-    def headline(self) -> Headline:
-        return Headline(self.article.headline)
-
-    @cached_property
-    def published(self) -> datetime | None:
-        try:
-            moment = datetime.fromisoformat(self.article.published or "")
-        except ValueError:
-            return None
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+from streamdedup.match.unpacked import Unpacked
+from streamdedup.text.addresses import address_of
 
 
-class Pair:
-    """Both articles have a body. `other_stories` show which passages are boilerplate."""
+class Context(NamedTuple):
+    """What the stream around a pair has shown."""
 
-    def __init__(
-        self, new: Unpacked, old: Unpacked, overlap: Overlap, other_stories: Sequence[Sketch] = ()
-    ) -> None:
-        self.new, self.old = new, old
+    other_stories: tuple[Unpacked, ...] = ()  # an article of each; they show what is boilerplate
+    is_address_shared: bool = False
+
+
+class Bodies:
+    """The bodies of a pair, aligned."""
+
+    def __init__(self, overlap: Overlap, context: Context) -> None:
         self.alignment = align(overlap)
+        self.verbatim = share_of(overlap.in_shorter)
         shared_new, shared_old, substitutions = self.alignment
         self.shorter, self.longer = overlap.shorter, overlap.longer
-        if self.shorter is new.sketch:
+        if self.shorter is overlap.a:
             self.shared_shorter, self.shared_longer = shared_new, shared_old
         else:
             self.shared_shorter, self.shared_longer = shared_old, shared_new
-        self.boilerplate = boilerplate_in(self.shorter, other_stories)
+        others = [other.sketch for other in context.other_stories]
+        self.boilerplate = boilerplate_in(self.shorter, others)
         self.changes = Counter(substitution.kind for substitution in substitutions)
         self.conflicting_figures = sum(substitution.figures for substitution in substitutions)
         figures = set(self.shorter.codes[self.shorter.codes < FIGURES.stop].tolist())
         self.figures_in_shorter = len(figures)
         self.figures_in_both = sum(chr(figure) in self.longer.body for figure in figures)
-        self.has_headlines = bool(new.headline.terms and old.headline.terms)
-        # For each side: the headline's terms that the other article lacks altogether.
-        self.unmatched = [
-            (side, side.headline.missing_from(other.headline.text, other.sketch.body))
-            for side, other in ((new, old), (old, new))
-            if self.has_headlines
-        ]
 
 
-def days_apart(a: Unpacked, b: Unpacked) -> float | None:
-    if a.published is None or b.published is None:
-        return None
-    return abs(a.published.timestamp() - b.published.timestamp()) / _SECONDS_PER_DAY
+class Pair:
+    """Its parts are worked out when first asked for, as most pairs are dismissed early."""
+
+    def __init__(self, new: Unpacked, old: Unpacked, context: Context) -> None:
+        self.new, self.old, self.context = new, old, context
+        self.overlap = Overlap(new.sketch, old.sketch) if new.sketch and old.sketch else None
+
+    @cached_property
+    def bodies(self) -> Bodies | None:
+        return Bodies(self.overlap, self.context) if self.overlap else None
+
+    @cached_property
+    def headlines(self) -> tuple[Headline, Headline] | None:
+        """Two labels are compared, as they may be subjects. One alone is taken for a section."""
+        new, old = self.new, self.old
+        if new.labelled_headline and old.labelled_headline:
+            return new.labelled_headline, old.labelled_headline
+        return (new.headline, old.headline) if new.headline.terms and old.headline.terms else None
+
+    @cached_property
+    def has_like_headlines(self) -> bool:
+        """Whether they share half of the shorter one's terms."""
+        if self.headlines is None:
+            return False
+        ours, theirs = (headline.terms for headline in self.headlines)
+        return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+    @cached_property
+    def is_at_one_address(self) -> bool:
+        is_own = not self.context.is_address_shared
+        return is_own and address_of(self.new.article.url).is_of(self.old.article.url)

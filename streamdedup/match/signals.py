@@ -1,79 +1,205 @@
-"""The named measures that the score is made of. Each lies between 0 and 1."""
+"""The named measures that a score is made of. One that cannot be taken is NaN."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Indel, LCSseq
 
-from streamdedup.fingerprint.sketch import Mask
+from streamdedup.fingerprint.codes import any_spelled_alike
+from streamdedup.fingerprint.parameters import FIGURES
+from streamdedup.fingerprint.sketch import Mask, Sketch, as_string
 from streamdedup.match.alignment import share_of
-from streamdedup.match.pair import Pair, days_apart
+from streamdedup.match.pair import Bodies, Pair
+from streamdedup.match.terms import Headline, share_found, terms_of
+from streamdedup.text.addresses import address_of
+
+Signals = dict[str, float]
 
 _LEAD_WORDS = 50
-# A body of this length counts as half short.
-_SHORT_WORDS = 40
-_LONGEST_GAP_DAYS = 30
+_OPENING_WORDS = 15
+_PASSAGE_WORDS = 12
 
 
-class Signals(NamedTuple):
-    coverage: float  # of the shorter body, boilerplate aside
-    coverage_of_longer: float
-    lead: float  # coverage of whichever opening is covered better
-    misprints: float  # words spelled nearly alike at aligned places: the mark of OCR
-    figure_conflicts: float  # figures that differ at aligned places
-    same_figures: float  # how much of the shorter body is figures that the other has too
-    own_subject: float  # headline words that only that article's own body has
-    strange_headline: float  # headline words that the other article lacks, on a short text
-    other_source: float
-    same_source_gap: float  # time between two items of one source: a series, not a re-send
+class Signal(NamedTuple):
+    direction: int  # 1: more speaks for a duplicate; -1: against; 0: it tells how to weigh others
+    subject: str  # signals of one subject are one reason
+
+
+SIGNALS = {
+    "coverage": Signal(1, "text"),
+    "coverage_of_longer": Signal(1, "text"),
+    "verbatim": Signal(1, "text"),
+    "passages": Signal(1, "text"),
+    "passages_of_longer": Signal(1, "text"),
+    "shared_words": Signal(1, "text"),
+    "rewording": Signal(0, "text"),
+    "own_start": Signal(-1, "opening"),
+    "late_share": Signal(-1, "opening"),
+    "headline_run": Signal(1, "headline"),
+    "headline_in_text": Signal(0, "headline"),
+    "about_both": Signal(1, "about"),
+    "about_own": Signal(0, "about"),
+    "all_terms": Signal(1, "text"),
+    "vocabulary": Signal(1, "text"),
+    "misprints": Signal(1, "text"),
+    "lead": Signal(1, "opening"),
+    "both_leads": Signal(1, "opening"),
+    "opening": Signal(1, "opening"),
+    "both_openings": Signal(1, "opening"),
+    "figure_conflicts": Signal(-1, "facts"),
+    "name_conflicts": Signal(-1, "facts"),
+    "changed_facts": Signal(-1, "facts"),
+    "same_figures": Signal(1, "facts"),
+    "boilerplate": Signal(-1, "boilerplate"),
+    "words": Signal(0, "length"),
+    "longer_words": Signal(0, "length"),
+    "headline": Signal(1, "headline"),
+    "longer_headline": Signal(1, "headline"),
+    "headline_order": Signal(1, "headline"),
+    "headline_words": Signal(0, "length"),
+    "swapped_words": Signal(-1, "headline"),
+    "swapped_figures": Signal(-1, "headline"),
+    "swapped_names": Signal(-1, "headline"),
+    "swapped_subject": Signal(-1, "headline"),
+    "strange_headline": Signal(-1, "headline"),
+    "both_strange": Signal(-1, "headline"),
+    "own_subject": Signal(-1, "headline"),
+    "about": Signal(1, "about"),
+    "about_lead": Signal(1, "about"),
+    "address": Signal(1, "address"),
+    "same_outlet": Signal(0, "outlet"),
+    "hours": Signal(-1, "time"),
+    "outlet_hours": Signal(-1, "time"),
+}
 
 
 def signals_of(pair: Pair) -> Signals:
-    shorter = pair.shorter
-    own = ~pair.boilerplate
-    lead = shorter.tokens_in(_LEAD_WORDS)
-    misprints = pair.changes["misprint"]
+    signals = dict.fromkeys(SIGNALS, math.nan) | _of_labels(pair)
+    signals["words"] = 0
+    signals["longer_words"] = max(pair.new.sketch.words, pair.old.sketch.words)
+    if pair.bodies:
+        signals |= _of_bodies(pair.bodies)
+    if pair.headlines:
+        signals |= _of_headlines(pair, *pair.headlines)
+    if pair.bodies and pair.headlines:
+        signals |= _of_aboutness(pair, pair.bodies, pair.headlines)
+    return signals
+
+
+def _of_bodies(bodies: Bodies) -> Signals:
+    shorter, longer, changes = bodies.shorter, bodies.longer, bodies.changes
+    own = ~bodies.boilerplate
+    own_tokens, lead = int(np.count_nonzero(own)), shorter.tokens_in(_LEAD_WORDS)
+    leads = share_of(bodies.shared_shorter[:lead]), share_of(bodies.shared_longer[:lead])
+    openings = _opening_found(shorter, longer), _opening_found(longer, shorter)
+    per_ten_words = 10 / (shorter.words + 20)
     # Where many words are misprinted, so are figures.
-    trust_in_figures = 1 - misprints / (pair.changes.total() + 1)
-    shortness = _SHORT_WORDS / (_SHORT_WORDS + shorter.words)
-    own_subject = strange_headline = 0.0
-    for side, unmatched in pair.unmatched:
-        terms = len(side.headline.terms)
-        own_subject = max(own_subject, sum(t in side.sketch.body for t in unmatched) / terms)
-        strange_headline += len(unmatched) / terms / 2
-    sources = (pair.new.article.source, pair.old.article.source)
-    return Signals(
+    trust = 1 - changes["misprint"] / (changes.total() + 1)
+    same, figures = bodies.figures_in_both, bodies.figures_in_shorter
+    terms, longer_terms = set(terms_of(shorter.body)), set(terms_of(longer.body))
+    return {
         # The small terms pull towards a half when nearly everything is boilerplate.
-        coverage=(_count(pair.shared_shorter & own) + 2) / (_count(own) + 4),
-        coverage_of_longer=share_of(pair.shared_longer),
-        lead=max(share_of(pair.shared_shorter[:lead]), share_of(pair.shared_longer[:lead])),
-        misprints=_density(misprints, pair),
-        figure_conflicts=_density(pair.conflicting_figures, pair) * trust_in_figures,
-        same_figures=_same_figures(pair),
-        own_subject=own_subject,
-        strange_headline=strange_headline * shortness,
-        other_source=float(all(sources) and sources[0] != sources[1]),
-        same_source_gap=_gap(pair) if all(sources) and sources[0] == sources[1] else 0.0,
-    )
+        "coverage": (int(np.count_nonzero(bodies.shared_shorter & own)) + 1) / (own_tokens + 2),
+        "coverage_of_longer": share_of(bodies.shared_longer),
+        "verbatim": bodies.verbatim,
+        "passages": _in_passages(bodies.shared_shorter, shorter) / len(shorter),
+        "passages_of_longer": _in_passages(bodies.shared_longer, longer) / len(longer),
+        "shared_words": int(np.count_nonzero(bodies.shared_shorter & own)) * shorter.script.words_per_token,
+        "rewording": changes["wording"] * per_ten_words,
+        "own_start": max(_own_start(bodies.shared_shorter, shorter), _own_start(bodies.shared_longer, longer)),
+        "late_share": share_of(bodies.shared_shorter[len(shorter) // 2 :]) - share_of(bodies.shared_shorter[: len(shorter) // 2]),
+        "all_terms": len(terms & longer_terms) / max(1, len(terms | longer_terms)),
+        "vocabulary": len(terms & longer_terms) / max(1, len(terms)),
+        "misprints": changes["misprint"] * per_ten_words,
+        "lead": max(leads),
+        "both_leads": min(leads),
+        "opening": max(openings),
+        "both_openings": min(openings),
+        "figure_conflicts": bodies.conflicting_figures * per_ten_words * trust,
+        "name_conflicts": changes["name"] * per_ten_words * trust,
+        "changed_facts": (changes["figure"] + changes["name"]) / (changes.total() + 2),
+        "same_figures": (same + 1) / (figures + 2),
+        "boilerplate": 1 - own_tokens / len(shorter),
+        "words": own_tokens * shorter.script.words_per_token,
+    }
 
 
-def _density(count: int, pair: Pair) -> float:
-    """Reaches 1 at about one word in ten."""
-    return min(1.0, 10 * count / (pair.shorter.words + 20))
+def _in_passages(shared: Mask, text: Sketch) -> int:
+    """The tokens in shared runs that are too long to be turns of phrase."""
+    runs = map(len, shared.tobytes().split(b"\0"))
+    shortest = text.tokens_in(_PASSAGE_WORDS)
+    return sum([run for run in runs if run >= shortest])
 
 
-def _same_figures(pair: Pair) -> float:
-    """Counts only where nearly all agree, as in a table that was keyed in again."""
-    same, figures = pair.figures_in_both, pair.figures_in_shorter
-    return _density(same, pair) * (same / (figures + 1)) ** 4
+def _own_start(shared: Mask, text: Sketch) -> float:
+    """The words before its first shared passage."""
+    at = shared.tobytes().find(b"\1" * text.tokens_in(_PASSAGE_WORDS))
+    return (at if at >= 0 else len(text)) * text.script.words_per_token
 
 
-def _gap(pair: Pair) -> float:
-    if pair.shorter.body == pair.longer.body and pair.shorter.words >= _SHORT_WORDS:
-        return 0.0  # the next in a series has new facts
-    days = min(days_apart(pair.new, pair.old) or 0.0, _LONGEST_GAP_DAYS)
-    return math.log1p(days) / math.log1p(_LONGEST_GAP_DAYS)
+def _opening_found(own: Sketch, other: Sketch) -> float:
+    return share_found(set(terms_of(own.body[: own.tokens_in(_OPENING_WORDS)])), other.body)
 
 
-def _count(mask: Mask) -> int:
-    return int(np.count_nonzero(mask))
+def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
+    only_new, only_old = new.terms - old.terms, old.terms - new.terms
+    typo = _is_typo(only_new, only_old, new, old)
+    shared = len(new.terms & old.terms) + typo
+    # For each article: the terms of its headline that the other lacks altogether.
+    sides = [
+        (own, side, set() if typo else own.missing_from(other.whole_headline, other.sketch.body))
+        for own, side, other in ((new, pair.new, pair.old), (old, pair.old, pair.new))
+    ]
+    strange = [len(absent) / len(own.terms) for own, _, absent in sides]
+    fewest = min(len(new.terms), len(old.terms))
+    return {
+        "headline": shared / fewest,
+        "longer_headline": shared / max(len(new.terms), len(old.terms)),
+        "headline_order": 1.0 if typo else Indel.normalized_similarity(new.text, old.text),
+        "headline_run": 1.0 if typo else LCSseq.similarity(new.text, old.text) / min(len(new.text), len(old.text)),
+        "headline_in_text": min(share_found(own.terms, side.sketch.body) for own, side, _ in sides),
+        "headline_words": fewest * new.words_per_term,
+        "swapped_words": (fewest - shared) * new.words_per_term,
+        "swapped_figures": sum(any(ord(t[0]) in FIGURES for t in absent) for _, _, absent in sides),
+        "swapped_names": min(len(own.capitalised() & absent) for own, _, absent in sides),
+        "swapped_subject": sum(own.subject() <= absent for own, _, absent in sides),
+        "strange_headline": max(strange),
+        "both_strange": min(strange),
+        "own_subject": min(
+            sum(term in side.sketch.body for term in absent) / len(own.terms)
+            for own, side, absent in sides
+        ),
+    }
+
+
+def _is_typo(only_new: set[str], only_old: set[str], new: Headline, old: Headline) -> bool:
+    """One word of a long headline differs, is no name, and is spelled nearly alike."""
+    if not (len(only_new) == len(only_old) == 1 and len(new.terms) >= 5):
+        return False
+    if only_new & new.capitalised() or only_old & old.capitalised():
+        return False
+    return any_spelled_alike(*([ord(term[0]) for term in only] for only in (only_new, only_old)))
+
+
+def _of_aboutness(pair: Pair, bodies: Bodies, headlines: tuple[Headline, Headline]) -> Signals:
+    shared = as_string(bodies.shorter.codes[bodies.shared_shorter])
+    lead = 2 * bodies.shorter.tokens_in(_LEAD_WORDS)
+    return {
+        "about": max(share_found(headline.terms, shared) for headline in headlines),
+        "about_both": min(share_found(headline.terms, shared) for headline in headlines),
+        "about_own": max(share_found(h.terms, side.sketch.body) - share_found(h.terms, shared) for h, side in zip(headlines, (pair.new, pair.old), strict=True)),
+        "about_lead": max(share_found(headline.terms, shared[:lead]) for headline in headlines),
+    }
+
+
+def _of_labels(pair: Pair) -> Signals:
+    new, old = pair.new, pair.old
+    is_same_outlet, hours = new.is_from_outlet_of(old), new.hours_from(old)
+    address = address_of(new.article.url)
+    return {
+        "address": pair.is_at_one_address * (1 + address.is_specific),
+        "same_outlet": 0.5 if is_same_outlet is None else float(is_same_outlet),
+        "hours": math.nan if hours is None else hours,
+        "outlet_hours": hours if is_same_outlet and hours is not None else math.nan,
+    }

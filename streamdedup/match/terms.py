@@ -3,7 +3,7 @@
 import re
 import struct
 
-from streamdedup.fingerprint.codes import (
+from streamdedup.fingerprint.parameters import (
     CAPITAL,
     IDEOGRAPHS,
     STOP_WORDS,
@@ -14,6 +14,7 @@ from streamdedup.fingerprint.codes import (
 # In a script without capitals or spaces, the subject is taken to lie within this many terms.
 _SUBJECT_TERMS_UNSPACED = 3
 
+_WORDS_PER_TERM = {1: 1.0, 2: 0.5, 4: 0.2}  # by a term's length
 _FIRST_UNSPACED = chr(IDEOGRAPHS.start)
 _ALL_BUT_STOP_WORDS = re.compile(f"[^{chr(STOP_WORDS[0])}-{chr(STOP_WORDS[-1])}]").findall
 
@@ -45,6 +46,7 @@ class Headline:
         self.text = "".join([chr(code % CAPITAL) for code in self._cased])
         self._in_order = terms_of(self.text)
         self.terms = set(self._in_order)
+        self.words_per_term = _WORDS_PER_TERM[max(map(len, self.terms), default=1)]
 
     @property
     def has_lower_case(self) -> bool:

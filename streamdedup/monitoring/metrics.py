@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from streamdedup.engine.batch import Outcome
 from streamdedup.errors import Cause
-from streamdedup.events import Relation
+from streamdedup.events import WITHHELD, Relation
 from streamdedup.store.base import Store
 from streamdedup.store.troubles import Trouble
 
@@ -37,6 +37,8 @@ class Metrics:
             "source_articles", "Articles by source.", "verdict", "source"
         )
         self.redeliveries = self._counter("redeliveries", "Articles that had been judged before.")
+        self.withheld = self._counter("withheld", "Kills and blocked articles.", "reason")
+        self.pickups = self._counter("pickups", "Uses of dispatches.", "source", "credited")
         self.errors = self._counter("errors", "Refused inputs and failed calls.", "cause")
         self.dead_letters = self._counter("dead_letters", "Records sent to the dead-letter topic.")
         self.caps = self._counter("caps", "Articles on which a built-in cap had an effect.", "cap")
@@ -65,6 +67,8 @@ class Metrics:
             self.stages.labels(stage)
         for cause in (*get_args(Cause), *get_args(Service), *get_args(Trouble)):
             self.errors.labels(cause)
+        for reason in WITHHELD:
+            self.withheld.labels(reason)
         for cap in _CAPS:
             self.caps.labels(cap)
 
@@ -80,9 +84,15 @@ class Metrics:
             if outcome.redelivery:
                 self.redeliveries.inc()
                 continue
+            if event.reason in WITHHELD:
+                self.withheld.labels(event.reason).inc()
+                continue
+            source = self._source(event.source or "unknown")
+            for pickup in event.pickups or ():
+                self.pickups.labels(source, str(pickup.credited).lower()).inc()
             language = self._language(event.lang)
             self.articles.labels(event.type, language).inc()
-            self.by_source.labels(event.type, self._source(event.source or "unknown")).inc()
+            self.by_source.labels(event.type, source).inc()
             for cap in outcome.caps:
                 self.caps.labels(cap).inc()
             if event.similarity is not None:
@@ -93,6 +103,8 @@ class Metrics:
     def _start_source(self, source: str) -> None:
         for verdict in _VERDICTS:
             self.by_source.labels(verdict, source)
+        for credited in ("true", "false"):
+            self.pickups.labels(source, credited)
 
     def _start_language(self, language: str) -> None:
         for verdict in _VERDICTS:

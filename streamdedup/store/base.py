@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
-from streamdedup.store.clock import TICKS_PER_SECOND, Times
+from streamdedup.store.clock import Times
 from streamdedup.store.header import Header
 from streamdedup.store.troubles import Troubles
 
@@ -32,6 +32,7 @@ class Changes(msgspec.Struct, array_like=True):
     renewed: set[RecordId] = set()  # records that are to live for another window
     joined: list[tuple[RecordId, RecordId]] = []  # (story, copy)
     left: list[tuple[RecordId, RecordId]] = []
+    header: Header | None = None  # replaces the store's
 
     def extend(self, later: "Changes") -> None:
         self.tick = later.tick
@@ -48,16 +49,19 @@ class Store(Protocol):
     What was written a window ago may go at any time, and does go while writing continues.
     """
 
-    header: Header
     troubles: Troubles
 
+    @property
+    def header(self) -> Header: ...
+
     def now(self) -> int:
-        """In ticks, by the clock that this store goes by."""
+        """In ticks, by the clock that this store goes by. It also brings `header` up to date."""
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         """Call `decide`, and write its changes, all or none.
 
-        No other update comes between its reads and that write. It may be called more than once.
+        The outcome is as if no other update had come between its reads and that write. To that
+        end it may be called more than once, and `header` is up to date each time.
         """
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
@@ -70,7 +74,7 @@ class Store(Protocol):
         """The articles that joined a story, oldest first."""
 
     def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
-        """Every record once, in no order."""
+        """Every record once, oldest first."""
 
     def size_bytes(self) -> int:
         """The size of the file, or the memory of the servers, with all their namespaces."""
@@ -87,8 +91,4 @@ def record_id_at(tick: int) -> RecordId:
 
 def horizon_at(tick: int, header: Header) -> RecordId:
     """What arrived before this has expired."""
-    return record_id_at(tick - window_ticks(header))
-
-
-def window_ticks(header: Header) -> int:
-    return round(header.window_seconds * TICKS_PER_SECOND)
+    return record_id_at(tick - header.window_ticks)

@@ -1,73 +1,76 @@
-"""What a store records about itself, and the check that we may use it."""
-
-import logging
-from datetime import timedelta
+"""What a store records about itself."""
 
 import msgspec
 
 from streamdedup.errors import SettingsError
-from streamdedup.settings import DEFAULT_CAPACITY, DEFAULT_WINDOW, Settings
+from streamdedup.fingerprint.recipe import Recipe
+from streamdedup.store.clock import TICKS_PER_SECOND
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Stands for `forever`: a century, which still fits in a record id.
+FOREVER_SECONDS = 36_500 * 86_400
 
-log = logging.getLogger(__name__)
+
+class EarlierCapacity(msgspec.Struct, frozen=True):
+    capacity: int
+    replaced_at: int  # a tick
 
 
 class _Versioned(msgspec.Struct, frozen=True):
     format_version: int
 
 
-class Header(_Versioned, frozen=True):
+class Header(_Versioned, frozen=True, omit_defaults=True):
     window_seconds: float
     capacity: int
-    shaping: dict[str, str]
+    # Format 1 had no recipes, only this summary of the user's settings.
+    format_1_settings: dict[str, str] = msgspec.field(default={}, name="shaping")
+    recipes: tuple[Recipe, ...] = ()  # newest first
+    earlier_capacities: tuple[EarlierCapacity, ...] = ()  # oldest first
+    is_reference: bool = False  # it holds dispatches, and files their passages too
+    blocked: frozenset[int] = frozenset()  # keys of articles that must not come back
+    is_incomplete: bool = False  # `copy` has begun to fill it, and not finished
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """Those that shape new fingerprints, each in a few words."""
+        return self.format_1_settings or self.recipes[0].own.summary()
+
+    @property
+    def window_ticks(self) -> int:
+        return round(self.window_seconds * TICKS_PER_SECOND)
+
+    @property
+    def is_forever(self) -> bool:
+        return self.window_seconds >= FOREVER_SECONDS
+
+    def is_still_needed(self, replaced_at: int | None, now: int) -> bool:
+        """What an upgrade replaced is needed until all that was stored under it has expired."""
+        return replaced_at is None or now <= replaced_at + self.window_ticks
+
+    def require_format_2(self, feature: str) -> None:
+        if self.format_version < 2:
+            raise SettingsError(f"{feature} needs a newer store: run `streamdedup upgrade` on it")
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
 
 
-def agreed_header(
-    stored: bytes | None, settings: Settings, shaping: dict[str, str] | None
-) -> Header:
-    """The header to work under: a new one, or the stored one with the window that was asked for.
-
-    Without `shaping` the caller makes no fingerprints, and takes an existing store as it is.
-    """
-    if stored is None:
-        if shaping is None:
-            raise SettingsError(f"the store has no index in the namespace {settings.namespace}")
-        window = (settings.window or DEFAULT_WINDOW).total_seconds()
-        return Header(FORMAT_VERSION, window, settings.capacity or DEFAULT_CAPACITY, shaping)
-    header = _decode(stored)
-    if shaping is None:
-        return header
-    theirs = header.shaping | {"capacity": str(header.capacity)}
-    ours = shaping | {"capacity": str(settings.capacity or header.capacity)}
-    if clashes := [
-        f"{n} = {theirs.get(n)}, not {v}" for n, v in ours.items() if theirs.get(n) != v
-    ]:
-        raise SettingsError(
-            f"the store was made with {'; '.join(clashes)}."
-            " Use its settings, or another store or namespace"
-        )
-    if settings.window is None:
-        return header
-    if settings.window < (before := timedelta(seconds=header.window_seconds)):
-        log.warning(
-            "the store's window shrinks from %s to %s, for all its users: older articles will go",
-            *(before, settings.window),
-        )
-    return msgspec.structs.replace(header, window_seconds=settings.window.total_seconds())
-
-
-def _decode(stored: bytes) -> Header:
+def decode_header(stored: bytes) -> Header:
     try:
         version = msgspec.json.decode(stored, type=_Versioned).format_version
-        if version != FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise SettingsError(
                 f"the store has format version {version}, and this release reads"
-                f" version {FORMAT_VERSION}: upgrade streamdedup"
+                f" up to version {FORMAT_VERSION}: upgrade streamdedup"
             )
-        return msgspec.json.decode(stored, type=Header)
+        header = msgspec.json.decode(stored, type=Header)
     except msgspec.DecodeError as error:
         raise SettingsError(f"the store's header is damaged: {error}") from error
+    if not (header.recipes or header.format_1_settings):
+        raise SettingsError("the store's header is damaged: it names no settings")
+    return header
+
+
+def no_index_in(namespace: str) -> SettingsError:
+    return SettingsError(f"the store has no index in the namespace {namespace}")

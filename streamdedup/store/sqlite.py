@@ -17,10 +17,9 @@ from streamdedup.store.base import (
     RecordId,
     T,
     record_id_at,
-    window_ticks,
 )
 from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, moment_of, tick_at, written_ahead
-from streamdedup.store.header import Header, agreed_header
+from streamdedup.store.header import Header, decode_header, no_index_in
 from streamdedup.store.troubles import Troubles
 
 _APPLICATION_ID = int.from_bytes(b"sdup")
@@ -53,15 +52,14 @@ _TABLES = ("state", "postings", "records", "records_by_age", "copies", "copies_b
 
 
 class SqliteStore:
-    def __init__(
-        self, settings: Settings, shaping: dict[str, str] | None, clock: Clock | None
-    ) -> None:
+    def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
         self.troubles = Troubles()
+        self._stored_header = b""
         self._clock = clock or time.time
         # To SQLite an empty name is a temporary database, which spills to disk when large.
         self._path = str(settings.store or "")
         self._names = {table: f'"{settings.namespace}:{table}"' for table in _TABLES}
-        if shaping is None and not Path(self._path).is_file():
+        if new_header is None and not Path(self._path).is_file():
             raise SettingsError(f"there is no store at {self._path}")
         with self._errors():
             self._db = sqlite3.connect(
@@ -70,7 +68,7 @@ class SqliteStore:
         try:
             with self._errors():
                 self._databases = self._set_up_file() if self._path else self._set_up_temporary()
-            self.header = self._open(settings, shaping)
+            self._open(settings.namespace, new_header)
         except BaseException:
             self.close()
             raise
@@ -91,7 +89,7 @@ class SqliteStore:
         self._run(f"PRAGMA {database}.page_size = {page_bytes}")
         self._run(f"PRAGMA {database}.cache_size = -{cache_kib}")
 
-    def _open(self, settings: Settings, shaping: dict[str, str] | None) -> Header:
+    def _open(self, namespace: str, new_header: Header | None) -> None:
         with self._transaction():
             is_ours = self._value("PRAGMA application_id") == _APPLICATION_ID
             if not is_ours and self._value("SELECT count(*) FROM sqlite_schema"):
@@ -99,25 +97,32 @@ class SqliteStore:
             self._run(f"PRAGMA application_id = {_APPLICATION_ID}")
             for statement in _SCHEMA:
                 self._run(statement)
-            stored = self._run("SELECT header FROM {state}").fetchone()
-            header = agreed_header(stored and stored[0], settings, shaping)
-            if stored:
-                self._run("UPDATE {state} SET header = ?", header.to_json())
-            else:
-                self._run("INSERT INTO {state} VALUES (?, NULL, 0, 0)", header.to_json())
-        return header
+            if not self._value("SELECT count(*) FROM {state}"):
+                if new_header is None:
+                    raise no_index_in(namespace)
+                self._run("INSERT INTO {state} VALUES (?, NULL, 0, 0)", new_header.to_json())
+            self._read_header()
+
+    def _read_header(self) -> None:
+        [stored] = self._run("SELECT header FROM {state}").fetchone()
+        if stored != self._stored_header:
+            self.header, self._stored_header = decode_header(stored), stored
 
     def now(self) -> int:
+        with self._errors():
+            self._read_header()
         return tick_at(self._clock())
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         with self._transaction():
-            stored, last = self._run("SELECT header, tick FROM {state}").fetchone()
-            self.header = msgspec.json.decode(stored, type=Header)  # the window may have changed
-            changes, result = decide(times := self._times(last))
+            self._read_header()
+            changes, result = decide(times := self._times(self._value("SELECT tick FROM {state}")))
             if changes is not None:
                 self._write(changes)
-                self._sweep(changes, times.trusted - window_ticks(self.header))
+                self._sweep(changes, times.trusted - self.header.window_ticks)
+                if changes.header:
+                    self._run("UPDATE {state} SET header = ?", changes.header.to_json())
+                    self._read_header()
         return result
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
@@ -167,7 +172,7 @@ class SqliteStore:
         self._db.close()
 
     def _times(self, last: int) -> Times:
-        now, window = self.now(), window_ticks(self.header)
+        now, window = tick_at(self._clock()), self.header.window_ticks
         trial = round(_TRUSTED_AFTER_WINDOWS * window)
         if last > now + TOLERANCE_TICKS:
             self.troubles.report("clock", written_ahead(last))

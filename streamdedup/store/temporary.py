@@ -10,6 +10,7 @@ from typing import TypeVar
 from streamdedup.settings import Settings
 from streamdedup.store.base import Changes, RecordId, T
 from streamdedup.store.clock import Clock, Times
+from streamdedup.store.header import Header
 from streamdedup.store.sqlite import SqliteStore
 
 K = TypeVar("K")
@@ -19,11 +20,11 @@ RECORDS_IN_MEMORY = 10_000
 
 
 class TemporaryStore:
-    def __init__(
-        self, settings: Settings, shaping: dict[str, str] | None, clock: Clock | None
-    ) -> None:
+    def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
         start = time.time() - time.monotonic()  # so that setting the system's clock changes nothing
-        self._database = SqliteStore(settings, shaping, clock or (lambda: start + time.monotonic()))
+        self._database = SqliteStore(
+            settings, new_header, clock or (lambda: start + time.monotonic())
+        )
         self._has_spilled = False
         self._waiting = Changes(tick=0)
         self.header = self._database.header
@@ -40,6 +41,7 @@ class TemporaryStore:
         changes, result = decide(Times(now, self._waiting.tick, trusted=now))
         if changes is not None:
             self._waiting.extend(changes)
+            self.header = changes.header or self.header
         return result
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:

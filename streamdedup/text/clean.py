@@ -2,11 +2,12 @@
 
 import html
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
-from streamdedup import limits
 from streamdedup.article import Article
 from streamdedup.errors import InvalidArticleError
+from streamdedup.fingerprint import parameters
 from streamdedup.text.html import has_markup, read_html
 from streamdedup.text.normalise import join_lines, without_urls
 from streamdedup.text.patterns import Patterns
@@ -49,21 +50,30 @@ def _unescaped(text: str) -> str:
 
 
 class Cleaner:
-    def __init__(self, rules: Rules) -> None:
+    """`version` is the recipe's: an older one keeps the faults that its stores were filled with."""
+
+    def __init__(self, rules: Rules, version: int) -> None:
         self._patterns = Patterns(rules)
         self._markers = rules.cut_after
+        self._version = version
 
     def clean(self, text: Text) -> Text:
-        body = self._before_markers(text.body[: limits.BODY_CHARACTERS])
+        title, body = text
+        if self._version >= 2:  # feeds often escape their markup once too often
+            with suppress(ValueError, RuntimeError, InvalidArticleError):
+                title, body = _without_markup(title), _without_markup(body)
+        body = self._before_markers(body[: parameters.BODY_CHARACTERS])
         lines = self._patterns.kept_lines(list(filter(None, map(str.strip, body.splitlines()))))
         body = self._patterns.without_ending(join_lines(lines))
-        return Text(without_urls(text.title[: limits.TITLE_CHARACTERS]), without_urls(body))
+        return Text(without_urls(title[: parameters.TITLE_CHARACTERS]), without_urls(body))
 
     def _before_markers(self, body: str) -> str:
         for marker in self._markers:
             # One character is found far faster than several, and most markers are foreign.
             at = body.find(marker, _EARLIEST_CUT) if marker[0] in body else -1
-            if at > 0 and _starts_a_sentence(body, at):
+            while at > 0 and not _starts_a_sentence(body, at):
+                at = body.find(marker, at + 1) if self._version >= 2 else -1
+            if at > 0:
                 body = body[:at]
         return body
 

@@ -86,3 +86,9 @@ def _traditional_to_simplified() -> Callable[[str], str]:
 
     convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
     return convert
+
+
+def opencc_version() -> str:
+    import opencc
+
+    return str(opencc.__version__)

@@ -31,16 +31,26 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load_rules(user_rules: Mapping[str, Mapping[str, object]]) -> dict[str, Rules]:
-    """Rules by language."""
+    """The shipped rules and the user's, by language."""
     by_language = dict(shipped_rules())
-    for language, table in user_rules.items():
-        by_language[language] = by_language.get(language, Rules()) + _checked(language, table)
+    for language, rules in checked_rules(user_rules).items():
+        by_language[language] = by_language.get(language, Rules()) + rules
     return by_language
 
 
+def checked_rules(user_rules: Mapping[str, Mapping[str, object]]) -> dict[str, Rules]:
+    return {language: _checked(language, table) for language, table in user_rules.items()}
+
+
 def merged(by_language: Mapping[str, Rules]) -> Rules:
-    """Every language's rules at once, so that a wrong `lang` cannot change a fingerprint."""
-    return sum((by_language[language] for language in sorted(by_language)), Rules())
+    """Every language's rules at once, so that a wrong `lang` cannot change a fingerprint.
+
+    The lists are sorted, so that the order in which they were typed is no difference.
+    """
+    rules = sum((by_language[language] for language in sorted(by_language)), Rules())
+    lists = (rules.drop_lines, rules.drop_endings, rules.cut_after, rules.stop_words)
+    lines, endings, markers, stop_words = (tuple(sorted(set(each))) for each in lists)
+    return Rules(lines, endings, markers, stop_words, dict(sorted(rules.aliases.items())))
 
 
 def any_of(patterns: Iterable[str]) -> str:

@@ -2,10 +2,8 @@
 
 import re
 from functools import lru_cache
-from pathlib import Path
 
-from streamdedup.errors import SettingsError, needs_extra
-from streamdedup.settings import Settings
+from streamdedup.errors import needs_extra
 from streamdedup.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS
 from streamdedup.text.jieba_cutter import JiebaCutter
 
@@ -20,9 +18,9 @@ _shared_jieba = lru_cache(maxsize=4)(JiebaCutter)
 
 
 class Segmenter:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.user_dictionary = _read_dictionary(settings.jieba_dictionary)
+    def __init__(self, name: str, user_dictionary: str, parts_of_speech: tuple[str, ...]) -> None:
+        self._name = name
+        self._jieba_options = user_dictionary, parts_of_speech
 
     def words(self, folded: str) -> list[str]:
         """Chinese words, Japanese character pairs and Thai triples. Other text is passed over."""
@@ -35,25 +33,18 @@ class Segmenter:
     def load(self) -> None:
         """Read the dictionary now, so that no Chinese article waits for it."""
         self._cut(["新闻"])
-        if self._settings.segmenter == "jieba":
+        if self._name == "jieba":
             self._jieba().read_all()
 
     def _cut(self, runs: list[str]) -> list[str]:
-        if self._settings.segmenter == "jieba":
+        if self._name == "jieba":
             return self._jieba().cut(runs)
         with needs_extra("rjieba"):
             import rjieba
         return [word for run in runs for word in rjieba.cut(run)]
 
     def _jieba(self) -> JiebaCutter:
-        return _shared_jieba(self.user_dictionary, tuple(self._settings.parts_of_speech))
-
-
-def _read_dictionary(path: str | Path | None) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig") if path else ""
-    except (OSError, UnicodeError) as error:
-        raise SettingsError(f"jieba_dictionary: {error}") from error
+        return _shared_jieba(*self._jieba_options)
 
 
 def _grams(run: str, size: int) -> list[str]:

@@ -9,10 +9,13 @@ from rapidfuzz.distance import Levenshtein
 
 from streamdedup.article import Article
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.parameters import SPACED
+from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.fingerprint.simhash import hamming
-from streamdedup.fingerprint.sketch import SPACED
 from streamdedup.match.choice import judge_pair, relation_of
-from streamdedup.match.pair import Unpacked
+from streamdedup.match.model import load_model
+from streamdedup.match.reasons import reasons_for
+from streamdedup.match.unpacked import Unpacked
 from streamdedup.settings import Settings
 from streamdedup.text.clean import plain_text
 
@@ -20,18 +23,19 @@ _MINHASH_FUNCTIONS = 128
 
 
 def compare_articles(a: Article, b: Article, settings: Settings) -> dict[str, Any]:
-    fingerprinter = Fingerprinter(settings)
+    fingerprinter = Fingerprinter(recipe_for(settings))
     old, new = (prepared.fingerprint for prepared in fingerprinter.prepare_all([a, b]))
-    verdict, is_duplicate = judge_pair(new, old, settings)
+    model = load_model(settings.model)
+    verdict, is_duplicate = judge_pair(new, old, model, settings)
     texts = [fingerprinter.clean(plain_text(article)) for article in (a, b)]
     words_a, words_b = (fingerprinter.lexicon.words(text.body or text.title) for text in texts)
-    signals = verdict.signals._asdict() if verdict.signals else {}
+    signals = {name: v for name, v in (verdict.signals or {}).items() if not math.isnan(v)}
     measures = _measures(words_a, words_b, Unpacked(old).sketch.script.shingle_width)
     return {
         "verdict": "duplicate" if is_duplicate else "distinct",
         "relation": relation_of(new, old) if is_duplicate else None,
         "score": round(verdict.score, 3),
-        "reason": verdict.reason,
+        "reason": str(reasons_for(verdict, model)),
         "measures": {"simhash_distance": hamming(old.simhash, new.simhash), **_rounded(measures)},
         "signals": _rounded(signals),
     }

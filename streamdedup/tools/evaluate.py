@@ -12,6 +12,8 @@ from streamdedup.errors import InvalidArticleError, StreamdedupError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.tables import read_table
 from streamdedup.match.choice import judge_pair
+from streamdedup.match.model import Model
+from streamdedup.match.reasons import reasons_for
 from streamdedup.settings import Settings
 
 _COLUMNS = ("a", "b", "label")
@@ -57,11 +59,14 @@ class Score(NamedTuple):
 class Replay:
     """A feed run through a temporary store. Two articles are merged if they end in one story."""
 
-    def __init__(self, feed: list[Prepared], settings: Settings) -> None:
+    def __init__(
+        self, feed: list[Prepared], settings: Settings, model: Model | None = None
+    ) -> None:
         self._settings = settings
         self._articles = {article.fingerprint.id: article.fingerprint for article in feed}
         self._stories: dict[str, set[str]] = defaultdict(set)
         with closing(Engine(replace(settings, store=None))) as engine:
+            self._model = engine.model = model or engine.model
             for outcome in engine.process_all(feed):
                 self._stories[outcome.event.id].add(outcome.event.story_id)
 
@@ -76,12 +81,12 @@ class Replay:
 
     def explain(self, pair: LabelledPair) -> str:
         verdict, is_duplicate = judge_pair(
-            self._articles[pair.b], self._articles[pair.a], self._settings
+            self._articles[pair.b], self._articles[pair.a], self._model, self._settings
         )
         caveat = (
             "" if is_duplicate == self.is_merged(pair) else "; other articles decided otherwise"
         )
-        return f"score {verdict.score:.2f}: {verdict.reason}{caveat}"
+        return f"score {verdict.score:.2f}: {reasons_for(verdict, self._model)}{caveat}"
 
 
 def read_labels(path: Path) -> list[LabelledPair]:

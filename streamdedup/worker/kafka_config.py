@@ -52,7 +52,8 @@ class _LastComplaint(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage()
         is_cause = record.levelno >= logging.ERROR and not message.startswith("Bootstrap failed")
-        if is_cause or not self.message:
+        # A refused login says more than the time-outs that follow it.
+        if (is_cause and "Authentication" not in self.message) or not self.message:
             self.message = message
 
 

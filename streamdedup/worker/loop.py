@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
-from streamdedup.engine.forwarding import Kind, is_forwarded, ticket_for
+from streamdedup.engine.forwarding import Kind, is_due, is_forwarded, ticket_for
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.items import Item
@@ -27,16 +27,18 @@ from streamdedup.worker.messages import (
     dead_letter,
     event_message,
     forwarded,
+    notice_message,
     place_of,
 )
 from streamdedup.worker.outages import Outages
 from streamdedup.worker.poison import POISONOUS, poisonous_among
 from streamdedup.worker.receiver import Receiver
+from streamdedup.worker.relay import Relay
 from streamdedup.worker.sender import Message, Sender
 from streamdedup.worker.transactions import TransactionalSender
 from streamdedup.worker.values import items_in_record
 
-_STORE_PROBE_SECONDS = 3
+_STORE_PROBE_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +64,7 @@ class Worker:
     forward: Collection[Kind]
     metrics: Metrics
     outages: Outages
+    relay: Relay | None = None
 
     def run(self, stop: threading.Event, on_joined: Callable[[], None]) -> None:
         """Until told to stop; the batch in hand is finished first."""
@@ -75,6 +78,8 @@ class Worker:
             if time.monotonic() >= next_probe and not stop.is_set():
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
+                if self.relay and self.receiver.has_first_partition():  # so that one worker does
+                    self.relay.publish_waiting()
                 next_probe = time.monotonic() + _STORE_PROBE_SECONDS
             if has_joined:
                 self.metrics.last_success.set_to_current_time()
@@ -147,6 +152,8 @@ class Worker:
         messages = [event_message(outcome.event, self.topics.events, last_resort)]
         if self.topics.unique and is_forwarded(outcome, self.forward):
             messages.append(forwarded(record, item, outcome.event, self.topics.unique, last_resort))
+        if self.topics.changes and outcome.notice and is_due(outcome):
+            messages.append(notice_message(outcome.notice, self.topics.changes))
         return messages
 
     def _dead_letter(self, record: ConsumerRecord, error: InvalidArticleError) -> Message:

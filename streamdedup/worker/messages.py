@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from streamdedup.article import FIELDS, Position
 from streamdedup.errors import InvalidArticleError
-from streamdedup.events import Event, Original
+from streamdedup.events import Event, Notice, Original
 from streamdedup.inputs.items import Item, Refusal, items_in_json
 from streamdedup.inputs.payloads import Mapper
 from streamdedup.worker.client_patches.headers import NULL_VALUE
@@ -32,9 +32,10 @@ class Topics:
     events: str
     dead_letters: str
     unique: str | None = None
+    changes: str | None = None
 
     def outputs(self) -> list[str]:
-        return [topic for topic in (self.events, self.dead_letters, self.unique) if topic]
+        return list(filter(None, (self.events, self.dead_letters, self.unique, self.changes)))
 
 
 def place_of(record: ConsumerRecord) -> str:
@@ -66,11 +67,29 @@ def _value_of(item: Item) -> bytes:
 def event_message(event: Event, topic: str, last_resort: LastResort) -> Message:
     def without_echoes(_: InvalidArticleError) -> Message:
         original = event.original and Original(event.original.id)
-        bare = replace(event, title=None, source=None, url=None, published=None, original=original)
+        bare = replace(
+            event,
+            title=None,
+            source=None,
+            url=None,
+            published=None,
+            original=original,
+            earliest=None,
+            pickups=None,
+        )
         return Message(topic, key, bare.to_json(), [], last_resort)
 
     key = event.story_id.encode()
     return Message(topic, key, event.to_json(), [], without_echoes)
+
+
+def notice_message(notice: Notice, topic: str) -> Message:
+    def without_copies(_: InvalidArticleError) -> Message:
+        unlisted = len(notice.copies or []) + (notice.more_copies or 0)
+        return Message(topic, key, replace(notice, copies=None, more_copies=unlisted).to_json(), [])
+
+    key = notice.story_id.encode()
+    return Message(topic, key, notice.to_json(), [], without_copies)
 
 
 def forwarded(

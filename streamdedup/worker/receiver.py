@@ -107,6 +107,9 @@ class Receiver:
     def has_joined(self) -> bool:
         return self._membership.has_joined
 
+    def has_first_partition(self) -> bool:
+        return any(each.partition == 0 for each in self._consumer.assignment())
+
     def lag(self) -> int | None:
         """None while it is not known."""
         return self._membership.lag()

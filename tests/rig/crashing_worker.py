@@ -7,7 +7,7 @@ import sys
 from kafka import KafkaProducer
 
 from streamdedup.cli import main
-from streamdedup.store.redis.store import RedisStore
+from streamdedup.store.redis.connection import Connection
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
 
@@ -27,7 +27,7 @@ def deadly(method):
 
 
 for owner, name in [
-    (RedisStore, "_send"),
+    (Connection, "send"),
     (Sender, "_send_together"),
     (Receiver, "commit"),
     (KafkaProducer, "send_offsets_to_transaction"),

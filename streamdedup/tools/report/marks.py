@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from streamdedup import limits
+from streamdedup.fingerprint import parameters
 from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.fingerprint.sketch import Mask, Sketch
 from streamdedup.match.alignment import FACTS, Overlap, align
@@ -17,7 +17,7 @@ Passage = tuple[str, str]
 def marked(coder: TokenCoder, a: str, b: str) -> tuple[list[Passage], list[Passage]]:
     (tokens_a, codes_a, _), (tokens_b, codes_b, _) = coder.encode(a), coder.encode(b)
     sketches = (
-        Sketch(codes.values[: limits.SKETCH_TOKENS].astype("<u2").tobytes())
+        Sketch(codes.values[: parameters.SKETCH_TOKENS].astype("<u2").tobytes())
         for codes in (codes_a, codes_b)
     )
     shared_a, shared_b, substitutions = align(Overlap(*sketches))

@@ -13,9 +13,9 @@ import msgspec
 
 from streamdedup.article import Article
 from streamdedup.engine.batch import Outcome
+from streamdedup.engine.engine import Engine
 from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.events import Event
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.match.choice import Match
 from streamdedup.text.clean import Text, plain_text
 from streamdedup.tools.report.marks import marked
@@ -38,12 +38,12 @@ class _Pair(NamedTuple):
 
 
 class Review:
-    def __init__(self, fingerprinter: Fingerprinter, path: Path) -> None:
+    def __init__(self, engine: Engine, path: Path, feeds: object) -> None:
         try:
             path.open("ab").close()  # now, and not after a long scan
         except OSError as error:
             raise SettingsError(f"cannot write {path}: {error.strerror}") from error
-        self._fingerprinter = fingerprinter
+        self._fingerprinter = engine.fingerprinter
         self._path = path
         self._seen: dict[str, tuple[Event, Text]] = {}
         self._stories: dict[str, tuple[Event, list[_Pair]]] = {}
@@ -123,8 +123,8 @@ class Review:
 
 def _pair(event: Event, match: Match) -> _Pair:
     verdict, other = match.verdict, match.article
-    coverage = verdict.signals.coverage if verdict.signals else 0.0
-    return _Pair(verdict.score, coverage, event, other.event_id.hex(), other.id, verdict.reason)
+    coverage = verdict.signals["coverage"] if verdict.signals else 0.0
+    return _Pair(verdict.score, coverage, event, other.event_id.hex(), other.id, "")
 
 
 def _size(first: Event, copies: list[_Pair]) -> int:

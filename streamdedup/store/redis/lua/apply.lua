@@ -1,13 +1,18 @@
 -- Apply one shard's part of a commit. A repeat, or a late arrival, does nothing.
 -- KEYS: the shard's last applied tick, then the keys to change.
 -- ARGV: for the first key the new tick; for each other, a letter and its data;
--- then the window in ms, and the tick before which everything has expired.
-if tonumber(redis.call('GET', KEYS[1]) or '0') >= tonumber(ARGV[1]) then
+-- then the tick of the commit that must come first, the window in ms or 0 for ever, and the tick
+-- before which everything has expired.
+local applied = tonumber(redis.call('GET', KEYS[1]) or '0')
+if applied >= tonumber(ARGV[1]) then
   return
+elseif applied < tonumber(ARGV[#KEYS + 1]) then
+  return 'not yet'
 end
 -- Only a script's first write can be refused for lack of memory, so this is all or nothing.
 redis.call('SET', KEYS[1], ARGV[1])
-local window, horizon = ARGV[#KEYS + 1], ARGV[#KEYS + 2]
+
+local window, horizon = ARGV[#KEYS + 2], ARGV[#KEYS + 3]
 local oldest = tonumber(horizon)
 
 local function tick_at(text, position)
@@ -17,6 +22,8 @@ end
 local function set(key, value)
   if value == '' then
     redis.call('DEL', key)
+  elseif window == '0' then
+    redis.call('SET', key, value)
   else
     redis.call('SET', key, value, 'PX', window)
   end
@@ -43,13 +50,15 @@ function change.p(key, data)
 end
 
 function change.k(key)
-  redis.call('PEXPIRE', key, window)
+  if window ~= '0' then
+    redis.call('PEXPIRE', key, window)
+  end
 end
 
 function change.j(key, record_id)
   redis.call('ZADD', key, string.format('%.0f', tick_at(record_id, 1)), record_id)
   redis.call('ZREMRANGEBYSCORE', key, '-inf', '(' .. horizon)
-  redis.call('PEXPIRE', key, window)
+  change.k(key)
 end
 
 function change.l(key, record_id)

@@ -1,0 +1,63 @@
+"""Events for a person at a terminal: each story, with its copies under it."""
+
+import shutil
+import unicodedata
+from collections.abc import Iterator
+
+from streamdedup.events import Event
+from streamdedup.monitoring.logs import printable
+
+_VERDICT_COLUMNS = 18
+_SOURCE_COLUMNS = 20
+_ID_COLUMNS = 16
+_GAP = "  "
+
+
+def table_of(events: list[Event]) -> Iterator[str]:
+    stories: dict[str, list[Event]] = {}
+    for event in events:
+        stories.setdefault(event.story_id, []).append(event)
+    if stories:
+        yield _row("VERDICT", "HEADLINE", "SOURCE", "ID")
+    for story in stories.values():
+        if (first := story[0].original) and first.id != story[0].id:
+            yield _row("earlier story", first.url or "", first.source or "", first.id)
+        for event in story:
+            yield _row(
+                _verdict(event), event.title or "(no headline)", event.source or "", event.id
+            )
+
+
+def _verdict(event: Event) -> str:
+    if event.reason:
+        return f"  {event.reason}" if event.relation else f"new, {event.reason}"
+    if event.redelivered:
+        return "  seen before" if event.relation else "seen before"
+    return f"  {event.relation} {event.similarity:.2f}" if event.relation else "new story"
+
+
+def _row(verdict: str, title: str, source: str, article_id: str) -> str:
+    fixed = _VERDICT_COLUMNS + _SOURCE_COLUMNS + _ID_COLUMNS + 3 * len(_GAP)
+    room = min(90, max(24, shutil.get_terminal_size((110, 24)).columns - fixed))
+    if len(article_id) > _ID_COLUMNS:  # addresses and positions differ at their ends
+        article_id = "…" + article_id[1 - _ID_COLUMNS :]
+    cells = zip(
+        (verdict, " ".join(title.split()), source, article_id),
+        (_VERDICT_COLUMNS, room, _SOURCE_COLUMNS, _ID_COLUMNS),
+        strict=True,
+    )
+    return _GAP.join(_fitted(printable(text), columns) for text, columns in cells).rstrip()
+
+
+def _fitted(text: str, columns: int) -> str:
+    if _width(text) > columns:
+        text = text[:columns]
+        while _width(text) >= columns:
+            text = text[:-1]
+        text += "…"
+    return text + " " * (columns - _width(text))
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.category(c) == "Mn" for c in text)

@@ -1,0 +1,52 @@
+"""The numbers that shape fingerprints and keys. To change one takes a new `recipe.VERSION`."""
+
+from typing import NamedTuple
+
+# Multiplies token codes into the hash of a run of tokens.
+SHINGLE_MULTIPLIER = 0x9E3779B97F4A7C15
+
+# A token's code lies in the range of its kind. The top bit is set if it was capitalised.
+FIGURES = range(4096)
+STOP_WORDS = range(4096, 6144)
+WORDS = range(6144, 22528)
+IDEOGRAPHS = range(22528, 32256)
+UNSPACED_LETTERS = range(32256, 32768)
+CAPITAL = 0x8000
+
+# Longer articles are accepted, and judged on this much.
+TITLE_CHARACTERS = 1_000
+BODY_CHARACTERS = 50_000
+SKETCH_TOKENS = 2_500
+# A body with fewer words counts as part of the headline, and a headline with fewer as nothing.
+FEWEST_WORDS = 3
+
+
+class Script(NamedTuple):
+    """How many tokens of a writing system make a run that means something."""
+
+    shingle_width: int  # for comparing two texts
+    anchor_width: int  # for finding a body, stop words aside
+    headline_width: int  # for finding a headline, stop words aside
+    words_per_token: float
+
+
+SPACED = Script(3, 3, 2, 1.0)
+IDEOGRAPHIC = Script(4, 5, 4, 0.6)
+UNSPACED_ALPHABETIC = Script(8, 10, 9, 0.25)
+
+
+class Quota(NamedTuple):
+    """Looking under more anchors than are written finds copies that gained or lost text."""
+
+    searched: int
+    written: int
+
+
+BODY_ANCHORS = Quota(searched=32, written=16)
+LEAD_ANCHORS = Quota(searched=6, written=4)
+HEADLINE_ANCHORS = Quota(searched=10, written=5)
+LEAD_WORDS = 16
+
+# In a reference store, any passage of this many words is sure to be found, by a run of the fewer.
+PASSAGE_WORDS = 25
+PASSAGE_RUN_WORDS = 6

@@ -1,0 +1,104 @@
+"""Everything that shapes a fingerprint. Two fingerprints compare well only under one recipe.
+
+A store records its recipes, so rules and settings can change under it: see docs/upgrading.md. What
+is code, and so cannot be recorded, is named by `VERSION`, and has its numbers in parameters.py.
+"""
+
+import json
+import unicodedata
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from streamdedup.errors import SettingsError
+from streamdedup.fingerprint.hashing import hash_of
+from streamdedup.settings import Matching, SegmenterName, Settings
+from streamdedup.text.normalise import opencc_version
+from streamdedup.text.rulebook import Rules, checked_rules, merged, shipped_rules
+
+# Raise this for any change of code that gives a text other tokens or hashes, and keep the old
+# behaviour for the old number.
+#   1  Release 0.1.0.
+#   2  Markup that was escaped twice is read, `cut_after` looks at every occurrence of its marker,
+#      and 8.125 is a decimal where the text's other figures say so.
+VERSION = 2
+
+
+class OwnSettings(msgspec.Struct, frozen=True):
+    """The user's part of a recipe, in a form in which order does not matter."""
+
+    matching: Matching
+    segmenter: SegmenterName
+    parts_of_speech: tuple[str, ...]
+    jieba_dictionary: str  # the text of the file
+    rules: Rules
+
+    def summary(self) -> dict[str, str]:
+        """Each setting in a few words, for messages and `stats`."""
+        rules = "" if self.rules == Rules() else msgspec.json.encode(self.rules).decode()
+        return {
+            "matching": self.matching,
+            "segmenter": self.segmenter,
+            "parts_of_speech": ",".join(self.parts_of_speech) or "all",
+            "jieba_dictionary": _in_short(self.jieba_dictionary),
+            "rules": _in_short(rules),
+        }
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    version: int
+    own: OwnSettings
+    shipped_rules: Rules
+    libraries: dict[str, str] = {}  # the versions of those that fold characters
+    number: int = 1  # within its store; records carry it. Format 1's only recipe is 0
+    replaced_at: int | None = None  # the tick of the upgrade that ended its use for new records
+
+    @property
+    def rules(self) -> Rules:
+        return self.shipped_rules + self.own.rules
+
+    def essence(self) -> tuple[object, ...]:
+        """Equal for recipes under which one process gives the same fingerprints."""
+        return self.version, self.own, self.shipped_rules, self.number
+
+
+def recipe_for(settings: Settings) -> Recipe:
+    """What this release makes of these settings."""
+    own = OwnSettings(
+        settings.matching,
+        settings.segmenter,
+        tuple(sorted(set(settings.parts_of_speech))),
+        _read_dictionary(settings.jieba_dictionary),
+        merged(checked_rules(settings.rules)),
+    )
+    return Recipe(VERSION, own, merged(shipped_rules()))
+
+
+def folding_libraries() -> dict[str, str]:
+    return {"unicode": unicodedata.unidata_version, "opencc": opencc_version()}
+
+
+def recipe_of_format_1(own: OwnSettings) -> Recipe:
+    """Format 1 recorded no rules, so those of release 0.1.0 are kept in a file."""
+    frozen = (files(__package__) / "rules-of-format-1.json").read_bytes()
+    rules = merged(msgspec.json.decode(frozen, type=dict[str, Rules]))
+    return Recipe(1, own, rules, number=0)
+
+
+def summary_in_format_1(settings: Settings, own: OwnSettings) -> dict[str, str]:
+    """As release 0.1.0 wrote it in a header, where the order of the user's rules counted."""
+    rules = json.dumps(settings.rules, sort_keys=True, default=dict) if settings.rules else ""
+    tags = ",".join(sorted(settings.parts_of_speech)) or "all"
+    return own.summary() | {"parts_of_speech": tags, "rules": _in_short(rules)}
+
+
+def _in_short(content: str) -> str:
+    return f"custom {hash_of(content.encode())[:6].hex()}" if content else "built-in"
+
+
+def _read_dictionary(path: str | Path | None) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig") if path else ""
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"jieba_dictionary: {error}") from error

@@ -1,0 +1,68 @@
+"""Which dispatches an article uses, and how much of each.
+
+The dispatch that explains most of the article takes its passages first. Another counts only by
+passages that are left, so a follow-up is not credited with the background that it repeats.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamdedup.fingerprint.sketch import Mask, Shingles, Sketch, shingles_of
+from streamdedup.match.alignment import share_of, tokens_under
+
+# A use has this many words of the dispatch or, of a short one, this share.
+_LEAST_WORDS = 40
+_LEAST_SHARE = 0.8
+_FEWEST_WORDS_OF_A_SHORT_ONE = 15
+# Shorter shared runs are turns of phrase.
+_RUN_WORDS = 6
+# A passage that this many dispatches have is a sign-off, stock background or a quotation.
+_DISPATCHES_THAT_MAKE_STOCK = 3
+
+# The article and one version of a dispatch, under the same recipe.
+Version = tuple[Sketch, Sketch]
+
+
+def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
+    """The position of each dispatch that is used, with the share of it. Ties go to the first."""
+    article = dispatches[0][0][0]
+    closest = [max(map(_shared, versions), key=_closeness) for versions in dispatches]
+    in_article = np.array([np.resize(mask, len(article)) for mask, _ in closest])
+    is_free = in_article.sum(axis=0) < _DISPATCHES_THAT_MAKE_STOCK
+    is_unclaimed = np.ones(len(article), np.bool_)
+    for at in np.argsort(-in_article.sum(axis=1), kind="stable").tolist():
+        in_dispatch = closest[at][1]
+        share = share_of(in_dispatch)
+        # An article that reprints a dispatch has used it, however much of it is stock.
+        usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_free
+        words = np.count_nonzero(in_article[at] & usable) * article.script.words_per_token
+        dispatch_words = len(in_dispatch) * article.script.words_per_token
+        if words >= min(
+            _LEAST_WORDS, max(_FEWEST_WORDS_OF_A_SHORT_ONE, _LEAST_SHARE * dispatch_words)
+        ):
+            is_unclaimed &= ~in_article[at]
+            yield at, share
+
+
+def _shared(version: Version) -> tuple[Mask, Mask]:
+    """The tokens of the article, and of the dispatch, that lie in runs which both have."""
+    article, dispatch = version
+    run = dispatch.tokens_in(_RUN_WORDS)
+    ours, theirs = (shingles_of(text.codes, run) for text in version)
+    return (
+        tokens_under(_is_among(ours, theirs), run, len(article)),
+        tokens_under(_is_among(theirs, ours), run, len(dispatch)),
+    )
+
+
+def _is_among(runs: Shingles, others: Shingles) -> Mask:
+    if not len(others):
+        return np.zeros(len(runs), np.bool_)
+    ordered = np.sort(others)
+    found: Mask = ordered.take(ordered.searchsorted(runs), mode="clip") == runs
+    return found
+
+
+def _closeness(shared: tuple[Mask, Mask]) -> tuple[int, float]:
+    return int(np.count_nonzero(shared[0])), share_of(shared[1])

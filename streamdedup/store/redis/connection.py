@@ -1,0 +1,82 @@
+"""Commands and scripts to Redis, with its errors as ours."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from importlib.resources import files
+from typing import Any
+
+from redis import RedisCluster
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
+
+from streamdedup.errors import ServiceError
+from streamdedup.store.redis.client import address_of, connect
+
+Command = tuple[str | bytes | int, ...]
+
+
+class Script:
+    """Sent whole each time: scripts are small, and so no restart or failover can lose them."""
+
+    def __init__(self, *names: str) -> None:
+        folder = files(__package__) / "lua"
+        self._source = b"".join((folder / f"{name}.lua").read_bytes() for name in names)
+
+    def __call__(self, keys: Collection[str | bytes], *arguments: str | bytes | int) -> Command:
+        return ("EVAL", self._source, len(keys), *keys, *arguments)
+
+
+class Connection:
+    def __init__(self, url: str, password: str | None) -> None:
+        self.address = address_of(url)
+        self._connect = partial(connect, url, password)
+
+    @cached_property
+    def _client(self) -> Any:
+        return self._connect()
+
+    def send(self, commands: Iterable[Command]) -> list[Any]:
+        """One round trip to each server involved."""
+        with self._errors(), self._client.pipeline(transaction=False) as pipeline:
+            for command in commands:
+                pipeline.execute_command(*command)
+            replies: list[Any] = pipeline.execute(raise_on_error=False)
+            for reply in replies:
+                if isinstance(reply, Exception):
+                    raise reply
+            return replies
+
+    def call(self, command: Command) -> Any:
+        return self.send([command])[0]
+
+    def names_like(self, pattern: str) -> Iterator[bytes]:
+        with self._errors():
+            yield from self._client.scan_iter(pattern, count=5000)
+
+    def memory_reports(self) -> list[dict[str, Any]]:
+        with self._errors():
+            try:
+                if not isinstance(self._client, RedisCluster):
+                    return [self._client.info("memory")]
+                nodes = self._client.get_primaries()
+                return [self._client.info("memory", target_nodes=node) for node in nodes]
+            except ResponseError:  # an ACL may forbid INFO
+                return []
+
+    def close(self) -> None:
+        """A later call connects anew."""
+        if client := vars(self).pop("_client", None):
+            client.close()
+
+    def failure(self, problem: str) -> ServiceError:
+        return ServiceError(f"Redis at {self.address}: {problem}")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        # redis-py raises AttributeError when a slot moves to a node that it has not heard of.
+        except (RedisError, RedisClusterException, OSError, AttributeError) as error:
+            # The client may hold on to a master that is now a replica, or to a stale map of slots.
+            self.close()
+            raise self.failure(str(error).partition(" script: ")[0]) from error

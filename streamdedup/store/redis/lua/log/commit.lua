@@ -1,0 +1,21 @@
+-- The one atomic step: add an entry to the log, if nobody has since the caller looked.
+-- ARGV 3 and on: the tick that was seen, the lease in ms, the new tick, the newest article's tick,
+-- the entry, and a new header. Without an entry, only the check is made.
+-- Returns {1} if it is done, and else as take_turn does.
+local entry, header = ARGV[7], ARGV[8]
+if field('tick') ~= ARGV[3] or (entry ~= '' and is_anothers_turn()) then
+  return take_turn(ARGV[3], ARGV[4])
+end
+if entry ~= '' then
+  redis.call('ZADD', KEYS[3], ARGV[5], entry)
+  redis.call('PERSIST', KEYS[3])
+  redis.call('HSET', KEYS[1], 'tick', ARGV[5], 'newest', ARGV[6])
+end
+if header ~= '' then
+  redis.call('HSET', KEYS[1], 'header', header)
+end
+redis.call('HDEL', KEYS[4], owner)
+if not is_anothers_turn() then
+  redis.call('DEL', KEYS[2])
+end
+return {1}

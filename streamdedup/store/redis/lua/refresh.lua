@@ -1,0 +1,1 @@
+return {header_news(), redis.call('TIME')}

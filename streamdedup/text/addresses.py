@@ -1,0 +1,56 @@
+"""An article's address, apart from the ways in which links to it vary."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_URL = re.compile(
+    r"\s*(?:https?:)?//(?:[^/?#]*\.cdn\.ampproject\.org/\w/(?:s/)?|www\.google\.\w+/amp/(?:s/)?)?"
+    r"(?P<host>[^/?#:]+)(?::\d+)?(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?(?:#(?P<route>[!/].*))?",
+    re.I,
+)
+_HOST_FORM = re.compile(r"^(?:(?:www\d?|m|mobile|amp|wap)\.)+(?=.*\.)")
+_PATH_FORM = re.compile(r"/(?:amp|m|mobile)(?=/|$)|[._-]amp(?=\.\w+$|/?$)|/index\.\w+$|/$")
+_TRACKING = re.compile(
+    r"(?:(?:utm|at|ns|mc|pk|mtm|wt|itm|ga)[_.].*|\w*clid|\w*cmp(?:id)?|amp|outputtype|ref(?:err?er)?"
+    r"|ref_\w+|source|src|from|via|feed\w*|rss|xtor|ocid|oc|ito|icid|ncid|smid|mod|partner|share"
+    r"|campaign\w*|igshid|spm|_ga|guccounter|traffic_source|maca|taid)(?:=|$)"
+).match
+_NUMBER = re.compile(r"(?<![a-z\d])\d{5,}(?![a-z\d])")
+_SLUG_OR_CODE = re.compile(r"[-_][^-_/]+[-_][^-_/]+[-_]|\d{4}|[=/](?=[a-z]*\d)\w{8}", re.I)
+_IS_DATE = re.compile(r"(?:19|20)\d\d(?:0\d|1[012])(?:[0-3]\d)?").fullmatch
+_IS_FRONT_PAGE = re.compile(r"(?:/[a-z]{2}(?:-[a-z]{2})?|/home|/news)?").fullmatch
+
+
+class Address(NamedTuple):
+    site: str = ""
+    page: str = ""  # site, path and query; empty for a home page, which names no article
+    number: str = ""  # site and article number, if the address has one
+
+    @property
+    def is_specific(self) -> bool:
+        """Whether it has a number or a slug, as articles do and section pages do not."""
+        return bool(self.number or _SLUG_OR_CODE.search(self.page, len(self.site)))
+
+    def is_of(self, url: str | None) -> bool:
+        """Whether that is this page, or another with its article number."""
+        other = address_of(url)
+        return bool(self.page) and (self.page == other.page or "" != self.number == other.number)
+
+
+@lru_cache(maxsize=4096)
+def address_of(url: str | None) -> Address:
+    if not (found := _URL.match(url or "")):
+        return Address()
+    site = _HOST_FORM.sub("", found["host"].lower())
+    path = _PATH_FORM.sub("", unquote(found["path"])) + (found["route"] or "")
+    if query := found["query"]:
+        parts = query.replace("&amp;", "&").split("&")
+        kept = sorted(part for part in parts if part and not _TRACKING(part.lower()))
+        query = "?" + "&".join(kept) if kept else ""
+    if not query and _IS_FRONT_PAGE(path):
+        return Address(site)
+    page = path + (query or "")
+    numbers = [number for number in _NUMBER.findall(page) if not _IS_DATE(number)]
+    return Address(site, site + page, f"{site} {' '.join(numbers)}" if numbers else "")

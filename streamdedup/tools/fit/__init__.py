@@ -1,0 +1,1 @@
+"""Fitting the verdict's model to labelled pairs."""

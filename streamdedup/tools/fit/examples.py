@@ -1,0 +1,76 @@
+"""Pairs with their signals, as the detector would meet them in their feed."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
+
+from streamdedup.article import Article
+from streamdedup.engine.engine import Engine
+from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.match.pair import Context
+from streamdedup.match.signals import Signals
+from streamdedup.match.unpacked import Unpacked
+from streamdedup.match.verifier import verify
+from streamdedup.settings import Settings
+from streamdedup.tools.evaluate import LabelledPair
+from streamdedup.tools.explain import surroundings_of
+from streamdedup.tools.fit.made_pairs import made_pairs
+
+# A false merge hides news from readers.
+_FALSE_MERGE_COST = 1.3
+# Each pair counts again without source and date, so that feeds which lack them are served too.
+_BARE_WEIGHT = 0.3
+_MADE_WEIGHT = 0.2
+
+
+class Example(NamedTuple):
+    signals: Signals
+    is_duplicate: bool
+    weight: float
+    pair: LabelledPair | str  # or the kind of made pair
+
+
+def examples_in(
+    feed: list[Prepared], pairs: list[LabelledPair], settings: Settings, made: int
+) -> list[Example]:
+    """The feed's labelled pairs, and `made` more that are made from its articles."""
+    with closing(Engine(replace(settings, store=None, reference=None))) as engine:
+        found = [*_labelled(feed, pairs, engine), *_made([a.article for a in feed], made, engine)]
+    examples = []
+    for new, old, context, is_duplicate, weight, kind in found:
+        verdict = verify(Unpacked(new), Unpacked(old), engine.model, context)
+        if verdict.signals:  # else a rule decides it
+            cost = 1 if is_duplicate else _FALSE_MERGE_COST
+            examples.append(Example(verdict.signals, is_duplicate, weight * cost, kind))
+    return examples
+
+
+_Found = tuple[Fingerprint, Fingerprint, Context, bool, float, LabelledPair | str]
+
+
+def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -> Iterator[_Found]:
+    """The feed is run, so that a pair sees the boilerplate that the stream had shown by then."""
+    position = {article.fingerprint.id: at for at, article in enumerate(feed)}
+    own = [pair for pair in pairs if pair.a in position and pair.b in position]
+    done, record_ids = 0, dict[str, bytes]()
+    for pair in sorted(own, key=lambda pair: max(position[pair.a], position[pair.b])):
+        earlier, later = sorted((position[pair.a], position[pair.b]))
+        record_ids |= {o.event.id: o.record_id for o in engine.process_all(feed[done:later])}
+        done, old, new = later, feed[earlier].fingerprint, feed[later].fingerprint
+        context = surroundings_of(feed[later], record_ids.get(old.id, b""), engine)
+        yield new, old, context, pair.is_duplicate, 1, pair
+        yield bare(new), bare(old), context, pair.is_duplicate, _BARE_WEIGHT, pair
+
+
+def _made(articles: list[Article], count: int, engine: Engine) -> Iterator[_Found]:
+    for kind, is_duplicate, *both in made_pairs(articles, count):
+        new, old = engine.prepare(both)
+        if isinstance(new, Prepared) and isinstance(old, Prepared):
+            yield new.fingerprint, old.fingerprint, Context(), is_duplicate, _MADE_WEIGHT, kind
+
+
+def bare(article: Fingerprint) -> Fingerprint:
+    return msgspec.structs.replace(article, source=None, published=None)
