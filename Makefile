@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := ocr related rjieba serve
+EXTRAS := fit ocr parquet related rjieba serve
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
 .PHONY: demo quick test test-lowest lint bench pins

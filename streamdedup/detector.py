@@ -1,15 +1,20 @@
 """The library's way in to the engine."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 from streamdedup.article import Article, Position
 from streamdedup.engine.engine import Engine
+from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.inputs.fields import Mapper
+from streamdedup.inputs.values import as_json_value
 from streamdedup.settings import Settings
+
+ArticleLike = Article | Mapping[Any, Any]
 
 
 class Detector:
@@ -24,22 +29,22 @@ class Detector:
         self._lock = threading.Lock()
         self._processed = 0
 
-    def process(self, article: Article) -> Event:
-        """Judge an article and record it."""
+    def process(self, article: ArticleLike) -> Event:
+        """Judge an article and record it. A mapping is read as `scan` reads a record."""
         return self.process_batch([article])[0]
 
-    def process_batch(self, articles: Iterable[Article]) -> list[Event]:
+    def process_batch(self, articles: Iterable[ArticleLike]) -> list[Event]:
         """The events that `process` would give one by one, only faster.
 
-        If one article is refused, none is recorded.
+        If one article is refused, none is recorded, and the error names its row.
         """
         with self._lock:
-            prepared = self._prepare(articles)
+            prepared = self._prepare(list(articles))
             events = [outcome.event for outcome in self._engine.process_all(prepared)]
             self._processed += len(events)
             return events
 
-    def check(self, article: Article) -> Event:
+    def check(self, article: ArticleLike) -> Event:
         """The event that `process` would give, with nothing recorded."""
         with self._lock:
             return self._engine.check(self._prepare([article]))[0].event
@@ -53,8 +58,28 @@ class Detector:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _prepare(self, articles: Iterable[Article]) -> list[Prepared]:
-        return self._engine.fingerprinter.prepare_all(
-            article if article.id or article.url else replace(article, id=Position(f"article:{n}"))
-            for n, article in enumerate(articles, self._processed + 1)
-        )
+    def _prepare(self, given: list[ArticleLike]) -> list[Prepared]:
+        articles, prepared = [], []
+        try:
+            for number, each in enumerate(given, self._processed + 1):
+                articles.append(_as_article(each, f"article:{number}"))
+            for result in self._engine.prepare(articles):
+                if isinstance(result, InvalidArticleError):
+                    raise result
+                prepared.append(result)
+        except InvalidArticleError as error:
+            row = len(articles) if len(articles) < len(given) else len(prepared)
+            detail = (
+                f"row {row} (counting from 0): {error.detail}" if len(given) > 1 else error.detail
+            )
+            raise InvalidArticleError(error.cause, detail, error.field) from None
+        return prepared
+
+
+def _as_article(given: ArticleLike, position: str) -> Article:
+    if isinstance(given, Article):
+        return given if given.id or given.url else replace(given, id=Position(position))
+    if isinstance(given, str):
+        detail = 'expected an Article or a mapping; of a DataFrame, give df.to_dict("records")'
+        raise InvalidArticleError("shape", detail)
+    return Mapper().article(as_json_value(given), position)

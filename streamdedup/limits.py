@@ -31,3 +31,6 @@ HTML_ATTRIBUTES = 2_000
 # The extractor's time follows the sum of all elements' depths, so few may lie deep.
 HTML_DEEP = 64
 HTML_DEEP_ELEMENTS = 5_000
+FEED_BYTES = 32 * MEGABYTE
+FEED_SECONDS = 30
+FEED_REDIRECTS = 5

@@ -15,8 +15,8 @@ from streamdedup.engine.batching import in_batches
 from streamdedup.engine.pipeline import prepare_here
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
+from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
-from streamdedup.inputs.payloads import Mapper
 from streamdedup.text import boundaries, html
 from streamdedup.worker.values import items_in_value
 from tests.awkward import SHAPES, feed, record

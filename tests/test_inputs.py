@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 from streamdedup import limits
-from streamdedup.inputs.dates import as_iso
+from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item, Refusal, items_in_json
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.text.written_dates import as_iso
 from tests.texts import EN, TEXTS
 
 DE, ZH = TEXTS["de"], TEXTS["zh"]

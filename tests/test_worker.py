@@ -7,7 +7,7 @@ import pytest
 from kafka import KafkaProducer
 
 from streamdedup import limits
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.inputs.fields import Mapper
 from streamdedup.worker.values import items_in_value
 from tests.rig.servers import free_port, wait_for
 from tests.rig.workers import Rig

@@ -14,7 +14,7 @@ from streamdedup.api.guards import access_check, limited_body
 from streamdedup.api.problems import answer_errors_in_json
 from streamdedup.api.service import Service
 from streamdedup.engine.engine import Engine
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.inputs.fields import Mapper
 
 
 def create_app(

@@ -24,9 +24,9 @@ from streamdedup.errors import InvalidArticleError, ServiceError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.records import Record
 from streamdedup.index.stories import read_story
-from streamdedup.inputs.decoding import decode_json
-from streamdedup.inputs.items import Refusal, at_most_a_request, items_in_payload
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.inputs.envelopes import listed_in
+from streamdedup.inputs.fields import Mapper
+from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload, items_in_payload
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.store.base import RecordId
 
@@ -150,11 +150,11 @@ class Service:
         events = [
             o.event.to_dict() | {"changes": [o.notice]} if o.notice else o.event for o in outcomes
         ]
-        return events[0] if self._mapper.split(payload) is None else events
+        return events[0] if listed_in(payload, self._mapper) is None else events
 
 
 async def _decoded(body: bytes) -> object:
-    return await asyncio.to_thread(decode_json, body, limits.REQUEST_BYTES)
+    return await asyncio.to_thread(decode_payload, body, limits.REQUEST_BYTES)
 
 
 async def request_as(kind: type[T], body: bytes) -> T:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +131,7 @@ def compare(a: str, b: str, as_json: bool, **options: Any) -> None:
 
 
 def _only_article(path: str, options: shared.Options) -> Article:
-    items = list(islice(shared.reader_from(options).read([path]), 2))
+    items = list(islice(chain.from_iterable(Reading([path], options).batches()), 2))
     if items and isinstance(items[0], Refusal):
         raise StreamdedupError(str(items[0]))
     if len(items) != 1 or isinstance(items[0], Refusal):

@@ -13,16 +13,24 @@ import click
 from streamdedup.cli.config import Decorator, read_toml, setting
 from streamdedup.engine.forwarding import Kind
 from streamdedup.errors import SettingsError
+from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.inputs.formats import is_url
 from streamdedup.settings import FOREVER, Matching, SegmenterName, Settings
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 
 Options = dict[str, Any]
 
+
+class _PathOrUrl(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if is_url(str(value)) else super().convert(value, param, ctx)
+
+
+INPUT = _PathOrUrl(exists=True, allow_dash=True)
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-INPUT = click.Path(exists=True, allow_dash=True)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 PORT = click.IntRange(0, 65535)
 
@@ -76,8 +84,13 @@ forward_option = setting(
 )
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
 every_option = setting("--every", type=_duration, metavar="TIME", help="Keep polling URLs: 5m.")
-field_option = setting(
-    "--field", multiple=True, metavar="NAME=PATH", help="Where a field is: text=payload.body."
+field_option = together(
+    setting(
+        "--field", multiple=True, metavar="NAME=PATH", help="Where a field is: text=payload.body."
+    ),
+    setting(
+        "--items", metavar="PATH", help="Where a JSON document lists its articles: response.docs."
+    ),
 )
 input_options = together(
     field_option,
@@ -161,7 +174,7 @@ def existing_store(options: Options) -> closing[Store]:
 
 
 def mapper_from(options: Options) -> Mapper:
-    return Mapper(pairs_from(options, "field"))
+    return Mapper(pairs_from(options, "field"), options["items"])
 
 
 def reader_from(options: Options) -> FileReader:

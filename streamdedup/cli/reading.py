@@ -1,6 +1,8 @@
 """Reading the files on a command line, and telling the user what was refused."""
 
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
@@ -9,6 +11,8 @@ import click
 
 from streamdedup.cli.options import Options, reader_from
 from streamdedup.engine.batching import Entries, in_batches, with_pauses
+from streamdedup.errors import SettingsError
+from streamdedup.inputs.formats import is_opml, is_url
 from streamdedup.inputs.items import Refusal
 from streamdedup.monitoring.logs import printable
 
@@ -19,13 +23,26 @@ class Reading:
     def __init__(self, paths: Sequence[str], options: Options) -> None:
         self._paths = paths
         self._reader = reader_from(options)
-        self._skipped: list[Path] = []
+        self._skipped: set[Path] = set()
+        self._every = options["every"].total_seconds() if options.get("every") else None
         self.refused = 0
+        if self._every is not None and (self._every < 1 or not all(map(_can_be_read_again, paths))):
+            raise SettingsError("--every takes a second or more, and cannot read a pipe again")
 
     def batches(self) -> Iterator[Entries]:
-        items = self._reader.read(self._paths, self._skipped.append)
-        may_pause = any(not (Path(path).is_file() or Path(path).is_dir()) for path in self._paths)
-        return in_batches(with_pauses(items) if may_pause else items)
+        paths, skipped = self._paths, self._skipped.add
+        if self._every or any(is_url(path) or is_opml(path) for path in paths):
+            from streamdedup.inputs.polling import Poller
+
+            stop = threading.Event()
+            if self._every:  # the only way for it to end
+                for number in (signal.SIGTERM, signal.SIGINT):
+                    signal.signal(number, lambda *_: stop.set())
+            return in_batches(
+                with_pauses(Poller(self._reader, self._every, stop).read(paths, skipped))
+            )
+        items = self._reader.read(paths, skipped)
+        return in_batches(items if all(map(_can_be_read_again, paths)) else with_pauses(items))
 
     def accepted(self, entries: Iterable[T | Refusal]) -> Iterator[T]:
         for entry in entries:
@@ -42,9 +59,13 @@ class Reading:
     def exit(self) -> NoReturn:
         if self._skipped:
             tell(
-                f"skipped {len(self._skipped):,} files of unknown kinds, such as {self._skipped[0]}"
+                f"skipped {len(self._skipped):,} files of unknown kinds, such as {min(self._skipped)}"
             )
-        sys.exit(1 if self.refused else 0)
+        sys.exit(1 if self.refused and not self._every else 0)
+
+
+def _can_be_read_again(path: str) -> bool:
+    return is_url(path) or Path(path).is_file() or Path(path).is_dir()
 
 
 def tell(message: str) -> None:

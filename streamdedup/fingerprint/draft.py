@@ -14,12 +14,14 @@ from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.fingerprint.parameters import SPACED, Script
 from streamdedup.fingerprint.sketch import script_of
 from streamdedup.text.clean import Text
+from streamdedup.text.html import PageLabels
 
 
 class Cleaned(NamedTuple):
     article: Article
     plain: Text
     text: Text
+    page: PageLabels
 
 
 class Part(NamedTuple):
@@ -60,6 +62,8 @@ class Draft:
     ) -> None:
         """`dressing` counts the tokens of the title's section, label and ending, if it has any."""
         self.article, self._plain = source.article, source.plain
+        self._page = source.page
+        self.title = source.article.title or (source.page.title and source.plain.title)
         self._unread = source.plain.body[parameters.BODY_CHARACTERS :].encode()
         self._text_hash = mmh3.hash_bytes(title.hash() + body.hash() + self._unread)[:8]
         title_tokens = len(title.hashes)
@@ -96,9 +100,9 @@ class Draft:
                 (article.source or "").encode(), article_id.encode(), content + b"kill" * kills
             ),
             id=article_id,
-            source=article.source,
-            url=article.url,
-            published=article.published,
+            source=article.source or self._page.source,
+            url=article.url or self._page.url,
+            published=article.published or self._page.published,
             lang=lang,
             simhash=simhash,
             text_hash=self._text_hash,

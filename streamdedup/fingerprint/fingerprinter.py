@@ -18,7 +18,7 @@ from streamdedup.fingerprint.parameters import IDEOGRAPHS
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.fingerprint.simhash import feature_hashes, simhashes
-from streamdedup.text.clean import Cleaner, Text, plain_text
+from streamdedup.text.clean import Cleaner, Text, read_article
 from streamdedup.text.decimals import with_plain_decimals
 from streamdedup.text.headlines import dressing_of
 from streamdedup.text.language import language_of
@@ -61,14 +61,14 @@ class Fingerprinter:
         characters = 0
         for article in articles:
             try:
-                plain = plain_text(article)
+                plain, page = read_article(article)
                 text = self.clean(plain)
             except InvalidArticleError as error:
                 yield from self._prepare_group(group)
                 yield error
                 group, characters = [], 0
                 continue
-            group.append(Cleaned(article, plain, text))
+            group.append(Cleaned(article, plain, text, page))
             characters += len(plain.body)
             if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_ARTICLES:
                 yield from self._prepare_group(group)
@@ -117,7 +117,7 @@ class Fingerprinter:
             repeat(self._recipe.number),
         )
         for draft, fingerprint, keys in zip(drafts, fingerprints, anchors, strict=True):
-            title = draft.article.title and draft.article.title[: parameters.TITLE_CHARACTERS]
+            title = draft.title and draft.title[: parameters.TITLE_CHARACTERS]
             yield Prepared(
                 fingerprint, title, keys, draft.is_truncated(), draft.rest_of_body(), draft.article
             )

@@ -3,20 +3,16 @@
 import json
 
 import msgspec
+from resiliparse.parse.encoding import bytes_to_str, detect_encoding
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 
 
-def decode_text(data: bytes) -> str:
+def decode_text(data: bytes, is_page: bool = False) -> str:
     """For tables, pages and plain text, whose encoding may be declared, marked or neither."""
-    import chardet
-
-    encoding = chardet.detect(data, prefer_superset=True, max_bytes=len(data) + 1)["encoding"]
-    try:
-        return data.decode(encoding or "utf-8")
-    except (UnicodeError, LookupError) as error:
-        raise InvalidArticleError("encoding", f"not text: {error}") from error
+    encoding = detect_encoding(data, max_len=limits.ARTICLE_BYTES, from_html_meta=is_page)
+    return bytes_to_str(data, encoding or "utf-8", errors="replace", fallback_encodings=())
 
 
 def decode_json(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:

@@ -1,47 +1,57 @@
 """RSS and Atom."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
-from streamdedup.inputs.items import Item, Refusal, item_from
-from streamdedup.inputs.payloads import Mapper
-from streamdedup.inputs.xml import Element, children, content_of, name_of, parse_xml
+from streamdedup.inputs.values import plain_name, visible_length
+from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
 
-_ROOTS = ("rss", "feed", "rdf", "channel", "entry")
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
-_TEXTS = ("encoded", "content", "description", "summary", "body", "fullitem")
+# In any namespace, as feeds invent their own for the full text.
+_IS_TEXT = re.compile(
+    r"encoded|description|summary|fullitem|(?:full|article|news)?(?:text|content|body|story)"
+).fullmatch
 _DATES = ("pubdate", "published", "issued", "date", "updated", "modified")
 
 
-def read_feed(data: bytes, name: str, mapper: Mapper) -> Iterator[Item | Refusal]:
-    """What can be read of a damaged feed is read, and the damage reported after it."""
-    root, damage = parse_xml(data)
-    if name_of(root) not in _ROOTS:
-        raise InvalidArticleError("syntax", "XML, but not an RSS or Atom feed")
+def feed_records(root: Element) -> Iterator[dict[str, object]]:
     channel = next(children(root, "channel"), root)
     about = {} if name_of(root) == "entry" else _fields(channel)
-    shared = {"source": about.get("title"), "lang": about.get("language") or root.get(_LANGUAGE)}
-    for number, entry in enumerate(root.iter("{*}item", "{*}entry"), 1):
-        yield item_from(_record(entry, shared), f"{name}#{number}", mapper)
-    if damage:
-        raise InvalidArticleError("syntax", f"the feed is broken or cut short: {damage}")
+    shared = {"source": about.get("title"), "lang": about.get("language") or root.get(LANGUAGE)}
+    for entry in root.iter("{*}item", "{*}entry"):
+        yield _record(entry, shared)
 
 
 def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
-    fields = _fields(entry)
+    fields, parts = _fields(entry), list(islice(entry, limits.RECORD_FIELDS))
     guid = fields.pop("guid", "") or fields.pop("id", "") or entry.get(_ABOUT, "")
+    texts = [content_of(p) for p in parts if _IS_TEXT(plain_name(name_of(p))) and not _is_media(p)]
     known = {
         "id": guid,
         "title": fields.pop("title", ""),
-        "text": max([fields.pop(name, "") for name in _TEXTS], key=len) or _caption(entry),
-        "url": fields.pop("link", "") or _link(entry) or (guid if "://" in guid else ""),
+        "text": max(texts, key=lambda text: (visible_length(text), len(text)), default="")
+        or _caption(entry),
+        "url": fields.pop("link", "") or _link(parts) or (guid if "://" in guid else ""),
         "published": next(filter(None, [fields.pop(name, "") for name in _DATES]), ""),
+        "source": _own_source(entry) or shared["source"],
+        "lang": shared["lang"],
+        "categories": [
+            c
+            for p in parts
+            if name_of(p) in ("category", "subject") and (c := p.get("term") or content_of(p))
+        ],
+        "enclosures": [
+            _enclosure(p)
+            for p in parts
+            if "enclosure" in (name_of(p), p.get("rel"))
+            or (_is_media(p) and name_of(p) == "content")
+        ],
     }
     # The other fields are kept for --field, and for whoever reads the output of --unique.
-    return fields | {name: value for name, value in (known | shared).items() if value}
+    others = {name: text for name, text in fields.items() if not _IS_TEXT(plain_name(name))}
+    return others | {name: value for name, value in known.items() if value}
 
 
 def _fields(element: Element) -> dict[str, str]:
@@ -52,19 +62,35 @@ def _fields(element: Element) -> dict[str, str]:
     ]
     for child in sorted(parts, key=lambda child: child.prefix != element.prefix):
         name = name_of(child)
-        is_text = len(child) == 0 or (name in (*_TEXTS, "title") and child.prefix != "media")
+        is_text = len(child) == 0 or (name == "title" and not _is_media(child))
         if is_text and name not in fields and (text := content_of(child)):
             fields[name] = text
-            if child.prefix:
+            if child.prefix and name != "encoded":
                 fields.setdefault(f"{child.prefix}_{name}", text)
     return fields
 
 
-def _link(entry: Element) -> str:
-    links = (
-        link for link in children(entry, "link") if link.get("rel", "alternate") == "alternate"
-    )
+def _is_media(element: Element) -> bool:
+    return "/mrss" in str(element.tag) or str(element.tag).startswith("media:")
+
+
+def _link(parts: list[Element]) -> str:
+    links = (p for p in parts if name_of(p) == "link" and p.get("rel", "alternate") == "alternate")
     return next((link.get("href", "") for link in links), "")
+
+
+def _own_source(entry: Element) -> str:
+    """An aggregator names the outlet: RSS as the element's text, and Atom as its title."""
+    for source in children(entry, "source"):
+        name = next(children(source, "title"), source)
+        if source.prefix == entry.prefix and len(name) == 0:
+            return content_of(name)
+    return ""
+
+
+def _enclosure(element: Element) -> dict[str, str]:
+    names = {"url": "url", "href": "url", "type": "type", "length": "length", "fileSize": "length"}
+    return {ours: value for theirs, ours in names.items() if (value := element.get(theirs))}
 
 
 def _caption(entry: Element) -> str:

@@ -1,7 +1,8 @@
 """What every reader yields: an article or the reason there is none, with its place."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -10,7 +11,10 @@ from streamdedup import limits
 from streamdedup.article import Article
 from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_json
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.inputs.envelopes import listed_in
+from streamdedup.inputs.fields import Mapper
+
+_STARTS_AS_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<").match
 
 
 class Item(NamedTuple):
@@ -61,19 +65,37 @@ def item_from(
 
 def items_in_payload(payload: object, place: str, mapper: Mapper) -> Iterator[Item | Refusal]:
     """The nth article of a payload with several has the place `place#n`."""
-    records = mapper.split(payload)
-    if records is None:
+    try:
+        listed = listed_in(payload, mapper)
+    except InvalidArticleError as error:
+        yield Refusal(place, error)
+        return
+    if listed is None:
         yield item_from(payload, place, mapper)
         return
-    for number, (record, feed_title) in enumerate(records, 1):
-        yield item_from(record, f"{place}#{number}", mapper, feed_title)
+    for number, record in enumerate(listed.records, 1):
+        yield item_from(record, f"{place}#{number}", mapper, listed.feed_title)
+
+
+def decode_payload(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
+    """JSON or XML, from Kafka or a request. XML gives what JSON with the same articles would."""
+    if not _STARTS_AS_XML(data) or len(data) > most_bytes:
+        return decode_json(data, most_bytes)
+    from streamdedup.inputs.xml_documents import records_in_xml
+
+    records = list(islice(records_in_xml(data), limits.REQUEST_ARTICLES + 1))
+    return records[0] if len(records) == 1 else records
 
 
 def items_in_json(
-    data: bytes, place: str, mapper: Mapper, most_bytes: int = limits.ARTICLE_BYTES
+    data: bytes,
+    place: str,
+    mapper: Mapper,
+    most_bytes: int = limits.ARTICLE_BYTES,
+    decode: Callable[[bytes, int], object] = decode_json,
 ) -> Iterator[Item | Refusal]:
     try:
-        payload = decode_json(data, most_bytes)
+        payload = decode(data, most_bytes)
     except InvalidArticleError as error:
         yield Refusal(place, error)
         return

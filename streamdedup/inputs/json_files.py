@@ -9,8 +9,8 @@ from itertools import count
 
 from streamdedup import limits
 from streamdedup.inputs.decoding import too_large
+from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, items_in_json
-from streamdedup.inputs.payloads import Mapper
 from streamdedup.inputs.streams import Stream
 
 _LINE_BREAK = re.compile(r"[\r\n]")
@@ -31,19 +31,21 @@ def starts_json_lines(head: bytes) -> bool:
 
 
 def read_json_lines(
-    stream: Stream, head: bytes, name: str, mapper: Mapper
+    stream: Stream, head: bytes, name: str, mapper: Mapper, may_be_a_document: bool
 ) -> Iterator[Item | Refusal]:
+    """If it may be a document on one line, that first line has a document's limit."""
     lines = _in_utf_8(stream, head)
     for number in count(1):
-        line = lines.readline(limits.ARTICLE_BYTES + 1)
+        most = limits.DOCUMENT_BYTES if number == 1 and may_be_a_document else limits.ARTICLE_BYTES
+        line = lines.readline(most + 1)
         place = f"{name}:{number}"
         if not line:
             return
-        if len(line) > limits.ARTICLE_BYTES:
-            yield Refusal(place, too_large(limits.ARTICLE_BYTES))
+        if len(line) > most:
+            yield Refusal(place, too_large(most))
             _skip_rest(line, lines)
         elif (data := line.removeprefix(codecs.BOM_UTF8)) and not data.isspace():
-            for item in items_in_json(data, place, mapper):
+            for item in items_in_json(data, place, mapper, most):
                 if isinstance(item, Item) and item.place == place:
                     yield Item(place, item.article, data, len(data))
                 else:

@@ -1,9 +1,10 @@
 """A file or pipe as a stream of unzipped bytes, whose start can be looked at."""
 
-import gzip
+import bz2
 import io
+import lzma
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,30 +14,48 @@ from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import too_large
 
-Stream = io.BufferedReader | gzip.GzipFile
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
+Stream = io.BufferedReader
 STDIN = "-"
-
-_GZIP_MAGIC = b"\x1f\x8b"
+ZIPPED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+_UNZIPPERS: dict[bytes, Callable[[Stream], Any]] = {
+    b"\x1f\x8b": lambda file: igzip.IGzipFile(fileobj=file),
+    b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
+    b"\xfd7zXZ\0": lzma.LZMAFile,
+    **{b"BZh%d1AY" % level: bz2.BZ2File for level in range(1, 10)},
+}
+# A zipped file may be zipped again for its transfer.
+_MOST_LAYERS = 2
 _BUFFER_BYTES = 64 * 1024
 _ENOUGH_TO_TELL = 4096
 
 
 @contextmanager
-def opened(path: str) -> Iterator[tuple[Stream, bytes]]:
-    """The stream and its first bytes. Failing to read it is an InvalidArticleError."""
+def opened(source: str | bytes) -> Iterator[tuple[Stream, bytes]]:
+    """A path's or a download's stream, and its first bytes. A failure is an InvalidArticleError."""
     try:
-        with (
-            io.FileIO(sys.stdin.fileno(), closefd=False)
-            if path == STDIN
-            else io.FileIO(path) as raw
-        ):
-            file: Stream = io.BufferedReader(raw if raw.seekable() else _Pipe(raw), _BUFFER_BYTES)
-            stream = igzip.IGzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+        with _raw(source) as raw:
+            stream: Stream = io.BufferedReader(raw if raw.seekable() else _Pipe(raw), _BUFFER_BYTES)
+            for _ in range(_MOST_LAYERS):
+                head = stream.peek(_BUFFER_BYTES)
+                if unzip := next(
+                    (u for magic, u in _UNZIPPERS.items() if head.startswith(magic)), None
+                ):
+                    stream = io.BufferedReader(_Pipe(unzip(stream)), _BUFFER_BYTES)
             yield stream, stream.peek(_BUFFER_BYTES)
-    except (OSError, EOFError, igzip_lib.IsalError) as error:
+    except (OSError, EOFError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError) as error:
         detail = getattr(error, "strerror", None) or str(error)
         raise InvalidArticleError("unreadable", detail) from error
+
+
+def _raw(source: str | bytes) -> Any:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    return io.FileIO(sys.stdin.fileno(), closefd=False) if source == STDIN else io.FileIO(source)
 
 
 def read_whole(stream: Stream, most_bytes: int) -> bytes:
@@ -51,20 +70,26 @@ def read_whole(stream: Stream, most_bytes: int) -> bytes:
 class _Pipe(io.RawIOBase):
     """Its first read waits until the format can be told: for a line of JSON, or for plenty."""
 
-    def __init__(self, raw: io.FileIO) -> None:
-        self._raw = raw
+    def __init__(self, source: Any) -> None:
+        self._read: Callable[[int], bytes] = getattr(source, "read1", source.read)
         self._head = b""
+        self._position = 0
         while len(self._head) < _ENOUGH_TO_TELL and b"}\n" not in self._head.replace(b"\r", b""):
-            if not (more := raw.read(_ENOUGH_TO_TELL)):
+            if not (more := self._read(_BUFFER_BYTES - len(self._head))):
                 break
             self._head += more
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int | None:
-        if not self._head:
-            return self._raw.readinto(buffer)
-        part, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        part, self._head = (
+            self._head[: len(buffer)] or self._read(len(buffer)),
+            self._head[len(buffer) :],
+        )
         buffer[: len(part)] = part
+        self._position += len(part)
         return len(part)

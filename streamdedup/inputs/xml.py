@@ -11,6 +11,7 @@ from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text
 
 Element = etree._Element
+LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\w+;|(?:amp|lt|gt);)(\w{1,40};)?", re.S)
 _OWN_ENTITY = re.compile(r"<!ENTITY\s+(\w+)")

@@ -55,9 +55,7 @@ def _in_words(subject: str, is_for: bool, signals: Signals) -> str | None:
         case "about" if not is_for and signals["about"] < 0.5 < signals["coverage"]:
             return "the shared text is about neither headline"
         case "address" if is_for and signals["address"]:
-            return (
-                "they have the same address or article number"
-            )
+            return "they have the same address or article number"
         case "time" if not is_for and signals["outlet_hours"] >= 1:
             return f"one outlet published them {_duration(signals['outlet_hours'])} apart"
     return None

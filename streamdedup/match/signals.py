@@ -105,10 +105,14 @@ def _of_bodies(bodies: Bodies) -> Signals:
         "verbatim": bodies.verbatim,
         "passages": _in_passages(bodies.shared_shorter, shorter) / len(shorter),
         "passages_of_longer": _in_passages(bodies.shared_longer, longer) / len(longer),
-        "shared_words": int(np.count_nonzero(bodies.shared_shorter & own)) * shorter.script.words_per_token,
+        "shared_words": int(np.count_nonzero(bodies.shared_shorter & own))
+        * shorter.script.words_per_token,
         "rewording": changes["wording"] * per_ten_words,
-        "own_start": max(_own_start(bodies.shared_shorter, shorter), _own_start(bodies.shared_longer, longer)),
-        "late_share": share_of(bodies.shared_shorter[len(shorter) // 2 :]) - share_of(bodies.shared_shorter[: len(shorter) // 2]),
+        "own_start": max(
+            _own_start(bodies.shared_shorter, shorter), _own_start(bodies.shared_longer, longer)
+        ),
+        "late_share": share_of(bodies.shared_shorter[len(shorter) // 2 :])
+        - share_of(bodies.shared_shorter[: len(shorter) // 2]),
         "all_terms": len(terms & longer_terms) / max(1, len(terms | longer_terms)),
         "vocabulary": len(terms & longer_terms) / max(1, len(terms)),
         "misprints": changes["misprint"] * per_ten_words,
@@ -157,7 +161,9 @@ def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
         "headline": shared / fewest,
         "longer_headline": shared / max(len(new.terms), len(old.terms)),
         "headline_order": 1.0 if typo else Indel.normalized_similarity(new.text, old.text),
-        "headline_run": 1.0 if typo else LCSseq.similarity(new.text, old.text) / min(len(new.text), len(old.text)),
+        "headline_run": 1.0
+        if typo
+        else LCSseq.similarity(new.text, old.text) / min(len(new.text), len(old.text)),
         "headline_in_text": min(share_found(own.terms, side.sketch.body) for own, side, _ in sides),
         "headline_words": fewest * new.words_per_term,
         "swapped_words": (fewest - shared) * new.words_per_term,
@@ -188,7 +194,10 @@ def _of_aboutness(pair: Pair, bodies: Bodies, headlines: tuple[Headline, Headlin
     return {
         "about": max(share_found(headline.terms, shared) for headline in headlines),
         "about_both": min(share_found(headline.terms, shared) for headline in headlines),
-        "about_own": max(share_found(h.terms, side.sketch.body) - share_found(h.terms, shared) for h, side in zip(headlines, (pair.new, pair.old), strict=True)),
+        "about_own": max(
+            share_found(h.terms, side.sketch.body) - share_found(h.terms, shared)
+            for h, side in zip(headlines, (pair.new, pair.old), strict=True)
+        ),
         "about_lead": max(share_found(headline.terms, shared[:lead]) for headline in headlines),
     }
 

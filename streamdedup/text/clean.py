@@ -8,7 +8,7 @@ from typing import NamedTuple
 from streamdedup.article import Article
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint import parameters
-from streamdedup.text.html import has_markup, read_html
+from streamdedup.text.html import Page, PageLabels, has_markup, read_html
 from streamdedup.text.normalise import join_lines, without_urls
 from streamdedup.text.patterns import Patterns
 from streamdedup.text.rulebook import Rules
@@ -25,18 +25,21 @@ class Text(NamedTuple):
 
 def plain_text(article: Article) -> Text:
     """Everything that a reader would see. `text` is preferred to `html`."""
+    return read_article(article)[0]
+
+
+def read_article(article: Article) -> tuple[Text, PageLabels]:
+    """Its plain text and, if it is a whole page, what that says of itself."""
     try:
-        return _plain_text(article)
+        title, page = (
+            _without_markup(article.title or ""),
+            Page(_without_markup(article.text or "")),
+        )
+        if not page.text and article.html:
+            page = read_html(article.html)
     except (ValueError, RuntimeError) as error:  # a parser's failure must cost only its article
         raise InvalidArticleError("unreadable", f"cannot read the markup: {error}") from error
-
-
-def _plain_text(article: Article) -> Text:
-    title, body = _without_markup(article.title or ""), _without_markup(article.text or "")
-    if not body and article.html:
-        page = read_html(article.html)
-        title, body = title or page.title, page.text
-    return Text(" ".join(title.split()), body)
+    return Text(" ".join((title or page.labels.title or "").split()), page.text), page.labels
 
 
 def _without_markup(text: str) -> str:

@@ -9,6 +9,7 @@ from resiliparse.parse.html import HTMLTree
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
+from streamdedup.text.written_dates import as_iso
 
 _MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|div|hr) ?/?>|<(?:img|a|p|div) [a-z-]+=", re.I)
 _PAGE = re.compile(r"<(?:html|body|head|main|nav|footer)[\s>]", re.I)
@@ -29,9 +30,26 @@ _START_TAG = re.compile(
 )
 
 
+_LABELS = "meta[property], meta[name], meta[itemprop], link[rel=canonical]"
+_PARAGRAPHS = "p:not(nav p, aside p, footer p, form p, p p)"
+# With less than this, the extractor has most likely taken the article for something else.
+_SHORTEST_MAIN_TEXT = 200
+_SHORTEST_PARAGRAPH = 100
+_DATE_IN_LINKED_DATA = re.compile(r'"datePublished"\s*:\s*"([^"]{8,64})"')
+
+
+class PageLabels(NamedTuple):
+    """What a page says of itself."""
+
+    title: str | None = None
+    source: str | None = None
+    url: str | None = None
+    published: str | None = None
+
+
 class Page(NamedTuple):
-    title: str
     text: str
+    labels: PageLabels = PageLabels()
 
 
 def has_markup(text: str) -> bool:
@@ -42,11 +60,12 @@ def has_markup(text: str) -> bool:
 def read_html(html: str) -> Page:
     """A whole page loses its navigation and comments; a fragment is all content."""
     tree = _parse(html)
-    whole_page = _PAGE.search(html) is not None
-    text = _text_of(tree, main_content=whole_page)
-    if whole_page and not text:
-        text = _text_of(tree, main_content=False)
-    return Page(_headline(tree) if whole_page else "", text)
+    if not _PAGE.search(html):
+        return Page(_text_of(tree, main_content=False))
+    text = _text_of(tree, main_content=True)
+    if len(text) < _SHORTEST_MAIN_TEXT:
+        text = max(text, _long_paragraphs(tree), key=len) or _text_of(tree, main_content=False)
+    return Page(text, _labels(tree, html))
 
 
 def _text_of(tree: HTMLTree, *, main_content: bool) -> str:
@@ -55,9 +74,36 @@ def _text_of(tree: HTMLTree, *, main_content: bool) -> str:
     ).strip()
 
 
-def _headline(tree: HTMLTree) -> str:
-    shared_as = tree.head and tree.head.query_selector('meta[property="og:title"]')
-    return (shared_as and shared_as.getattr("content")) or tree.title or ""
+def _long_paragraphs(tree: HTMLTree) -> str:
+    texts = (
+        " ".join((p.text or "").split())
+        for p in (tree.body.query_selector_all(_PARAGRAPHS) if tree.body else ())
+    )
+    return "\n".join(text for text in texts if len(text) >= _SHORTEST_PARAGRAPH)
+
+
+def _labels(tree: HTMLTree, html: str) -> PageLabels:
+    named: dict[str, str] = {}
+    for tag in tree.document.query_selector_all(_LABELS) if tree.document else ():
+        name = tag.getattr("property") or tag.getattr("name") or tag.getattr("itemprop") or "link"
+        named.setdefault(
+            name.lower(), (tag.getattr("content") or tag.getattr("href") or "").strip()
+        )
+
+    def first(*names: str) -> str | None:
+        values = (named.get(name, "") for name in names)
+        return next((value for value in values if 0 < len(value) <= limits.LABEL_CHARACTERS), None)
+
+    published = first("article:published_time", "datepublished", "pubdate", "date", "dc.date")
+    if not published and (found := _DATE_IN_LINKED_DATA.search(html)):
+        published = found[1]
+    urls = (url for name in ("link", "og:url") if "//" in (url := first(name) or ""))
+    return PageLabels(
+        named.get("og:title") or tree.title or None,
+        first("og:site_name", "application-name"),
+        next(urls, None),
+        published and as_iso(published),
+    )
 
 
 def _parse(html: str) -> HTMLTree:

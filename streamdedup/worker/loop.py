@@ -18,8 +18,8 @@ from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.engine.forwarding import Kind, is_due, is_forwarded, ticket_for
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item
-from streamdedup.inputs.payloads import Mapper
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.messages import (
     ConsumerRecord,

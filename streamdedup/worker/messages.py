@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from streamdedup.article import FIELDS, Position
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Event, Notice, Original
+from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, items_in_json
-from streamdedup.inputs.payloads import Mapper
 from streamdedup.worker.client_patches.headers import NULL_VALUE
 from streamdedup.worker.sender import Message
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from streamdedup.article import Position
 from streamdedup.errors import InvalidArticleError
-from streamdedup.inputs.items import Item, Refusal, at_most_a_request, items_in_json
-from streamdedup.inputs.payloads import Mapper
+from streamdedup.inputs.fields import Mapper
+from streamdedup.inputs.items import Item, Refusal, at_most_a_request, decode_payload, items_in_json
 from streamdedup.worker.client_patches.zipped_batches import UnreadBatch
 from streamdedup.worker.messages import ID_IS_POSITION, ConsumerRecord, place_of
 
@@ -19,7 +19,8 @@ _WIDE_JSON = re.compile(rb"(?:\0|\0\0\0)[{\[\s]\0").match
 _BINARY = re.compile(rb"\0.{5}|Obj\x01|\xc3\x01", re.S).match
 
 _NOT_JSON = InvalidArticleError(
-    "avro-or-protobuf", "this is Avro or Protobuf, and only JSON is read: convert the topic first"
+    "avro-or-protobuf",
+    "this is Avro or Protobuf, and only JSON and XML are read: convert the topic first",
 )
 
 
@@ -44,6 +45,6 @@ def items_in_value(value: bytes | None, place: str, mapper: Mapper) -> list[Item
     elif _BINARY(value) and not _WIDE_JSON(value):
         return [Refusal(place, _NOT_JSON)]
     try:
-        return at_most_a_request(items_in_json(value, place, mapper))
+        return at_most_a_request(items_in_json(value, place, mapper, decode=decode_payload))
     except InvalidArticleError as error:
         return [Refusal(place, error)]

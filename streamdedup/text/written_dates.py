@@ -5,25 +5,34 @@ import warnings
 from datetime import UTC, datetime
 
 _EPOCH = re.compile(r"(\d{9,13})(?:\.\d+)?")
-_YEAR_FIRST = re.compile(r"\d{4}\D")
-_HOURS_FROM_UTC = {"UT": 0, "CET": 1, "CEST": 2, "JST": 9} | {
-    zone + season: standard + shift
-    for zone, standard in {"E": -5, "C": -6, "M": -7, "P": -8}.items()
-    for season, shift in {"ST": 0, "DT": 1}.items()
-}
-_ZONES = {name: hours * 3600 for name, hours in _HOURS_FROM_UTC.items()}
+# As a count of seconds these would lie in 2030 or later, and of milliseconds in 1976.
+_DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[012])[0-3]\d)((?:[0-5]\d){1,3})")
+_YEAR_FIRST = re.compile(r"\d{4}")
+# dateutil reads GMT+8 as POSIX does, which is backwards.
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC?) ?(?=[+-]\d)", re.I)
+_CJK_DATE = str.maketrans("年月日", "-- ")
+# IST is left out: it is Indian, Irish or Israeli. CST is American, as RFC 822 has it.
+_ZONES_BY_HOURS = {
+    -10: "HST", -9: "AKST", -8: "PST AKDT", -7: "MST PDT", -6: "CST MDT", -5: "EST CDT", -4: "EDT",
+    -3: "ADT ART BRT", 0: "UT WET", 1: "BST CET MET MEZ WAT WEST", 2: "CAT CEST EET MEST MESZ SAST",
+    3: "EAT EEST MSK TRT", 5: "PKT", 7: "ICT WIB", 8: "AWST HKT MYT PHT SGT", 9: "JST KST",
+    9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
+}  # fmt: skip
+_ZONES = {name: round(h * 3600) for h, names in _ZONES_BY_HOURS.items() for name in names.split()}
 _LONGEST = 64
 
 
 def as_iso(written: str) -> str:
     """What is ISO already, unreadable or ambiguous, such as 01/02/2024, is left as written."""
     try:
+        if digits := _DIGITS_OF_A_DATE.fullmatch(written):
+            return _spelled(datetime.fromisoformat("T".join(digits.groups())))
         if epoch := _EPOCH.fullmatch(written):
             seconds = int(epoch[1][:-3] if len(epoch[1]) > 11 else epoch[1])
             return _spelled(datetime.fromtimestamp(seconds, UTC))
-        if _is_iso(written) or len(written) > _LONGEST:
+        if (written[4:5] == "-" and _is_iso(written)) or len(written) > _LONGEST:
             return written
-        return _read_freely(written)
+        return _read_freely(_ZONE_BEFORE_OFFSET.sub("", written).translate(_CJK_DATE)) or written
     except (ValueError, ArithmeticError):
         return written
 
@@ -36,7 +45,7 @@ def _is_iso(written: str) -> bool:
     return True
 
 
-def _read_freely(written: str) -> str:
+def _read_freely(written: str) -> str | None:
     """Read twice, with other assumptions: what differs was not in the text."""
     from dateutil import parser  # most feeds never get here
 
@@ -47,7 +56,7 @@ def _read_freely(written: str) -> str:
             written, default=datetime(2002, 3, 3, 1), tzinfos=_ZONES, dayfirst=day_first
         )
     if one.date() != other.date():
-        return written
+        return None
     return _spelled(one) if one.hour == other.hour else one.date().isoformat()
 
 

@@ -1,0 +1,157 @@
+"""Finding the articles in a JSON document that holds several, wherever it keeps them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.fields import Mapper, Values, columns, has_text
+from streamdedup.inputs.values import follow, plain_name
+
+# An article may list others, under names such as `related`. These names list a document's own.
+_NAMES_OF_LISTS = frozenset(
+    [
+        "items",
+        "item",
+        "articles",
+        "entries",
+        "results",
+        "hits",
+        "docs",
+        "documents",
+        "posts",
+        "stories",
+        "news",
+        "data",
+        "records",
+        "rows",
+        "value",
+        "edges",
+        "children",
+        "list",
+    ]
+)
+_DEPTH = 4
+_RECORDS_LOOKED_AT = 5
+_NAMES_LOOKED_AT = 200
+
+
+class Listed(NamedTuple):
+    records: list[object]
+    feed_title: str | None = None
+
+
+def listed_in(payload: object, mapper: Mapper) -> Listed | None:
+    """None if the payload is a single record."""
+    if isinstance(payload, list):
+        return Listed(payload)
+    if not isinstance(payload, dict):
+        return None
+    title = payload.get("title")
+    feed_title = title if isinstance(title, str) else None
+    if (
+        mapper.items
+        and (named := _as_list(follow(payload, mapper.items), is_named=True)) is not None
+    ):
+        return Listed(named, feed_title)
+    if not any(type(value) is list or type(value) is dict for value in payload.values()):
+        return None
+    if rows := _rows_of_columns(payload):
+        return Listed(rows)
+    own = _values_in(payload, mapper)
+    if own.get("status") or (
+        (own.get("text") or own.get("html")) and not _names_a_list(payload, mapper)
+    ):
+        return None
+    is_feed = "jsonfeed.org" in str(payload.get("version")) or not (
+        has_text(own) and (own.get("id") or own.get("url"))
+    )
+    found = {
+        path: records
+        for path, records in _lists_in(payload)
+        if _are_articles(records, mapper, is_feed)
+    }
+    usual = {
+        path: records
+        for path, records in found.items()
+        if plain_name(path.rpartition(".")[2]) in _NAMES_OF_LISTS
+    }
+    chosen = usual if usual or has_text(own) else {path: r for path, r in found.items() if r}
+    filled = [path for path, records in chosen.items() if records]
+    if len(filled) > 1:
+        detail = f"articles are listed under {' and '.join(filled[:5])}: name one with --items"
+        raise InvalidArticleError("shape", detail)
+    return Listed(chosen[filled[0]] if filled else [], feed_title) if chosen else None
+
+
+def _names_a_list(payload: dict[str, object], mapper: Mapper) -> bool:
+    """Whether the user has given as the text what is really the list of articles."""
+    named = follow(payload, mapper.paths["text"]) if "text" in mapper.paths else None
+    return isinstance(named, list) and _are_articles(named, mapper, is_feed=False)
+
+
+def _lists_in(
+    payload: dict[str, object], prefix: str = "", depth: int = 1
+) -> Iterator[tuple[str, list[object]]]:
+    if depth == 1 and (numbered := _as_list(payload)):
+        yield "items", numbered
+        return
+    for name, value in islice(payload.items(), _NAMES_LOOKED_AT):
+        if (records := _as_list(value)) is not None:
+            yield prefix + name, records
+        elif isinstance(value, dict) and depth < _DEPTH:
+            yield from _lists_in(value, f"{prefix}{name}.", depth + 1)
+
+
+def _as_list(value: object, is_named: bool = False) -> list[object] | None:
+    """An object whose keys are numbers is a list too, as is one that the user says is."""
+    if isinstance(value, dict) and value and (is_named or all(map(str.isdigit, value))):
+        return (
+            list(value.values())
+            if all(isinstance(v, dict) for v in value.values())
+            else [value]
+            if is_named
+            else None
+        )
+    return value if isinstance(value, list) else None
+
+
+def _are_articles(records: list[object], mapper: Mapper, is_feed: bool) -> bool:
+    """In what may be an article itself, they need more than a title: that may be a listicle's."""
+    if not records:
+        return is_feed
+    first = (_values_in(r, mapper) for r in records[:_RECORDS_LOOKED_AT] if isinstance(r, dict))
+    return any(has_text(v) and (is_feed or sum(map(bool, v.values())) > 1) for v in first)
+
+
+def _values_in(record: dict[str, object], mapper: Mapper) -> Values:
+    with suppress(InvalidArticleError):  # it is named when the record is read
+        return mapper.values_in(record)
+    return {}
+
+
+def _rows_of_columns(payload: dict[str, object]) -> list[object] | None:
+    """As a data frame saves itself: a list, or an object by row number, for each column."""
+    names, rows = payload.get("columns"), payload.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(rows, list)
+        and all(isinstance(r, list) for r in rows)
+    ):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    cells = []
+    for value in payload.values():
+        if isinstance(value, dict) and all(map(str.isdigit, value)):
+            value = list(value.values())
+        if not isinstance(value, list):
+            return None
+        cells.append(value)
+    known = columns(tuple(payload)).keys() - {"wrapper"}
+    if (
+        len(known) < 2
+        or len(set(map(len, cells))) > 1
+        or not known & {"title", "text", "html", "summary"}
+    ):
+        return None
+    return [dict(zip(payload, row, strict=True)) for row in zip(*cells, strict=True)]

@@ -1,0 +1,169 @@
+"""Finding an article's fields in a record of whatever shape."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import islice
+
+from streamdedup.article import CONTENT_FIELDS, FIELDS, Article, Position, is_kill
+from streamdedup.errors import InvalidArticleError, SettingsError
+from streamdedup.inputs.values import (
+    as_text,
+    follow,
+    json_type,
+    paths_in,
+    plain_name,
+    visible_length,
+)
+from streamdedup.limits import LABEL_CHARACTERS, RECORD_FIELDS
+from streamdedup.text.written_dates import as_iso
+
+Values = dict[str, str | None]
+
+# Best first, in lower case and without separators.
+_NAMES = {
+    "id": "id guid articleid uuid uri",
+    # In agencies' formats a `title` is often a slug.
+    "title": "headline headlines title heading webtitle",
+    "text": "text maintext contenttext bodytext articlebody fulltext content body bodies",
+    "html": "html contenthtml bodyhtml bodyxhtml bodyhtml5",
+    "url": "url link permalink weburl externalurl uri canonicalurl canonical alternate",
+    "source": "source sourcename sourcedomain publisher domain site copyrightholder sitename"
+    " feedtitle feed origin provider sourceid",
+    "published": "published publishedat datepublished datepublish pubdate publishdate"
+    " publisheddate publicationdate versioncreated firstcreated date timestamp updated"
+    " webpublicationdate publishedtime publishedon pubtime createdat createdontime createdutc"
+    " created seendate",
+    "lang": "lang language",
+    "status": "pubstatus status",
+    # The text of an article that has no other worth the name.
+    "summary": "description descriptions descriptiontext descriptionhtml summary abstract"
+    " leadparagraph excerpt snippet",
+    # An object that may hold more of the record's own fields.
+    "wrapper": "fields attributes properties data item article node doc document payload after",
+}
+_RANKS = {
+    field: {name: rank for rank, name in enumerate(names.split())}
+    for field, names in _NAMES.items()
+}
+_TEXTS = (*CONTENT_FIELDS, "summary")
+_WRAPPERS_DEEP = 3
+# A body that shows less than this, under a longer summary, is a picture or a placeholder.
+_SHORTEST_REAL_BODY = 60
+_FIELDS_SHOWN = 20
+
+
+class Mapper:
+    """`paths` are the user's own, such as {"text": "payload.body"}, and win over known names.
+
+    `items` is the path of the list in which a document keeps its articles.
+    """
+
+    def __init__(self, paths: Mapping[str, str] | None = None, items: str | None = None) -> None:
+        self.items = items
+        self.paths = dict(paths or {})
+        if unknown := self.paths.keys() - FIELDS:
+            raise SettingsError(f"field: {min(unknown)!r} is not one of {', '.join(FIELDS)}")
+
+    def article(self, record: object, position: str, feed_title: str | None = None) -> Article:
+        if not isinstance(record, dict):
+            raise InvalidArticleError("shape", f"expected an object, found {json_type(record)}")
+        values = self.values_in(record)
+        summary, body = values.pop("summary", None), values.get("text") or values.get("html") or ""
+        if summary and visible_length(body) < min(_SHORTEST_REAL_BODY, visible_length(summary) + 1):
+            values["text"], values["html"] = summary, None
+        if all(values.get(field) is None for field in CONTENT_FIELDS) and not values.get("status"):
+            raise _no_text(record)
+        values = {f: v if f in CONTENT_FIELDS else v or None for f, v in values.items()}
+        url = values.get("url") or ""
+        url_as_id = url if len(url) <= LABEL_CHARACTERS else None
+        values["id"] = values.get("id") or url_as_id or Position(position)
+        values["source"] = values.get("source") or feed_title
+        if published := values.get("published"):
+            values["published"] = as_iso(published)
+        if not values.get("title") and (values.get("text"), values.get("html")) != (None, None):
+            values["title"] = None
+        return Article(**values)
+
+    def values_in(self, record: dict[str, object]) -> Values:
+        """By field. A path that leads to no text leaves the known names to find some."""
+        own = {
+            field: as_text(follow(record, path), field in _TEXTS)
+            for field, path in self.paths.items()
+        }
+        given = {f: v and v.strip() for f, v in own.items() if v is not None or f not in _TEXTS}
+        values = _known_values(record, frozenset(given)) | given
+        if "status" in values and not is_kill(values["status"]):
+            del values["status"]
+        return values
+
+    def is_header(self, cells: list[str]) -> bool:
+        """Whether a table's row names a column of text."""
+        own = {plain_name(path) for field, path in self.paths.items() if field in CONTENT_FIELDS}
+        known = columns(tuple(cells)).keys() & _TEXTS
+        return bool(known) or not own.isdisjoint(map(plain_name, cells))
+
+
+def has_text(values: Values) -> bool:
+    return any(values.get(field) for field in (*_TEXTS, "status"))
+
+
+@lru_cache(maxsize=64)
+def columns(names: tuple[str, ...]) -> dict[str, list[str]]:
+    """For each field, the record's names that may hold it, best first."""
+    plain = {name: "fields" if name == "_source" else plain_name(name) for name in names}
+    ranked = {
+        field: sorted((ranks[plain[name]], name) for name in names if plain[name] in ranks)
+        for field, ranks in _RANKS.items()
+    }
+    return {field: [name for _, name in found] for field, found in ranked.items() if found}
+
+
+def _known_values(record: dict[str, object], given: frozenset[str], depth: int = 0) -> Values:
+    if len(record) > RECORD_FIELDS:
+        raise InvalidArticleError("too-large", f"a record has over {RECORD_FIELDS:,} fields")
+    found = columns(tuple(record))
+    values = {
+        field: _first_usable(field, [record[name] for name in names])
+        for field, names in found.items()
+        if field != "wrapper" and field not in given
+    }
+    for name in found.get("wrapper", ()):
+        if isinstance(wrapped := record[name], dict) and depth < _WRAPPERS_DEEP:
+            inner = _known_values(wrapped, given, depth + 1)
+            # A record without text is only an envelope, and its own id or date says less.
+            weaker, stronger = (
+                (inner, values) if has_text(values | {"status": None}) else (values, inner)
+            )
+            values = weaker | {field: value for field, value in stronger.items() if value}
+    return values
+
+
+def _first_usable(field: str, values: list[object]) -> str | None:
+    """Text of the wrong type is an error; other evidence of the wrong type is passed over."""
+    found = None
+    for value in values:
+        text = value if isinstance(value, str) else as_text(value, field in _TEXTS)
+        is_missing = not value or isinstance(value, float)  # NaN
+        if text is None and not is_missing and field in CONTENT_FIELDS and len(values) == 1:
+            raise InvalidArticleError(
+                "shape", f"{field} must be text, not {json_type(value)}", field
+            )
+        if text is not None and (found := text.strip()):
+            break
+    return found
+
+
+def _no_text(record: dict[str, object]) -> InvalidArticleError:
+    paths = dict(islice(paths_in(record), _FIELDS_SHOWN))
+    lists = [
+        path for path, v in paths.items() if isinstance(v, list) and v and isinstance(v[0], dict)
+    ]
+    seen = ", ".join(repr(path) for path in paths if path not in lists) or "none"
+    hint = (
+        f"If {lists[0]!r} lists the articles, give --items {lists[0]}"
+        if lists
+        else "Name one with --field text=FIELD"
+    )
+    return InvalidArticleError(
+        "no-text", f"no title, text or html; fields seen: {seen}. {hint}", "text"
+    )

@@ -1,0 +1,111 @@
+"""What kind of file this is, by its name and its first bytes."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.json_files import json_text, starts_json_lines
+from streamdedup.inputs.streams import ZIPPED_SUFFIXES, opened
+
+Format = Literal[
+    "lines", "json", "table", "xml", "opml", "html", "text", "image", "warc", "parquet"
+]
+
+_SUFFIXES: dict[Format, str] = {
+    "lines": ".jsonl .ndjson",
+    "json": ".json",
+    "table": ".csv .tsv",
+    "xml": ".xml .rss .atom .rdf .newsml .nitf",
+    "opml": ".opml",
+    "html": ".html .htm .xhtml",
+    "text": ".txt",
+    "image": ".png .jpg .jpeg .tif .tiff",
+    "warc": ".warc .wet",
+    "parquet": ".parquet",
+}
+_BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_MAGIC: dict[bytes, Format] = {b"WARC/": "warc", b"PAR1": "parquet"}
+_UNSUPPORTED = {
+    re.compile(magic, re.S): name
+    for magic, name in {
+        rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an office file or zip: unpack it, or save it as CSV or text",
+        rb"%PDF": "a PDF: save it as text",
+        rb".{257}ustar[\0 ]": "a tar archive: unpack it, and give the folder",
+        rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive: unpack it, and give the folder",
+        rb"\x04\x22\x4d\x18": "LZ4: unpack it first",
+        rb"Obj\x01": "Avro: convert it to JSON Lines or Parquet",
+        rb"ARROW1\0|ORC[\0-\x1f]": "Arrow, Feather or ORC: convert it to Parquet",
+        rb"SQLite format 3": "a SQLite database: export the articles as CSV",
+    }.items()
+}
+_ROOT = re.compile(
+    r"(?:\s*+(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>))*+\s*<(?:[\w.-]+:)?([\w.-]+)",
+    re.S | re.I,
+)
+_XML_ROOTS = (
+    "rss",
+    "feed",
+    "rdf",
+    "entry",
+    "newsmessage",
+    "newsitem",
+    "packageitem",
+    "newsml",
+    "nitf",
+)
+
+
+def format_by_name(name: str) -> Format | None:
+    path = Path(name.lower())
+    return _BY_SUFFIX.get(Path(path.stem).suffix if path.suffix in ZIPPED_SUFFIXES else path.suffix)
+
+
+def format_of(name: str, head: bytes) -> Format:
+    """Raises InvalidArticleError for a kind that is known, and not read."""
+    for magic, problem in _UNSUPPORTED.items():
+        if magic.match(head):
+            raise InvalidArticleError("unreadable", f"this is {problem}")
+    by_name, start = format_by_name(name), json_text(head)
+    by_name = next((kind for magic, kind in _BY_MAGIC.items() if head.startswith(magic)), by_name)
+    if not start and by_name not in ("html", "text", "image"):
+        return "lines"
+    root = found[1].lower() if (found := _ROOT.match(start)) else ""
+    if root == "opml" or root in _XML_ROOTS:
+        return "opml" if root == "opml" else "xml"
+    if by_name not in (None, "json", "lines"):
+        return by_name
+    if start.startswith("["):
+        return "json"
+    if by_name == "lines" or starts_json_lines(head):
+        return "lines"
+    if by_name == "json" or start.startswith("{"):
+        return "json"
+    if start.startswith("<"):
+        return "xml" if start.startswith("<?xml") and root != "html" else "html"
+    return "lines" if re.search(r'^\{"', start[:2000], re.MULTILINE) else "table"
+
+
+def is_news_xml(path: Path) -> bool:
+    """For files without a telling name, as agencies deliver them into a folder."""
+    try:
+        with path.open("rb") as file:
+            found = _ROOT.match(json_text(file.read(4096)))
+    except OSError:
+        return False
+    return found is not None and found[1].lower() in _XML_ROOTS
+
+
+def is_url(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
+def is_opml(source: str | bytes) -> bool:
+    """Of a path or a download. A pipe is not looked into, as that would use it up."""
+    if isinstance(source, str) and (is_url(source) or not Path(source).is_file()):
+        return False
+    try:
+        with opened(source) as (_, head):
+            return format_of(source if isinstance(source, str) else "", head) == "opml"
+    except InvalidArticleError:
+        return False

@@ -1,0 +1,105 @@
+"""Getting text out of a record's values, however they are wrapped."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any
+
+from streamdedup import limits
+from streamdedup.errors import InvalidArticleError
+
+# Where an object keeps its text: NewsAPI's source, a ninjs body, WordPress's content, MongoDB's types.
+_INNER_NAMES = (
+    "value", "text", "name", "rendered", "title", "main", "content", "href", "#text", "$t", "$oid", "$date", "$numberLong",
+)  # fmt: skip
+_SEPARATORS = re.compile(r"[\s_-]+")
+_UNSEEN = re.compile(
+    r"<(figure|figcaption|script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>|\s+", re.S | re.I
+)
+
+
+def plain_name(name: str) -> str:
+    """In lower case and without separators."""
+    return _SEPARATORS.sub("", name).lower()
+
+
+def as_text(value: object, joins_parts: bool) -> str | None:
+    """Of a list, it gives all parts together or else the first."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return (
+            None
+            if isinstance(value, float) and not math.isfinite(value)
+            else str(value).removesuffix(".0")
+        )
+    if isinstance(value, dict):
+        inner = (as_text(value[name], joins_parts) for name in _INNER_NAMES if name in value)
+        return next(filter(None, inner), None)
+    if isinstance(value, list) and value:
+        if forms := [part for part in value if isinstance(part, dict) and _is_one_form(part)]:
+            return as_text(
+                next((f for f in forms if f.get("role") == "main"), forms[0]), joins_parts
+            )
+        parts = filter(None, (as_text(part, joins_parts) for part in value))
+        return ("\n".join(parts) or None) if joins_parts else next(parts, None)
+    return None
+
+
+def visible_length(text: str) -> int:
+    """Roughly how many characters a reader would see, captions aside."""
+    return len(_UNSEEN.sub("", text[: limits.MEGABYTE]))
+
+
+def follow(record: object, path: str) -> object:
+    """A dotted path, in any letter case; a number picks from a list."""
+    if isinstance(record, list):
+        record = {str(at): item for at, item in enumerate(record[: limits.RECORD_FIELDS])}
+    if not isinstance(record, dict):
+        return None
+    children = {plain_name(name): child for name, child in record.items()}
+    if plain_name(path) in children:
+        return record.get(path, children[plain_name(path)])
+    step, _, rest = path.partition(".")
+    return follow(children.get(plain_name(step)), rest) if rest else None
+
+
+def paths_in(record: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from paths_in(value, f"{prefix}{name[:40]}.")
+        else:
+            yield prefix + name[:40], value
+
+
+def as_json_value(value: Any, depth: int = 0) -> object:
+    """A value of pandas, NumPy or Arrow as JSON would have it. Their missing values become None."""
+    if value is None or isinstance(value, str | bool | int):
+        return value
+    if depth > limits.JSON_DEPTH:
+        raise InvalidArticleError("too-deep", f"a record is nested over {limits.JSON_DEPTH} deep")
+    if isinstance(value, Mapping) or hasattr(value, "to_dict"):
+        return {str(name): as_json_value(inner, depth + 1) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json_value(inner, depth + 1) for inner in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if (written := str(value)) in ("NaT", "<NA>"):
+        return None
+    if isinstance(value, date):
+        return value.isoformat().replace("+00:00", "Z")
+    is_numeric = hasattr(value, "dtype") and value.dtype.kind != "M"  # M is for datetime64
+    return as_json_value(value.tolist(), depth + 1) if is_numeric else written
+
+
+def json_type(value: object) -> str:
+    names = {dict: "an object", list: "an array", str: "a string", bool: "true or false"}
+    return "null" if value is None else names.get(type(value), "a number")
+
+
+def _is_one_form(part: dict[str, object]) -> bool:
+    """ninjs lists the same text in several forms; other lists hold one text in parts."""
+    return any(name.lower() in ("role", "contenttype") for name in part)
