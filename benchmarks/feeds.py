@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from streamdedup import Article, Settings
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
@@ -19,10 +17,3 @@ def articles_in(path: Path) -> list[Article]:
 def prepared_feed(path: Path, settings: Settings) -> list[Prepared]:
     results = Fingerprinter(recipe_for(settings)).prepare(articles_in(path))
     return [result for result in results if isinstance(result, Prepared)]
-
-
-def without_labels(feed: list[Prepared]) -> list[Prepared]:
-    """As if the feed had no `source` and no `published`."""
-    return [
-        replace(a, fingerprint=replace(a.fingerprint, source=None, published=None)) for a in feed
-    ]

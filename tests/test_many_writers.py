@@ -3,16 +3,18 @@
 import json
 import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from redis.client import Pipeline
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from streamdedup import Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine.batch import Batch
 from streamdedup.engine.engine import Engine
+from streamdedup.match import choice
 from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed
 
@@ -81,7 +83,7 @@ def test_a_batch_takes_at_most_seven_round_trips(redis_server, round_trips, size
     assert 4 <= round_trips.count <= 7
 
 
-@pytest.mark.parametrize("trip", range(1, 7))
+@pytest.mark.parametrize("trip", range(1, 8))
 @pytest.mark.parametrize("sent", [0, 5, None], ids=["none sent", "some sent", "all sent"])
 def test_a_batch_cut_off_at_any_step_can_be_repeated_by_another(
     redis_server, round_trips, trip, sent
@@ -99,19 +101,65 @@ def test_a_batch_cut_off_at_any_step_can_be_repeated_by_another(
         assert events + second.process_batch(feed[60:]) == expected
 
 
-def test_a_writer_that_slept_past_its_lease_decides_again(redis_server):
+def decided_around(engine, articles, meanwhile):
+    """Calls `meanwhile` with the number of each decision, before that is committed."""
+    decide, decisions = engine._decider(engine.fingerprinter.prepare_all(articles)), []
+
+    def interrupted(times):
+        decisions.append(decide(times))
+        meanwhile(len(decisions))
+        return decisions[-1]
+
+    return [outcome.event for outcome in engine.store.update(interrupted)], len(decisions)
+
+
+def test_a_writer_decides_again_after_another_and_after_sleeping_past_its_turn(redis_server):
+    def meanwhile(decision):
+        if decision < 3:  # the second time, it waits out the lease
+            assert other.process(made_up(decision, 1)).type == "new-story"
+
     settings = Settings(store=redis_server.url, namespace="sleeper")
     with closing(Engine(settings)) as sleeper, Detector(settings) as other:
-        articles, attempts = sleeper.fingerprinter.prepare_all([made_up(1)]), []
+        events, decisions = decided_around(sleeper, map(made_up, (1, 2, 3)), meanwhile)
+    assert (decisions, [event.duplicate_of for event in events]) == (3, ["1-1", "2-1", None])
 
-        def decide(times):
-            attempts.append(Batch(sleeper.store, settings, articles, times).process())
-            if len(attempts) == 1:
-                assert other.process(made_up(1, 1)).type == "new-story"  # waits out the lease
-            return attempts[-1]
 
-        [outcome] = sleeper.store.update(decide)
-    assert (len(attempts), outcome.event.duplicate_of) == (2, "1-1")
+@pytest.mark.parametrize("is_log_dropped", [False, True])
+def test_deciding_again_gives_the_serial_events_and_verifies_little_twice(
+    redis_server, monkeypatch, is_log_dropped
+):
+    def meanwhile(decision):
+        calls.append(verify.call_count)
+        if decision == 1:
+            other.process_batch(feed[200:210])
+            verify.reset_mock()
+            if is_log_dropped:
+                redis_server.client.delete(f"{settings.namespace}:{{3}}:log")
+
+    feed, calls = mixed_feed(400), []
+    with Detector() as reference:
+        expected = reference.process_batch(feed)
+    settings = Settings(store=redis_server.url, namespace=f"again{is_log_dropped:d}")
+    with closing(Engine(settings)) as engine, Detector(settings) as other:
+        other.process_batch(feed[:200])
+        monkeypatch.setattr(choice, "verify", verify := Mock(wraps=choice.verify))
+        assert decided_around(engine, feed[210:], meanwhile) == (expected[210:], 2)
+    assert calls[1] < calls[0] / 4
+
+
+def test_a_burst_of_one_story_from_many_writers_does_not_livelock(lasting_store):
+    def write(writer):
+        with closing(Engine(lasting_store)) as engine:
+            batches = (
+                [made_up("burst", 100 * writer + 5 * n + k) for k in range(5)] for n in range(20)
+            )
+            return [decided_around(engine, batch, lambda _: None) for batch in batches]
+
+    Detector(lasting_store).close()
+    with ThreadPoolExecutor(6) as threads:
+        results = [result for own in threads.map(write, range(6)) for result in own]
+    assert max(decisions for _, decisions in results) <= 2
+    assert sorted(event.copies for events, _ in results for event in events) == list(range(1, 601))
 
 
 def test_a_sentinel_url_works_through_a_failover():

@@ -14,7 +14,7 @@ import pytest
 
 from streamdedup import Article, Detector, Settings
 from streamdedup.engine.engine import Engine
-from streamdedup.index.records import decode_record, encode_record
+from streamdedup.index.records import decode_record, encode_record, is_notice
 from streamdedup.index.stories import statistics
 from streamdedup.store.base import Changes
 from tests.rig.servers import STREAMDEDUP
@@ -112,6 +112,7 @@ def test_an_item_that_stays_listed_stays_alive(store, listed):
     assert not any(
         first.event_id == decode_record(data).article.event_id.hex()
         for _, data in timeline.engine.store.all_records()
+        if not is_notice(data)
     )
 
 
@@ -176,10 +177,11 @@ def test_a_damaged_record_is_named_counted_and_removable(cli, lasting_store, dam
     with closing(Engine(lasting_store)) as engine:
         record_id, data = min(engine.store.all_records())
         damaged = {record_id: damage(data)}
-        engine.store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
-        assert statistics(engine.store)["damaged"] == 1
-    for command in (("stats",), ("scan", EXAMPLE_FEED), ("forget", "brief-3")):
-        assert f"record {record_id.hex()} is damaged" in cli(*command, *store).stderr
+        # A scan mends it, by storing the article again.
+        for command in (("scan", EXAMPLE_FEED), ("stats",), ("forget", "wire-2")):
+            engine.store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
+            assert statistics(engine.store)["damaged"] == 1
+            assert f"record {record_id.hex()} is damaged" in cli(*command, *store).stderr
     assert cli("forget", "--damaged", *store).stdout == "removed 1 damaged records\n"
     assert json.loads(cli("stats", "--json", *store).stdout)["damaged"] == 0
 

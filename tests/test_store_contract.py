@@ -9,7 +9,8 @@ import pytest
 
 from streamdedup import Article, Detector, Settings, SettingsError
 from streamdedup.engine.engine import Engine, batches_of
-from streamdedup.index.forget import forget_article
+from streamdedup.index.corrections import forget
+from streamdedup.index.records import is_notice
 from streamdedup.index.stories import read_story, statistics
 from streamdedup.store.base import Changes, record_id_at
 from tests.texts import EN, made_up, mixed_feed
@@ -36,7 +37,7 @@ class Timeline:
         return statistics(self.engine.store)
 
     def forget(self, article_id, source=None):
-        return forget_article(self.engine.store, article_id, source)
+        return forget(self.engine.store, [article_id], source)[0][article_id]
 
     def story(self, story_id, after=b"", limit=100):
         return read_story(self.engine.store, story_id, after, limit)
@@ -177,7 +178,7 @@ def test_forgetting_every_copy_leaves_nothing(store):
     timeline = Timeline(store)
     timeline.outcomes(made_up(1), made_up(1, 1))
     assert [timeline.forget(name) for name in ("1-0", "1-1", "1-1")] == [1, 1, 0]
-    assert list(timeline.engine.store.all_records()) == []
+    assert all(is_notice(data) for _, data in timeline.engine.store.all_records())
     assert timeline.event(made_up(1, 2)).type == "new-story"
 
 

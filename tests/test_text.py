@@ -10,10 +10,13 @@ from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.text import language
 from streamdedup.text.boundaries import find_tokens
 from streamdedup.text.clean import plain_text
-from streamdedup.text.segment import Segmenter
 from tests.texts import EN, TEXTS
 
 DEFAULT = Fingerprinter(recipe_for(Settings()))
+
+
+def segmenter(**settings):
+    return Fingerprinter(recipe_for(Settings(**settings))).segmenter
 
 
 def words(text, fingerprinter=DEFAULT):
@@ -144,12 +147,12 @@ def test_language_is_detected_where_pycld2_is_not_installed(monkeypatch):
     ],
 )
 def test_segmenting(settings, text, expected):
-    assert Segmenter(Settings(**settings)).words(text) == expected.split()
+    assert segmenter(**settings).words(text) == expected.split()
 
 
 def test_a_user_dictionary_changes_the_words(tmp_path):
     (dictionary := tmp_path / "words.txt").write_text("正式开通 1000 v\n", encoding="utf-8")
-    assert Segmenter(Settings(jieba_dictionary=dictionary)).words("今天正式开通") == [
+    assert segmenter(jieba_dictionary=dictionary).words("今天正式开通") == [
         "今天",
         "正式开通",
     ]

@@ -209,7 +209,7 @@ def test_a_short_story_under_a_reworded_headline_is_a_duplicate(title):
 
 
 def test_a_flash_joins_only_one_of_two_articles_under_its_headline():
-    other = Article(title=EN.title, text=" ".join(EN.other))
+    other = Article(title=EN.title, text=" ".join([*EN.other, *EN.third, EN.footer]))
     flash, first, second = events_for(Article(title=EN.title), full(EN), other)
     assert flash.story_id == first.story_id != second.story_id
 

@@ -61,9 +61,11 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
         engine = stack.enter_context(closing(Engine(settings)))
         output = _Output(engine, options)
         if report:
+            from streamdedup.tools.report.page_file import check_writable, write_page
             from streamdedup.tools.report.review import Review
 
-            review = Review(engine, report, paths)
+            check_writable(report)
+            review = Review(engine)
         prepare = partial(pool.prepare, engine) if pool else partial(prepare_here, engine.prepare)
         advance = stack.enter_context(progress_bar())
         for batch, results in prepare(reading.batches()):
@@ -74,8 +76,8 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
                     review.add(item.article, outcome)
             output.write(is_at_rest=not batch)
             advance(len(batch))
-    if review:
-        review.write()
+    if report and review:
+        write_page(report, review, engine.fingerprinter.coder, paths)
     tell(_summary(counts, reading.refused, time.monotonic() - started))
     reading.exit()
 

@@ -14,6 +14,7 @@ import httpx
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import too_large
+from streamdedup.inputs.formats import url_to_show
 
 _CONNECT_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 86_400
@@ -29,10 +30,7 @@ class Feed:
 
     @property
     def name(self) -> str:
-        """Without the login and the query, where API keys stand."""
-        scheme, _, rest = self.url.partition("?")[0].partition("://")
-        host, slash, path = rest.partition("/")
-        return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}" if rest else scheme
+        return url_to_show(self.url)
 
 
 class AskedToWaitError(InvalidArticleError):

@@ -100,6 +100,11 @@ def is_url(path: str) -> bool:
     return path.lower().startswith(("http://", "https://"))
 
 
+def url_to_show(url: str) -> str:
+    """Without the login and the query, where API keys stand."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url, flags=re.S)
+
+
 def is_opml(source: str | bytes) -> bool:
     """Of a path or a download. A pipe is not looked into, as that would use it up."""
     if isinstance(source, str) and (is_url(source) or not Path(source).is_file()):

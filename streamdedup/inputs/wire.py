@@ -31,11 +31,14 @@ class _Parts:
 
 
 def newsml_g2_records(root: Element) -> Iterator[Record]:
-    """A picture, or a package that only points at other items, is no article."""
-    for item in _outermost(root, "newsitem"):
-        parts = _Parts(item)
-        if parts.attribute("qcode", "itemclass").rpartition(":")[2] not in ("text", ""):
-            continue
+    """Its texts. Only where it has none do its pictures or packages stand for the news."""
+    items = [(item, _Parts(item)) for item in _outermost(root, "newsitem", "packageitem")]
+    texts = [
+        each
+        for each in items
+        if each[1].attribute("qcode", "itemclass").rpartition(":")[2] in ("text", "")
+    ]
+    for item, parts in texts or items:
         parties = parts.named("copyrightholder", "provider")
         headlines = sorted(
             parts.named("headline"), key=lambda h: "sub" in h.get("role", "").lower()
@@ -89,12 +92,12 @@ def nitf_records(root: Element) -> Iterator[Record]:
     )
 
 
-def _outermost(element: Element, name: str) -> Iterator[Element]:
-    if name_of(element) == name:
+def _outermost(element: Element, *names: str) -> Iterator[Element]:
+    if name_of(element) in names:
         yield element
         return
     for child in element:
-        yield from _outermost(child, name)
+        yield from _outermost(child, *names)
 
 
 def _words(element: Element) -> str:

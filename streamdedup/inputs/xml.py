@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from html.entities import html5
 
 from lxml import etree
+from resiliparse.parse.encoding import detect_encoding
 
 from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text
@@ -22,7 +23,7 @@ _MOST_REPAIRS = 500_000
 def parse_xml(data: bytes) -> tuple[Element, str | None]:
     """The root and, if the document is cut short, what the parser said."""
     try:
-        return etree.fromstring(data, _parser()), None
+        return etree.fromstring(data, _parser(encoding="utf-8" if _is_utf_8(data) else None)), None
     except etree.XMLSyntaxError as error:
         complaint = error.msg
     if "amplification" in complaint or "loop" in complaint:
@@ -58,6 +59,11 @@ def content_of(element: Element) -> str:
         elif inner is not element:
             parts += [f"</{name_of(inner)}>", html.escape(inner.tail or "", quote=False)]
     return "".join(parts).replace("<br></br>", "<br>").strip()
+
+
+def _is_utf_8(data: bytes) -> bool:
+    """Whatever it declares: files are often saved again under their old declaration."""
+    return detect_encoding(data) == "utf-8"
 
 
 def _parser(recover: bool = False, encoding: str | None = None) -> etree.XMLParser:

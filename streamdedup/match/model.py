@@ -4,7 +4,6 @@
 """
 
 import math
-from collections import defaultdict
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,14 +18,8 @@ class Branch(msgspec.Struct, array_like=True, frozen=True, gc=False):
     signal: str
     at_most: float
     missing_goes_low: bool
-    mean: float  # of the log odds below it, over the pairs that it was fitted on
     low: "Branch | float"
     high: "Branch | float"
-
-    def follow(self, signals: Signals) -> "Branch | float":
-        value = signals[self.signal]
-        is_low = value <= self.at_most or (self.missing_goes_low and math.isnan(value))
-        return self.low if is_low else self.high
 
 
 class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,21 +32,11 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         node: Branch | float
         for node in self.trees:
             while isinstance(node, Branch):
-                node = node.follow(signals)
+                value = signals[node.signal]
+                is_low = value <= node.at_most or (node.missing_goes_low and value != value)  # NaN
+                node = node.low if is_low else node.high
             log_odds += node
         return 0.5 + math.tanh(log_odds / 2) / 2
-
-    def weights_by_subject(self, signals: Signals) -> dict[str, float]:
-        """How far the signals of each subject moved the log odds of this pair."""
-        weights: dict[str, float] = defaultdict(float)
-        node: Branch | float
-        for node in self.trees:
-            while isinstance(node, Branch):
-                below = node.follow(signals)
-                step = (below.mean if isinstance(below, Branch) else below) - node.mean
-                weights[SIGNALS[node.signal].subject] += step
-                node = below
-        return weights
 
     def to_json(self) -> bytes:
         trees = b",\n".join(map(msgspec.json.encode, self.trees))

@@ -34,6 +34,9 @@ class Bodies:
         others = [other.sketch for other in context.other_stories]
         self.boilerplate = boilerplate_in(self.shorter, others)
         self.changes = Counter(substitution.kind for substitution in substitutions)
+        self.opens_on_another_name = any(
+            s.kind == "name" and s.in_a.start == 0 for s in substitutions[:1]
+        )
         self.conflicting_figures = sum(substitution.figures for substitution in substitutions)
         figures = set(self.shorter.codes[self.shorter.codes < FIGURES.stop].tolist())
         self.figures_in_shorter = len(figures)

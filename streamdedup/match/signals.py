@@ -1,10 +1,9 @@
 """The named measures that a score is made of. One that cannot be taken is NaN."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Indel, LCSseq
+from rapidfuzz.distance import Indel
 
 from streamdedup.fingerprint.codes import any_spelled_alike
 from streamdedup.fingerprint.parameters import FIGURES
@@ -21,63 +20,27 @@ _OPENING_WORDS = 15
 _PASSAGE_WORDS = 12
 
 
-class Signal(NamedTuple):
-    direction: int  # 1: more speaks for a duplicate; -1: against; 0: it tells how to weigh others
-    subject: str  # signals of one subject are one reason
-
-
+# For each: 1 if more of it may only speak for a duplicate, -1 if only against, and 0 if the fit may
+# find either. docs/verdicts.md says what each one measures.
 SIGNALS = {
-    "coverage": Signal(1, "text"),
-    "coverage_of_longer": Signal(1, "text"),
-    "verbatim": Signal(1, "text"),
-    "passages": Signal(1, "text"),
-    "passages_of_longer": Signal(1, "text"),
-    "shared_words": Signal(1, "text"),
-    "rewording": Signal(0, "text"),
-    "own_start": Signal(-1, "opening"),
-    "late_share": Signal(-1, "opening"),
-    "headline_run": Signal(1, "headline"),
-    "headline_in_text": Signal(0, "headline"),
-    "about_both": Signal(1, "about"),
-    "about_own": Signal(0, "about"),
-    "all_terms": Signal(1, "text"),
-    "vocabulary": Signal(1, "text"),
-    "misprints": Signal(1, "text"),
-    "lead": Signal(1, "opening"),
-    "both_leads": Signal(1, "opening"),
-    "opening": Signal(1, "opening"),
-    "both_openings": Signal(1, "opening"),
-    "figure_conflicts": Signal(-1, "facts"),
-    "name_conflicts": Signal(-1, "facts"),
-    "changed_facts": Signal(-1, "facts"),
-    "same_figures": Signal(1, "facts"),
-    "boilerplate": Signal(-1, "boilerplate"),
-    "words": Signal(0, "length"),
-    "longer_words": Signal(0, "length"),
-    "headline": Signal(1, "headline"),
-    "longer_headline": Signal(1, "headline"),
-    "headline_order": Signal(1, "headline"),
-    "headline_words": Signal(0, "length"),
-    "swapped_words": Signal(-1, "headline"),
-    "swapped_figures": Signal(-1, "headline"),
-    "swapped_names": Signal(-1, "headline"),
-    "swapped_subject": Signal(-1, "headline"),
-    "strange_headline": Signal(-1, "headline"),
-    "both_strange": Signal(-1, "headline"),
-    "own_subject": Signal(-1, "headline"),
-    "about": Signal(1, "about"),
-    "about_lead": Signal(1, "about"),
-    "address": Signal(1, "address"),
-    "same_outlet": Signal(0, "outlet"),
-    "hours": Signal(-1, "time"),
-    "outlet_hours": Signal(-1, "time"),
+    **dict.fromkeys(("coverage", "coverage_of_longer", "verbatim", "passages", "vocabulary"), 0),
+    **dict.fromkeys(("words", "shared_words", "rewording", "boilerplate"), 0),
+    **dict.fromkeys(("lead", "both_leads", "opening", "own_start"), 0),
+    **dict.fromkeys(
+        ("figure_conflicts", "name_conflicts", "changed_facts", "other_first_name"), -1
+    ),
+    **dict.fromkeys(("same_figures", "misprints", "headline", "headline_order", "address"), 1),
+    **dict.fromkeys(("swapped_words", "swapped_figures", "swapped_names", "swapped_subject"), -1),
+    **dict.fromkeys(("strange_headline", "both_strange", "own_subject"), -1),
+    **dict.fromkeys(("headline_words", "headline_in_text", "about", "about_lead", "about_own"), 0),
+    **dict.fromkeys(("hours", "outlet_hours"), -1),
+    "same_outlet": 0,
 }
 
 
 def signals_of(pair: Pair) -> Signals:
     signals = dict.fromkeys(SIGNALS, math.nan) | _of_labels(pair)
     signals["words"] = 0
-    signals["longer_words"] = max(pair.new.sketch.words, pair.old.sketch.words)
     if pair.bodies:
         signals |= _of_bodies(pair.bodies)
     if pair.headlines:
@@ -104,22 +67,18 @@ def _of_bodies(bodies: Bodies) -> Signals:
         "coverage_of_longer": share_of(bodies.shared_longer),
         "verbatim": bodies.verbatim,
         "passages": _in_passages(bodies.shared_shorter, shorter) / len(shorter),
-        "passages_of_longer": _in_passages(bodies.shared_longer, longer) / len(longer),
         "shared_words": int(np.count_nonzero(bodies.shared_shorter & own))
         * shorter.script.words_per_token,
+        "other_first_name": float(bodies.opens_on_another_name),
         "rewording": changes["wording"] * per_ten_words,
         "own_start": max(
             _own_start(bodies.shared_shorter, shorter), _own_start(bodies.shared_longer, longer)
         ),
-        "late_share": share_of(bodies.shared_shorter[len(shorter) // 2 :])
-        - share_of(bodies.shared_shorter[: len(shorter) // 2]),
-        "all_terms": len(terms & longer_terms) / max(1, len(terms | longer_terms)),
         "vocabulary": len(terms & longer_terms) / max(1, len(terms)),
         "misprints": changes["misprint"] * per_ten_words,
         "lead": max(leads),
         "both_leads": min(leads),
         "opening": max(openings),
-        "both_openings": min(openings),
         "figure_conflicts": bodies.conflicting_figures * per_ten_words * trust,
         "name_conflicts": changes["name"] * per_ten_words * trust,
         "changed_facts": (changes["figure"] + changes["name"]) / (changes.total() + 2),
@@ -159,11 +118,7 @@ def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
     fewest = min(len(new.terms), len(old.terms))
     return {
         "headline": shared / fewest,
-        "longer_headline": shared / max(len(new.terms), len(old.terms)),
         "headline_order": 1.0 if typo else Indel.normalized_similarity(new.text, old.text),
-        "headline_run": 1.0
-        if typo
-        else LCSseq.similarity(new.text, old.text) / min(len(new.text), len(old.text)),
         "headline_in_text": min(share_found(own.terms, side.sketch.body) for own, side, _ in sides),
         "headline_words": fewest * new.words_per_term,
         "swapped_words": (fewest - shared) * new.words_per_term,
@@ -193,7 +148,6 @@ def _of_aboutness(pair: Pair, bodies: Bodies, headlines: tuple[Headline, Headlin
     lead = 2 * bodies.shorter.tokens_in(_LEAD_WORDS)
     return {
         "about": max(share_found(headline.terms, shared) for headline in headlines),
-        "about_both": min(share_found(headline.terms, shared) for headline in headlines),
         "about_own": max(
             share_found(h.terms, side.sketch.body) - share_found(h.terms, shared)
             for h, side in zip(headlines, (pair.new, pair.old), strict=True)

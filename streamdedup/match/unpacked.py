@@ -47,6 +47,10 @@ class Unpacked:
             return None
         return Headline(self.article.headline[2 * core.label_start : 2 * core.end])
 
+    @property
+    def core_hash(self) -> bytes:
+        return self.article.core.hash if self.article.core else self.article.headline_hash
+
     @cached_property
     def whole_headline(self) -> str:
         return Headline(self.article.headline).text if self.article.core else self.headline.text

@@ -19,6 +19,15 @@ _ZONES_BY_HOURS = {
     9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
 }  # fmt: skip
 _ZONES = {name: round(h * 3600) for h, names in _ZONES_BY_HOURS.items() for name in names.split()}
+# Feed software often writes RFC 822 dates in the server's language.
+_WEEKDAY = re.compile(r"^[^\W\d]{2,10}\.?, (?=\d\d? )")
+_WORD = re.compile(r"([^\W\d]{3,})\.?")
+_NAMES_OF_MONTHS = {
+    "Jan": "ene gen janv", "Feb": "fev févr", "Mar": "mär mrz mars mrt", "Apr": "abr avr",
+    "May": "mai mag mei", "Jun": "giu juin", "Jul": "lug juil", "Aug": "ago août", "Sep": "set",
+    "Oct": "okt ott out", "Dec": "dez dic déc",
+}  # fmt: skip
+_MONTHS = {name: month for month, names in _NAMES_OF_MONTHS.items() for name in names.split()}
 _LONGEST = 64
 
 
@@ -32,9 +41,14 @@ def as_iso(written: str) -> str:
             return _spelled(datetime.fromtimestamp(seconds, UTC))
         if (written[4:5] == "-" and _is_iso(written)) or len(written) > _LONGEST:
             return written
-        return _read_freely(_ZONE_BEFORE_OFFSET.sub("", written).translate(_CJK_DATE)) or written
+        return _read_freely(_in_english(written)) or written
     except (ValueError, ArithmeticError):
         return written
+
+
+def _in_english(written: str) -> str:
+    written = _WEEKDAY.sub("", _ZONE_BEFORE_OFFSET.sub("", written)).translate(_CJK_DATE)
+    return _WORD.sub(lambda word: _MONTHS.get(word[1].lower(), word[0]), written)
 
 
 def _is_iso(written: str) -> bool:

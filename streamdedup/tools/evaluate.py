@@ -86,7 +86,7 @@ class Replay:
         caveat = (
             "" if is_duplicate == self.is_merged(pair) else "; other articles decided otherwise"
         )
-        return f"score {verdict.score:.2f}: {reasons_for(verdict, self._model)}{caveat}"
+        return f"score {verdict.score:.2f}: {reasons_for(verdict)}{caveat}"
 
 
 def read_labels(path: Path) -> list[LabelledPair]:

@@ -142,9 +142,7 @@ def _compared(
         witnesses = [w for w in listed.witnesses if w.story not in (record.story, other.story)]
         context = Context(tuple(Unpacked(w.article) for w in witnesses), listed.is_address_shared)
         verdict = verify(Unpacked(new), Unpacked(old), model, context)
-    return Compared(
-        old.id, round(verdict.score, 3), *reasons_for(verdict, model), old.source, old.url
-    )
+    return Compared(old.id, round(verdict.score, 3), *reasons_for(verdict), old.source, old.url)
 
 
 def _listed(article: Fingerprint, keys: Keys, store: Store, records: RecordCache) -> Shortlist:

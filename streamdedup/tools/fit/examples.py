@@ -19,11 +19,13 @@ from streamdedup.tools.evaluate import LabelledPair
 from streamdedup.tools.explain import surroundings_of
 from streamdedup.tools.fit.made_pairs import made_pairs
 
-# A false merge hides news from readers.
-_FALSE_MERGE_COST = 1.3
+# How much a labelled distinct pair counts beside a duplicate. Labelled pairs are hard ones, and
+# these keep precision above recall both for short texts and for longer ones.
+_SHORT_WORDS = 60
+_DISTINCT_WEIGHTS = {"short": 2.1, "long": 0.45}
 # Each pair counts again without source and date, so that feeds which lack them are served too.
 _BARE_WEIGHT = 0.3
-_MADE_WEIGHT = 0.2
+_MADE_WEIGHT = 0.07
 
 
 class Example(NamedTuple):
@@ -42,8 +44,9 @@ def examples_in(
     examples = []
     for new, old, context, is_duplicate, weight, kind in found:
         verdict = verify(Unpacked(new), Unpacked(old), engine.model, context)
-        if verdict.signals:  # else a rule decides it
-            cost = 1 if is_duplicate else _FALSE_MERGE_COST
+        if verdict.signals:  # those that a rule decides also teach what lies near them
+            length = "short" if verdict.signals["words"] < _SHORT_WORDS else "long"
+            cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHTS[length]
             examples.append(Example(verdict.signals, is_duplicate, weight * cost, kind))
     return examples
 

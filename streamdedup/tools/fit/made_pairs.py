@@ -73,21 +73,21 @@ class _Editor:
     def duplicates(self) -> list[Callable[[Article], Both | None]]:
         return [
             self.new_headline, self.new_headline, self.no_headline, self.trimmed, self.trimmed, self.extended, self.reordered,
-            self.misread, self.corrected, self.typo, self.dressed, self.empty_body,
+            self.misread, self.misread, self.misread, self.corrected, self.typo, self.dressed, self.empty_body,
             self.same_address, self.same_address, self.sent_again,
         ]  # fmt: skip
 
     def look_alikes(self) -> list[Callable[[Article], Both | None]]:
         return [
             self.wrong_body, self.wrong_body, self.wrong_body, self.front_page, self.shared_footer, self.shared_footer, self.refilled_form,
-            self.refilled_form, self.other_subject, self.other_subject, self.next_number, self.next_day, self.shared_address, self.same_headline,
+            self.refilled_form, self.other_subject, self.other_subject, self.next_number, self.other_speaker, self.next_day, self.shared_address, self.same_headline,
         ]  # fmt: skip
 
     def new_headline(self, a: Article) -> Both:
         """An editor's: some words of the text, among others."""
-        words = _words(a.text)[:80]
+        words = [word for word in _words(a.text)[:60] if len(word) > 5 or not word.isascii()]
         mixed = (
-            self._chance.sample(words, self._chance.randint(1, 5))
+            self._chance.sample(words, min(len(words), self._chance.randint(2, 5)))
             + _words(self.article().title)[:3]
         )
         self._chance.shuffle(mixed)
@@ -114,15 +114,16 @@ class _Editor:
         return a, replace(a, text=f"{_part(a.text, half, 1000)}\n{_part(a.text, 0, half)}")
 
     def misread(self, a: Article) -> Both:
-        letters, rate = (
-            [c for c in a.text or "" if c.isalpha()] or ["x"],
-            self._chance.uniform(0.01, 0.05),
-        )
+        """Characters are mistaken, lost or split apart, as in a scan of bad print."""
+        text, rate = a.text or "", self._chance.uniform(0.005, 0.07)
+        misread = _FIGURE.sub(lambda figure: self._chance.choice([figure[0]] * 2 + ["81"]), text)
         noisy = (
-            self._chance.choice(letters) if c.isalpha() and self._chance.random() < rate else c
-            for c in a.text or ""
+            self._chance.choice([self._chance.choice(text)] * 3 + ["", f"{c} "])
+            if self._chance.random() < rate
+            else c
+            for c in misread
         )
-        return a, Article(text="".join(noisy))
+        return self._chance.choice([a, Article(text=text)]), Article(text="".join(noisy))
 
     def corrected(self, a: Article) -> Both | None:
         text = _FIGURE.sub("57", a.text or "", 1)
@@ -180,7 +181,7 @@ class _Editor:
 
     def shared_footer(self, _: Article) -> Both:
         footer, has_titles = self.article(40, 80, 120).text, self._chance.random() < 0.5
-        a, b = (self.article(10, 20, 30) for _ in range(2))
+        a, b = (self.article(8, 12, 20, 30) for _ in range(2))
         return Article(title=a.title if has_titles else None, text=f"{a.text}\n{footer}"), Article(
             title=b.title if has_titles else None, text=f"{b.text}\n{footer}"
         )
@@ -203,14 +204,26 @@ class _Editor:
     def other_subject(self, _: Article) -> Both:
         """One name differs, over the same notice or none."""
         words = _words(self.article().title)[: self._chance.randint(2, 7)]
-        at = self._chance.choice([0, 0, 1, len(words)])
-        text = self._chance.choice([None, self.article(15, 30, 60, 200).text])
-        case: Callable[[str], str] = self._chance.choice([str.strip] * 2 + [str.upper, str.lower])
+        at, length = self._chance.choice([0, 0, 1, len(words)]), self._chance.choice([1, 1, 2])
+        text = self._chance.choice(
+            [None, self.article(15, 30, 60, 200).text, self.article(15, 30).text]
+        )
+        # A notice often has the words of its headline, all but the name.
+        text = text and self._chance.choice([text, f"{' '.join(words)} {text}"])
+        case: Callable[[str], str] = self._chance.choice(
+            [str.strip] * 2 + [str.upper, str.lower, str.title]
+        )
+        names = (" ".join(self._name() for _ in range(length)) for _ in range(2))
         a, b = (
-            Article(title=case(" ".join([*words[:at], self._name(), *words[at:]])), text=text)
-            for _ in range(2)
+            Article(title=case(" ".join([*words[:at], name, *words[at:]])), text=text)
+            for name in names
         )
         return a, b
+
+    def other_speaker(self, _: Article) -> Both:
+        """One notice without a headline, opening on another name."""
+        text = self.article(20, 30, 50).text
+        return Article(text=f"{self._name()} {text}"), Article(text=f"{self._name()} {text}")
 
     def next_number(self, a: Article) -> Both:
         title, text = (

@@ -15,7 +15,7 @@ from streamdedup.settings import Settings
 from streamdedup.tools.evaluate import LabelledPair, Replay, Score
 from streamdedup.tools.fit.examples import Example, examples_in
 
-_MADE_PAIRS_PER_FEED = 600
+_MADE_PAIRS_PER_FEED = 800
 _FEWEST_EXAMPLES = 100
 _FOLDS = 3
 _NO_LIMIT = 1e30  # JSON has no infinity
@@ -44,13 +44,14 @@ def fitted(examples: list[Example]) -> Model:
     table = np.array([[example.signals[name] for name in SIGNALS] for example in examples])
     table[:, np.isnan(table).all(axis=0)] = 0  # a signal that this feed never has
     booster = HistGradientBoostingClassifier(
-        learning_rate=0.12,
-        max_iter=150,
-        max_depth=4,
-        min_samples_leaf=20,
+        learning_rate=0.1,
+        max_iter=160,
+        max_depth=5,
+        min_samples_leaf=10,
         l2_regularization=3,
-        max_features=0.3,
-        monotonic_cst=[signal.direction for signal in SIGNALS.values()],
+        max_features=0.2,
+        max_bins=63,
+        monotonic_cst=list(SIGNALS.values()),
         early_stopping=False,
         random_state=0,
     )
@@ -88,8 +89,6 @@ def _node(nodes: Any, at: int) -> Branch | float:
     if node["is_leaf"]:
         return round(float(node["value"]), 3)
     low, high = _node(nodes, node["left"]), _node(nodes, node["right"])
-    means = [below.mean if isinstance(below, Branch) else below for below in (low, high)]
-    mean = np.average(means, weights=nodes[[node["left"], node["right"]]]["count"])
     at_most = round(min(float(node["num_threshold"]), _NO_LIMIT), 4)
     name = list(SIGNALS)[node["feature_idx"]]
-    return Branch(name, at_most, bool(node["missing_go_to_left"]), round(float(mean), 2), low, high)
+    return Branch(name, at_most, bool(node["missing_go_to_left"]), low, high)

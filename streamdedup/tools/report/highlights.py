@@ -1,0 +1,47 @@
+"""Which stretches of two texts are shared, changed or in conflict."""
+
+from itertools import groupby
+
+import numpy as np
+
+from streamdedup.fingerprint.coder import Encoded, TokenCoder
+from streamdedup.fingerprint.sketch import Sketch
+from streamdedup.match.alignment import FACTS, Overlap, align
+
+# A class name on the page, and the characters that it starts at and ends before.
+Highlight = tuple[str, int, int]
+
+
+class Highlighted:
+    """A text, in the form that highlights refer to."""
+
+    def __init__(self, coder: TokenCoder, text: str) -> None:
+        self._encoded: Encoded = coder.encode(text)
+        self._sketch = Sketch(self._encoded.codes.values.tobytes())
+        self.text = self._encoded.tokens.text[1:-1]
+
+    def passages_beside(self, other: "Highlighted") -> tuple[list[Highlight], list[Highlight]]:
+        shared_own, shared_other, substitutions = align(Overlap(self._sketch, other._sketch))
+        own, others = (
+            np.where(s, "shared", "changed").astype("U8") for s in (shared_own, shared_other)
+        )
+        for change in substitutions:
+            own[change.in_a] = others[change.in_b] = (
+                "conflict" if change.kind in FACTS else "changed"
+            )
+        return self._stretches(own.tolist()), other._stretches(others.tolist())
+
+    def words_beside(self, other: "Highlighted") -> list[Highlight]:
+        """For headlines, which are too short to share passages."""
+        theirs = other._sketch.body
+        return self._stretches(
+            ["shared" if code in theirs else "changed" for code in self._sketch.body]
+        )
+
+    def _stretches(self, kinds: list[str]) -> list[Highlight]:
+        tokens, stretches, first = self._encoded.tokens, [], 0
+        for kind, run in groupby(kinds):
+            last = first + len(list(run)) - 1
+            stretches.append((kind, int(tokens.starts[first]) - 1, int(tokens.ends[last]) - 1))
+            first = last + 1
+        return stretches
