@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from streamdedup import Settings
+from streamdedup.engine.recipes import new_header
 from streamdedup.fingerprint import parameters
 from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.ragged import Ragged
+from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.fingerprint.simhash import simhashes
 from streamdedup.index.keys import keys_of
 from streamdedup.index.postings import Index
@@ -21,7 +23,7 @@ from tests.texts import made_up
 
 hashes = st.integers(0, 2**64 - 1)
 few_bits = st.sets(st.integers(0, 63), max_size=5).map(lambda bits: sum(1 << bit for bit in bits))
-FINGERPRINTER = Fingerprinter(Settings(matching="simhash"))
+FINGERPRINTER = Fingerprinter(recipe_for(Settings(matching="simhash")))
 ARTICLE = FINGERPRINTER.prepare_all([made_up(1)])[0].fingerprint
 
 
@@ -48,7 +50,7 @@ def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers)
     stored = {
         record_id_at(n): h for n, h in enumerate({query ^ bits for bits in flips} | strangers, 1)
     }
-    with closing(open_store(Settings(), FINGERPRINTER.shaping_settings())) as store:
+    with closing(open_store(Settings(), new_header(Settings(), FINGERPRINTER.recipes[0]))) as store:
         index = Index(store, [], Times(0, 0, 0))
     for record_id, simhash in stored.items():
         article = replace(ARTICLE, simhash=simhash)

@@ -12,11 +12,12 @@ from streamdedup.store.base import RecordId
 from streamdedup.text.addresses import address_of
 
 _STORIES_VERIFIED = 4
+_COPIES_VERIFIED = 2  # of one story, beside its head
 _BOILERPLATE_WITNESSES = 8
 
 
 class Shortlist(NamedTuple):
-    stories: list[list[Record]]  # of each: the likeliest copy, then the head if that is another
+    stories: list[list[Record]]  # of each: the likeliest copies, then the head
     witnesses: list[Record]  # of stories that share passages with it, and so may show boilerplate
     is_address_shared: bool  # several stories have its address, which then proves nothing
 
@@ -29,17 +30,18 @@ def shortlist(forms: list[Fingerprint], hits: Hits, records: RecordCache) -> Sho
     is_address_shared = len({record.story for record in at_address}) > 1
     versions = [record for record in named if new.is_version_of(record.article)]
     named = versions[:1] + ([] if is_address_shared else at_address[:1])
-    found: dict[RecordId, Record] = {}
+    found: dict[RecordId, dict[RecordId, Record]] = {}
     for record in _likeliest_first(new, text_hashes, named, hits, records):
         if not record.article.too_short:
-            found.setdefault(record.story, record)
+            found.setdefault(record.story, {}).setdefault(record.record_id, record)
             if len(found) == _STORIES_VERIFIED:
                 break
     stories = []
-    for likeliest in found.values():
-        head = records.head_of(likeliest)
-        is_another = head.record_id != likeliest.record_id and records.is_live(head)
-        stories.append([likeliest, head] if is_another else [likeliest])
+    for by_id in found.values():
+        copies = list(by_id.values())[:_COPIES_VERIFIED]
+        head = records.head_of(copies[0])
+        others = [copy for copy in copies if copy.record_id != head.record_id]
+        stories.append([*others, head] if records.is_live(head) else copies)
     return Shortlist(stories, _witnesses(hits, records) if found else [], is_address_shared)
 
 
@@ -55,7 +57,7 @@ def _likeliest_first(
     yield from named
     ranked = sorted(hits.promising, key=lambda s: (hits.promising[s], len(hits.anchored[s]), s))
     for story in reversed(ranked):
-        yield from _most_anchored(story, hits, records)
+        yield from _most_anchored(story, hits, records)[:_COPIES_VERIFIED]
     # A headline that recurs daily would fill the list, and a body is found by its anchors anyway.
     yield from exact[:1]
     yield from (record for record in exact if not (new.body and record.article.body))
@@ -70,11 +72,11 @@ def _witnesses(hits: Hits, records: RecordCache) -> list[Record]:
     return [
         record
         for story in stories[-_BOILERPLATE_WITNESSES:]
-        for record in _most_anchored(story, hits, records)
+        for record in _most_anchored(story, hits, records)[:1]
     ]
 
 
 def _most_anchored(story: RecordId, hits: Hits, records: RecordCache) -> list[Record]:
-    # Ties go to the newest: a stored article with a single anchor may not have been read.
+    """The story's articles by the anchors that they share, and then the newest first."""
     ids = hits.anchored[story]
-    return records.get_all(sorted(set(ids), key=lambda each: (ids.count(each), each)))[-1:]
+    return records.get_all(sorted(set(ids), key=lambda each: (ids.count(each), each), reverse=True))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from streamdedup import limits
 from streamdedup.inputs.values import plain_name, visible_length
 from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
 
@@ -13,6 +12,8 @@ _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 _IS_TEXT = re.compile(
     r"encoded|description|summary|fullitem|(?:full|article|news)?(?:text|content|body|story)"
 ).fullmatch
+# Of one item. Past this they are categories without end.
+_MOST_PARTS = 2000
 _DATES = ("pubdate", "published", "issued", "date", "updated", "modified")
 
 
@@ -25,7 +26,7 @@ def feed_records(root: Element) -> Iterator[dict[str, object]]:
 
 
 def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
-    fields, parts = _fields(entry), list(islice(entry, limits.RECORD_FIELDS))
+    fields, parts = _fields(entry), list(islice(entry, _MOST_PARTS))
     guid = fields.pop("guid", "") or fields.pop("id", "") or entry.get(_ABOUT, "")
     texts = [content_of(p) for p in parts if _IS_TEXT(plain_name(name_of(p))) and not _is_media(p)]
     known = {
@@ -57,9 +58,7 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
 def _fields(element: Element) -> dict[str, str]:
     """The text of each child, by name. One in the feed's own namespace wins over an extension."""
     fields: dict[str, str] = {}
-    parts = [
-        c for c in islice(element, limits.RECORD_FIELDS) if name_of(c) not in ("item", "entry")
-    ]
+    parts = [c for c in islice(element, _MOST_PARTS) if name_of(c) not in ("item", "entry")]
     for child in sorted(parts, key=lambda child: child.prefix != element.prefix):
         name = name_of(child)
         is_text = len(child) == 0 or (name == "title" and not _is_media(child))

@@ -24,7 +24,7 @@ _CERTAIN = 0.99
 class Candidate(NamedTuple):
     """A story that the look-up found."""
 
-    copies: tuple[Unpacked, ...]  # the likeliest, then the head
+    copies: tuple[Unpacked, ...]  # the likeliest first, and the head last
     head: Unpacked
     story_text: StoryText
     context: Context
@@ -93,10 +93,14 @@ def _match(new: Unpacked, story: Candidate, model: Model, threshold: float) -> M
         verdicts.append((copy.article, verdict := verify(new, copy, model, story.context)))
         if verdict.score == 1:
             return Match(copy.article, verdict, story.story_text)
+    own = new.article
     passed = [(old, verdict) for old, verdict in verdicts if verdict.score >= threshold]
     if not passed:
         return Match(*max(verdicts, key=lambda each: each[1].score), None)
-    old, verdict = max(passed, key=lambda each: (new.article.is_version_of(each[0]), each[1].score))
+    old, verdict = max(
+        passed,
+        key=lambda each: (own.is_version_of(each[0]), own.body == each[0].body, each[1].score),
+    )
     story_text = admit(new, story.head, story.story_text, passed[-1][1].pair)
     if story_text is None:
         return _overruled(old, verdict, "it has too little of the rest of that story")

@@ -21,7 +21,8 @@ _WORDS_PER_CHANGED_FACT = 40
 
 def is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
     """For two articles with the same headline and text, such as episodes of a podcast."""
-    if not new.is_from_outlet_of(old):
+    title_words = len(new.headline.terms) * new.headline.words_per_term
+    if not new.is_from_outlet_of(old) or title_words > _FRAME_WORDS:  # a series has a short title
         return False
     ours, theirs = address_of(new.article.url), address_of(old.article.url)
     is_at_one_address = ours.is_of(old.article.url)

@@ -16,7 +16,7 @@ from streamdedup.text.addresses import address_of
 Signals = dict[str, float]
 
 _LEAD_WORDS = 50
-_OPENING_WORDS = 15
+_OPENING_WORDS = 8
 _PASSAGE_WORDS = 12
 
 

@@ -73,14 +73,14 @@ class _Editor:
     def duplicates(self) -> list[Callable[[Article], Both | None]]:
         return [
             self.new_headline, self.new_headline, self.no_headline, self.trimmed, self.trimmed, self.extended, self.reordered,
-            self.misread, self.misread, self.misread, self.corrected, self.typo, self.dressed, self.empty_body,
+            self.misread, self.misread, self.misread, self.corrected, self.typo, self.reworded, self.dressed, self.empty_body,
             self.same_address, self.same_address, self.sent_again,
         ]  # fmt: skip
 
     def look_alikes(self) -> list[Callable[[Article], Both | None]]:
         return [
             self.wrong_body, self.wrong_body, self.wrong_body, self.front_page, self.shared_footer, self.shared_footer, self.refilled_form,
-            self.refilled_form, self.other_subject, self.other_subject, self.next_number, self.other_speaker, self.next_day, self.shared_address, self.same_headline,
+            self.refilled_form, self.other_subject, self.other_subject, self.next_number, self.other_speaker, self.other_opening, self.next_day, self.shared_address, self.same_headline,
         ]  # fmt: skip
 
     def new_headline(self, a: Article) -> Both:
@@ -132,6 +132,15 @@ class _Editor:
     def typo(self, a: Article) -> Both | None:
         title = re.sub(r"(?<=\b[a-z]{5})[a-z]", "", a.title or "", count=1)
         return (Article(title=a.title), Article(title=title)) if len(_words(title)) >= 8 else None
+
+    def reworded(self, a: Article) -> Both:
+        """One word of a headline that says what the text opens with."""
+        words = _words(a.text)[: self._chance.randint(6, 10)]
+        at = self._chance.randrange(1, len(words))
+        first, second = (
+            "".join([*words[:at], f" {self._name().lower()} ", *words[at + 1 :]]) for _ in range(2)
+        )
+        return replace(a, title=first), replace(a, title=second)
 
     def dressed(self, a: Article) -> Both:
         """With a word or two that no rule knows for dressing, or only with what a rule does."""
@@ -208,8 +217,6 @@ class _Editor:
         text = self._chance.choice(
             [None, self.article(15, 30, 60, 200).text, self.article(15, 30).text]
         )
-        # A notice often has the words of its headline, all but the name.
-        text = text and self._chance.choice([text, f"{' '.join(words)} {text}"])
         case: Callable[[str], str] = self._chance.choice(
             [str.strip] * 2 + [str.upper, str.lower, str.title]
         )
@@ -224,6 +231,16 @@ class _Editor:
         """One notice without a headline, opening on another name."""
         text = self.article(20, 30, 50).text
         return Article(text=f"{self._name()} {text}"), Article(text=f"{self._name()} {text}")
+
+    def other_opening(self, _: Article) -> Both:
+        """Two short notices of one pattern, without headlines, over one long footer."""
+        footer, words = self.article(50, 80).text, _words(self.article().text)[:8]
+        openings = (
+            [f" {self._name().lower()} " if len(w) > 3 or not w.isascii() else w for w in words]
+            for _ in range(2)
+        )
+        a, b = (Article(text=f"{''.join(opening)}\n{footer}") for opening in openings)
+        return a, b
 
     def next_number(self, a: Article) -> Both:
         title, text = (

@@ -15,7 +15,7 @@ from streamdedup.settings import Settings
 from streamdedup.tools.evaluate import LabelledPair, Replay, Score
 from streamdedup.tools.fit.examples import Example, examples_in
 
-_MADE_PAIRS_PER_FEED = 800
+_MADE_PAIRS_PER_FEED = 850
 _FEWEST_EXAMPLES = 100
 _FOLDS = 3
 _NO_LIMIT = 1e30  # JSON has no infinity
