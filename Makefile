@@ -3,13 +3,14 @@ BIN := .venv/bin
 EXTRAS := fit ocr parquet related rjieba serve
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo quick test test-lowest lint bench pins
+.PHONY: demo quick test test-lowest lint bench soak pins
 
 demo: .venv/has-base
 	@$(BIN)/streamdedup scan examples/feed.jsonl
 
 test: .venv/has-dev
 	$(BIN)/python -m tests.rig.programs
+	$(BIN)/python -m compileall -q streamdedup  # tests start it hundreds of times
 	$(BIN)/pytest -q
 
 quick: .venv/has-dev
@@ -36,6 +37,10 @@ lint: .venv/has-dev
 bench: .venv/has-dev .venv/has-bench
 	$(BIN)/python -m tests.rig.programs redis-server java kafka
 	$(BIN)/python -m benchmarks.speed $(FEED) $(ARGS)
+
+soak: .venv/has-dev
+	$(BIN)/python -m tests.rig.programs redis-server java kafka
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 pins: .venv/has-base
 	$(BIN)/pip install --quiet uv

@@ -44,7 +44,7 @@ services:
       - sh
       - -ec
       - |
-        for topic in articles stories articles.unique articles.dead; do
+        for topic in articles stories articles.unique articles.dead stories.changes; do
           /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
             --create --if-not-exists --partitions 6 --topic "$$topic"
         done
@@ -67,6 +67,7 @@ services:
       STREAMDEDUP_BROKERS: kafka:19092
       STREAMDEDUP_STORE: redis://redis:6379
       STREAMDEDUP_UNIQUE_TOPIC: articles.unique
+      STREAMDEDUP_CHANGES_TOPIC: stories.changes
       STREAMDEDUP_METRICS_HOST: 0.0.0.0
       STREAMDEDUP_LOG_FORMAT: json
     stop_grace_period: 45s

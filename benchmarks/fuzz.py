@@ -16,18 +16,25 @@ with atheris.instrument_imports(include=["streamdedup"]):
     from streamdedup.engine.batching import in_batches
     from streamdedup.engine.engine import Engine
     from streamdedup.engine.pipeline import judged, prepare_here
-    from streamdedup.inputs import feeds  # noqa: F401 (or it would be loaded uninstrumented)
+    from streamdedup.inputs import parquet, warc, xml_documents  # noqa: F401 (to be instrumented)
     from streamdedup.inputs.files import FileReader
 
 from tests.awkward import SHAPES
-from tests.test_inputs import SAME_AS_CLEAN
+from tests.samples import NEWSML_1, NITF, PAGE, SAME_AS_CLEAN, warc_reply
 
 SUFFIXES = ("", ".jsonl", ".json", ".csv", ".tsv", ".rss", ".xml", ".html", ".txt")
 
 
 def seed(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for name, content in (SAME_AS_CLEAN | {n: shape(5) for n, shape in SHAPES.items()}).items():
+    others = {
+        "newsml": NEWSML_1,
+        "nitf": NITF,
+        "page.html": PAGE,
+        "warc": warc_reply("//a/1", PAGE),
+    }
+    shapes = {name: shape(5) for name, shape in SHAPES.items()}
+    for name, content in (SAME_AS_CLEAN | others | shapes).items():
         kind = SUFFIXES.index(suffix) if (suffix := Path(name).suffix) in SUFFIXES else 0
         data = content if isinstance(content, bytes) else content.encode()
         (folder / name).write_bytes(bytes([kind]) + data)

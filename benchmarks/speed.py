@@ -17,7 +17,7 @@ from statistics import median
 
 import click
 
-from benchmarks import growth, streaming
+from benchmarks import growth, streaming, writers
 from benchmarks.feeds import articles_in
 from streamdedup import Article
 from tests.rig.programs import put_tools_on_path
@@ -28,7 +28,7 @@ Command = Sequence[object]
 
 PEER = [sys.executable, "-m", "benchmarks.peers"]
 GROWTHS = ("growth-redis", "growth-embedded", "growth-file")
-MEASURES = ("scan", "jobs", "run", "latency", "memory", "floods", *GROWTHS)
+MEASURES = ("scan", "jobs", "writers", "run", "latency", "memory", "floods", *GROWTHS)
 _ARTICLES_FOR_DATASKETCH = 1500
 
 
@@ -110,6 +110,8 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
                 scan(path, len(feed), rounds)
             case "jobs":
                 jobs(path, len(feed), rounds)
+            case "writers":
+                writers.writers(feed, rounds)
             case "run":
                 worker(feed, rounds)
             case "latency":

@@ -9,8 +9,6 @@ def main() -> None:
     # Starting BLAS threads doubles the time that NumPy takes to load, and one command uses them.
     if sys.argv[1:2] != ["related"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # jieba does without this, but where it is installed spends a fifth of a second importing it.
-    sys.modules.setdefault("pkg_resources", None)  # type: ignore[arg-type]
     # A batch makes many small objects and no cycles; the default would walk them over and over.
     gc.set_threshold(100_000)
     from streamdedup import cli

@@ -60,6 +60,25 @@ SHAPES = {
     "ampersands.rss": lambda n: feed(f"<description>{'& ' * n}</description>"),
     "open tags.rss": lambda n: feed("<b>" * n),
     "entities.rss": entity,
+    "lists.json": lambda n: "{" + numbered('"l{}":[{{"a":0}}],', n) + '"z":[]}',
+    "empty columns.json": lambda n: json.dumps({"title": [None] * n, "text": [None] * n}),
+    "figures in a body.jsonl": lambda n: record(summary="a b c", text="<figure " * n),
+    "separators.jsonl": lambda n: record(title="a - " * n, url="https://a.example/?" + "a&" * n),
+    "comments.xml": lambda n: "<!-- -->" * n + feed(""),
+    "seams.xml": lambda n: "<nitf></nitf>" * n,
+    "paragraphs.nitf": lambda n: (
+        f"<nitf><body><body.content>{'<p>a</p>' * n}</body.content></body></nitf>"
+    ),
+    "empty bodies.newsml": lambda n: (
+        f"<NewsML><NewsItem>{('<body>' * 200 + '</body>' * 200) * (n // 200)}</NewsItem></NewsML>"
+    ),
+    "empty items.newsml": lambda n: f"<newsMessage>{'<newsItem/>' * n}</newsMessage>",
+    "records.warc": lambda n: (
+        "WARC/1.0\r\nWARC-Type: request\r\nContent-Length: 0\r\n\r\n\r\n\r\n" * n
+    ),
+    "headers.warc": lambda n: (
+        "WARC/1.0\r\n" + numbered("A{}: b\r\n", n) + "Content-Length: 0\r\n\r\n"
+    ),
     "columns.csv": lambda n: "text" + numbered(",c{}", n) + "\na b c\n",
     "blank rows.csv": lambda n: "id,text\n" + ",\n" * n + "1,a b c\n",
     "quotes.csv": lambda n: "id,text\n" + '1,"a"b\n' * n,

@@ -81,6 +81,17 @@ def rig(brokers, redis_server):
         yield rig
 
 
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        (path := tmp_path / name).write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
+        return path
+
+    return save
+
+
 @pytest.fixture(scope="session")
 def event_schema():
     return jsonschema.Draft202012Validator(
@@ -97,7 +108,9 @@ def cli(event_schema):
             main, list(map(str, arguments)), env=env, catch_exceptions=False
         )
         assert result.exit_code == status, result.stderr
-        if arguments[0] == "scan" and not {"--unique", "--annotate"} & {*arguments}:
+        if arguments[0] == "scan" and not {"--unique", "--annotate", "table", "--help"} & {
+            *arguments
+        }:
             result.events = [json.loads(line) for line in result.stdout_bytes.splitlines()]
             for event in result.events:
                 event_schema.validate(event)

@@ -9,6 +9,7 @@ import pytest
 
 from streamdedup import limits
 from tests.rig import servers
+from tests.samples import NEWSML_G2
 from tests.texts import EN, as_record, made_up
 
 
@@ -41,6 +42,10 @@ def test_one_article_gives_one_event_and_many_give_many(api, event_schema):
         event_schema.validate(each)
     assert [(e["type"], e["story_id"]) for e in more] == [("duplicate-of", event["story_id"])] * 2
     assert 'streamdedup_articles_total{lang="' in api.get("/metrics").text
+
+
+def test_wire_xml_is_taken_like_json(api):
+    assert [event["id"] for event in api.post("/check", content=NEWSML_G2).json()] == ["1", "2"]
 
 
 def test_check_records_nothing(api):

@@ -50,7 +50,7 @@ def work_on(path, content):
 @given(count=st.integers(200, 1000))
 def test_ten_times_the_input_is_about_ten_times_the_work(tmp_path, name, count):
     path, shape = tmp_path / name, SHAPES[name]
-    work_on(path, shape(count + 1))  # loads what is loaded once
+    work_on(path, shape(10 * count + 1))  # loads what is loaded once
     small, large = work_on(path, shape(count)), work_on(path, shape(10 * count))
     assert large[0] < 15 * small[0]
     assert large[1] < 15 * small[1]

@@ -1,11 +1,13 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import termios
 
 import pytest
 
+from streamdedup.cli import main
 from tests.rig.servers import STREAMDEDUP
 from tests.texts import EN, EXAMPLE_FEED, ROOT, mixed_feed, write_feed
 
@@ -24,12 +26,30 @@ def test_scan_prints_events_in_order_and_a_summary(cli):
     )
 
 
-def test_the_readme_shows_real_output(cli):
-    shown = [
-        line for line in (ROOT / "README.md").read_text().splitlines() if line.startswith('{"type"')
-    ]
-    assert shown
-    assert set(shown) <= set(cli("scan", EXAMPLE_FEED).stdout.splitlines())
+def test_the_docs_show_real_output(cli):
+    table = cli(
+        "scan", EXAMPLE_FEED, "--format", "table", env={"COLUMNS": "110"}
+    ).stdout.splitlines()
+    assert "\n".join(table[:7]) in (ROOT / "README.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/events.md").read_text(encoding="utf-8")
+    [shown] = re.findall(r"```json\n(.*?)```", page, re.S)
+    assert json.loads(shown) in cli("scan", EXAMPLE_FEED).events
+
+
+@pytest.mark.parametrize(("flags", "start"), [([], b"VERDICT"), (["--format", "json"], b'{"type"')])
+def test_a_terminal_gets_a_table_unless_a_flag_says_otherwise(saved, flags, start):
+    screen, terminal = pty.openpty()
+    feed = saved("a.jsonl", json.dumps({"title": "Ferries \x1b[2J return to the northern route"}))
+    subprocess.run([*STREAMDEDUP, "scan", feed, *flags], stdout=terminal, check=True)
+    shown = os.read(screen, 10_000)
+    assert (shown.startswith(start), b"\x1b" in shown) == (True, False)
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_each_commands_help_has_an_example_with_flags_that_exist(cli, name):
+    options, example = cli(name, "--help").stdout.split("Example:")
+    assert example.split()[:2] == ["streamdedup", name]
+    assert all(flag in options for flag in re.findall(r"--[\w-]+", example))
 
 
 def test_unique_prints_each_new_story_once_across_polls(cli, tmp_path):

@@ -27,6 +27,7 @@ from streamdedup.worker.health import STALLED_SECONDS, Health
 from tests.rig import servers
 from tests.rig.kafka import Broker
 from tests.rig.workers import Rig, Worker
+from tests.test_wire_desk import WIRE
 from tests.texts import DATA, EN, EXAMPLE_FEED, ROOT, made_up
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
@@ -82,7 +83,7 @@ def composed_broker():
 
 
 @pytest.mark.slow
-def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
+def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(cli, tmp_path):
     def panels_without_data():
         empty = []
         for panel in DASHBOARD["panels"]:
@@ -102,7 +103,10 @@ def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
         addresses = {"BROKERS": broker.address, "STORE": redis.url, "METRICS_HOST": "127.0.0.1"}
         addresses["METRICS_PORT"] = str(worker.port)
         own = {f"STREAMDEDUP_{name}": value for name, value in addresses.items()}
-        worker.env = SERVICES["worker"]["environment"] | own
+        # The panels of pickups need a reference store, which the compose file does not have.
+        cli("scan", WIRE, "--store", tmp_path / "wire.db", "--as-reference")
+        reference = {"STREAMDEDUP_REFERENCE": str(tmp_path / "wire.db")}
+        worker.env = SERVICES["worker"]["environment"] | own | reference
         rig.enter_context(worker)
 
         path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
@@ -131,6 +135,9 @@ def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(tmp_path):
         deadline = time.monotonic() + 90
         while empty := panels_without_data():
             assert time.monotonic() < deadline, empty
+            rig.send(
+                [Article(source="Post", text=json.loads(WIRE.read_text().splitlines()[0])["text"])]
+            )
             time.sleep(1)
         assert worker.is_ready()
         assert rig.read(rig.unique, bool)

@@ -19,21 +19,21 @@ COMPACTED = {"cleanup.policy": "compact"}
 both_modes = pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
 
 
-def saved(tmp_path, *lines):
+def as_lines(tmp_path, *lines):
     (path := tmp_path / "feed.jsonl").write_text("\n".join(lines), encoding="utf-8")
     return path
 
 
 @pytest.mark.parametrize("kinds", KINDS)
 def test_forward_chooses_what_scan_lets_through(cli, tmp_path, kinds):
-    feed = saved(tmp_path, *map(json.dumps, VERSIONS + VERSIONS))
+    feed = as_lines(tmp_path, *map(json.dumps, VERSIONS + VERSIONS))
     lines = cli("scan", feed, "--unique", "--forward", kinds).stdout.splitlines()
     assert list(map(json.loads, lines)) == [VERSIONS[n] for n in KINDS[kinds]]
 
 
 def test_annotate_keeps_each_record_beside_its_event(cli, tmp_path):
     own = '{"title": "Ferries return to the northern route", "price": 1.10, "n": 1e400}'
-    feed = saved(tmp_path, own, json.dumps(VERSIONS[0] | {"streamdedup": "stale"}), own)
+    feed = as_lines(tmp_path, own, json.dumps(VERSIONS[0] | {"streamdedup": "stale"}), own)
     lines = cli("scan", feed, "--annotate").stdout.splitlines()
     assert [json.loads(line)["streamdedup"] for line in lines] == cli("scan", feed).events
     assert lines[0].startswith(own[:-1])
@@ -55,7 +55,7 @@ def test_publish_then_run_forwards_the_records_of_scan_unique(rig, cli, tmp_path
     feeds = [
         EXAMPLE_FEED,
         write_feed(tmp_path / "mixed.jsonl", mixed_feed(300)),
-        saved(tmp_path, *map(json.dumps, [*VERSIONS, own_names])),
+        as_lines(tmp_path, *map(json.dumps, [*VERSIONS, own_names])),
     ]
     forward = ("--forward", "new,extended,revision")
     expected = cli("scan", *feeds, "--unique", *forward).stdout_bytes.splitlines()
@@ -66,7 +66,7 @@ def test_publish_then_run_forwards_the_records_of_scan_unique(rig, cli, tmp_path
 
 
 def test_publish_adds_what_a_worker_could_not_find_in_a_record(rig, cli, tmp_path):
-    feed = saved(tmp_path, json.dumps({"payload": {"story": EN.body}}))
+    feed = as_lines(tmp_path, json.dumps({"payload": {"story": EN.body}}))
     kafka = ("--brokers", rig.brokers, "--input-topic", rig.input)
     cli("publish", feed, *kafka, "--field", "text=payload.story")
     [record] = rig.read(rig.input, bool)
@@ -125,7 +125,7 @@ def test_what_a_broker_finds_too_large_is_replaced_in_its_place(brokers, redis_s
 
 def test_publish_says_which_ids_are_only_positions(rig, cli, tmp_path):
     for text in (EN.body, EN.body + " More soon."):
-        feed = saved(tmp_path, json.dumps({"text": text}))
+        feed = as_lines(tmp_path, json.dumps({"text": text}))
         cli("publish", feed, "--brokers", rig.brokers, "--input-topic", rig.input)
     rig.start_worker()
     assert [(e["id"], e.get("relation")) for e in rig.events(2)] == [

@@ -1,14 +1,11 @@
 """Files and payloads as users have them give the events of a clean file."""
 
-import csv
 import gzip
-import io
 import json
 import os
 import textwrap
 import threading
 import time
-from html import escape
 
 import pytest
 from hypothesis import given
@@ -20,113 +17,10 @@ from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item, Refusal, items_in_json
 from streamdedup.text.written_dates import as_iso
+from tests.samples import RSS, SAME_AS_CLEAN, lines
 from tests.texts import EN, TEXTS
 
-DE, ZH = TEXTS["de"], TEXTS["zh"]
-ISO, RFC_822, EPOCH = "2026-03-04T10:00:00Z", "Wed, 04 Mar 2026 10:00:00 GMT", 1772618400
-CLEAN = [
-    {"id": "1", "title": DE.title, "text": DE.body, "source": "Bote", "published": ISO},
-    {
-        "id": "2",
-        "title": DE.new_title,
-        "text": DE.body + ' "Schön"; ja.',
-        "source": "Bote",
-        "published": ISO,
-    },
-]
-
-
-def lines(records=CLEAN, end="\n", **changes):
-    return "".join(json.dumps(record | changes, ensure_ascii=False) + end for record in records)
-
-
-def table(separator=",", header=None):
-    csv.writer(text := io.StringIO(), delimiter=separator).writerows(
-        [header or CLEAN[0], *map(dict.values, CLEAN)]
-    )
-    return text.getvalue()
-
-
-def renamed(names):
-    return [dict(zip(names.split(), record.values(), strict=True)) for record in CLEAN]
-
-
-def as_html(text):
-    return "".join(f"<p>{escape(paragraph)}</p>" for paragraph in text.splitlines())
-
-
-def xml_items(template):
-    return "".join(template.format(**{k: escape(v) for k, v in record.items()}) for record in CLEAN)
-
-
-NEWSAPI = [
-    record | {"source": {"id": None, "name": "Bote"}, "description": "Kurz"}
-    for record in renamed("id title content source publishedAt")
-]
-JSON_FEED = renamed("id title content_text _unused date_published")
-NINJS_3 = [
-    record
-    | {
-        "headlines": [
-            {"role": "sub", "value": "Kurz"},
-            {"role": "main", "value": record["headlines"]},
-        ],
-        "bodies": [{"value": record["bodies"]}],
-    }
-    for record in renamed("guid headlines bodies copyrightHolder versionCreated")
-]
-RSS = '<rss version="2.0"><channel><title>Bote</title>{}</channel></rss>'.format(
-    xml_items(
-        '<item><guid isPermaLink="false">{id}</guid><title>{title}</title>'
-        f"<description>{{text}}</description><pubDate>{RFC_822}</pubDate></item>"
-    )
-)
-ATOM = '<feed xmlns="http://www.w3.org/2005/Atom"><title>Bote</title>{}</feed>'.format(
-    xml_items(
-        "<entry><id>{id}</id><title>{title}</title><summary>Kurz</summary>"
-        "<content>{text}</content><updated>{published}</updated></entry>"
-    )
-)
-SAME_AS_CLEAN = {
-    "bom.jsonl": lines().encode("utf-8-sig"),
-    "crlf and blank lines.jsonl": "\r\n" + lines(end="\r\n \r\n"),
-    "cr.jsonl": lines(end="\r"),
-    "powershell.jsonl": lines().encode("utf-16"),
-    "zipped.JSONL.gz": gzip.compress(lines().encode()),
-    "lines under another name.json": lines(),
-    "no suffix": lines(),
-    "numeric ids.jsonl": lines([record | {"id": int(record["id"])} for record in CLEAN]),
-    "nulls.jsonl": lines(html=None, url=None, lang=None),
-    "rfc 822.jsonl": lines(published=RFC_822),
-    "epoch.jsonl": lines(published=EPOCH),
-    "epoch ms.jsonl": lines(published=str(EPOCH * 1000)),
-    "html in text.jsonl": lines([record | {"text": as_html(record["text"])} for record in CLEAN]),
-    "array.json": json.dumps(CLEAN, indent=2),
-    "newsapi.json": json.dumps({"status": "ok", "articles": NEWSAPI}),
-    "news-please.jsonl": lines(renamed("id title maintext source_domain date_publish")),
-    "json feed.json": json.dumps({"title": "Bote", "items": JSON_FEED}, indent=1),
-    "ninjs 1.jsonl": lines(renamed("guid headline body_text copyrightholder versioncreated")),
-    "ninjs 3.jsonl": lines(NINJS_3),
-    "plain.csv": table(),
-    "names.csv": table(header=["GUID", " Headline", "Body", "Source Name", "Pub Date"]),
-    "excel.csv": ("Export;;;;\r\n;;;;\r\n" + table(";") + ";;;;\r\n").encode("cp1252"),
-    "unicode.tsv": table("\t").encode("utf-16"),
-    "table.csv.gz": gzip.compress(table().encode("utf-8-sig")),
-    "feed.rss": RSS,
-    "latin.xml": ('<?xml version="1.0" encoding="iso-8859-1"?>' + RSS).encode("latin-1"),
-    "atom": ATOM,
-}
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (path := tmp_path / name).write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
-        return path
-
-    return save
+ZH = TEXTS["zh"]
 
 
 @pytest.mark.parametrize("name", SAME_AS_CLEAN)
@@ -176,6 +70,16 @@ def test_a_file_gives_the_events_of_a_clean_one(cli, saved, name):
         ("a.rss", RSS[:-40], "broken or cut short", 1),
         ("a.xml", "<stock><part/></stock>", "not an RSS or Atom feed", 0),
         ("a.xlsx", b"PK\3\4", "save it as CSV", 0),
+        ("a.pdf", b"%PDF-1.7", "this is a PDF", 0),
+        ("a.avro", b"Obj\1\4", "this is Avro", 0),
+        ("a.parquet", SAME_AS_CLEAN["table.parquet"][:-9], "cannot read the Parquet file", 0),
+        ("a.jsonl.xz", SAME_AS_CLEAN["zipped.rss.xz"][:99], "a.jsonl.xz: ", 0),
+        (
+            "a.json",
+            f'{{"top": [{lines(end=",")[:-1]}], "new": [{lines(end=",")[:-1]}]}}',
+            "top and new: name one with --items",
+            0,
+        ),
         ("a.png", b"nothing", "not a PNG, JPEG or TIFF image", 0),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
@@ -269,6 +173,10 @@ def test_scans_match_their_text_and_blank_ones_nothing(cli, saved, tmp_path):
         ("2026/03/04 10:00", "2026-03-04T10:00:00"),
         ("25.03.2026", "2026-03-25"),
         ("04/03/2026", "04/03/2026"),
+        ("Wed, 04 Mar 2026 10:00:00 GMT+8", "2026-03-04T10:00:00+08:00"),
+        ("Mi, 04 Mär 2026 10:00:00 MEZ", "2026-03-04T10:00:00+01:00"),
+        ("4 Mar 2026 10:00 JST", "2026-03-04T10:00:00+09:00"),
+        ("202610050857", "2026-10-05T08:57:00"),
         ("March", "March"),
         ("yesterday", "yesterday"),
     ],

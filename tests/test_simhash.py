@@ -54,8 +54,8 @@ def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers)
         index = Index(store, [], Times(0, 0, 0))
     for record_id, simhash in stored.items():
         article = replace(ARTICLE, simhash=simhash)
-        index.add(Record(article, record_id), keys_of(article, Anchors([], [])))
-    found = index.hits(keys_of(replace(ARTICLE, simhash=query), Anchors([], []))).near
+        index.add(Record(article, record_id), keys_of(article, Anchors([], [], [])), [])
+    found = index.hits(keys_of(replace(ARTICLE, simhash=query), Anchors([], [], []))).near
     assert set(found) == {
         record_id for record_id, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
     }

@@ -1,10 +1,9 @@
 """What a release stored must open in every later one.
 
-data/format-1.json holds both kinds of store as format 1 wrote them. It is never written again: if
-these tests fail, fingerprints or layout changed, which takes a new version and a migration.
+The files data/format-N*.json are never written again. If these tests fail, fingerprints or the
+layout have changed, which takes a new version: see docs/development.md.
 """
 
-import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -12,47 +11,132 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine.engine import Engine
-from tests.texts import DATA, TEXTS
+from streamdedup.engine.copying import copy_store
+from streamdedup.engine.recipes import upgrade_store
+from streamdedup.fingerprint import sketch
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.recipe import recipe_for, recipe_of_format_1
+from streamdedup.index import corrections, outbox
+from streamdedup.store.header import FORMAT_VERSION
+from tests import frozen
+from tests.frozen import ARTICLES, SCRIPTS, engine_on, golden, outcomes, restored
+from tests.texts import TEXTS, made_up
 
-ARTICLES = [
-    Article(id=f"{lang}{n}", source="wire", title=t.title, text=" ".join(t.story[: 2 - n]))
-    for lang, t in TEXTS.items()
-    for n in (0, 1)
-]
+FROZEN = {n: frozen.load(f"format-{n}-scripts") for n in range(1, FORMAT_VERSION + 1)}
+every_format = pytest.mark.parametrize("version", FROZEN)
+NEW_RULES = Settings(rules={"en": {"stop_words": ["cooks", "town", "contest"]}}, capacity=2000)
+STEPS = {
+    "as it is": [],
+    "upgraded": ["upgrade"],
+    "copied": ["copy"],
+    "both": ["copy", "upgrade", "copy"],
+}
 
 
-def engine_on(store):
-    return closing(Engine(Settings(store=store, namespace="released"), clock=lambda: 1_800_000_000))
+@pytest.fixture(params=["sqlite", "redis"])
+def empty(request, tmp_path, redis_server):
+    return tmp_path / "old.db" if request.param == "sqlite" else redis_server
 
 
-def outcomes(engine, articles):
-    return engine.process(engine.fingerprinter.prepare_all(articles))
+def partial_copies(article):
+    """With no headline, label or whole text in common, only the stored anchors can find these."""
+    lines = article.text.splitlines()[-4:]
+    texts = (lines[:2], lines[:3], [lines[0], lines[1][:-9], *lines[2:]])
+    return [Article(id=f"{article.id}/{n}", text="\n".join(text)) for n, text in enumerate(texts)]
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "redis"])
-def test_format_1_opens_whole(kind, tmp_path, redis_server):
-    stored = json.loads((DATA / "format-1.json").read_text(encoding="utf-8"))
-    if kind == "sqlite":
-        with closing(sqlite3.connect(store := tmp_path / "old.db")) as database:
-            database.executescript("\n".join(stored["sqlite"]))
-    else:
-        store = redis_server.url
-        for key, written in stored["redis"].items():
-            command, *values = written.split()
-            redis_server.client.execute_command(command, key, *map(bytes.fromhex, values))
-    with engine_on(store) as engine:
+def links_kept(engine, version):
+    stories = {event["id"]: event["story_id"] for event in FROZEN[version]["events"]}
+    copies = [(a.id, copy) for a in SCRIPTS for copy in partial_copies(a)]
+    events = (engine.check(engine.fingerprinter.prepare_all([copy]))[0].event for _, copy in copies)
+    return sum(
+        e.story_id == stories[name] for e, (name, _) in zip(events, copies, strict=True)
+    ) / len(copies)
+
+
+@every_format
+@pytest.mark.parametrize("article", SCRIPTS, ids=lambda article: article.id)
+def test_fingerprints_and_keys_are_as_released(version, article):
+    current = recipe_for(Settings())
+    recipe = recipe_of_format_1(current.own) if version == 1 else current
+    ours = golden(Fingerprinter(recipe).prepare_all([article])[0])
+    released = dict(FROZEN[version]["golden"][article.id])
+    assert set(released.pop("keys").split()) <= set(ours.pop("keys").split())
+    assert ours == released
+
+
+@every_format
+@pytest.mark.parametrize("steps", STEPS.values(), ids=STEPS)
+def test_a_released_store_keeps_its_events_and_its_links(
+    version, steps, empty, tmp_path, redis_server
+):
+    settings = restored(FROZEN[version], empty)
+    for number, step in enumerate(steps):
+        with engine_on(settings) as engine:
+            if step == "upgrade":
+                assert upgrade_store(engine.store, NEW_RULES, ["rules"])
+            else:
+                other = (
+                    redis_server.url if settings.store != redis_server.url else tmp_path / "new.db"
+                )
+                settings = Settings(store=other, namespace=f"{settings.namespace}{number}")
+                assert copy_store(engine.store, settings, print) >= len(ARTICLES)
+    with engine_on(settings) as engine:
+        assert links_kept(engine, version) == 1
         again = outcomes(engine, ARTICLES)
+    assert all(outcome.redelivery for outcome in again)
+    assert [outcome.event.to_dict() for outcome in again] == FROZEN[version]["events"]
+
+
+@every_format
+def test_a_changed_hash_constant_would_be_noticed(version, tmp_path, monkeypatch):
+    monkeypatch.setattr(sketch, "SHINGLE_MULTIPLIER", sketch.SHINGLE_MULTIPLIER + 2)
+    monkeypatch.setattr(sketch, "_falling_powers", sketch._falling_powers.__wrapped__)
+    with engine_on(restored(FROZEN[version], tmp_path / "old.db")) as engine:
+        assert links_kept(engine, version) < 0.5
+
+
+def test_format_1_opens_whole(empty):
+    stored = frozen.load("format-1")
+    articles = [
+        Article(id=f"{lang}{n}", source="wire", title=t.title, text=" ".join(t.story[: 2 - n]))
+        for lang, t in TEXTS.items()
+        for n in (0, 1)
+    ]
+    with engine_on(restored(stored, empty, "released")) as engine:
+        again = outcomes(engine, articles)
         assert all(outcome.redelivery for outcome in again)
-        assert [json.loads(outcome.event.to_json()) for outcome in again] == stored["events"]
-        retitled = [replace(a, id="new", title=None) for a in ARTICLES[::2]]
+        assert [outcome.event.to_dict() for outcome in again] == stored["events"]
+        retitled = [replace(a, id="new", title=None) for a in articles[::2]]
         for outcome, event in zip(outcomes(engine, retitled), stored["events"][::2], strict=True):
             assert (outcome.event.story_id, outcome.event.hamming) == (event["story_id"], 0)
 
 
+def test_format_1_stays_format_1_until_it_is_upgraded(empty):
+    with engine_on(restored(FROZEN[1], empty)) as engine:
+        before = engine.store.header.to_json()
+        outcomes(engine, [made_up(1), made_up(1, 1), Article(id="1-0", status="canceled")])
+        corrections.forget(engine.store, ["reprint"])
+        with pytest.raises(SettingsError, match="run `streamdedup upgrade`"):
+            corrections.split(engine.store, "1-1")
+        assert (engine.store.header.to_json(), outbox.waiting(engine.store)) == (before, {})
+        upgrade_store(engine.store, Settings(), [])
+        assert corrections.merge(engine.store, ["latin", "greek"])
+
+
+def test_format_2_keeps_its_corrections(empty):
+    with engine_on(restored(FROZEN[2], empty)) as engine:
+        assert len(outbox.waiting(engine.store)) == 4
+        event = {o.event.id: o.event for o in outcomes(engine, frozen.CORRECTED)}
+        late = outcomes(engine, [made_up("b", 2), replace(made_up("killed"), title="Once more")])
+    assert event["split-0"].story_id != event["split-1"].story_id
+    assert late[0].event.story_id == event["a-0"].story_id
+    assert (event["blocked-1"].reason, late[1].event.reason) == ("blocked", "withdrawn")
+
+
 def test_a_later_format_is_refused(redis_server):
-    redis_server.client.hset("later:{3}:state", "header", '{"format_version": 2}')
-    with pytest.raises(SettingsError, match="format version 2"):
+    redis_server.client.hset("later:{3}:state", "header", '{"format_version": 99}')
+    with pytest.raises(SettingsError, match="format version 99"):
         Detector(Settings(store=redis_server.url, namespace="later"))
 
 

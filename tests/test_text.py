@@ -53,6 +53,13 @@ def test_tokens_are_spelled_together_as_they_are_alone(text):
     assert DEFAULT.lexicon.word_for_each(tokens) == list(map(DEFAULT.lexicon.word, tokens))
 
 
+@given(st.lists(st.text("abAé1.新ก ", max_size=30) | st.text(), min_size=1, max_size=3))
+def test_cached_tokens_have_the_hashes_and_codes_of_tokens_spelled_one_by_one(texts):
+    tokens, codes, hashes = DEFAULT.coder.encode(*texts)
+    plain = [DEFAULT.coder._describe([token]) for token in tokens.strings()]
+    assert [*zip(hashes.values, codes.values, strict=True)] == [(h[0], c[0]) for h, c in plain]
+
+
 @pytest.mark.parametrize(
     "boilerplate",
     [
@@ -71,6 +78,29 @@ def test_shipped_rules_drop_boilerplate(boilerplate):
 def test_rules_leave_sentences_that_only_look_like_boilerplate():
     assert words("By Monday the bridge was open")[0] == "by"
     assert "".join(words(TEXTS["zh"].story[0] + "但是免责声明无效")).endswith("无效")
+
+
+def test_a_marker_cuts_where_it_first_starts_a_sentence():
+    own = Fingerprinter(recipe_for(Settings(rules={"en": {"cut_after": ["About us"]}})))
+    kept = f"{EN.story[0]} Its About us page was down."
+    assert words(f"{kept} About us: who we are", own) == words(kept)
+
+
+@pytest.mark.parametrize(
+    ("others", "is_decimal"),
+    [
+        ("3.5", True),
+        ("0.25 and 12", True),
+        ("12", False),
+        ("3,5", False),
+        ("1.250.000 and 3.5", False),
+        ("3.5.2026", False),
+    ],
+)
+def test_other_figures_tell_a_decimal_point_from_one_that_groups(others, is_decimal):
+    texts = (f"Bonds yield {figure} against {others} before" for figure in ("8.125", "8125"))
+    a, b = DEFAULT.prepare_all(Article(text=text) for text in texts)
+    assert (a.fingerprint.text_hash != b.fingerprint.text_hash) == is_decimal
 
 
 def test_users_extend_the_rules():

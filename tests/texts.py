@@ -53,3 +53,7 @@ def write_feed(path, articles):
     with path.open("w", encoding="utf-8") as file:
         file.writelines(lines)
     return path
+
+
+def flags_of(settings):
+    return "--store", settings.store, "--namespace", settings.namespace

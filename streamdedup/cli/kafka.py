@@ -54,11 +54,8 @@ def run(**options: Any) -> None:
     from streamdedup.worker.sender import Sender
     from streamdedup.worker.transactions import TransactionalSender
 
-    settings, mapper, kafka = (
-        shared.settings_from(options),
-        shared.mapper_from(options),
-        _kafka(options),
-    )
+    settings, mapper = shared.settings_from(options), shared.mapper_from(options)
+    kafka = _kafka(options)
     topics = Topics(
         options["input_topic"],
         options["output_topic"],

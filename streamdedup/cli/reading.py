@@ -58,9 +58,8 @@ class Reading:
 
     def exit(self) -> NoReturn:
         if self._skipped:
-            tell(
-                f"skipped {len(self._skipped):,} files of unknown kinds, such as {min(self._skipped)}"
-            )
+            count, example = len(self._skipped), min(self._skipped)
+            tell(f"skipped {count:,} files of unknown kinds, such as {example}")
         sys.exit(1 if self.refused and not self._every else 0)
 
 

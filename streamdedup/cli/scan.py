@@ -43,12 +43,9 @@ _ROWS_PER_TABLE = 5000
 @shared.input_options
 @shared.detector_options
 def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any) -> None:
-    """Judge the articles in files, folders, feeds at URLs or - (stdin), and print an event for each."""
-    settings, reading, started = (
-        shared.settings_from(options),
-        Reading(paths, options),
-        time.monotonic(),
-    )
+    """Print an event for each article in files, folders, feeds at URLs or - (stdin)."""
+    settings, reading = shared.settings_from(options), Reading(paths, options)
+    started = time.monotonic()
     if report and options["every"]:
         raise SettingsError("--report is written when a scan ends, and one with --every does not")
     counts: Counter[str] = Counter()
@@ -104,11 +101,11 @@ class _Output:
                 self._unconfirmed.add(outcome.record_id, b"")
         if self._unique and not (is_new_here and is_forwarded(outcome, self._forward)):
             return
-        line = b"" if self._as_table else _line(item, outcome.event, self._unique, self._annotate)
+        line = b""
         if self._as_table:
             self._events.append(outcome.event)
         else:
-            self._lines.append(line)
+            self._lines.append(line := _line(item, outcome.event, self._unique, self._annotate))
         if self.ticket:
             self._unconfirmed.add(outcome.record_id, line)
 

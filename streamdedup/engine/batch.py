@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
     record_id: RecordId
     redelivery: bool = False
     match: Match | None = None
-    caps: tuple[str, ...] = ()  # the limits that bit
+    caps: tuple[str, ...] = ()  # the caps that had an effect
     same_ticket: bool = False  # a redelivery that repeats the very first delivery
     notice: Notice | None = None  # of a kill
 

@@ -148,7 +148,9 @@ class Engine:
             raise SettingsError("a reference store never expires: leave out the window")
         if seconds < header.window_seconds:
             before = "forever" if header.is_forever else timedelta(seconds=header.window_seconds)
-            message = "the store's window shrinks from %s to %s, for all its users: older articles will go"
+            message = (
+                "the store's window shrinks from %s to %s for all its users: older articles go"
+            )
             log.warning(message, before, self.settings.window)
 
         def decide(times: Times) -> tuple[Changes, None]:

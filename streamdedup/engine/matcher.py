@@ -13,7 +13,7 @@ from streamdedup.settings import Settings
 
 
 class Matcher:
-    """For one batch. If that is decided again, only the articles with other candidates cost much."""
+    """For one batch. If that is decided again, only articles with new candidates are verified."""
 
     def __init__(self, settings: Settings, model: Model) -> None:
         self._settings = settings

@@ -52,7 +52,7 @@ def blocked_event(article: Fingerprint) -> Event:
 
 
 def _as_no_news(event: Event) -> Event:
-    """As a version of itself, so that a consumer which knows no `reason` still shows no new story."""
+    """As a version of itself, so that even a consumer that ignores `reason` shows no new story."""
     return replace(
         event,
         type="duplicate-of",

@@ -124,7 +124,7 @@ class Draft:
 def _core_of(
     title: Part, tokens: int, section: int, label: int, ending: int
 ) -> HeadlineCore | None:
-    """Past the title's own `tokens` may stand a body that is next to nothing, such as "Comments"."""
+    """After the title's own `tokens` may stand a body as slight as "Comments"."""
     start, end = section + label, tokens - ending
     if start >= end or end - start == len(title.hashes):
         return None

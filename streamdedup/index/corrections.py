@@ -132,7 +132,7 @@ def _pinned(record: Record) -> Record:
 
 
 def _block_keys(name: str, source: str | None, versions: list[Record]) -> set[int]:
-    """An article that is not stored, or no longer, can be blocked by its address, or source and id."""
+    """An article that is not stored can be blocked by its address, or by its source and id."""
     keys = {key for version in versions for key in block_keys(version.article)}
     if address_of(name).page:
         keys.add(name_key(name))

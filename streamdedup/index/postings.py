@@ -36,15 +36,11 @@ _marks_in = struct.Struct("6x6s").iter_unpack
 class Hits(NamedTuple):
     """What an article's keys lead to."""
 
-    delivered: list[
-        RecordId
-    ]  # may be this very article: the postings' record_ids, and their stories' heads
+    delivered: list[RecordId]  # may be this very article; with the heads of their stories
     near: list[RecordId]  # simhash within MAX_DISTANCE
     exact: list[RecordId]
     named: list[RecordId]
-    anchored: dict[
-        RecordId, list[RecordId]
-    ]  # by story: its articles, one entry for each shared anchor
+    anchored: dict[RecordId, list[RecordId]]  # by story: an article for each shared anchor
     promising: dict[RecordId, int]  # the stories worth verifying, with their uncrowded anchors
     is_form: bool  # many of its anchors are crowded
 
@@ -108,7 +104,7 @@ class Index:
         return [found for key in keys if key in lists for found, _ in postings_in(lists[key])]
 
     def add(self, record: Record, keys: Keys, heads: Iterable[Record]) -> set[str]:
-        """File an article, and name the caps that bit. `heads` are the stories that it is part of."""
+        """File an article, and name the caps that had an effect. `heads` are of its story."""
         story, posting, caps = record.story, record.last_seen + record.story, set()
         for key, rest in keys.tables:
             if self._post(key, record.last_seen + rest, self._per_table_bucket):

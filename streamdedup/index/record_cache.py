@@ -14,7 +14,7 @@ class RecordCache:
         self._asked: set[RecordId] = set()
 
     def load(self, record_ids: Iterable[RecordId]) -> list[Record]:
-        """Reads these records and their stories' heads: in two round trips, merged stories aside."""
+        """Reads these records and their stories' heads: two round trips, more after a merge."""
         wanted = list(record_ids)
         fetched: dict[RecordId, Record] = {}
         missing = set(wanted)

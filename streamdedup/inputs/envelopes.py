@@ -10,28 +10,10 @@ from streamdedup.inputs.fields import Mapper, Values, columns, has_text
 from streamdedup.inputs.values import follow, plain_name
 
 # An article may list others, under names such as `related`. These names list a document's own.
-_NAMES_OF_LISTS = frozenset(
-    [
-        "items",
-        "item",
-        "articles",
-        "entries",
-        "results",
-        "hits",
-        "docs",
-        "documents",
-        "posts",
-        "stories",
-        "news",
-        "data",
-        "records",
-        "rows",
-        "value",
-        "edges",
-        "children",
-        "list",
-    ]
-)
+_NAMES_OF_LISTS = {
+    *("items", "item", "articles", "entries", "results", "hits", "docs", "documents", "posts"),
+    *("stories", "news", "data", "records", "rows", "value", "edges", "children", "list"),
+}
 _DEPTH = 4
 _RECORDS_LOOKED_AT = 5
 _NAMES_LOOKED_AT = 200
@@ -107,13 +89,9 @@ def _lists_in(
 def _as_list(value: object, is_named: bool = False) -> list[object] | None:
     """An object whose keys are numbers is a list too, as is one that the user says is."""
     if isinstance(value, dict) and value and (is_named or all(map(str.isdigit, value))):
-        return (
-            list(value.values())
-            if all(isinstance(v, dict) for v in value.values())
-            else [value]
-            if is_named
-            else None
-        )
+        if all(isinstance(inner, dict) for inner in value.values()):
+            return list(value.values())
+        return [value] if is_named else None
     return value if isinstance(value, list) else None
 
 

@@ -29,7 +29,7 @@ _BY_MAGIC: dict[bytes, Format] = {b"WARC/": "warc", b"PAR1": "parquet"}
 _UNSUPPORTED = {
     re.compile(magic, re.S): name
     for magic, name in {
-        rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an office file or zip: unpack it, or save it as CSV or text",
+        rb"PK\x03\x04|\xd0\xcf\x11\xe0": "an office file or zip: unpack it, or save it as CSV",
         rb"%PDF": "a PDF: save it as text",
         rb".{257}ustar[\0 ]": "a tar archive: unpack it, and give the folder",
         rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive: unpack it, and give the folder",
@@ -43,17 +43,8 @@ _ROOT = re.compile(
     r"(?:\s*+(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>))*+\s*<(?:[\w.-]+:)?([\w.-]+)",
     re.S | re.I,
 )
-_XML_ROOTS = (
-    "rss",
-    "feed",
-    "rdf",
-    "entry",
-    "newsmessage",
-    "newsitem",
-    "packageitem",
-    "newsml",
-    "nitf",
-)
+_FEED_ROOTS = ("rss", "feed", "rdf", "entry")
+_XML_ROOTS = (*_FEED_ROOTS, "newsmessage", "newsitem", "packageitem", "newsml", "nitf")
 
 
 def format_by_name(name: str) -> Format | None:

@@ -9,10 +9,11 @@ from typing import Any
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 
-# Where an object keeps its text: NewsAPI's source, a ninjs body, WordPress's content, MongoDB's types.
+# Where an object keeps its text, as a ninjs body, WordPress's content and MongoDB's types do.
 _INNER_NAMES = (
-    "value", "text", "name", "rendered", "title", "main", "content", "href", "#text", "$t", "$oid", "$date", "$numberLong",
-)  # fmt: skip
+    *("value", "text", "name", "rendered", "title", "main", "content", "href"),
+    *("#text", "$t", "$oid", "$date", "$numberLong"),
+)
 _SEPARATORS = re.compile(r"[\s_-]+")
 _UNSEEN = re.compile(
     r"<(figure|figcaption|script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>|\s+", re.S | re.I
@@ -28,12 +29,8 @@ def as_text(value: object, joins_parts: bool) -> str | None:
     """Of a list, it gives all parts together or else the first."""
     if isinstance(value, str):
         return value
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return (
-            None
-            if isinstance(value, float) and not math.isfinite(value)
-            else str(value).removesuffix(".0")
-        )
+    if type(value) is int or (isinstance(value, float) and math.isfinite(value)):
+        return str(value).removesuffix(".0")
     if isinstance(value, dict):
         inner = (as_text(value[name], joins_parts) for name in _INNER_NAMES if name in value)
         return next(filter(None, inner), None)

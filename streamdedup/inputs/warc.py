@@ -15,7 +15,7 @@ _KINDS = WarcRecordType.response | WarcRecordType.conversion
 
 
 def warc_records(stream: Stream) -> Iterator[dict[str, object] | InvalidArticleError]:
-    """Its pages, or the text extracted from them. Redirects, errors and pictures are passed over."""
+    """Its pages, or their extracted text. Redirects, errors and pictures are passed over."""
     try:
         for record in ArchiveIterator(stream, _KINDS, auto_decode="all", stream_detect=False):
             if not record.is_http or _is_page(record):

@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
 
 
 class Match(NamedTuple):
-    """The closest article. With an story_text the story is joined; without, it was a near miss."""
+    """The closest article. With `story_text` its story is joined; without, it was a near miss."""
 
     article: Fingerprint
     verdict: Verdict

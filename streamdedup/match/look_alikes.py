@@ -6,7 +6,7 @@ A fitted score that is right 99 times in 100 would still merge dozens of them ev
 from rapidfuzz.distance import Postfix, Prefix
 
 from streamdedup.match.pair import Bodies, Context, Pair
-from streamdedup.match.terms import share_found, terms_of
+from streamdedup.match.terms import Headline, share_found, terms_of
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
 
@@ -38,19 +38,27 @@ def is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
 
 
 def is_notice_about_another(pair: Pair) -> bool:
-    """One text, or none, under short headlines that differ in a name which only they have."""
-    new, old = pair.new, pair.old
-    if pair.headlines is None or pair.is_at_one_address or new.sketch.body != old.sketch.body:
+    """One short text whose headlines or, without headlines, first words name other subjects."""
+    if pair.is_at_one_address or pair.has_typo_in_headline:
         return False
-    ours, theirs = pair.headlines
+    if pair.headlines:
+        is_one_text = pair.new.sketch.body == pair.old.sketch.body
+        return is_one_text and _name_other_subjects(pair.new, pair.old, *pair.headlines)
+    bodies = pair.bodies
+    if bodies is None or bodies.longer.words > _BLURB_WORDS or bodies.changes["misprint"]:
+        return False
+    return bodies.opening_found <= 0.5
+
+
+def _name_other_subjects(new: Unpacked, old: Unpacked, ours: Headline, theirs: Headline) -> bool:
+    """Whether short headlines differ in a name that the text does not have."""
     if ours.text == theirs.text:  # among thousands of companies, two names will have one code
-        names_differ = new.core_hash != old.core_hash and bool(new.article.core) == bool(
-            old.article.core
-        )
+        are_dressed_alike = bool(new.article.core) == bool(old.article.core)
+        names_differ = are_dressed_alike and new.core_hash != old.core_hash
         return names_differ and len(ours.terms) * ours.words_per_term <= _FRAME_WORDS + 1
     start = Prefix.similarity(ours.text, theirs.text)
     end = Postfix.similarity(ours.text[start:], theirs.text[start:])
-    names = [set(terms_of(h.text[start : len(h.text) - end])) for h in pair.headlines]
+    names = [set(terms_of(h.text[start : len(h.text) - end])) for h in (ours, theirs)]
     if (
         not all(names)
         or names[0] & names[1]
@@ -59,9 +67,7 @@ def is_notice_about_another(pair: Pair) -> bool:
         return False
     frame = ours.terms - names[0]
     if not frame:  # all of it differs, so the first words must tell
-        is_named = any(
-            share_found(headline.subject(), new.sketch.body) for headline in pair.headlines
-        )
+        is_named = any(share_found(h.subject(), new.sketch.body) for h in (ours, theirs))
         return 0 < new.sketch.words <= _BLURB_WORDS / 2 and not is_named
     is_in_small_letters = ours.has_lower_case and not names[0] & ours.capitalised()
     is_reworded = is_in_small_letters and start > 0 and share_found(frame, new.sketch.body) > 0.5

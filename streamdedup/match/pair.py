@@ -4,12 +4,17 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
+from streamdedup.fingerprint.codes import any_spelled_alike
 from streamdedup.fingerprint.parameters import FIGURES
+from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import Overlap, align, share_of
 from streamdedup.match.boilerplate import boilerplate_in
-from streamdedup.match.terms import Headline
+from streamdedup.match.terms import Headline, share_found, terms_of
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
+
+_OPENING_WORDS = 8
+_FEWEST_TERMS_AROUND_A_TYPO = 5
 
 
 class Context(NamedTuple):
@@ -36,6 +41,9 @@ class Bodies:
         self.changes = Counter(substitution.kind for substitution in substitutions)
         self.opens_on_another_name = any(
             s.kind == "name" and s.in_a.start == 0 for s in substitutions[:1]
+        )
+        self.opening_found = max(
+            _opening_found(overlap.a, overlap.b), _opening_found(overlap.b, overlap.a)
         )
         self.conflicting_figures = sum(substitution.figures for substitution in substitutions)
         figures = set(self.shorter.codes[self.shorter.codes < FIGURES.stop].tolist())
@@ -71,6 +79,23 @@ class Pair:
         return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
     @cached_property
+    def has_typo_in_headline(self) -> bool:
+        """One word of a long headline differs, is no name, and is spelled nearly alike."""
+        if self.headlines is None or len(self.headlines[0].terms) < _FEWEST_TERMS_AROUND_A_TYPO:
+            return False
+        new, old = self.headlines
+        only_new, only_old = new.terms - old.terms, old.terms - new.terms
+        if not len(only_new) == len(only_old) == 1:
+            return False
+        if only_new & new.capitalised() or only_old & old.capitalised():
+            return False
+        return any_spelled_alike([ord(min(only_new)[0])], [ord(min(only_old)[0])])
+
+    @cached_property
     def is_at_one_address(self) -> bool:
         is_own = not self.context.is_address_shared
         return is_own and address_of(self.new.article.url).is_of(self.old.article.url)
+
+
+def _opening_found(own: Sketch, other: Sketch) -> float:
+    return share_found(set(terms_of(own.body[: own.tokens_in(_OPENING_WORDS)])), other.body)

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from streamdedup.fingerprint.codes import any_spelled_alike
 from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import Mask, Sketch, as_string
 from streamdedup.match.alignment import share_of
@@ -16,7 +15,6 @@ from streamdedup.text.addresses import address_of
 Signals = dict[str, float]
 
 _LEAD_WORDS = 50
-_OPENING_WORDS = 8
 _PASSAGE_WORDS = 12
 
 
@@ -55,7 +53,6 @@ def _of_bodies(bodies: Bodies) -> Signals:
     own = ~bodies.boilerplate
     own_tokens, lead = int(np.count_nonzero(own)), shorter.tokens_in(_LEAD_WORDS)
     leads = share_of(bodies.shared_shorter[:lead]), share_of(bodies.shared_longer[:lead])
-    openings = _opening_found(shorter, longer), _opening_found(longer, shorter)
     per_ten_words = 10 / (shorter.words + 20)
     # Where many words are misprinted, so are figures.
     trust = 1 - changes["misprint"] / (changes.total() + 1)
@@ -78,7 +75,7 @@ def _of_bodies(bodies: Bodies) -> Signals:
         "misprints": changes["misprint"] * per_ten_words,
         "lead": max(leads),
         "both_leads": min(leads),
-        "opening": max(openings),
+        "opening": bodies.opening_found,
         "figure_conflicts": bodies.conflicting_figures * per_ten_words * trust,
         "name_conflicts": changes["name"] * per_ten_words * trust,
         "changed_facts": (changes["figure"] + changes["name"]) / (changes.total() + 2),
@@ -101,13 +98,8 @@ def _own_start(shared: Mask, text: Sketch) -> float:
     return (at if at >= 0 else len(text)) * text.script.words_per_token
 
 
-def _opening_found(own: Sketch, other: Sketch) -> float:
-    return share_found(set(terms_of(own.body[: own.tokens_in(_OPENING_WORDS)])), other.body)
-
-
 def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
-    only_new, only_old = new.terms - old.terms, old.terms - new.terms
-    typo = _is_typo(only_new, only_old, new, old)
+    typo = pair.has_typo_in_headline
     shared = len(new.terms & old.terms) + typo
     # For each article: the terms of its headline that the other lacks altogether.
     sides = [
@@ -132,15 +124,6 @@ def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
             for own, side, absent in sides
         ),
     }
-
-
-def _is_typo(only_new: set[str], only_old: set[str], new: Headline, old: Headline) -> bool:
-    """One word of a long headline differs, is no name, and is spelled nearly alike."""
-    if not (len(only_new) == len(only_old) == 1 and len(new.terms) >= 5):
-        return False
-    if only_new & new.capitalised() or only_old & old.capitalised():
-        return False
-    return any_spelled_alike(*([ord(term[0]) for term in only] for only in (only_new, only_old)))
 
 
 def _of_aboutness(pair: Pair, bodies: Bodies, headlines: tuple[Headline, Headline]) -> Signals:

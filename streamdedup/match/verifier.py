@@ -43,9 +43,7 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
         return Verdict(0.0, "they share too little text")
     signals = signals_of(pair)
     if is_notice_about_another(pair):
-        return Verdict(
-            0.0, "one notice, under headlines that name different subjects", pair, signals
-        )
+        return Verdict(0.0, "one notice, about different subjects", pair, signals)
     if pair.bodies and not pair.is_at_one_address and is_refilled_form(pair.bodies):
         return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)

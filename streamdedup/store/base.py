@@ -17,7 +17,7 @@ T = TypeVar("T")
 # A record's name: its time of arrival in ticks, made unique, as six big-endian bytes.
 RecordId = bytes
 RECORD_ID_BYTES = 6
-# Under a 48-bit key lies a list of postings, oldest first. Each starts with a record_id.
+# Under a 48-bit key lies a list of postings, oldest first. Each starts with a record id.
 POSTING_BYTES = 12
 # As a limit for `Store.copies`.
 ALL_COPIES = 2**31
@@ -26,7 +26,7 @@ ALL_COPIES = 2**31
 class Changes(msgspec.Struct, array_like=True):
     """What one batch writes. Empty bytes delete."""
 
-    tick: int  # later than `Times.last`, and no earlier than any new record_id
+    tick: int  # later than `Times.last`, and no earlier than any new record id
     postings: dict[int, bytes] = {}
     records: dict[RecordId, bytes] = {}
     renewed: set[RecordId] = set()  # records that are to live for another window
@@ -68,7 +68,7 @@ class Store(Protocol):
         """Those of the keys that have postings, in one round trip."""
 
     def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
-        """Those of the record_ids that have a record, in one round trip."""
+        """Those of the record ids that have a record, in one round trip."""
 
     def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
         """The articles that joined a story, oldest first."""

@@ -188,7 +188,7 @@ class SqliteStore:
                 " this clock, so its articles have expired. If the clock is wrong, they come back"
                 " once it is set right",
             )
-        # In time the clock reaches what a wrong one wrote, and must not reuse its record_ids.
+        # In time the clock reaches what a wrong one wrote, and must not reuse its record ids.
         taken = self._value("SELECT max(ref) FROM {records} WHERE ref <= ?", now + TOLERANCE_TICKS)
         trusted = self._value("SELECT max(written) FROM {records} WHERE written <= ?", now - trial)
         return Times(now, max(last, taken), trusted)

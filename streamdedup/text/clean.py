@@ -31,10 +31,8 @@ def plain_text(article: Article) -> Text:
 def read_article(article: Article) -> tuple[Text, PageLabels]:
     """Its plain text and, if it is a whole page, what that says of itself."""
     try:
-        title, page = (
-            _without_markup(article.title or ""),
-            Page(_without_markup(article.text or "")),
-        )
+        title = _without_markup(article.title or "")
+        page = Page(_without_markup(article.text or ""))
         if not page.text and article.html:
             page = read_html(article.html)
     except (ValueError, RuntimeError) as error:  # a parser's failure must cost only its article

@@ -37,7 +37,7 @@ class OutletRow(NamedTuple):
 
 
 class WireDesk:
-    """With `fills`, dispatches are added to the reference store, which is temporary if none is named."""
+    """With `fills`, dispatches are added to the reference store: a temporary one, unless named."""
 
     def __init__(self, settings: Settings, fills: bool) -> None:
         self._engine = None
@@ -51,7 +51,7 @@ class WireDesk:
         self._withdrawals: list[Notice] = []
 
     def add_dispatches(self, dispatches: list[Prepared]) -> None:
-        """Oldest first, so that their order in the file decides nothing, and a first version leads."""
+        """Oldest first, so that their order in the file decides nothing."""
         if self._engine:
             outcomes = self._engine.process_all(sorted(dispatches, key=_age))
             self._withdrawals += [o.notice for o in outcomes if o.notice and not o.redelivery]

@@ -16,7 +16,7 @@ from streamdedup.worker.sender import Sender
 
 @dataclass
 class Relay:
-    """A notice leaves the store only once it is published, so a crash can repeat it but not lose it."""
+    """A notice leaves the store once it is published: a crash can repeat it, but not lose it."""
 
     store: Store
     sender: Sender

@@ -134,6 +134,8 @@ INSTALLERS = {
     "docker-compose": partial(_from_conda_forge, "docker-compose"),
     "tesseract": partial(_from_conda_forge, "tesseract"),
     "chromium": _chromium,
+    "firefox": partial(_from_conda_forge, "firefox", own_name="FirefoxApp/firefox"),
+    "geckodriver": partial(_from_conda_forge, "geckodriver"),
     "java": partial(_from_conda_forge, "openjdk=21"),
     "mvn": partial(_from_conda_forge, "maven=3"),
     "kafka": _kafka,

@@ -62,6 +62,11 @@ class Rig(ExitStack):
             created.result(60)
         wait_for(lambda: set(topics) <= self.admin.list_topics(timeout=30).topics.keys())
 
+    def new_topic(self):
+        name = f"{self.name}-{secrets.token_hex(2)}"
+        self.admin.create_topics([NewTopic(name, 1, 1)])[name].result(60)
+        return name
+
     def command(self, port, options, program=STREAMDEDUP):
         return [
             *(*program, "run", "--brokers", self.brokers, "--store", self.store),

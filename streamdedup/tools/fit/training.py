@@ -38,9 +38,7 @@ class LabelledFeed(NamedTuple):
 def fitted(examples: list[Example]) -> Model:
     """No signal may count against its direction, which keeps the trees from learning noise."""
     if len(examples) < _FEWEST_EXAMPLES or len({e.is_duplicate for e in examples}) < 2:
-        raise StreamdedupError(
-            "there is too little to fit on: give a feed of some hundred articles"
-        )
+        raise StreamdedupError("there is too little to fit on: give some hundred articles")
     table = np.array([[example.signals[name] for name in SIGNALS] for example in examples])
     table[:, np.isnan(table).all(axis=0)] = 0  # a signal that this feed never has
     booster = HistGradientBoostingClassifier(

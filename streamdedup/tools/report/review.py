@@ -48,9 +48,7 @@ class Review:
         self.articles: dict[str, Seen] = {}
         self.stories: dict[str, Story] = {}
         self.near_misses: list[Judged] = []
-        self.timeline: list[
-            tuple[str | None, bool]
-        ] = []  # each article's date, and if it is a copy
+        self.timeline: list[tuple[str | None, bool]] = []  # each date, and whether it is a copy
         self._engine = engine
 
     def add(self, article: Article, outcome: Outcome) -> None:
@@ -88,7 +86,7 @@ class Review:
                 self.near_misses.append(judged)
 
     def first_of(self, story: Story) -> tuple[Seen, bool]:
-        """Who had it first, and whether dates say so. Where they do not, the order of arrival does."""
+        """Who had it first, and whether dates say so or only the order of arrival."""
         members, now = [self.articles[key] for key in story.members], datetime.now(UTC)
         first = next((each for each in members if moment_of(each.published)), members[0])
         for member in members:

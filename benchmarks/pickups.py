@@ -1,0 +1,108 @@
+"""Pickups: how many spliced passages are found, and what a large reference store costs.
+
+python -m benchmarks.pickups passages FEED...
+python -m benchmarks.pickups speed FEED
+"""
+
+import random
+import tempfile
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from benchmarks.feeds import articles_in
+from benchmarks.growth import fill, grown
+from benchmarks.speed import race
+from streamdedup import Article, Detector, Settings
+from streamdedup.engine.engine import Engine
+from streamdedup.text.boundaries import find_tokens
+from streamdedup.text.clean import plain_text
+from streamdedup.tools.pickups import WireDesk
+from tests.rig.servers import STREAMDEDUP
+from tests.texts import write_feed
+
+_PAIRS = 300
+_PASSAGE_WORDS = (50, 150)
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+def _texts_of_distinct_stories(path: Path) -> list[str]:
+    with Detector() as detector:
+        feed = articles_in(path)
+        events = detector.process_batch(feed)
+    clean = detector._engine.fingerprinter.clean
+    return [clean(plain_text(a)).body for a, e in zip(feed, events, strict=True) if e.copies == 1]
+
+
+@main.command()
+@click.argument("feeds", nargs=-1, required=True, type=Path)
+def passages(feeds: tuple[Path, ...]) -> None:
+    """Each dispatch gives one run of 50 to 150 words to the middle of another article."""
+    for path in feeds:
+        chance, desk = random.Random(0), WireDesk(Settings(), fills=True)
+        prepare = desk.fingerprinter.prepare_all
+        texts = _texts_of_distinct_stories(path)
+        sized = zip(texts, prepare(Article(text=text) for text in texts), strict=True)
+        long = [(text, a.fingerprint.words) for text, a in sized if a.fingerprint.words >= 160]
+        chosen = chance.sample(long, min(2 * _PAIRS, len(long) // 2 * 2))
+        dispatches, crawl, shares = [], [], {}
+        for number, ((text, words), (host, _)) in enumerate(
+            zip(chosen[::2], chosen[1::2], strict=True)
+        ):
+            tokens = find_tokens(text)
+            ends = tokens.ends.tolist()
+            length = round(chance.randint(*_PASSAGE_WORDS) / words * len(ends))
+            start = chance.randrange(len(ends) - length)
+            passage, middle = tokens.text[ends[start] : ends[start + length]], len(host) // 2
+            dispatches.append(Article(id=number, text=text))
+            crawl.append(
+                Article(id=f"use of {number}", text=f"{host[:middle]} {passage} {host[middle:]}")
+            )
+            shares[str(number), f"use of {number}"] = length / len(ends)
+        desk.add_dispatches(prepare(dispatches))
+        desk.add_crawl(prepare(crawl))
+        errors = [abs(row.share_used - shares[row[:2]]) for row in desk.rows() if row[:2] in shares]
+        click.echo(
+            f"{path.name}: of {len(shares)} passages, {len(errors) / len(shares):.3f} found,"
+            f" {sum(error <= 0.1 for error in errors) / len(shares):.3f} with the share within 0.1"
+        )
+
+
+@main.command()
+@click.argument("feed", type=Path)
+@click.option("--dispatches", default=100_000)
+@click.option("--rounds", default=3)
+def speed(feed: Path, dispatches: int, rounds: int) -> None:
+    """Every other article of the crawl is a dispatch, under another id."""
+    articles = articles_in(feed)
+    with tempfile.TemporaryDirectory() as folder:
+        store, stream = Path(folder, "wire.db"), grown(articles)
+        used = list(islice(stream, len(articles)))
+        with closing(Engine(Settings(store=store, as_reference=True))) as engine:
+            fill([engine], used)
+            fill([engine], islice(stream, dispatches - len(used)))
+            click.echo(f"{engine.store.size_bytes() / dispatches:,.0f} bytes a dispatch")
+        mixed = [each for both in zip(used, stream, strict=False) for each in both]
+        crawl = write_feed(
+            Path(folder, "crawl.jsonl"), (Article(title=a.title, text=a.text) for a in mixed)
+        )
+        scan = [*STREAMDEDUP, "scan", crawl]
+        race(
+            {
+                "scan": scan,
+                "pickups": [*STREAMDEDUP, "pickups", crawl, "--reference", store],
+                "scan --reference": [*scan, "--reference", store],
+            },
+            len(mixed),
+            rounds,
+        )
+
+
+if __name__ == "__main__":
+    main()

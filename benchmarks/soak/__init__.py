@@ -1,0 +1,1 @@
+"""Workers under thousands of faults, checked against a serial replay."""

@@ -1,0 +1,120 @@
+"""Edits that give two different reports with much in common."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from streamdedup.article import Article
+from streamdedup.tools.fit.made_pairs.editor import Both, Editor, Edits, part_of, words_in
+
+
+class LookAlikes(Editor):
+    def edits(self) -> Edits:
+        return {
+            self.wrong_body: 3,
+            self.front_page: 1,
+            self.shared_footer: 2,
+            self.refilled_form: 2,
+            self.other_subject: 2,
+            self.next_number: 1,
+            self.other_speaker: 1,
+            self.other_opening: 1,
+            self.next_day: 1,
+            self.shared_address: 1,
+            self.same_headline: 1,
+        }
+
+    def wrong_body(self, a: Article) -> Both:
+        return replace(a, title=self.article().title), replace(a, title=self.article().title)
+
+    def front_page(self, a: Article) -> Both:
+        return self.wrong_body(
+            replace(a, text="\n".join(self.article(40).text or "" for _ in range(30)))
+        )
+
+    def shared_footer(self, _: Article) -> Both:
+        footer, has_titles = self.article(40, 80, 120).text, self.chance.random() < 0.5
+        a, b = (self.article(8, 12, 20, 30) for _ in range(2))
+        return Article(title=a.title if has_titles else None, text=f"{a.text}\n{footer}"), Article(
+            title=b.title if has_titles else None, text=f"{b.text}\n{footer}"
+        )
+
+    def refilled_form(self, _: Article) -> Both:
+        """A figure or name in every few words, and perhaps in the headline too."""
+        form, step = self.article(25, 40, 60, 100), self.chance.randint(6, 12)
+        title = self.chance.choice([form.title, "{} " + part_of(form.title, 0, 4), None])
+
+        def filled() -> Article:
+            name, words = self.name(), words_in(form.text)
+            words[::step] = [f" {self.chance.randrange(999)} " for _ in words[::step]]
+            return Article(
+                title=title and title.replace("{}", name),
+                text=f"{name} " * ("{}" in (title or "")) + "".join(words),
+            )
+
+        return filled(), filled()
+
+    def other_subject(self, _: Article) -> Both:
+        """One name differs, over the same notice or none."""
+        words = words_in(self.article().title)[: self.chance.randint(2, 7)]
+        at, length = self.chance.choice([0, 0, 1, len(words)]), self.chance.choice([1, 1, 2])
+        text = self.chance.choice(
+            [None, self.article(15, 30, 60, 200).text, self.article(15, 30).text]
+        )
+        case: Callable[[str], str] = self.chance.choice(
+            [str.strip] * 2 + [str.upper, str.lower, str.title]
+        )
+        names = (" ".join(self.name() for _ in range(length)) for _ in range(2))
+        a, b = (
+            Article(title=case(" ".join([*words[:at], name, *words[at:]])), text=text)
+            for name in names
+        )
+        return a, b
+
+    def other_speaker(self, _: Article) -> Both:
+        """One notice without a headline, opening on another name."""
+        text = self.article(20, 30, 50).text
+        return Article(text=f"{self.name()} {text}"), Article(text=f"{self.name()} {text}")
+
+    def other_opening(self, _: Article) -> Both:
+        """Two short notices of one pattern, without headlines, over one long footer."""
+        footer, words = self.article(50, 80).text, words_in(self.article().text)[:8]
+        openings = (
+            [f" {self.name().lower()} " if len(w) > 3 or not w.isascii() else w for w in words]
+            for _ in range(2)
+        )
+        a, b = (Article(text=f"{''.join(opening)}\n{footer}") for opening in openings)
+        return a, b
+
+    def next_number(self, a: Article) -> Both:
+        title, text = (
+            part_of(a.title, 0, self.chance.randint(3, 8)),
+            self.chance.choice([None, self.article(20, 60).text]),
+        )
+        first, second = (
+            Article(title=f"{title} {n}", text=text) for n in self.chance.sample(range(1, 300), 2)
+        )
+        return first, second
+
+    def next_day(self, a: Article) -> Both:
+        """A column's title over each day's own summary."""
+        title = part_of(a.title, 0, self.chance.randint(3, 7))
+        both = (
+            replace(self.article(20, 40), title=title),
+            replace(self.article(20, 40), title=title),
+        )
+        return self.labelled(both, ("a", "a"), self.chance.choice([23, 24, 48, 168]))
+
+    def shared_address(self, a: Article) -> Both:
+        """A placeholder over unrelated texts, or a section's page with its stock description."""
+        if self.chance.random() < 0.5:
+            return self.wrong_body(replace(self.article(20, 30), url="https://news.example/sport"))
+        url = self.chance.choice(["https://news.example/latest", "https://news.example/123456"])
+        return replace(a, url=url), replace(self.article(), url=url)
+
+    def same_headline(self, a: Article) -> Both | None:
+        first, other = (
+            replace(self.article(100, 200, 1000), title=a.title),
+            self.article(100, 200, 1000),
+        )
+        is_long = min(len(words_in(first.text)), len(words_in(other.text))) >= 90
+        return (first, replace(other, title=a.title)) if is_long else None

@@ -1,0 +1,104 @@
+"""The shipped model, and `fit`."""
+
+import json
+import math
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from streamdedup import Article, Settings
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.recipe import recipe_for
+from streamdedup.match.model import load_model
+from streamdedup.match.signals import SIGNALS
+from streamdedup.match.unpacked import Unpacked
+from streamdedup.match.verifier import verify
+from streamdedup.tools.fit import training
+from streamdedup.tools.fit.examples import Example
+from tests.texts import EN, EXAMPLE_FEED, ROOT, made_up_words, write_feed
+
+MODEL = load_model(None)
+
+
+def signals_of_a_doubtful_pair():
+    articles = [
+        Article(title=title, text=" ".join(text), source="wire", published="2026-10-05T08:00:00Z")
+        for title, text in ((EN.title, EN.story[:3]), (EN.new_title, EN.story[1:3] + EN.other[:1]))
+    ]
+    prepared = Fingerprinter(recipe_for(Settings())).prepare_all(articles)
+    return verify(*(Unpacked(each.fingerprint) for each in prepared), MODEL).signals
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        {"figure_conflicts": 1, "name_conflicts": 1, "changed_facts": 0.9, "other_first_name": 1},
+        {"swapped_words": 9, "swapped_figures": 2, "swapped_names": 2, "swapped_subject": 2},
+        {"strange_headline": 1, "both_strange": 1, "own_subject": 0.5},
+        {"hours": 500, "outlet_hours": 500},
+    ],
+    ids=["facts", "headline words", "subjects", "time"],
+)
+def test_each_kind_of_evidence_against_at_least_halves_the_odds(evidence):
+    def odds(changes):
+        score = MODEL.score(signals_of_a_doubtful_pair() | changes)
+        return score / (1 - score)
+
+    assert odds(evidence) < odds(dict.fromkeys(evidence, 0)) / 2
+
+
+def test_the_trees_as_written_score_as_scikit_learn_does(monkeypatch, tmp_path):
+    class Watched(training.HistGradientBoostingClassifier):
+        def fit(self, *arguments):
+            boosters.append(self)
+            return super().fit(*arguments)
+
+    boosters, chance = [], random.Random(0)
+    monkeypatch.setattr(training, "HistGradientBoostingClassifier", Watched)
+    rows = [{name: chance.choice([math.nan, *range(5)]) for name in SIGNALS} for _ in range(400)]
+    examples = [
+        Example(row, row["coverage"] > 1 and not row["hours"] > 2, 1, "made") for row in rows
+    ]
+    (path := tmp_path / "model.json").write_bytes(training.fitted(examples).to_json())
+    theirs = boosters[0].predict_proba(np.array([list(row.values()) for row in rows]))[:, 1]
+    assert list(map(load_model(path).score, rows)) == pytest.approx(theirs, abs=0.01)
+
+
+@pytest.mark.slow
+def test_fit_learns_a_users_own_idea_of_a_duplicate(cli, tmp_path):
+    """For this user, a report that keeps only its first 40% is still the same one."""
+    feed, labels = [], ["a,b,label"]
+    for story in range(60):
+        words, others = made_up_words(story, 200), made_up_words(f"rest {story}", 120)
+        first = Article(
+            id=f"{story}a", title=" ".join(words[:3] + others[:3]), text=" ".join(words)
+        )
+        feed += [
+            first,
+            replace(first, id=f"{story}b", title=None, text=" ".join(others + words[:80])),
+        ]
+        labels.append(f"{story}a,{story}b,duplicate")
+    (pairs := tmp_path / "pairs.csv").write_text("\n".join(labels[:41]))
+    path, model = write_feed(tmp_path / "feed.jsonl", feed), tmp_path / "model.json"
+    assert "40 of 40 pairs" in cli("fit", path, "--labels", pairs, "--output", model).stdout
+    shipped, own = (cli("scan", path, *flags).events[81::2] for flags in ([], ["--model", model]))
+    assert {event["type"] for event in shipped} == {"new-story"}
+    assert {event["type"] for event in own} == {"duplicate-of"}
+
+
+def test_too_little_to_fit_on_and_a_foreign_model_are_refused(cli, tmp_path):
+    fit = ("fit", EXAMPLE_FEED, "--labels", ROOT / "examples/pairs.csv", "--output", tmp_path / "m")
+    assert "too little to fit on" in cli(*fit, status=1).stderr
+    for content, message in [
+        ([1], "not what"),
+        ({"bias": 0, "trees": [["x", 1, True, 0.1, 0.2]]}, "no signal"),
+    ]:
+        (tmp_path / "m").write_text(json.dumps(content))
+        assert message in cli("scan", EXAMPLE_FEED, "--model", tmp_path / "m", status=2).stderr
+
+
+def test_the_docs_name_every_signal():
+    page = (ROOT / "docs/verdicts.md").read_text(encoding="utf-8")
+    assert [name for name in SIGNALS if f"`{name}`" not in page] == []
