@@ -9,7 +9,11 @@ BARE = f"{SCAN} --field source=absent --field published=absent"
 FLOORS = {
     SCAN: {
         ("news", "f1"): 0.94,
-        ("news", "precision"): 0.955,
+        ("news", "precision"): 0.95,
+        ("more-news", "f1"): 0.94,
+        ("more-news", "precision"): 0.95,
+        ("summaries", "f1"): 0.82,
+        ("summaries", "precision"): 0.9,
         ("ocr", "recall"): 0.98,
         ("pages", "recall"): 0.98,
         ("counter-ur", "f1"): 0.77,

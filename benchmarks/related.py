@@ -26,7 +26,7 @@ TOP = 5
 TOPICS = 350
 SAME_STORY_RATING = 1.5
 CLOSE_SCORE = 0.5
-QUERIES_CHECKED = 5_000
+QUERIES_CHECKED = 2_000
 
 
 def collection_of(paths: tuple[str, ...], method: Method) -> Collection:

@@ -61,6 +61,17 @@ def test_another_number_or_site_is_another_address(url):
     assert not address_of(PAGE).is_of(url)
 
 
+@pytest.mark.parametrize(("later", "stories"), [("05T09:00", 1), ("12T08:00", 2)])
+def test_a_plain_address_and_headline_are_one_article_only_within_the_day(later, stories):
+    first = item(
+        "Harbour notes this week", url="https://averly.example/notes", published="2026-10-05T08:00"
+    )
+    assert (
+        story_count(first, replace(first, text=EN.other[0], published=f"2026-10-{later}"))
+        == stories
+    )
+
+
 @pytest.mark.parametrize("url", ["https://averly.example/", "https://averly.example/latest", "n/a"])
 def test_an_address_that_unrelated_items_share_proves_nothing(url):
     texts = [
@@ -121,6 +132,11 @@ def test_the_next_of_a_series_is_distinct(changes):
 def test_a_new_lead_over_reused_background_is_distinct(t):
     follow_up = item(t.other_title, "\n".join([*t.other, *t.third, *t.story[3:]]))
     assert story_count(item(t.title, t.body), follow_up) == 2
+
+
+def test_an_untitled_report_that_is_two_fifths_background_is_distinct():
+    first, own = made_up_words("first", 200), made_up_words("own", 120)
+    assert story_count(item(text=" ".join(first)), item(None, " ".join(own + first[:80]))) == 2
 
 
 def test_two_write_ups_that_share_a_quotation_are_distinct():

@@ -61,6 +61,7 @@ def test_a_split_article_stays_apart_when_it_is_crawled_again_or_revised(
     forms = (article, revised(article), replace(article, id="crawled under another id"))
     [own_story] = {story_of(detector, form) for form in forms}
     assert own_story != old_story == story_of(detector, at_its_address("a", 2))
+    assert story_of(detector, revised(at_its_address("a", 2))) == old_story
     assert "an editor split it off" in cli("explain", article.id, *flags_of(lasting_store)).stdout
 
 

@@ -108,7 +108,7 @@ def test_filters_and_order_with_a_count(review):
     page = review(EXAMPLE_FEED)
     expect(page.locator("#found")).to_have_text("6 stories, 6 copies")
     page.select_option("#relation", "excerpt")
-    expect(page.locator("#found")).to_have_text("1 story, 1 copy")
+    expect(page.locator("#found")).to_have_text("2 stories, 2 copies")
     page.select_option("#relation", "")
     page.select_option("#source", "Coast Wire")
     expect(page.locator("#found")).to_have_text("3 stories, 3 copies")

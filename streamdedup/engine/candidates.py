@@ -1,6 +1,7 @@
 """From what the look-up found to the few stories that are worth verifying."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from streamdedup.fingerprint.fingerprint import Fingerprint
@@ -29,9 +30,9 @@ def shortlist(forms: list[Fingerprint], hits: Hits, records: RecordCache) -> Sho
     at_address = [record for record in named if address_of(new.url).is_of(record.article.url)]
     is_address_shared = len({record.story for record in at_address}) > 1
     versions = [record for record in named if new.is_version_of(record.article)]
-    named = versions[:1] + ([] if is_address_shared else at_address[:1])
+    named = [] if is_address_shared else at_address[:1]
     found: dict[RecordId, dict[RecordId, Record]] = {}
-    for record in _likeliest_first(new, text_hashes, named, hits, records):
+    for record in chain(versions[:1], _likeliest_first(new, text_hashes, named, hits, records)):
         if not record.article.too_short:
             found.setdefault(record.story, {}).setdefault(record.record_id, record)
             if len(found) == _STORIES_VERIFIED:

@@ -41,14 +41,18 @@ class Match(NamedTuple):
 def best_match(
     new: Unpacked, candidates: list[Candidate], model: Model, threshold: float
 ) -> Match | None:
-    """Ties go to the earlier candidate, and a match beyond doubt ends the search."""
+    """A revision stays in its story if it still fits. Ties go to the earlier candidate."""
+
+    def rank(match: Match) -> tuple[bool, bool, float]:
+        joins = match.story_text is not None
+        return joins, joins and new.article.is_version_of(match.article), match.verdict.score
+
     matches = []
     for story in candidates:
         matches.append(match := _match(new, story, model, threshold))
         if match.story_text is not None and match.verdict.score >= _CERTAIN and not _as_item(match):
             break
-    matches = _without_round_up_items(matches)
-    return max(matches, key=lambda m: (m.story_text is not None, m.verdict.score), default=None)
+    return max(_without_round_up_items(matches), key=rank, default=None)
 
 
 def nearest_simhash(forms: list[Fingerprint], near: list[Fingerprint]) -> Match | None:

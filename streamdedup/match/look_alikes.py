@@ -12,7 +12,7 @@ from streamdedup.text.addresses import address_of
 
 # A text this short may be a blurb or a notice, which says the same on every occasion.
 _BLURB_WORDS = 100
-_SERIES_HOURS = 12
+SERIES_HOURS = 12
 # In a headline with no more than this around a word, that word is the news.
 _FRAME_WORDS = 6
 # A correction changes a fact or two in a story; a form has one in every few lines.
@@ -34,7 +34,7 @@ def is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
     is_listed_again = (
         is_at_one_address and not context.is_address_shared
     ) or new.article.is_version_of(old.article)
-    return hours >= _SERIES_HOURS and not is_listed_again
+    return hours >= SERIES_HOURS and not is_listed_again
 
 
 def is_notice_about_another(pair: Pair) -> bool:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from streamdedup.match.alignment import share_of
 from streamdedup.match.look_alikes import (
+    SERIES_HOURS,
     is_next_of_a_series,
     is_notice_about_another,
     is_refilled_form,
@@ -42,11 +43,20 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
     if not _is_worth_weighing(pair):
         return Verdict(0.0, "they share too little text")
     signals = signals_of(pair)
+    if _is_listed_again(pair):
+        return Verdict(_HIGHEST_SCORE, "the address and the headline are the same", pair, signals)
     if is_notice_about_another(pair):
         return Verdict(0.0, "one notice, about different subjects", pair, signals)
     if pair.bodies and not pair.is_at_one_address and is_refilled_form(pair.bodies):
         return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
+
+
+def _is_listed_again(pair: Pair) -> bool:
+    """Whatever the summaries say. On another day it may be a page that is filled anew."""
+    is_same_day = (pair.new.hours_from(pair.old) or 0) < SERIES_HOURS
+    is_same_headline = pair.headlines is not None and pair.new.core_hash == pair.old.core_hash
+    return pair.is_at_one_address and is_same_headline and is_same_day
 
 
 def _is_worth_weighing(pair: Pair) -> bool:

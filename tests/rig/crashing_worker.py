@@ -1,4 +1,4 @@
-"""The worker, but it sends itself SIGKILL after its nth call to a server: `N run OPTION...`"""
+"""The worker, but SIGKILL follows its nth call to a server for a batch: `N run OPTION...`"""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from kafka import KafkaProducer
 
 from streamdedup.cli import main
 from streamdedup.store.redis.connection import Connection
+from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
 
@@ -26,12 +27,18 @@ def deadly(method):
     return wrapped
 
 
-for owner, name in [
-    (Connection, "send"),
-    (Sender, "_send_together"),
-    (Receiver, "commit"),
-    (KafkaProducer, "send_offsets_to_transaction"),
-    (KafkaProducer, "commit_transaction"),
-]:
-    setattr(owner, name, deadly(getattr(owner, name)))
+def arm(worker, records):
+    Worker._handle = handle
+    for owner, name in [
+        (Connection, "send"),
+        (Sender, "_send_together"),
+        (Receiver, "commit"),
+        (KafkaProducer, "send_offsets_to_transaction"),
+        (KafkaProducer, "commit_transaction"),
+    ]:
+        setattr(owner, name, deadly(getattr(owner, name)))
+    handle(worker, records)
+
+
+handle, Worker._handle = Worker._handle, arm
 main()

@@ -8,7 +8,7 @@ from streamdedup.cli import main
 from streamdedup.fingerprint import fingerprinter
 from streamdedup.worker import health
 
-plain_text = fingerprinter.plain_text
+read_article = fingerprinter.read_article
 
 
 def fragile(article):
@@ -16,8 +16,8 @@ def fragile(article):
         os.kill(os.getpid(), signal.SIGKILL)
     if article.id == "hangs":
         re.fullmatch("(a+)+b", "a" * 99)
-    return plain_text(article)
+    return read_article(article)
 
 
-fingerprinter.plain_text, health.HUNG_SECONDS = fragile, 6
+fingerprinter.read_article, health.HUNG_SECONDS = fragile, 6
 main()

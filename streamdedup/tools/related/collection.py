@@ -1,6 +1,7 @@
 """A collection of articles, and each one's list of related ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -14,8 +15,7 @@ from streamdedup.inputs.items import Refusal
 from streamdedup.settings import Settings
 from streamdedup.text.clean import plain_text
 from streamdedup.tools.related import Method
-from streamdedup.tools.related.neighbours import NOBODY, Vectors, every_pair, nearest
-from streamdedup.tools.related.tree import tree_blocks
+from streamdedup.tools.related.neighbours import NOBODY, Block, Rows, Vectors, every_pair, nearest
 
 if TYPE_CHECKING:
     from streamdedup.tools.related.terms import Terms
@@ -86,9 +86,7 @@ class Collection:
         count = len(self.ids)
         if count > 1:
             vectors, stories = self.vectors(topics), np.array(self.stories)
-            is_small = count <= MOST_COMPARED_EXACTLY
-            blocks = every_pair(count) if is_small else tree_blocks(vectors, stories)
-            neighbours = nearest(vectors, stories, blocks, top)
+            neighbours = nearest(vectors, stories, _blocks_to_compare(vectors, stories), top)
         for article_id, row in self._listed:
             links = []
             if row is not None and count > 1:
@@ -114,3 +112,12 @@ class Collection:
     def _score(self, product: float) -> float:
         """The cosine or, for simhash, the share of equal bits."""
         return round(min(1.0, (product + 1) / 2 if self._method == "simhash" else product), 4)
+
+
+def _blocks_to_compare(vectors: Vectors, stories: Rows) -> Iterable[Block]:
+    """The method simhash works without the extra, though the tree does not."""
+    if len(stories) <= MOST_COMPARED_EXACTLY or find_spec("sklearn") is None:
+        return every_pair(len(stories))
+    from streamdedup.tools.related.tree import tree_blocks
+
+    return tree_blocks(vectors, stories)

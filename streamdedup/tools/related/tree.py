@@ -1,11 +1,13 @@
 """A hierarchical k-means tree, which picks the articles worth comparing in a large collection."""
 
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.cluster import KMeans
 
 from streamdedup.tools.related.neighbours import NOBODY, Block, Rows, Vectors, products
 
@@ -54,16 +56,20 @@ def build_tree(vectors: Vectors, rows: Rows) -> list[Node]:
 
 
 def _split(vectors: Vectors, members: Rows, random: np.random.Generator) -> list[Rows]:
-    """Spherical k-means: by cosine, which is also how the tree is searched."""
+    """The centres come from k-means. Articles go to them by cosine, as the tree is searched."""
     branches = min(_BRANCHES, 2 * len(members) // LEAF_SIZE + 1)
     sample = random.permutation(members)[:_TRAINING_ROWS]
-    groups = np.array_split(sample[: 3 * branches], branches)
-    for rows in [sample] * _ITERATIONS + [members]:
-        closest = _similarities(vectors, rows, _centres(vectors, groups)).argmax(axis=1)
-        groups = [rows[closest == branch] for branch in np.unique(closest)]
+    k_means = KMeans(branches, init="random", n_init=1, max_iter=_ITERATIONS, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # of equal articles
+        centres = _centres(vectors, _grouped(sample, k_means.fit_predict(vectors[sample])))
+    groups = _grouped(members, _similarities(vectors, members, centres).argmax(axis=1))
     if max(map(len, groups)) > 0.9 * len(members):  # too alike to tell apart: any cut will do
         return np.array_split(np.concatenate(groups), branches)
     return groups
+
+
+def _grouped(rows: Rows, labels: Rows) -> list[Rows]:
+    return [rows[labels == label] for label in np.unique(labels)]
 
 
 def _centres(vectors: Vectors, groups: list[Rows]) -> Vectors:

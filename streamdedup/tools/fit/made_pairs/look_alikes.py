@@ -13,6 +13,7 @@ class LookAlikes(Editor):
             self.wrong_body: 3,
             self.front_page: 1,
             self.shared_footer: 2,
+            self.follow_up: 2,
             self.refilled_form: 2,
             self.other_subject: 2,
             self.next_number: 1,
@@ -37,6 +38,16 @@ class LookAlikes(Editor):
         return Article(title=a.title if has_titles else None, text=f"{a.text}\n{footer}"), Article(
             title=b.title if has_titles else None, text=f"{b.text}\n{footer}"
         )
+
+    def follow_up(self, _: Article) -> Both:
+        """Another report, under half of which is background or a quotation from the first."""
+        first, own = self.article(150, 300, 1000), self.article(100, 200, 400)
+        ours, theirs = words_in(own.text), words_in(first.text)
+        count = round(min(1.3 * len(ours), len(theirs)) * self.chance.uniform(0.3, 0.48))
+        start = self.chance.choice([0, (len(theirs) - count) // 2, len(theirs) - count])
+        at = self.chance.choice([len(ours) // 2, len(ours)])
+        text = " ".join(map("".join, (ours[:at], theirs[start : start + count], ours[at:])))
+        return first, Article(title=self.chance.choice([own.title, own.title, None]), text=text)
 
     def refilled_form(self, _: Article) -> Both:
         """A figure or name in every few words, and perhaps in the headline too."""
