@@ -1,4 +1,7 @@
-"""`accuracy.py SCORER` fails if accuracy falls below floors just under docs/accuracy.md."""
+"""`accuracy.py SCORER` fails if accuracy falls below its floors.
+
+The shipped model was fitted on these pairs, so this catches regressions and measures nothing.
+"""
 
 import re
 import subprocess
@@ -21,10 +24,13 @@ FLOORS = {
     BARE: {("news", "f1"): 0.905},
 }
 MOST_STRAYS = 0.002
+MOST_FALSE_MERGES = {"finance-en": 10}
 
 runs = {
     command: subprocess.Popen(
-        [sys.executable, sys.argv[1], "--run", command], stdout=subprocess.PIPE, text=True
+        [sys.executable, sys.argv[1], "--run", command, *(["news"] if command == BARE else [])],
+        stdout=subprocess.PIPE,
+        text=True,
     )
     for command in FLOORS
 }
@@ -42,6 +48,9 @@ for command, run in runs.items():
         for (row, measure), floor in FLOORS[command].items()
         if float(rows[row][measure]) < floor
     ]
+    for row in MOST_FALSE_MERGES.keys() & rows.keys():
+        if int(rows[row]["false"].partition("/")[0]) > MOST_FALSE_MERGES[row]:
+            failures.append(f"{command}: {row} has {rows[row]['false']} false merges")
     strays, links = map(int, rows["news"]["strays"].split("/"))
     if strays >= MOST_STRAYS * links:
         failures.append(f"{command}: {strays} of {links} links are strays")

@@ -33,7 +33,7 @@ class Timing(NamedTuple):
 
 
 SETUPS = {
-    "on this machine": Setup(2, 500, 0, 16_000),
+    "on this machine": Setup(2, 500, 0, 10_000),
     "5 ms away, in batches of 20": Setup(4, 20, 0.005, 4_000),
 }
 

@@ -1,6 +1,5 @@
 import json
 import math
-import random
 import signal
 import sys
 from collections import Counter
@@ -36,9 +35,9 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mo
     with Broker(sweep) as broker, Rig(broker.address, redis_server.url) as rig:
         values = [(json.dumps(as_record(a)), f"bad {n}") for n, a in enumerate(feed)]
         rig.send_raw(*({"value": value} for pair in values for value in pair))
-        # A batch takes up to ten steps, so these fall on each step of a worker's first.
-        for point in random.Random(0).sample(range(1, 13), 12):
-            killed = rig.run_worker(*options, program=[*CRASHING, point])
+        in_kafka = ["publish", *(["offsets", "transaction"] if mode else ["commit"])]
+        for point in [*(("redis", n) for n in range(1, 9)), *((step, 1) for step in in_kafka)]:
+            killed = rig.run_worker(*options, program=[*CRASHING, *point])
             assert killed.returncode == -signal.SIGKILL, killed.stderr
             redis_server.client.delete(f"{rig.name}:{{3}}:lease")  # as if it had run out
         rig.start_worker(*options)

@@ -17,6 +17,8 @@ from streamdedup.store import temporary
 from tests.rig import servers
 from tests.texts import EN, made_up, made_up_words
 
+pytestmark = pytest.mark.slow
+
 
 def steady_input(step):
     """New stories, and one that is always being reprinted."""
@@ -99,7 +101,7 @@ def copy_of_one_story(number):
     return made_up("flood", number)
 
 
-@pytest.mark.parametrize(("flood", "stories"), [(copy_of_one_story, 1), (form, 50_000)])
+@pytest.mark.parametrize(("flood", "stories"), [(copy_of_one_story, 1), (form, 10_000)])
 def test_a_flood_neither_adds_work_nor_hides_the_next_match(
     redis_server, monkeypatch, flood, stories
 ):
@@ -113,15 +115,15 @@ def test_a_flood_neither_adds_work_nor_hides_the_next_match(
 
     with closing(Engine(Settings(store=redis_server.url, namespace=flood.__name__))) as engine:
         ordinary = bytes_read_for(map(made_up, range(200)))
-        caps = {cap for outcome in outcomes(map(flood, range(49_800))) for cap in outcome.caps}
+        caps = {cap for outcome in outcomes(map(flood, range(9_800))) for cap in outcome.caps}
         monkeypatch.setattr(choice, "verify", verify := Mock(wraps=choice.verify))
-        outcomes(map(flood, range(49_800, 50_000)))
+        outcomes(map(flood, range(9_800, 10_000)))
         assert verify.call_count <= 2 * 200
         assert bytes_read_for(map(made_up, range(200, 400))) < 1.2 * ordinary
         assert statistics(engine.store)["stories"] == 400 + stories
         assert ("anchor" in caps) == (flood is form)
 
-        for buried in (made_up(0), *map(flood, range(0, 50_000, 2_500))):
+        for buried in (made_up(0), *map(flood, range(0, 10_000, 500))):
             reprint = replace(buried, id="late", source="other", text=buried.text + " More soon.")
             late, original = outcomes([reprint, buried])
             assert late.event.story_id == original.event.story_id

@@ -27,9 +27,9 @@ from tests.rig.servers import Redis, wait_for
 from tests.rig.workers import Rig
 from tests.texts import as_record, made_up_words
 
-_RATE = 40
+_RATE = 30
 _PARTITIONS = 6
-_EDITS = {"split": 20, "merge": 20, "block": 4}
+_EDITS = {"split": 20, "merge": 20, "block": 5}
 _UPGRADES = 2
 # Kafka would refuse the records of a worker whose clock is ahead.
 _BROKERS_TIME = {"log.message.timestamp.type": "LogAppendTime"}
@@ -53,11 +53,11 @@ def send(rig: Any, feed: dict[str, Article], seed: int, stop: threading.Event) -
         raise TimeoutError("the broker has not taken every article")
 
 
-def inject(faults: Faults, edits: Edits, feed: dict[str, Article], total: int, seed: int) -> None:
+def inject(faults: Faults, edits: Edits, history: History, total: int, seed: int) -> None:
     chance = random.Random(seed)
     weights: dict[Any, int] = {**faults.weights(), **_EDITS}
     while (done := faults.counts.total()) < total:
-        time.sleep(chance.uniform(0.05, 0.5))
+        time.sleep(chance.uniform(0.02, 0.15))
         faults.restart_those_that_ended()
         [fault] = chance.choices(list(weights), list(weights.values()))
         if done * (_UPGRADES + 1) // total > faults.counts["upgrade"]:
@@ -65,7 +65,7 @@ def inject(faults: Faults, edits: Edits, feed: dict[str, Article], total: int, s
         if callable(fault):
             fault()
             faults.counts[fault.__name__] += 1
-        elif len(recent := list(feed)[-400:]) > 2:
+        elif len(recent := history.latest_ids()) > 2:
             faults.counts[fault] += edits.attempt(Edit(fault, chance.sample(recent, 2)))
     faults.stop_cutting()
 
@@ -91,7 +91,7 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
         (history := History(redis.client, rig.name)).start()
         faults = Faults(rig, broker, redis, seed, ["--exactly-once"] * exactly_once)
         (sender := threading.Thread(target=send, args=(rig, feed, seed, stop), daemon=True)).start()
-        inject(faults, edits := Edits(own.store), feed, total, seed)
+        inject(faults, edits := Edits(own.store), history, total, seed)
         stop.set()
         sender.join()
         wait_for(has_caught_up, seconds=600)

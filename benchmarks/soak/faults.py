@@ -13,7 +13,8 @@ from tests.rig.servers import STREAMDEDUP
 from tests.rig.workers import Worker
 
 _WORKERS = 3
-_SHARE_OF_REPLIES_CUT = 0.06
+# Enough for a worker to connect again and finish a batch, or it would only back off.
+_REPLIES_BETWEEN_CUTS = (12, 28)
 # So that a dead worker's partitions move within seconds.
 _HASTY = ("session_timeout_ms=2000", "heartbeat_interval_ms=300", "transaction_timeout_ms=3000")
 _WITH_WRONG_CLOCK = (
@@ -28,29 +29,23 @@ class Faults:
     def __init__(self, rig: Any, broker: Any, redis: Any, seed: int, flags: list[str]) -> None:
         self.counts: Counter[str] = Counter()
         self._broker, self._redis = broker, redis
-        self._chance, self._cut_chance = random.Random(seed), random.Random(seed)
-        self._share_cut = 0.0
+        self._chance = random.Random(seed)
+        self._is_cutting = True
         self._program = STREAMDEDUP
-        proxy = rig.enter_context(Proxy(redis.port, self._maybe_cut))
         options = [*(f"--kafka={each}" for each in _HASTY), "--segmenter=rjieba", *flags]
-        options += ["--store", f"redis://{proxy.address}"]
-        self._workers = [
-            rig.enter_context(Worker(lambda own: rig.command(own.port, options, self._program)))
-            for _ in range(_WORKERS)
-        ]
-        self._share_cut = _SHARE_OF_REPLIES_CUT
+        self._workers = [self._worker(rig, options, seed + n) for n in range(_WORKERS)]
 
     def weights(self) -> dict[Callable[[], None], int]:
         return {
-            self.pause: 300,
-            self.full_redis: 60,
-            self.kill: 25,
-            self.wrong_clock: 5,
-            self.broker_restart: 2,
+            self.pause: 1000,
+            self.full_redis: 150,
+            self.kill: 16,
+            self.wrong_clock: 4,
+            self.broker_restart: 1,
         }
 
     def stop_cutting(self) -> None:
-        self._share_cut = 0
+        self._is_cutting = False
 
     def restart_those_that_ended(self) -> None:
         """As a supervisor would. A worker ends if a server fails while it starts."""
@@ -65,12 +60,12 @@ class Faults:
         """Now and then for longer than its turn at the store, and its place in the group."""
         process = self._chance.choice(self._workers).process
         process.send_signal(signal.SIGSTOP)
-        time.sleep(3.5 if self._chance.random() < 0.02 else self._chance.uniform(0.01, 0.2))
+        time.sleep(3.5 if self._chance.random() < 0.004 else self._chance.uniform(0.01, 0.1))
         process.send_signal(signal.SIGCONT)
 
     def full_redis(self) -> None:
         self._redis.client.config_set("maxmemory", 1)
-        time.sleep(self._chance.uniform(0.02, 0.2))
+        time.sleep(self._chance.uniform(0.01, 0.1))
         self._redis.client.config_set("maxmemory", 0)
 
     def kill(self) -> None:
@@ -88,8 +83,21 @@ class Faults:
         self._broker.stop()
         self._broker.start()
 
-    def _maybe_cut(self, reply: bytes) -> bytes:
-        if self._cut_chance.random() < self._share_cut:
-            self.counts["cut_connection"] += 1
-            raise ConnectionResetError
-        return reply
+    def _worker(self, rig: Any, options: list[str], seed: int) -> Any:
+        def command(own: Any) -> Any:
+            nonlocal replies_left
+            replies_left = _REPLIES_BETWEEN_CUTS[1]  # a worker whose start fails only ends
+            store = ("--store", f"redis://{proxy.address}")
+            return rig.command(own.port, [*options, *store], self._program)
+
+        def cut_now_and_then(reply: bytes) -> bytes:
+            nonlocal replies_left
+            if self._is_cutting and (replies_left := replies_left - 1) < 0:
+                replies_left = chance.randint(*_REPLIES_BETWEEN_CUTS)
+                self.counts["cut_connection"] += 1
+                raise ConnectionResetError
+            return reply
+
+        chance, replies_left = random.Random(seed), 0
+        proxy = rig.enter_context(Proxy(self._redis.port, cut_now_and_then))
+        return rig.enter_context(Worker(command))

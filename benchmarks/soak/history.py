@@ -30,6 +30,9 @@ class History(threading.Thread):
             with suppress(RedisError):  # it is full
                 self._read()
 
+    def latest_ids(self) -> list[str]:
+        return sorted({name for _, _, ids in self._commits[-200:] for name in ids})
+
     def commits(self) -> Iterator[tuple[int, list[str]]]:
         """Ends the reading, and gives each commit's tick and the ids of the articles it added."""
         self._stopping.set()

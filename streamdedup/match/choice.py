@@ -18,7 +18,8 @@ from streamdedup.settings import Settings
 _TRIMMED = 0.75
 # An item of a round-up fills no more of it than this.
 _ROUND_UP_ITEM = 0.6
-_CERTAIN = 0.99
+# At these scores no other copy of the story is verified, and no other story.
+_CLEAR, _CERTAIN = 0.8, 0.99
 
 
 class Candidate(NamedTuple):
@@ -92,23 +93,26 @@ def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
 
 
 def _match(new: Unpacked, story: Candidate, model: Model, threshold: float) -> Match:
-    verdicts = []
-    for copy in story.copies:
+    """Copies are verified until one is a clear match."""
+    own, verdicts = new.article, []
+    for copy in sorted(story.copies, key=lambda c: _kinship(own, c.article), reverse=True):
         verdicts.append((copy.article, verdict := verify(new, copy, model, story.context)))
         if verdict.score == 1:
             return Match(copy.article, verdict, story.story_text)
-    own = new.article
+        if verdict.score >= max(threshold, _CLEAR):
+            break
     passed = [(old, verdict) for old, verdict in verdicts if verdict.score >= threshold]
     if not passed:
         return Match(*max(verdicts, key=lambda each: each[1].score), None)
-    old, verdict = max(
-        passed,
-        key=lambda each: (own.is_version_of(each[0]), own.body == each[0].body, each[1].score),
-    )
+    old, verdict = max(passed, key=lambda each: (own.is_version_of(each[0]), each[1].score))
     story_text = admit(new, story.head, story.story_text, passed[-1][1].pair)
     if story_text is None:
         return _overruled(old, verdict, "it has too little of the rest of that story")
     return Match(old, verdict, story_text)
+
+
+def _kinship(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool]:
+    return new.text_hash == old.text_hash, new.is_version_of(old), new.body == old.body
 
 
 def _without_round_up_items(matches: list[Match]) -> list[Match]:

@@ -20,8 +20,6 @@ _WHOLE = 0.85
 _GROWTH = 2
 # Shorter shared runs may be stock phrases.
 _PASSAGE_TOKENS = 10
-# Two summaries of one article need share no text.
-_SUMMARY_WORDS = 120
 
 
 def admit(
@@ -45,10 +43,7 @@ def admit(
     is_reference = matched is not None and matched.old.sketch.body == reference.sketch.body
     bodies = (matched if matched and is_reference else Pair(form, reference, Context())).bodies
     if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
-        is_summary = min(form.sketch.words, reference.sketch.words) <= _SUMMARY_WORDS
-        is_tied = matched and (
-            matched.is_at_one_address or (is_summary and matched.has_like_headlines)
-        )
+        is_tied = matched and matched.is_tied_without_text
         return story_text if is_reference or is_tied else None
     in_new, in_reference, _ = bodies.alignment
     core = story_text.core

@@ -6,7 +6,7 @@ A fitted score that is right 99 times in 100 would still merge dozens of them ev
 from rapidfuzz.distance import Postfix, Prefix
 
 from streamdedup.match.pair import Bodies, Context, Pair
-from streamdedup.match.terms import Headline, share_found, terms_of
+from streamdedup.match.terms import Headline, distinct_terms_of, share_found
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
 
@@ -58,7 +58,7 @@ def _name_other_subjects(new: Unpacked, old: Unpacked, ours: Headline, theirs: H
         return names_differ and len(ours.terms) * ours.words_per_term <= _FRAME_WORDS + 1
     start = Prefix.similarity(ours.text, theirs.text)
     end = Postfix.similarity(ours.text[start:], theirs.text[start:])
-    names = [set(terms_of(h.text[start : len(h.text) - end])) for h in (ours, theirs)]
+    names = [distinct_terms_of(h.text[start : len(h.text) - end]) for h in (ours, theirs)]
     if (
         not all(names)
         or names[0] & names[1]

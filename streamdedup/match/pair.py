@@ -9,11 +9,12 @@ from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import Overlap, align, share_of
 from streamdedup.match.boilerplate import boilerplate_in
-from streamdedup.match.terms import Headline, share_found, terms_of
+from streamdedup.match.terms import Headline, distinct_terms_of, share_found
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
 
 _OPENING_WORDS = 8
+_SUMMARY_WORDS = 120
 _FEWEST_TERMS_AROUND_A_TYPO = 5
 
 
@@ -78,6 +79,12 @@ class Pair:
         ours, theirs = (headline.terms for headline in self.headlines)
         return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
+    @property
+    def is_tied_without_text(self) -> bool:
+        """By one address, or by like headlines over a summary, which need share no text."""
+        is_summary = min(self.new.sketch.words, self.old.sketch.words) <= _SUMMARY_WORDS
+        return self.is_at_one_address or (is_summary and self.has_like_headlines)
+
     @cached_property
     def has_typo_in_headline(self) -> bool:
         """One word of a long headline differs, is no name, and is spelled nearly alike."""
@@ -98,4 +105,4 @@ class Pair:
 
 
 def _opening_found(own: Sketch, other: Sketch) -> float:
-    return share_found(set(terms_of(own.body[: own.tokens_in(_OPENING_WORDS)])), other.body)
+    return share_found(distinct_terms_of(own.body[: own.tokens_in(_OPENING_WORDS)]), other.body)

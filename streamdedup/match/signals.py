@@ -9,7 +9,7 @@ from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import Mask, Sketch, as_string
 from streamdedup.match.alignment import share_of
 from streamdedup.match.pair import Bodies, Pair
-from streamdedup.match.terms import Headline, share_found, terms_of
+from streamdedup.match.terms import Headline, distinct_terms_of, share_found
 from streamdedup.text.addresses import address_of
 
 Signals = dict[str, float]
@@ -57,7 +57,7 @@ def _of_bodies(bodies: Bodies) -> Signals:
     # Where many words are misprinted, so are figures.
     trust = 1 - changes["misprint"] / (changes.total() + 1)
     same, figures = bodies.figures_in_both, bodies.figures_in_shorter
-    terms, longer_terms = set(terms_of(shorter.body)), set(terms_of(longer.body))
+    terms, longer_terms = distinct_terms_of(shorter.body), distinct_terms_of(longer.body)
     return {
         # The small terms pull towards a half when nearly everything is boilerplate.
         "coverage": (int(np.count_nonzero(bodies.shared_shorter & own)) + 1) / (own_tokens + 2),

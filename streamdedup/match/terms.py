@@ -15,14 +15,14 @@ from streamdedup.fingerprint.parameters import (
 _SUBJECT_TERMS_UNSPACED = 3
 
 _WORDS_PER_TERM = {1: 1.0, 2: 0.5, 4: 0.2}  # by a term's length
-_FIRST_UNSPACED = chr(IDEOGRAPHS.start)
-_ALL_BUT_STOP_WORDS = re.compile(f"[^{chr(STOP_WORDS[0])}-{chr(STOP_WORDS[-1])}]").findall
+_HAS_UNSPACED = re.compile(f"[{chr(IDEOGRAPHS.start)}-{chr(UNSPACED_LETTERS[-1])}]").search
+_STOP_WORDS = frozenset(map(chr, STOP_WORDS))
 
 
 def terms_of(codes: str) -> list[str]:
     """Words and figures but no stop words; characters in twos, and unspaced letters in fours."""
-    if max(codes, default="") < _FIRST_UNSPACED:
-        return _ALL_BUT_STOP_WORDS(codes)
+    if not _HAS_UNSPACED(codes):
+        return [code for code in codes if code not in _STOP_WORDS]
     terms = []
     for at, character in enumerate(codes):
         code = ord(character)
@@ -34,6 +34,10 @@ def terms_of(codes: str) -> list[str]:
         elif code not in STOP_WORDS:
             terms.append(character)
     return terms
+
+
+def distinct_terms_of(codes: str) -> set[str]:
+    return set(terms_of(codes)) if _HAS_UNSPACED(codes) else set(codes) - _STOP_WORDS
 
 
 def share_found(terms: set[str], text: str) -> float:

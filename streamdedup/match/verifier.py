@@ -14,7 +14,7 @@ from streamdedup.match.pair import Context, Pair
 from streamdedup.match.signals import Signals, signals_of
 from streamdedup.match.unpacked import Unpacked
 
-# Pairs that share less than this are dismissed, unless their headlines or addresses are alike:
+# Pairs that share less than this are dismissed, unless something else ties them:
 # duplicates share about 60% of the shorter text, and misprints hide at most half of that.
 LEAST_SHARED = 0.3
 # Only equal texts score 1.
@@ -61,4 +61,4 @@ def _is_listed_again(pair: Pair) -> bool:
 
 def _is_worth_weighing(pair: Pair) -> bool:
     shares_text = pair.overlap is not None and share_of(pair.overlap.in_shorter) >= LEAST_SHARED
-    return shares_text or pair.is_at_one_address or pair.has_like_headlines
+    return shares_text or pair.is_tied_without_text

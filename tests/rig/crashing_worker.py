@@ -1,8 +1,13 @@
-"""The worker, but SIGKILL follows its nth call to a server for a batch: `N run OPTION...`"""
+"""The worker, but SIGKILL follows its nth call of a step: `STEP N run OPTION...`
 
+Calls count from the second batch on, as the first may be one that a killed worker has half done.
+"""
+
+import itertools
 import os
 import signal
 import sys
+from functools import partial
 
 from kafka import KafkaProducer
 
@@ -12,33 +17,28 @@ from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
 
-steps_left = int(sys.argv.pop(1))
+STEPS = {
+    "redis": (Connection, "send"),
+    "publish": (Sender, "_send_together"),
+    "commit": (Receiver, "commit"),
+    "offsets": (KafkaProducer, "send_offsets_to_transaction"),
+    "transaction": (KafkaProducer, "commit_transaction"),
+}
 
 
-def deadly(method):
-    def wrapped(*arguments):
-        global steps_left
+def after_call(number, owner, name, action):
+    method, calls = getattr(owner, name), itertools.count(1)
+
+    def counted(*arguments):
         result = method(*arguments)
-        steps_left -= 1
-        if steps_left == 0:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if next(calls) == number:
+            action()
         return result
 
-    return wrapped
+    setattr(owner, name, counted)
 
 
-def arm(worker, records):
-    Worker._handle = handle
-    for owner, name in [
-        (Connection, "send"),
-        (Sender, "_send_together"),
-        (Receiver, "commit"),
-        (KafkaProducer, "send_offsets_to_transaction"),
-        (KafkaProducer, "commit_transaction"),
-    ]:
-        setattr(owner, name, deadly(getattr(owner, name)))
-    handle(worker, records)
-
-
-handle, Worker._handle = Worker._handle, arm
+step, number = STEPS[sys.argv.pop(1)], int(sys.argv.pop(1))
+die = partial(os.kill, os.getpid(), signal.SIGKILL)
+after_call(1, Worker, "_handle", partial(after_call, number, *step, die))
 main()

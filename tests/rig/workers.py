@@ -19,7 +19,7 @@ from tests.texts import as_record
 
 class Worker(Server):
     def __exit__(self, *_):
-        print(self.log()[-5000:], file=sys.stderr)  # pytest shows it if the test fails
+        print(self.log()[-2000:], file=sys.stderr)  # pytest shows it if the test fails
         super().__exit__()
 
     def get(self, path):
