@@ -12,6 +12,8 @@ from tests.rig import servers
 from tests.samples import NEWSML_G2
 from tests.texts import EN, as_record, made_up
 
+pytestmark = pytest.mark.slow
+
 
 def api_server(*options, env=None):
     return servers.Server(

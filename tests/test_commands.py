@@ -59,6 +59,7 @@ def test_unique_prints_each_new_story_once_across_polls(cli, tmp_path):
     assert cli(*command).stdout == ""
 
 
+@pytest.mark.slow
 def test_jobs_give_the_same_output(tmp_path):
     feed = write_feed(tmp_path / "feed.jsonl", mixed_feed(1200))
     (deep := tmp_path / "deep.html").write_text("<div>" * 600)

@@ -19,6 +19,7 @@ from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed
 
 
+@pytest.mark.slow
 def test_four_processes_make_each_of_500_stories_once(lasting_store):
     command = [
         *servers.STREAMDEDUP,
@@ -113,6 +114,7 @@ def decided_around(engine, articles, meanwhile):
     return [outcome.event for outcome in engine.store.update(interrupted)], len(decisions)
 
 
+@pytest.mark.slow
 def test_a_writer_decides_again_after_another_and_after_sleeping_past_its_turn(redis_server):
     def meanwhile(decision):
         if decision < 3:  # the second time, it waits out the lease
@@ -162,6 +164,7 @@ def test_a_burst_of_one_story_from_many_writers_does_not_livelock(lasting_store)
     assert sorted(event.copies for events, _ in results for event in events) == list(range(1, 601))
 
 
+@pytest.mark.slow
 def test_a_sentinel_url_works_through_a_failover():
     def attempt():
         try:

@@ -29,6 +29,7 @@ def ids_in(output):
 @pytest.mark.slow
 @pytest.mark.parametrize("stories", [20, 2500])
 @pytest.mark.parametrize("interruption", ["full disk", "head", signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_scan_and_a_rerun_print_every_story(tmp_path, interruption, stories):
     articles = [made_up(n // 2) for n in range(2 * stories)]  # each one twice
     feed = write_feed(tmp_path / "feed.jsonl", articles)

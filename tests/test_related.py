@@ -75,6 +75,7 @@ def test_copies_fill_one_place_and_the_threshold_cuts(related):
     assert [link[:4] for link in related(articles, "--threshold", 0.9)["copy0"]] == ["copy"]
 
 
+@pytest.mark.slow
 def test_the_tree_finds_most_close_neighbours_with_far_fewer_comparisons():
     chance = np.random.default_rng(0)
     subjects = chance.normal(size=(1200, 48)).repeat(10, axis=0)

@@ -73,7 +73,7 @@ def test_a_web_archive_gives_its_pages_and_nothing_else(cli, saved):
         warc_reply("https://a.example/1", PAGE),
         warc_reply("https://a.example/gone", PAGE, status=404),
         warc_reply("https://a.example/a.png", "PNG", kind="image/png"),
-        warc_reply("https://b.example/2", PAGE, kind="text/html"),
+        warc_reply("https://b.example/2", PAGE, kind="text/html; charset=utf-6"),
     ]
     events = cli("scan", saved("a.warc.gz", b"".join(map(gzip.compress, records)))).events
     assert [(e["id"], e["source"], e["title"], e["copies"]) for e in events] == [

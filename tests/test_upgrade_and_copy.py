@@ -82,6 +82,7 @@ def test_another_version_of_a_folding_library_is_reported(tmp_path, monkeypatch,
     assert caplog.text == ""
 
 
+@pytest.mark.slow
 def test_a_copy_goes_on_as_the_original_would(cli, lasting_store, tmp_path):
     feed = mixed_feed(600)
     halves = [write_feed(tmp_path / f"{n}.jsonl", feed[n : n + 300]) for n in (0, 300)]
@@ -106,6 +107,7 @@ def test_a_copy_goes_on_as_the_original_would(cli, lasting_store, tmp_path):
     assert "has an index" in cli("copy", "--from", trial, "--to", back, status=2).stderr
 
 
+@pytest.mark.slow
 def test_an_interrupted_copy_is_refused_until_it_is_run_again(lasting_store, tmp_path):
     def interrupt(_):
         raise ServiceError("cut off")

@@ -66,6 +66,16 @@ def test_any_passage_of_fifty_words_is_found_wherever_it_stands(pickups):
     assert len(pickups([Article(id="d", text=" ".join(dispatch))], crawl)) == len(starts)
 
 
+def test_scattered_phrases_are_no_use_until_there_are_many(pickups):
+    def with_phrases(count):
+        phrases = (" ".join(dispatch[20 * n : 20 * n + 8]) for n in range(count))
+        return Article(id=count, text=" ".join(f"{p} {words(p, 15)}" for p in phrases))
+
+    dispatch = made_up_words("dispatch", 400)
+    rows = pickups([Article(id="d", text=" ".join(dispatch))], map(with_phrases, (8, 16)))
+    assert uses(rows) == {("d", "16"): 0.32}
+
+
 def test_versions_count_as_one_stock_passages_as_none_and_order_as_nothing(pickups):
     sign_off = words("sign-off", 60)
     dispatches = [

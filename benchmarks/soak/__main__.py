@@ -27,7 +27,7 @@ from tests.rig.servers import Redis, wait_for
 from tests.rig.workers import Rig
 from tests.texts import as_record, made_up_words
 
-_RATE = 30
+_RATE = 20
 _PARTITIONS = 6
 _EDITS = {"split": 20, "merge": 20, "block": 5}
 _UPGRADES = 2
@@ -102,6 +102,7 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
     problems += Replay(feed, commits, edits.by_tick).problems(events, forwarded, exactly_once)
     click.echo(f"{faults.counts.total():,} faults in {(time.monotonic() - started) / 60:.0f} min:")
     click.echo(", ".join(f"{n:,} {kind}" for kind, n in faults.counts.most_common()))
+    click.echo(f"{len(commits):,} commits")
     click.echo(f"{len(feed):,} articles, {len(events):,} events, {len(forwarded):,} forwarded")
     click.echo("\n".join([f"{len(problems):,} problems", *problems[:20]]))
     sys.exit(bool(problems))

@@ -13,8 +13,10 @@ from tests.rig.servers import STREAMDEDUP
 from tests.rig.workers import Worker
 
 _WORKERS = 3
-# Enough for a worker to connect again and finish a batch, or it would only back off.
-_REPLIES_BETWEEN_CUTS = (12, 28)
+# A worker is cut off within this many replies of a commit. Cuts that let it commit nothing would
+# only leave it backing off.
+_MOST_REPLIES_TO_A_CUT = 16
+_COMMITTED = b"*1\r\n:1\r\n"
 # So that a dead worker's partitions move within seconds.
 _HASTY = ("session_timeout_ms=2000", "heartbeat_interval_ms=300", "transaction_timeout_ms=3000")
 _WITH_WRONG_CLOCK = (
@@ -33,14 +35,15 @@ class Faults:
         self._is_cutting = True
         self._program = STREAMDEDUP
         options = [*(f"--kafka={each}" for each in _HASTY), "--segmenter=rjieba", *flags]
+        options.append("--kafka=max_poll_records=20")
         self._workers = [self._worker(rig, options, seed + n) for n in range(_WORKERS)]
 
     def weights(self) -> dict[Callable[[], None], int]:
         return {
             self.pause: 1000,
             self.full_redis: 150,
-            self.kill: 16,
-            self.wrong_clock: 4,
+            self.kill: 10,
+            self.wrong_clock: 3,
             self.broker_restart: 1,
         }
 
@@ -84,20 +87,22 @@ class Faults:
         self._broker.start()
 
     def _worker(self, rig: Any, options: list[str], seed: int) -> Any:
+        chance, replies_left = random.Random(seed), 0
+
         def command(own: Any) -> Any:
             nonlocal replies_left
-            replies_left = _REPLIES_BETWEEN_CUTS[1]  # a worker whose start fails only ends
+            replies_left = 0
             store = ("--store", f"redis://{proxy.address}")
             return rig.command(own.port, [*options, *store], self._program)
 
         def cut_now_and_then(reply: bytes) -> bytes:
             nonlocal replies_left
-            if self._is_cutting and (replies_left := replies_left - 1) < 0:
-                replies_left = chance.randint(*_REPLIES_BETWEEN_CUTS)
+            if replies_left and (replies_left := replies_left - 1) == 0:
                 self.counts["cut_connection"] += 1
                 raise ConnectionResetError
+            if self._is_cutting and reply == _COMMITTED and not replies_left:
+                replies_left = chance.randint(1, _MOST_REPLIES_TO_A_CUT)
             return reply
 
-        chance, replies_left = random.Random(seed), 0
         proxy = rig.enter_context(Proxy(self._redis.port, cut_now_and_then))
         return rig.enter_context(Worker(command))

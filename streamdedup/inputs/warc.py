@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
-from resiliparse.parse.encoding import bytes_to_str
+from resiliparse.parse.encoding import bytes_to_str, map_encoding_to_html5
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
@@ -38,6 +38,7 @@ def _read(record: WarcRecord) -> dict[str, object] | InvalidArticleError:
         return too_large(limits.ARTICLE_BYTES)
     url = (record.headers.get("WARC-Target-URI") or "").strip("<>")
     is_page = record.record_type == WarcRecordType.response
-    charset = record.http_charset if record.is_http else "utf-8"
+    declared = (record.http_charset or "") if record.is_http else "utf-8"
+    charset = map_encoding_to_html5(declared, fallback_utf8=False)
     text = bytes_to_str(data, charset) if charset else decode_text(data, is_page)
     return {"url": url, "source": address_of(url).site, "html" if is_page else "text": text}

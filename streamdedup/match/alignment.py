@@ -11,6 +11,8 @@ from streamdedup.fingerprint.sketch import Mask, Sketch
 
 # A longer difference is another passage, not the same one with a change.
 _LONGEST_SUBSTITUTION_WORDS = 5
+# A shared run this long is no turn of phrase.
+PASSAGE_WORDS = 12
 
 Kind = Literal["figure", "name", "misprint", "wording"]
 FACTS = ("figure", "name")
@@ -79,6 +81,12 @@ def tokens_under(shingles: Mask, width: int, length: int) -> Mask:
     for offset in range(width):
         tokens[offset : offset + len(shingles)] |= shingles
     return tokens
+
+
+def tokens_in_passages(shared: Mask, text: Sketch) -> int:
+    runs = map(len, shared.tobytes().split(b"\0"))
+    shortest = text.tokens_in(PASSAGE_WORDS)
+    return sum([run for run in runs if run >= shortest])
 
 
 def share_of(mask: Mask) -> float:

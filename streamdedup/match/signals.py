@@ -7,7 +7,7 @@ from rapidfuzz.distance import Indel
 
 from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import Mask, Sketch, as_string
-from streamdedup.match.alignment import share_of
+from streamdedup.match.alignment import PASSAGE_WORDS, share_of, tokens_in_passages
 from streamdedup.match.pair import Bodies, Pair
 from streamdedup.match.terms import Headline, distinct_terms_of, share_found
 from streamdedup.text.addresses import address_of
@@ -15,7 +15,6 @@ from streamdedup.text.addresses import address_of
 Signals = dict[str, float]
 
 _LEAD_WORDS = 50
-_PASSAGE_WORDS = 12
 
 
 # For each: 1 if more of it may only speak for a duplicate, -1 if only against, and 0 if the fit may
@@ -63,7 +62,7 @@ def _of_bodies(bodies: Bodies) -> Signals:
         "coverage": (int(np.count_nonzero(bodies.shared_shorter & own)) + 1) / (own_tokens + 2),
         "coverage_of_longer": share_of(bodies.shared_longer),
         "verbatim": bodies.verbatim,
-        "passages": _in_passages(bodies.shared_shorter, shorter) / len(shorter),
+        "passages": tokens_in_passages(bodies.shared_shorter, shorter) / len(shorter),
         "shared_words": int(np.count_nonzero(bodies.shared_shorter & own))
         * shorter.script.words_per_token,
         "other_first_name": float(bodies.opens_on_another_name),
@@ -85,16 +84,9 @@ def _of_bodies(bodies: Bodies) -> Signals:
     }
 
 
-def _in_passages(shared: Mask, text: Sketch) -> int:
-    """The tokens in shared runs that are too long to be turns of phrase."""
-    runs = map(len, shared.tobytes().split(b"\0"))
-    shortest = text.tokens_in(_PASSAGE_WORDS)
-    return sum([run for run in runs if run >= shortest])
-
-
 def _own_start(shared: Mask, text: Sketch) -> float:
     """The words before its first shared passage."""
-    at = shared.tobytes().find(b"\1" * text.tokens_in(_PASSAGE_WORDS))
+    at = shared.tobytes().find(b"\1" * text.tokens_in(PASSAGE_WORDS))
     return (at if at >= 0 else len(text)) * text.script.words_per_token
 
 

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from streamdedup.fingerprint.sketch import Mask, Shingles, Sketch, shingles_of
-from streamdedup.match.alignment import share_of, tokens_under
+from streamdedup.match.alignment import share_of, tokens_in_passages, tokens_under
 
-# A use has this many words of the dispatch or, of a short one, this share.
-_LEAST_WORDS = 40
+# Two reports of one event share scattered phrases and a quotation or two. So a use has this many
+# words in long runs, or this many in all or, of a short dispatch, this share.
+_LEAST_WORDS_IN_PASSAGES = 45
+_LEAST_WORDS = 100
 _LEAST_SHARE = 0.8
 _FEWEST_WORDS_OF_A_SHORT_ONE = 15
 # Shorter shared runs are turns of phrase.
@@ -36,13 +38,18 @@ def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
         share = share_of(in_dispatch)
         # An article that reprints a dispatch has used it, however much of it is stock.
         usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_free
-        words = np.count_nonzero(in_article[at] & usable) * article.script.words_per_token
-        dispatch_words = len(in_dispatch) * article.script.words_per_token
-        if words >= min(
-            _LEAST_WORDS, max(_FEWEST_WORDS_OF_A_SHORT_ONE, _LEAST_SHARE * dispatch_words)
-        ):
+        if _is_a_use(in_article[at] & usable, article, len(in_dispatch)):
             is_unclaimed &= ~in_article[at]
             yield at, share
+
+
+def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
+    of_a_short_one = max(
+        article.tokens_in(_FEWEST_WORDS_OF_A_SHORT_ONE), _LEAST_SHARE * dispatch_tokens
+    )
+    if np.count_nonzero(shared) >= min(article.tokens_in(_LEAST_WORDS), of_a_short_one):
+        return True
+    return tokens_in_passages(shared, article) >= article.tokens_in(_LEAST_WORDS_IN_PASSAGES)
 
 
 def _shared(version: Version) -> tuple[Mask, Mask]:
