@@ -11,17 +11,17 @@ SCAN = "streamdedup scan {}"
 BARE = f"{SCAN} --field source=absent --field published=absent"
 FLOORS = {
     SCAN: {
-        ("news", "f1"): 0.94,
-        ("news", "precision"): 0.95,
-        ("more-news", "f1"): 0.94,
+        ("news", "f1"): 0.96,
+        ("news", "precision"): 0.965,
+        ("more-news", "f1"): 0.955,
         ("more-news", "precision"): 0.95,
-        ("summaries", "f1"): 0.82,
-        ("summaries", "precision"): 0.9,
-        ("ocr", "recall"): 0.98,
+        ("summaries", "f1"): 0.94,
+        ("summaries", "precision"): 0.97,
+        ("ocr", "recall"): 0.985,
         ("pages", "recall"): 0.98,
-        ("counter-ur", "f1"): 0.77,
+        ("counter-ur", "f1"): 0.83,
     },
-    BARE: {("news", "f1"): 0.905},
+    BARE: {("news", "f1"): 0.93},
 }
 MOST_STRAYS = 0.002
 MOST_FALSE_MERGES = {"finance-en": 10}
@@ -41,7 +41,7 @@ for command, run in runs.items():
     if run.returncode:
         sys.exit("the scorer failed")
     rows = {
-        line.split()[0]: dict(re.findall(r"(\w+) ([\d./]+)", line)) for line in output.splitlines()
+        line.split()[0]: dict(re.findall(r"(\w+) +([\d./]+)", line)) for line in output.splitlines()
     }
     failures += [
         f"{command}: {row} {measure} is {rows[row][measure]}, under {floor}"

@@ -41,7 +41,9 @@ def grown(feed: list[Article]) -> Iterator[Article]:
         swaps = dict(zip(words, (words[rank] for rank in ranks.argsort().tolist()), strict=True))
         for article, parts in zip(feed, texts, strict=True):
             title, text = (" ".join(map(swaps.get, part, part)) for part in parts)
-            yield replace(article, id=f"{number}/{article.id}", title=title, text=text)
+            # Each round has its own site, or its articles would be known by their addresses.
+            url = article.url and article.url.replace("//", f"//r{number}.", 1)
+            yield replace(article, id=f"{number}/{article.id}", title=title, text=text, url=url)
 
 
 def fill(engines: list[Engine], articles: Iterable[Article]) -> None:

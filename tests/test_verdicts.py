@@ -240,6 +240,11 @@ def test_relation(copy, relation):
     assert event.original.url == "https://a.example/1"
 
 
+def test_a_reprint_is_not_the_fuller_copy_of_a_teaser_that_came_between():
+    articles = [full(EN, id="a"), EDITS["teaser"](EN), EDITS["figure corrected"](EN)]
+    assert [event.relation for event in events_for(*articles)] == [None, "excerpt", "edited"]
+
+
 def test_a_reused_id_proves_nothing():
     assert story_count(full(EN, id=1), Article(id=1, text=" ".join(EN.other))) == 2
 

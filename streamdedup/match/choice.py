@@ -111,8 +111,10 @@ def _match(new: Unpacked, story: Candidate, model: Model, threshold: float) -> M
     return Match(old, verdict, story_text)
 
 
-def _kinship(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool]:
-    return new.text_hash == old.text_hash, new.is_version_of(old), new.body == old.body
+def _kinship(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool, int]:
+    """Length counts, or a reprint would pass for the fuller copy of a story's teaser."""
+    is_equal, is_version = new.text_hash == old.text_hash, new.is_version_of(old)
+    return is_equal, is_version, new.body == old.body, -abs(new.words - old.words)
 
 
 def _without_round_up_items(matches: list[Match]) -> list[Match]:
