@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Detector
+from streamdedup.index.stories import read_story
 from streamdedup.store.sqlite import SqliteStore
 from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
@@ -105,6 +106,22 @@ def test_a_blocked_article_does_not_come_back_in_any_form(cli, lasting_store, de
         )
     assert json.loads(cli("stats", *store, "--json").stdout)["articles"] == 4
     assert detector.process(made_up("a", 5)).copies == 3
+
+
+def test_forget_by_event_id_leaves_no_version_and_no_mention(cli, lasting_store):
+    dates = enumerate(["2026-02-01", "2026-01-01", "2026-03-01"])
+    articles = [replace(made_up("a", n), published=date) for n, date in dates]
+    with Detector(lasting_store) as detector:
+        events = detector.process_batch([*articles, revised(articles[1])])
+        assert events[2].earliest.id == "a-1"
+        assert "in 2 versions" in cli("forget", events[1].event_id, *flags_of(lasting_store)).stdout
+        assert detector.process(articles[2]).earliest is None
+
+
+def test_a_kill_reaches_an_article_that_has_become_the_first(cli, lasting_store, detector):
+    cli("forget", "a-0", *flags_of(lasting_store))
+    story_id = story_of(detector, Article(id="a-1", status="canceled"))
+    assert read_story(detector._engine.store, story_id, b"", 9).head.pinned == "withdrawn"
 
 
 @pytest.mark.slow

@@ -68,12 +68,13 @@ def test_any_passage_of_fifty_words_is_found_wherever_it_stands(pickups):
 
 def test_scattered_phrases_are_no_use_until_there_are_many(pickups):
     def with_phrases(count):
-        phrases = (" ".join(dispatch[20 * n : 20 * n + 8]) for n in range(count))
+        runs = [dispatch[-28:], *(dispatch[20 * n : 20 * n + 8] for n in range(count))]
+        phrases = map(" ".join, runs)
         return Article(id=count, text=" ".join(f"{p} {words(p, 15)}" for p in phrases))
 
     dispatch = made_up_words("dispatch", 400)
     rows = pickups([Article(id="d", text=" ".join(dispatch))], map(with_phrases, (8, 16)))
-    assert uses(rows) == {("d", "16"): 0.32}
+    assert uses(rows) == {("d", "16"): 0.39}
 
 
 def test_versions_count_as_one_stock_passages_as_none_and_order_as_nothing(pickups):
@@ -156,6 +157,13 @@ def test_a_reference_grows_while_in_use_and_is_not_written_by_the_crawl(cli, las
     } == uses(rows)
     stats = json.loads(cli("stats", *flags_of(lasting_store), "--json").stdout)
     assert (stats["articles"], stats["window_seconds"]) == (3, None)
+
+
+def test_a_reference_in_a_file_is_left_as_it_is(cli, tmp_path):
+    cli("scan", WIRE, "--store", path := tmp_path / "db", "--as-reference")
+    before = path.read_bytes()
+    cli("scan", CRAWL, "--reference", path)
+    assert path.read_bytes() == before
 
 
 def test_an_ordinary_store_is_no_reference(cli, tmp_path):

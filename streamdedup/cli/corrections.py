@@ -9,7 +9,7 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
 from streamdedup.errors import SettingsError
 from streamdedup.index import corrections
-from streamdedup.index.lookup import not_found
+from streamdedup.index.find_by_name import not_found
 from streamdedup.match.model import load_model
 from streamdedup.monitoring.logs import printable
 from streamdedup.tools import explain as explaining

@@ -1,6 +1,6 @@
 """One batch of articles, judged in order against a store.
 
-Everything that the batch could need is read first, in three round trips. Each article then sees
+What the batch needs is read first, usually in three round trips. Each article then sees
 the store plus the articles before it, so the size of a batch never changes an event.
 """
 

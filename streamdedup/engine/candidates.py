@@ -50,7 +50,7 @@ def _likeliest_first(
     new: Fingerprint, text_hashes: set[bytes], named: list[Record], hits: Hits, records: RecordCache
 ) -> Iterator[Record]:
     exact = records.get_all(reversed(hits.exact))
-    # A story that an editor split off takes no copy that another would.
+    # Articles that were split off come last, so an identical copy joins the original story.
     equal = sorted(
         (r for r in exact if r.article.text_hash in text_hashes), key=lambda r: r.pinned == "split"
     )

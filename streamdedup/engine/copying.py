@@ -48,7 +48,7 @@ def _copied(stored: Stored, source: Store, target: Store, times: Times) -> tuple
     articles = [record for record_id, record in found.items() if record_id == record.record_id]
     changes.joined = [(r.story, r.record_id) for r in articles if r.link and not r.article.is_kill]
     changes.joined += [(OUTBOX, record_id) for record_id in notices]
-    # Each is filed at the place that its window runs from, and so in the order of the original.
+    # Each is filed under the id at which it was last seen, to keep its order and expiry.
     records = RecordCache(source, horizon_at(times.now, target.header))
     latest = [record for record in records.load(found) if record.last_seen in found]
     changes.postings = refiled_postings(target, times, records, latest)

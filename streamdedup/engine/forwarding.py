@@ -4,7 +4,7 @@ An article is recorded before it is handed on, and a crash can come between the 
 keeps the *ticket* of the delivery that brought it. The same delivery, made again, shows the same
 ticket and is handed on again. Any other delivery of that article is a repeat, and is not.
 
-A file has no lasting places, so every `scan` shows one ticket, and voids it after printing.
+Positions in files are not stable, so all scans use one ticket, and clear it after printing.
 """
 
 from collections.abc import Collection

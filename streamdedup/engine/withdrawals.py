@@ -27,5 +27,9 @@ def withdraw(
         elif record.pinned != "withdrawn":
             record.pinned = "withdrawn"
             changes.records[record.record_id] = encode_record(record)
+    for head in heads:  # one that took a removed article's place is stored twice
+        if head.record_id != head.story and is_killed_by(kill.article, head.article):
+            head.pinned = "withdrawn"
+            changes.records[head.story] = encode_record(head)
     listed = list(dict.fromkeys(copies))
     return new_notice("withdrawn", kill.story_id, kill.article.event_id, kill.name, copies=listed)

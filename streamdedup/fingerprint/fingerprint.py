@@ -1,6 +1,6 @@
 """What remains of an article once its text is hashed.
 
-All but `Prepared` is stored as it stands, so the order of fields is format: add fields at the end.
+All but `Prepared` is stored as it stands, field by field: add new fields at the end.
 """
 
 import msgspec
@@ -38,7 +38,7 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     headline_hash: bytes
     headline: bytes  # token codes; empty in simhash matching
     body: bytes  # token codes; empty there too, and for a headline-only item
-    # Release 0.1.0 neither writes nor minds the fields from here on.
+    # Release 0.1.0 ignores the fields from here on.
     has_own_id: bool = True  # else the id is a Position
     recipe: int = 0  # its number in the store
     core: HeadlineCore | None = None

@@ -48,5 +48,5 @@ HEADLINE_ANCHORS = Quota(searched=10, written=5)
 LEAD_WORDS = 16
 
 # In a reference store, any passage of this many words is sure to be found, by a run of the fewer.
-PASSAGE_WORDS = 25
-PASSAGE_RUN_WORDS = 6
+WINNOWED_WORDS = 25
+WINNOWED_RUN_WORDS = 6

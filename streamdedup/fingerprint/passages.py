@@ -6,14 +6,14 @@ passage that fills a window therefore gives the same key wherever it stands.
 
 import numpy as np
 
-from streamdedup.fingerprint.parameters import PASSAGE_RUN_WORDS, PASSAGE_WORDS
+from streamdedup.fingerprint.parameters import WINNOWED_RUN_WORDS, WINNOWED_WORDS
 from streamdedup.fingerprint.sketch import Sketch, keys_from, shingles_of
 
 
 def passage_keys(text: Sketch) -> list[int]:
     """A text that fills no window gives the keys of all its runs."""
-    run = text.tokens_in(PASSAGE_RUN_WORDS)
-    window = text.tokens_in(PASSAGE_WORDS) - run + 1
+    run = text.tokens_in(WINNOWED_RUN_WORDS)
+    window = text.tokens_in(WINNOWED_WORDS) - run + 1
     smallest = shingles_of(text.codes, run)
     covered = 1 if len(smallest) >= window else window
     while covered < window:  # each step doubles the stretch that an entry is the smallest of

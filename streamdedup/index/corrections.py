@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Notice, Original
 from streamdedup.fingerprint.hashing import hash_of
-from streamdedup.index.keys import block_keys, identity_key, name_key
-from streamdedup.index.lookup import (
+from streamdedup.index.find_by_name import (
     find_story,
     find_versions,
     in_one_story,
     not_found,
     search_everywhere,
 )
+from streamdedup.index.keys import block_keys, identity_key, name_key
 from streamdedup.index.outbox import new_notice
 from streamdedup.index.records import Link, Record, decode_record, is_notice
 from streamdedup.index.stories import records_of
@@ -25,7 +25,7 @@ from streamdedup.text.addresses import address_of
 
 
 def split(store: Store, name: str, source: str | None = None) -> list[Notice]:
-    """Give an article, in all its versions, a story of its own. No notice: it had one already."""
+    """Give an article, in all its versions, a story of its own. If it has one, nothing happens."""
     records = records_of(store)
     store.header.require_format_2("split")
     found = in_one_story(find_versions(store, records, name, source), records, name)
@@ -51,15 +51,11 @@ def split(store: Store, name: str, source: str | None = None) -> list[Notice]:
     return store.update(decide)
 
 
-def merge(
-    store: Store, names: Sequence[str], sources: Sequence[str | None] = (None, None)
-) -> list[Notice]:
-    """Join two stories under the id of the older. No notice: they were one already."""
+def merge(store: Store, names: Sequence[str]) -> list[Notice]:
+    """Join two stories under the id of the older. If they are one, nothing happens."""
     records = records_of(store)
     store.header.require_format_2("merge")
-    stories = [
-        find_story(store, records, *each)[0].story for each in zip(names, sources, strict=True)
-    ]
+    stories = [find_story(store, records, name)[0].story for name in names]
 
     def decide(times: Times) -> tuple[Changes | None, list[Notice]]:
         edit = StoryEdit(store, times)
@@ -97,6 +93,7 @@ def forget(
         by_story = {
             (edit.records.heads_of(r)[0].story_id, r.article.id): r for r in current.values()
         }
+        edit.erase_mentions_of(list(current.values()))
         edit.take_out(list(current.values()))
         for (story_id, article_id), record in by_story.items():
             article = Original(article_id, record.article.source)

@@ -76,7 +76,7 @@ def dispatch_keys(header: Header, article: Fingerprint, rest: bytes) -> list[int
 
 
 def block_keys(article: Fingerprint) -> set[int]:
-    """By any of which an article is known when it comes back."""
+    """The keys that are checked against the list which `forget --block` keeps."""
     keys = {story_key(article.event_id)}
     if article.has_own_id:
         keys.add(identity_key(article.source, article.id))

@@ -92,7 +92,7 @@ class Index:
         is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
         if not (anchored := _stories_met_twice(b"".join(found))):
             return Hits(delivered, near, exact, named, {}, {}, is_form)
-        # In a flood of one form, a chance figure in common is no reason to look closer.
+        # For a filled-in form, a candidate must share over half of the uncrowded anchors.
         needed = min(len(searched) - crowded, BODY_ANCHORS.written) // 2 + 1 if is_form else 1
         stories = [story for _, story in postings_in(b"".join(uncrowded)) if story in anchored]
         promising = {story: count for story, count in Counter(stories).items() if count >= needed}
@@ -114,7 +114,7 @@ class Index:
                 caps.add("exact-key")
         for head in heads:
             if (key := story_key(head.story_id)) != keys.delivery:
-                # Not read first, so written whole: it leads to this story's head and no further.
+                # This key was not read, so its list is replaced by one posting for the head.
                 self._lists[key] = self.changed[key] = record.last_seen + head.story
         for pickup in record.pickups or ():
             key = pickup_key(pickup.dispatch_id)

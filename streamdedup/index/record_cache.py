@@ -25,7 +25,7 @@ class RecordCache:
             missing = {other for record in found.values() for other in _needed_with(record)}
         self._records |= fetched
         for record_id, record in fetched.items():
-            if record_id > record.record_id:  # it only keeps the record alive, and may be stale
+            if record_id > record.record_id:  # a redelivery's copy, which may be stale
                 self._records[record_id] = self._records.get(record.record_id, record)
         return self.get_all(wanted)
 

@@ -1,4 +1,4 @@
-"""What is stored of an article. The order of fields is format."""
+"""What is stored of an article. Fields are stored by position, so add new ones at the end."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -25,11 +25,11 @@ class Link(msgspec.Struct, array_like=True, gc=False):
 
 
 class StoryState(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
-    """What a head knows of its story. Of merged stories, the one that the others joined counts."""
+    """Data of a whole story, kept on its head. After a merge, the surviving head's is valid."""
 
     size: int = 1
     earliest: Earliest | None = None
-    story_id: bytes = b""  # where the head's own does not say it
+    story_id: bytes = b""  # if set, it overrides the id that the head would give
     merged_into: RecordId | None = None
     merged: list[RecordId] = []  # the heads of the stories that were merged into this one
 
@@ -46,7 +46,7 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     record_id: RecordId
     link: Link | None = None
     story_text: StoryText | None = None  # of a head only
-    # Release 0.1.0 neither writes nor minds the fields from here on.
+    # Release 0.1.0 ignores the fields from here on.
     number: int | None = None  # 1 for a story's first article, 2 for the next
     ticket: bytes = b""  # of the delivery that brought it; see engine/forwarding.py
     state: StoryState | None = None  # of a head only
@@ -83,7 +83,7 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         return moment_of(int.from_bytes(self.record_id))
 
     def story_state(self) -> StoryState:
-        """To change. For a head only."""
+        """A head's state, to be changed in place. It is made if there is none."""
         self.state = self.state or StoryState()
         return self.state
 

@@ -41,6 +41,17 @@ class StoryEdit:
             if successors := [new for head in heads if (new := self._successor(head, kept))]:
                 self._unite(successors, kept, size)
 
+    def erase_mentions_of(self, leaving: list[Record]) -> None:
+        """Other copies may name one of these as their story's earliest article."""
+        names = {(record.article.source, record.article.id) for record in leaving}
+        stories = {heads[0].story: heads for heads in map(self.records.heads_of, leaving)}
+        for heads in stories.values():
+            for record in self.records.members(heads):
+                if record.earliest and (record.earliest.source, record.earliest.id) in names:
+                    record.earliest = None
+                    self._write(record.record_id, record)
+                    self._write(record.last_seen, record)
+
     def start_story(self, first: Record, *later: Record, story_id: bytes) -> None:
         """Store articles that were taken out as a story of their own."""
         head = replace(

@@ -1,8 +1,8 @@
 """What keeps a story about one report.
 
-Matching any copy is not enough to join a story. An article must also share most of its text with
-the story's reference, which stops a chain of edits, and must touch the part of the reference that
-all partial copies share, which stops two items of one round-up.
+Matching any copy is not enough to join a story. An article must also share 30% of the shorter body
+with the story's reference text, which stops a chain of edits. And it must touch the part of that
+text which all partial copies share, which keeps two items of one round-up apart.
 """
 
 import msgspec

@@ -65,7 +65,7 @@ class Pair:
 
     @cached_property
     def headlines(self) -> tuple[Headline, Headline] | None:
-        """Two labels are compared, as they may be subjects. One alone is taken for a section."""
+        """A label before a colon is compared only if both have one, as it may be a section."""
         new, old = self.new, self.old
         if new.labelled_headline and old.labelled_headline:
             return new.labelled_headline, old.labelled_headline

@@ -53,7 +53,7 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
 
 
 def _is_listed_again(pair: Pair) -> bool:
-    """Whatever the summaries say. On another day it may be a page that is filled anew."""
+    """One address and headline are one article, unless on another day: pages get refilled."""
     is_same_day = (pair.new.hours_from(pair.old) or 0) < SERIES_HOURS
     is_same_headline = pair.headlines is not None and pair.new.core_hash == pair.old.core_hash
     return pair.is_at_one_address and is_same_headline and is_same_day

@@ -24,8 +24,8 @@ from streamdedup.store.troubles import Troubles
 
 _APPLICATION_ID = int.from_bytes(b"sdup")
 _BUSY_SECONDS = 60
-# In a large store nearly every posting lands on a page of its own, which is then written whole.
-# But a file is written at every batch, and to write part of a disk block the system must read it.
+# Postings are written all over the table, a whole page for each, so small pages are cheaper. But a
+# file is written at every batch, and there a page smaller than a disk block costs a read.
 _TEMPORARY_PAGE_BYTES = 1024
 _PAGE_BYTES = 4096
 _CACHE_KIB = 1024 * 1024
@@ -34,7 +34,7 @@ _CACHE_KIB = 1024 * 1024
 _TEMPORARY_CACHES_KIB = {"main": 64 * 1024, "lookup": 2 * 1024 * 1024}
 # For each key written, this many are checked for expiry, so the sweep outruns the writing.
 _SWEEP_RATIO = 4
-# A leap of the clock looks just like a long rest. So a time is trusted only once writing has gone
+# A jump of the clock looks just like idle time. So a time is trusted only once writing has gone
 # on past it for this share of a window, and deleting lags expiry by as much.
 _TRUSTED_AFTER_WINDOWS = 1 / 7
 
@@ -94,7 +94,8 @@ class SqliteStore:
             is_ours = self._value("PRAGMA application_id") == _APPLICATION_ID
             if not is_ours and self._value("SELECT count(*) FROM sqlite_schema"):
                 raise SettingsError(f"{self._path} is another program's database")
-            self._run(f"PRAGMA application_id = {_APPLICATION_ID}")
+            if not is_ours:  # a file that may only be read must open too
+                self._run(f"PRAGMA application_id = {_APPLICATION_ID}")
             for statement in _SCHEMA:
                 self._run(statement)
             if not self._value("SELECT count(*) FROM {state}"):

@@ -7,8 +7,8 @@ from streamdedup.engine.engine import Engine
 from streamdedup.engine.matcher import Matcher
 from streamdedup.events import Original
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.index.find_by_name import find_versions
 from streamdedup.index.keys import Keys, keys_of, keys_of_records
-from streamdedup.index.lookup import find_versions
 from streamdedup.index.postings import Index
 from streamdedup.index.record_cache import RecordCache
 from streamdedup.index.records import Record

@@ -37,12 +37,12 @@ def find_versions(
     return versions
 
 
-def find_story(store: Store, records: RecordCache, name: str, source: str | None) -> list[Record]:
+def find_story(store: Store, records: RecordCache, name: str) -> list[Record]:
     """The heads of the story that has this id, or that this article is in."""
     if head := find_head(store, records, name):
         return records.heads_of(head)
     return records.heads_of(
-        in_one_story(find_versions(store, records, name, source), records, name)[0]
+        in_one_story(find_versions(store, records, name, None), records, name)[0]
     )
 
 
@@ -55,7 +55,7 @@ def in_one_story(versions: list[Record], records: RecordCache, name: str) -> lis
 def search_everywhere(
     store: Store, names: list[str], source: str | None
 ) -> dict[str, list[Record]]:
-    """As `find_versions`, in one pass over every record, expired or not."""
+    """As `find_versions`, by reading every record, expired or not."""
     found: dict[str, dict[bytes, Record]] = {name: {} for name in names}
     by_key: dict[str, list[str]] = {}
     for name in found:
@@ -65,7 +65,22 @@ def search_everywhere(
             for name in by_key[key]:
                 if _is_named(record, name, source):
                     found[name][record.record_id] = record
-    return {name: _one_article(list(each.values()), name) for name, each in found.items()}
+    # An address or an event id may name only one version of its article.
+    names_by_identity = {
+        (record.article.source, record.article.id): name
+        for name, each in found.items()
+        for record in each.values()
+        if record.article.has_own_id
+        and record.article.id != name
+        and not _IS_POSITION(record.article.id)
+    }
+    for _, record in sound_records(store, store.all_records() if names_by_identity else ()):
+        if own := names_by_identity.get((record.article.source, record.article.id)):
+            found[own][record.record_id] = record
+    return {
+        name: _one_article([each[key] for key in sorted(each)], name)
+        for name, each in found.items()
+    }
 
 
 def not_found(name: str) -> NotFoundError:
@@ -89,7 +104,7 @@ def _one_article(versions: list[Record], name: str) -> list[Record]:
     sources = {article.source or "" for article in articles if not article.is_kill}
     if len(sources) > 1 and not address_of(name).page:
         raise SettingsError(
-            f"several sources use that id; pick one with --source: {sorted(sources)}"
+            f"several sources use that id; give its event id, or --source: {sorted(sources)}"
         )
     is_position = _IS_POSITION(name) or any(a.id == name and not a.has_own_id for a in articles)
     if len(articles) > 1 and is_position:
