@@ -15,7 +15,7 @@ def cost(path: Path) -> tuple[float, float]:
     """CPU seconds and megabytes, start-up included."""
     quiet = subprocess.DEVNULL
     scan = subprocess.Popen(
-        ["timeout", "60", *STREAMDEDUP, "scan", path], stdout=quiet, stderr=quiet
+        ["timeout", "30", *STREAMDEDUP, "scan", path], stdout=quiet, stderr=quiet
     )
     usage = os.wait4(scan.pid, 0)[2]
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024

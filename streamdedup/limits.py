@@ -28,6 +28,7 @@ RULE_SECONDS = 0.25
 HTML_DEPTH = 512
 HTML_TAGS = 50_000
 HTML_ATTRIBUTES = 2_000
+HTML_NAMES = 5_000
 # The extractor's time follows the sum of all elements' depths, so few may lie deep.
 HTML_DEEP = 64
 HTML_DEEP_ELEMENTS = 5_000

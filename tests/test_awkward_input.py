@@ -73,6 +73,7 @@ def test_normalising_is_spared_long_runs_of_marks(monkeypatch, run):
 @pytest.mark.parametrize(
     ("name", "count", "message"),
     [
+        ("body tags.html", 70_000, "5,000 different names"),
         ("entities.rss", 9_000, "entities expand to too much"),
         ("empty objects.jsonl", 2_000_000, "objects and arrays"),
         ("bad lines.jsonl", 1_000_000, "10,000 records in a row were refused"),

@@ -25,7 +25,7 @@ def read_table(
     csv.field_size_limit(limits.DOCUMENT_BYTES)
     separator, header_line, header = _find_header(text, is_header, wanted)
     for line, cells in _rows(text, separator):
-        if line <= header_line:
+        if line <= header_line or (type(cells) is list and not any(cells)):
             continue
         if isinstance(cells, InvalidArticleError):
             yield line, cells

@@ -7,6 +7,9 @@ from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name
 
 Record = dict[str, object]
 
+# Of the elements with one name. Each may hold all the others, and be read whole.
+_MOST_TRIED = 10
+
 
 class _Parts:
     """The elements inside an item, by name, whatever their depth and namespace."""
@@ -17,7 +20,7 @@ class _Parts:
             self._by_name[name_of(element)].append(element)
 
     def named(self, *names: str) -> Iterator[Element]:
-        return (element for name in names for element in self._by_name[name])
+        return (element for name in names for element in self._by_name[name][:_MOST_TRIED])
 
     def text(self, *names: str) -> str:
         """Of the first that has any, trying the names in order."""
@@ -32,13 +35,12 @@ class _Parts:
 
 def newsml_g2_records(root: Element) -> Iterator[Record]:
     """Its texts. Only where it has none do its pictures or packages stand for the news."""
-    items = [(item, _Parts(item)) for item in _outermost(root, "newsitem", "packageitem")]
-    texts = [
-        each
-        for each in items
-        if each[1].attribute("qcode", "itemclass").rpartition(":")[2] in ("text", "")
-    ]
-    for item, parts in texts or items:
+    kinds = ("newsitem", "packageitem")
+    has_texts = any(_is_text(_Parts(item)) for item in _outermost(root, *kinds))
+    for item in _outermost(root, *kinds):
+        parts = _Parts(item)
+        if has_texts and not _is_text(parts):
+            continue
         parties = parts.named("copyrightholder", "provider")
         headlines = sorted(
             parts.named("headline"), key=lambda h: "sub" in h.get("role", "").lower()
@@ -90,6 +92,10 @@ def nitf_records(root: Element) -> Iterator[Record]:
         lang=root.get(LANGUAGE),
         status=parts.attribute("management-status", "docdata"),
     )
+
+
+def _is_text(parts: _Parts) -> bool:
+    return parts.attribute("qcode", "itemclass").rpartition(":")[2] in ("text", "")
 
 
 def _outermost(element: Element, *names: str) -> Iterator[Element]:

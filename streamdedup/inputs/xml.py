@@ -4,10 +4,12 @@ import html
 import re
 from collections.abc import Iterator
 from html.entities import html5
+from itertools import islice
 
 from lxml import etree
 from resiliparse.parse.encoding import detect_encoding
 
+from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text
 
@@ -53,7 +55,8 @@ def content_of(element: Element) -> str:
     if len(element) == 0:
         return (element.text or "").strip()
     parts = [html.escape(element.text or "", quote=False)]
-    for event, inner in etree.iterwalk(element, ("start", "end")):
+    # Markup with this many tags is refused later, so the rest need not be written out.
+    for event, inner in islice(etree.iterwalk(element, ("start", "end")), 2 * limits.HTML_TAGS):
         if inner is not element and event == "start":
             parts += [f"<{name_of(inner)}>", html.escape(inner.text or "", quote=False)]
         elif inner is not element:

@@ -33,9 +33,10 @@ def records_in_xml(data: bytes) -> Iterator[dict[str, object]]:
                 f"XML whose root is <{name_of(root)[:40]}>: not an RSS or Atom feed, NewsML or NITF"
             )
             raise InvalidArticleError("syntax", detail)
-        records = list(reader(root))
-        yield from records
-        if not records and reader is not feed_records:  # a feed may be empty, but not a dispatch
+        record = None
+        for record in reader(root):
+            yield record
+        if record is None and reader is not feed_records:  # only a feed may be empty
             raise InvalidArticleError("no-text", f"<{name_of(root)}> holds no news item")
         if damage:
             raise InvalidArticleError("syntax", f"the XML is broken or cut short: {damage}")

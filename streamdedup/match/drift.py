@@ -43,7 +43,7 @@ def admit(
     is_reference = matched is not None and matched.old.sketch.body == reference.sketch.body
     bodies = (matched if matched and is_reference else Pair(form, reference, Context())).bodies
     if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
-        is_tied = matched and matched.is_tied_without_text
+        is_tied = matched and matched.is_tied_without(reference.sketch)
         return story_text if is_reference or is_tied else None
     in_new, in_reference, _ = bodies.alignment
     core = story_text.core

@@ -79,10 +79,9 @@ class Pair:
         ours, theirs = (headline.terms for headline in self.headlines)
         return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
-    @property
-    def is_tied_without_text(self) -> bool:
-        """By one address, or by like headlines over a summary, which need share no text."""
-        is_summary = min(self.new.sketch.words, self.old.sketch.words) <= _SUMMARY_WORDS
+    def is_tied_without(self, text: Sketch) -> bool:
+        """Whether the new article need share nothing with this text, as a summary need not."""
+        is_summary = min(self.new.sketch.words, text.words) <= _SUMMARY_WORDS
         return self.is_at_one_address or (is_summary and self.has_like_headlines)
 
     @cached_property

@@ -19,6 +19,7 @@ from streamdedup.match.unpacked import Unpacked
 LEAST_SHARED = 0.3
 # Only equal texts score 1.
 _HIGHEST_SCORE = 0.999
+_FEWEST_WORDS_OF_ONE_TEXT = 40
 _NO_CONTEXT = Context()
 
 
@@ -43,8 +44,9 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
     if not _is_worth_weighing(pair):
         return Verdict(0.0, "they share too little text")
     signals = signals_of(pair)
-    if _is_listed_again(pair):
-        return Verdict(_HIGHEST_SCORE, "the address and the headline are the same", pair, signals)
+    if _is_sent_again(pair):
+        same = "the address" if pair.is_at_one_address else "all of the shorter text"
+        return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair, signals)
     if is_notice_about_another(pair):
         return Verdict(0.0, "one notice, about different subjects", pair, signals)
     if pair.bodies and not pair.is_at_one_address and is_refilled_form(pair.bodies):
@@ -52,13 +54,17 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
 
 
-def _is_listed_again(pair: Pair) -> bool:
-    """One address and headline are one article, unless on another day: pages get refilled."""
-    is_same_day = (pair.new.hours_from(pair.old) or 0) < SERIES_HOURS
-    is_same_headline = pair.headlines is not None and pair.new.core_hash == pair.old.core_hash
-    return pair.is_at_one_address and is_same_headline and is_same_day
+def _is_sent_again(pair: Pair) -> bool:
+    """One headline, at one address or over one text. On another day it may be a series."""
+    new, old = pair.new, pair.old
+    if pair.headlines is None or new.core_hash != old.core_hash:
+        return False
+    # Even if that text is nearly all boilerplate, as one of a thousand filled-in forms is.
+    shorter, longer = sorted((new.sketch, old.sketch), key=len)
+    is_one_text = shorter.words >= _FEWEST_WORDS_OF_ONE_TEXT and shorter.body in longer.body
+    return (pair.is_at_one_address or is_one_text) and (new.hours_from(old) or 0) < SERIES_HOURS
 
 
 def _is_worth_weighing(pair: Pair) -> bool:
     shares_text = pair.overlap is not None and share_of(pair.overlap.in_shorter) >= LEAST_SHARED
-    return shares_text or pair.is_tied_without_text
+    return shares_text or pair.is_tied_without(pair.old.sketch)

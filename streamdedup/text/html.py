@@ -21,14 +21,22 @@ _COSTLY_TAG = re.compile(
 # The parser merges the attributes of each repeat into the first, in quadratic time.
 _ROOT_TAG = re.compile(r"<(?:html|body)(?=[\s/>])", re.I)
 _MOST_ROOT_TAGS = 6
-_ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+_NAME = r"[^\s/>][^\s/>=]*+"
+_VALUE = r"""(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+"""
+_ATTRIBUTE = rf"[\s/]*+{_NAME}{_VALUE}"
 # The group captures the first attribute past the limit; scripts are not markup.
 _START_TAG = re.compile(
     rf"<script\b.*?(?:</script|\Z)"
     rf"|<[a-z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{limits.HTML_ATTRIBUTES}}}+({_ATTRIBUTE})?",
     re.I | re.S,
 )
-
+# The parser keeps the names of tags and attributes in a small hash table: quadratic if they differ.
+_INSIDE_A_TAG = re.compile(
+    rf"<(script\b(?:{_ATTRIBUTE})*+).*?(?:</script|\Z)|</?((?=[a-z])(?:{_ATTRIBUTE})*+)",
+    re.I | re.S,
+)
+_NAMES_IN = re.compile(f"({_NAME}){_VALUE}").findall
+_TOO_SHORT_FOR_MANY_NAMES = 100_000
 
 _LABELS = "meta[property], meta[name], meta[itemprop], link[rel=canonical]"
 _PARAGRAPHS = "p:not(nav p, aside p, footer p, form p, p p)"
@@ -112,6 +120,11 @@ def _parse(html: str) -> HTMLTree:
     if any(_START_TAG.findall(html)):
         detail = f"html has a tag with over {limits.HTML_ATTRIBUTES:,} attributes"
         raise InvalidArticleError("too-large", detail, "html")
+    if len(html) > _TOO_SHORT_FOR_MANY_NAMES:
+        tags = set(map("".join, _INSIDE_A_TAG.findall(html)))
+        if len(set(_NAMES_IN(" ".join(tags)))) > limits.HTML_NAMES:
+            detail = f"html has over {limits.HTML_NAMES:,} different names of tags and attributes"
+            raise InvalidArticleError("too-large", detail, "html")
     roots = count(1)
     html = _ROOT_TAG.sub(lambda tag: tag[0] if next(roots) <= _MOST_ROOT_TAGS else "<meta", html)
     tree = HTMLTree.parse(_COSTLY_TAG.sub(r"<\1span", html))
