@@ -93,7 +93,11 @@ class Batch:
                 return self._redeliver(earlier, entry, named)
 
         record = Record(
-            new, self._new_id(), number=1, ticket=article.ticket, pickups=article.pickups
+            new,
+            self._changes.new_record_id(),
+            number=1,
+            ticket=article.ticket,
+            pickups=article.pickups,
         )
         record.rest = article.rest if self._header.is_reference else b""
         match = None
@@ -141,7 +145,7 @@ class Batch:
                 record.story_text = None
         if record.seen:
             changes.records[record.seen] = b""
-        record.seen = self._new_id()
+        record.seen = self._changes.new_record_id()
         self._records.put(record.seen, record)
         changes.records[record.record_id] = changes.records[record.seen] = encode_record(record)
         changes.renewed.update(head.story for head in self._records.heads_of(record))
@@ -185,10 +189,6 @@ class Batch:
             return None
         pickups = self._records.load(self._index.under([pickup_key(record.article.id)]))
         return withdraw(record, named, pickups, self._records, self._changes)
-
-    def _new_id(self) -> RecordId:
-        self._changes.tick += 1
-        return record_id_at(self._changes.tick)
 
 
 def _keys_to_read(entries: list[Entry]) -> Iterator[list[int]]:

@@ -5,7 +5,7 @@ Each is a record of its own, listed as a copy of a story that no article has.
 
 from streamdedup.events import Change, Notice, Original
 from streamdedup.fingerprint.hashing import hash_of
-from streamdedup.store.base import RECORD_ID_BYTES, Changes, RecordId, Store, record_id_at
+from streamdedup.store.base import RECORD_ID_BYTES, Changes, RecordId, Store
 
 OUTBOX = bytes(RECORD_ID_BYTES)
 _AT_A_TIME = 200
@@ -35,8 +35,7 @@ def new_notice(
 
 
 def post(changes: Changes, notice: Notice) -> None:
-    changes.tick += 1
-    changes.records[record_id := record_id_at(changes.tick)] = notice.to_json()
+    changes.records[record_id := changes.new_record_id()] = notice.to_json()
     changes.joined.append((OUTBOX, record_id))
 
 

@@ -8,7 +8,7 @@ from streamdedup.index.record_cache import RecordCache
 from streamdedup.index.records import Record, StoryState, encode_record
 from streamdedup.index.refiling import refiled_postings
 from streamdedup.index.stories import earliest_with
-from streamdedup.store.base import Changes, RecordId, Store, horizon_at, record_id_at
+from streamdedup.store.base import Changes, RecordId, Store, horizon_at
 from streamdedup.store.clock import Times
 
 # An article that leaves may have replaced other copies' postings, so this many are filed again.
@@ -56,7 +56,7 @@ class StoryEdit:
         """Store articles that were taken out as a story of their own."""
         head = replace(
             first,
-            record_id=self._new_id(),
+            record_id=self.changes.new_record_id(),
             link=None,
             number=1,
             earliest=None,
@@ -76,7 +76,7 @@ class StoryEdit:
             members.append(
                 replace(
                     record,
-                    record_id=self._new_id(),
+                    record_id=self.changes.new_record_id(),
                     link=link,
                     number=number,
                     earliest=None,
@@ -131,10 +131,6 @@ class StoryEdit:
             self.records.put(record_id, record)
         else:
             self.records.drop(record_id)
-
-    def _new_id(self) -> RecordId:
-        self.changes.tick += 1
-        return record_id_at(self.changes.tick)
 
 
 def _size_of(heads: list[Record], members: list[Record]) -> int:

@@ -21,8 +21,8 @@ _WORDS_PER_CHANGED_FACT = 40
 
 def is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
     """For two articles with the same headline and text, such as episodes of a podcast."""
-    title_words = len(new.headline.terms) * new.headline.words_per_term
-    if not new.is_from_outlet_of(old) or title_words > _FRAME_WORDS:  # a series has a short title
+    # A series has a short title.
+    if not new.is_from_outlet_of(old) or new.headline.words > _FRAME_WORDS:
         return False
     ours, theirs = address_of(new.article.url), address_of(old.article.url)
     is_at_one_address = ours.is_of(old.article.url)
@@ -55,7 +55,7 @@ def _name_other_subjects(new: Unpacked, old: Unpacked, ours: Headline, theirs: H
     if ours.text == theirs.text:  # among thousands of companies, two names will have one code
         are_dressed_alike = bool(new.article.core) == bool(old.article.core)
         names_differ = are_dressed_alike and new.core_hash != old.core_hash
-        return names_differ and len(ours.terms) * ours.words_per_term <= _FRAME_WORDS + 1
+        return names_differ and ours.words <= _FRAME_WORDS + 1
     start = Prefix.similarity(ours.text, theirs.text)
     end = Postfix.similarity(ours.text[start:], theirs.text[start:])
     names = [distinct_terms_of(h.text[start : len(h.text) - end]) for h in (ours, theirs)]

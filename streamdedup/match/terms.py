@@ -53,6 +53,10 @@ class Headline:
         self.words_per_term = _WORDS_PER_TERM[max(map(len, self.terms), default=1)]
 
     @property
+    def words(self) -> float:
+        return len(self.terms) * self.words_per_term
+
+    @property
     def has_lower_case(self) -> bool:
         return any(code in WORDS for code in self._cased)
 

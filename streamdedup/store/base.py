@@ -34,6 +34,10 @@ class Changes(msgspec.Struct, array_like=True):
     left: list[tuple[RecordId, RecordId]] = []
     header: Header | None = None  # replaces the store's
 
+    def new_record_id(self) -> RecordId:
+        self.tick += 1
+        return record_id_at(self.tick)
+
     def extend(self, later: "Changes") -> None:
         self.tick = later.tick
         self.postings |= later.postings
