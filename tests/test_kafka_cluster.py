@@ -1,6 +1,7 @@
 """Three brokers under load: nothing is lost, and no article waits over 30 seconds."""
 
 import json
+import ssl
 import threading
 import time
 from collections import Counter
@@ -17,6 +18,8 @@ from confluent_kafka.admin import (
 )
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
+from streamdedup.errors import ServiceError
+from streamdedup.worker.kafka_config import KafkaConfig
 from tests.rig.kafka import PASSWORD, Cluster, token_for
 from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
@@ -180,13 +183,17 @@ def allow(kafka, rig, without=None):
         created.result(30)
 
 
-def login(kafka, mechanism):
-    settings = {
+def login_options(kafka, mechanism):
+    return {
         "security_protocol": "SASL_SSL",
         "sasl_mechanism": mechanism,
         "sasl_plain_username": "dedup",
-        "ssl_cafile": kafka.ca_file,
+        "ssl_cafile": str(kafka.ca_file),
     }
+
+
+def login(kafka, mechanism):
+    settings = login_options(kafka, mechanism)
     pairs = (part for name, value in settings.items() for part in ("--kafka", f"{name}={value}"))
     return ["--brokers", kafka.secure_address, *pairs]
 
@@ -256,3 +263,14 @@ def test_a_missing_topic_is_named_in_one_line(rig, flag):
 def test_a_wrong_password_is_named_in_one_line(kafka, rig):
     line = last_line_of(rig.run_worker(*scram(kafka, "wrong-s3cret")))
     assert ("Authentication" in line, "s3cret" in line) == (True, False), line
+
+
+def test_a_refusal_is_named_though_the_broker_hangs_up_before_it_is_read(kafka, monkeypatch):
+    def late(socket, size, read=ssl.SSLSocket.recv):
+        time.sleep(0.2)
+        return read(socket, size)
+
+    monkeypatch.setattr(ssl.SSLSocket, "recv", late)
+    options = login_options(kafka, "SCRAM-SHA-512")
+    with pytest.raises(ServiceError, match="Authentication"):
+        KafkaConfig(kafka.secure_address, options, "wrong").producer()

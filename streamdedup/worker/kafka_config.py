@@ -12,6 +12,7 @@ from kafka.errors import AuthorizationError, KafkaConfigurationError, KafkaError
 
 from streamdedup import limits
 from streamdedup.errors import ServiceError, SettingsError, StreamdedupError
+from streamdedup.worker.client_patches.last_reply import keep_last_replies
 from streamdedup.worker.oauth import TokenFile, named_provider
 
 # The delivery promises rest on these.
@@ -118,6 +119,7 @@ class KafkaConfig:
             raise self.failure(cause) from error
 
     def _client(self, kind: Any, defaults: Mapping[str, object]) -> Any:
+        keep_last_replies()
         own = {name: v for name, v in self._options.items() if name in kind.DEFAULT_CONFIG}
         with self.errors("to connect"):
             try:
