@@ -11,7 +11,7 @@ import pytest
 from streamdedup import Article, Settings
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.match.model import load_model
+from streamdedup.match.model import Branch, Model, load_model
 from streamdedup.match.signals import SIGNALS
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import verify
@@ -47,6 +47,21 @@ def test_each_kind_of_evidence_against_at_least_halves_the_odds(evidence):
         return score / (1 - score)
 
     assert odds(evidence) < odds(dict.fromkeys(evidence, 0)) / 2
+
+
+def test_walking_all_trees_at_once_scores_as_walking_each_does():
+    def leaf_of(node, signals):
+        if not isinstance(node, Branch):
+            return node
+        value = signals[node.signal]
+        is_low = node.missing_goes_low if math.isnan(value) else value <= node.at_most
+        return leaf_of(node.low if is_low else node.high, signals)
+
+    chance = random.Random(0)
+    for model in [MODEL] * 100 + [Model(0.3, [])]:
+        signals = {name: chance.choice([math.nan, 0, 1, 60, chance.random()]) for name in SIGNALS}
+        log_odds = model.bias + sum(leaf_of(tree, signals) for tree in model.trees)
+        assert model.score(signals) == pytest.approx(1 / (1 + math.exp(-log_odds)), abs=1e-12)
 
 
 def test_the_trees_as_written_score_as_scikit_learn_does(monkeypatch, tmp_path):

@@ -4,14 +4,18 @@
 """
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from streamdedup.errors import SettingsError
 from streamdedup.match.signals import SIGNALS, Signals
+
+_values_of = itemgetter(*SIGNALS)
 
 
 class Branch(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -22,25 +26,50 @@ class Branch(msgspec.Struct, array_like=True, frozen=True, gc=False):
     high: "Branch | float"
 
 
-class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     bias: float
     trees: list[Branch]
 
     def score(self, signals: Signals) -> float:
         """From 0 to 1."""
-        log_odds = self.bias
-        node: Branch | float
-        for node in self.trees:
-            while isinstance(node, Branch):
-                value = signals[node.signal]
-                is_low = value <= node.at_most or (node.missing_goes_low and value != value)  # NaN
-                node = node.low if is_low else node.high
-            log_odds += node
-        return 0.5 + math.tanh(log_odds / 2) / 2
+        return 0.5 + math.tanh((self.bias + self._forest.sum_of_leaves(signals)) / 2) / 2
+
+    @cached_property
+    def _forest(self) -> "_Forest":
+        return _Forest(self.trees)
 
     def to_json(self) -> bytes:
         trees = b",\n".join(map(msgspec.json.encode, self.trees))
         return b'{"bias": %a, "trees": [\n%b\n]}\n' % (self.bias, trees)
+
+
+class _Forest:
+    """The trees as a table of nodes, so that all are walked at once, a level at a time."""
+
+    def __init__(self, trees: list[Branch]) -> None:
+        columns = {name: at for at, name in enumerate(SIGNALS)}
+        nodes: list[tuple[Branch | float, int]] = [(tree, 0) for tree in trees]
+        rows = []
+        for at, (node, depth) in enumerate(nodes):  # which grows, with each high beside its low
+            if isinstance(node, Branch):
+                column = columns[node.signal] + len(SIGNALS) * node.missing_goes_low
+                rows.append((column, node.at_most, len(nodes), 0.0))
+                nodes += [(node.low, depth + 1), (node.high, depth + 1)]
+            else:
+                rows.append((0, math.inf, at, node))  # a leaf leads to itself
+        columns_read, self._at_most, lows, self._leaf = np.array(rows).reshape(-1, 4).T.copy()
+        self._column, self._low = columns_read.astype(np.intp), lows.astype(np.intp)
+        self._roots = np.arange(len(trees))
+        self._depth = max((depth for _, depth in nodes), default=0)
+
+    def sum_of_leaves(self, signals: Signals) -> float:
+        values = np.array(_values_of(signals))
+        # Twice: with missing signals as the highest of values, and as the lowest.
+        values = np.concatenate([np.fmin(values, math.inf), np.fmax(values, -math.inf)])
+        at = self._roots
+        for _ in range(self._depth):
+            at = self._low[at] + (values[self._column[at]] > self._at_most[at])
+        return float(self._leaf[at].sum())
 
 
 def load_model(path: str | Path | None) -> Model:
