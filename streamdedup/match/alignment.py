@@ -12,7 +12,7 @@ from streamdedup.fingerprint.sketch import Mask, Sketch
 # A longer difference is another passage, not the same one with a change.
 _LONGEST_SUBSTITUTION_WORDS = 5
 # A shared run this long is no turn of phrase.
-PASSAGE_WORDS = 12
+_PASSAGE_WORDS = 12
 
 Kind = Literal["figure", "name", "misprint", "wording"]
 FACTS = ("figure", "name")
@@ -85,7 +85,7 @@ def tokens_under(shingles: Mask, width: int, length: int) -> Mask:
 
 def tokens_in_passages(shared: Mask, text: Sketch) -> int:
     runs = map(len, shared.tobytes().split(b"\0"))
-    shortest = text.tokens_in(PASSAGE_WORDS)
+    shortest = text.tokens_in(_PASSAGE_WORDS)
     return sum([run for run in runs if run >= shortest])
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from streamdedup.fingerprint.parameters import FIGURES
-from streamdedup.fingerprint.sketch import Mask, Sketch, as_string
-from streamdedup.match.alignment import PASSAGE_WORDS, share_of, tokens_in_passages
+from streamdedup.fingerprint.sketch import as_string
+from streamdedup.match.alignment import share_of, tokens_in_passages
 from streamdedup.match.pair import Bodies, Pair
-from streamdedup.match.terms import Headline, distinct_terms_of, share_found
+from streamdedup.match.terms import Headline, share_found
 from streamdedup.text.addresses import address_of
 
 Signals = dict[str, float]
@@ -20,9 +20,9 @@ _LEAD_WORDS = 50
 # For each: 1 if more of it may only speak for a duplicate, -1 if only against, and 0 if the fit may
 # find either. docs/verdicts.md says what each one measures.
 SIGNALS = {
-    **dict.fromkeys(("coverage", "coverage_of_longer", "verbatim", "passages", "vocabulary"), 0),
+    **dict.fromkeys(("coverage", "coverage_of_longer", "verbatim", "passages"), 0),
     **dict.fromkeys(("words", "shared_words", "rewording", "boilerplate"), 0),
-    **dict.fromkeys(("lead", "both_leads", "opening", "own_start"), 0),
+    **dict.fromkeys(("lead", "both_leads", "opening"), 0),
     **dict.fromkeys(
         ("figure_conflicts", "name_conflicts", "changed_facts", "other_first_name"), -1
     ),
@@ -56,7 +56,6 @@ def _of_bodies(bodies: Bodies) -> Signals:
     # Where many words are misprinted, so are figures.
     trust = 1 - changes["misprint"] / (changes.total() + 1)
     same, figures = bodies.figures_in_both, bodies.figures_in_shorter
-    terms, longer_terms = distinct_terms_of(shorter.body), distinct_terms_of(longer.body)
     return {
         # The small terms pull towards a half when nearly everything is boilerplate.
         "coverage": (int(np.count_nonzero(bodies.shared_shorter & own)) + 1) / (own_tokens + 2),
@@ -67,10 +66,6 @@ def _of_bodies(bodies: Bodies) -> Signals:
         * shorter.script.words_per_token,
         "other_first_name": float(bodies.opens_on_another_name),
         "rewording": changes["wording"] * per_ten_words,
-        "own_start": max(
-            _own_start(bodies.shared_shorter, shorter), _own_start(bodies.shared_longer, longer)
-        ),
-        "vocabulary": len(terms & longer_terms) / max(1, len(terms)),
         "misprints": changes["misprint"] * per_ten_words,
         "lead": max(leads),
         "both_leads": min(leads),
@@ -82,12 +77,6 @@ def _of_bodies(bodies: Bodies) -> Signals:
         "boilerplate": 1 - own_tokens / len(shorter),
         "words": own_tokens * shorter.script.words_per_token,
     }
-
-
-def _own_start(shared: Mask, text: Sketch) -> float:
-    """The words before its first shared passage."""
-    at = shared.tobytes().find(b"\1" * text.tokens_in(PASSAGE_WORDS))
-    return (at if at >= 0 else len(text)) * text.script.words_per_token
 
 
 def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:

@@ -37,7 +37,7 @@ def terms_of(codes: str) -> list[str]:
 
 
 def distinct_terms_of(codes: str) -> set[str]:
-    return set(terms_of(codes)) if _HAS_UNSPACED(codes) else set(codes) - _STOP_WORDS
+    return set(terms_of(codes))
 
 
 def share_found(terms: set[str], text: str) -> float:

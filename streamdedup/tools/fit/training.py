@@ -42,12 +42,12 @@ def fitted(examples: list[Example]) -> Model:
     table = np.array([[example.signals[name] for name in SIGNALS] for example in examples])
     table[:, np.isnan(table).all(axis=0)] = 0  # a signal that this feed never has
     booster = HistGradientBoostingClassifier(
-        learning_rate=0.1,
-        max_iter=160,
-        max_depth=5,
+        learning_rate=0.07,
+        max_iter=300,
+        max_depth=6,
         min_samples_leaf=10,
-        l2_regularization=3,
-        max_features=0.2,
+        l2_regularization=1,
+        max_features=0.12,
         max_bins=63,
         monotonic_cst=list(SIGNALS.values()),
         early_stopping=False,
