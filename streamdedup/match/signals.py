@@ -48,7 +48,7 @@ def signals_of(pair: Pair) -> Signals:
 
 
 def _of_bodies(bodies: Bodies) -> Signals:
-    shorter, longer, changes = bodies.shorter, bodies.longer, bodies.changes
+    shorter, changes = bodies.shorter, bodies.changes
     own = ~bodies.boilerplate
     own_tokens, lead = int(np.count_nonzero(own)), shorter.tokens_in(_LEAD_WORDS)
     leads = share_of(bodies.shared_shorter[:lead]), share_of(bodies.shared_longer[:lead])

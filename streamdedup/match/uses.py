@@ -5,8 +5,10 @@ passages that are left, so a follow-up is not credited with the background that 
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamdedup.fingerprint.sketch import Mask, Shingles, Sketch, shingles_of
 from streamdedup.match.alignment import share_of, tokens_in_passages, tokens_under
@@ -47,28 +49,33 @@ def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
     of_a_short_one = max(
         article.tokens_in(_FEWEST_WORDS_OF_A_SHORT_ONE), _LEAST_SHARE * dispatch_tokens
     )
-    if np.count_nonzero(shared) >= min(article.tokens_in(_LEAST_WORDS), of_a_short_one):
+    tokens, needed = int(np.count_nonzero(shared)), article.tokens_in(_LEAST_WORDS_IN_PASSAGES)
+    if tokens >= min(article.tokens_in(_LEAST_WORDS), of_a_short_one):
         return True
-    return tokens_in_passages(shared, article) >= article.tokens_in(_LEAST_WORDS_IN_PASSAGES)
+    return tokens >= needed and tokens_in_passages(shared, article) >= needed
 
 
 def _shared(version: Version) -> tuple[Mask, Mask]:
     """The tokens of the article, and of the dispatch, that lie in runs which both have."""
     article, dispatch = version
     run = dispatch.tokens_in(_RUN_WORDS)
-    ours, theirs = (shingles_of(text.codes, run) for text in version)
+    runs, places = _distinct_runs(article, run)
+    theirs = shingles_of(dispatch.codes, run)
+    at = runs.searchsorted(theirs)
+    in_dispatch = runs[at] == theirs
+    is_shared = np.zeros(len(runs), np.bool_)
+    is_shared[at[in_dispatch]] = True
     return (
-        tokens_under(_is_among(ours, theirs), run, len(article)),
-        tokens_under(_is_among(theirs, ours), run, len(dispatch)),
+        tokens_under(is_shared[places], run, len(article)),
+        tokens_under(in_dispatch, run, len(dispatch)),
     )
 
 
-def _is_among(runs: Shingles, others: Shingles) -> Mask:
-    if not len(others):
-        return np.zeros(len(runs), np.bool_)
-    ordered = np.sort(others)
-    found: Mask = ordered.take(ordered.searchsorted(runs), mode="clip") == runs
-    return found
+@lru_cache(maxsize=4)  # an article meets many dispatches in a row
+def _distinct_runs(article: Sketch, run: int) -> tuple[Shingles, NDArray[np.intp]]:
+    """In order, with one at the end that no search can pass; and where each of its runs is."""
+    runs, places = np.unique(shingles_of(article.codes, run), return_inverse=True)
+    return np.append(runs, np.uint64(2**64 - 1)), places
 
 
 def _closeness(shared: tuple[Mask, Mask]) -> tuple[int, float]:
