@@ -43,11 +43,11 @@ def test_a_temporary_store_spills_and_loses_nothing_when_that_fails(monkeypatch)
     monkeypatch.setattr(temporary, "RECORDS_IN_MEMORY", 100)
     with Detector() as detector:
         database = detector._engine.store._database._db
-        database.execute("PRAGMA max_page_count = 1")  # as a full disk
+        database.run("PRAGMA max_page_count = 1")  # as a full disk
         first = detector.process_batch(map(made_up, range(100)))
         with pytest.raises(ServiceError, match="full"):
             detector.process(made_up(0, copy=1))
-        database.execute("PRAGMA max_page_count = 100000")
+        database.run("PRAGMA max_page_count = 100000")
         copies = detector.process_batch(made_up(story, copy=1) for story in range(100))
     assert [copy.duplicate_of for copy in copies] == [event.id for event in first]
 
