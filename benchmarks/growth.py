@@ -16,7 +16,6 @@ import numpy as np
 from streamdedup import Article, Settings
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.settings import Matching
 from streamdedup.store.temporary import RECORDS_IN_MEMORY
 from tests.rig.servers import Redis
 
@@ -67,24 +66,28 @@ def speeds(engines: list[Engine], articles: Iterator[Article]) -> list[float]:
     return [BATCH_SIZE * len(own) / sum(own) for own in seconds]
 
 
-def open_engine(stack: ExitStack, store: str, matching: Matching = "verified") -> Engine:
+def open_engine(stack: ExitStack, store: str, settings: Settings | None = None) -> Engine:
     place = None
     if store == "redis":
         place = stack.enter_context(Redis()).url
     elif store == "file":
         place = Path(stack.enter_context(TemporaryDirectory()), "stories.db")
-    return stack.enter_context(closing(Engine(Settings(store=place, matching=matching))))
+    return stack.enter_context(closing(Engine(replace(settings or Settings(), store=place))))
 
 
 def memory(feed: list[Article], size: int) -> None:
-    for matching in ("verified", "simhash"):
+    for name, settings in {
+        "default settings": Settings(),
+        "filled to its capacity": Settings(capacity=size),
+        "simhash matching": Settings(matching="simhash"),
+    }.items():
         with ExitStack() as stack:
-            engine = open_engine(stack, "redis", matching)
+            engine = open_engine(stack, "redis", settings)
             empty = engine.store.size_bytes()
             fill([engine], itertools.islice(grown(feed), size))
             time.sleep(5)  # for Redis to release its clients' buffers
             each = (engine.store.size_bytes() - empty) / size
-            click.echo(f"Redis memory, {matching}, {size:,} stored: {each:,.0f} bytes an article")
+            click.echo(f"Redis memory, {name}, {size:,} stored: {each:,.0f} bytes an article")
 
 
 def growth(feed: list[Article], size: int, store: str) -> None:
