@@ -61,6 +61,25 @@ def test_another_number_or_site_is_another_address(url):
     assert not address_of(PAGE).is_of(url)
 
 
+@pytest.mark.parametrize("form", ["{}ART00217-{}.php", "{}/093015/{}", "story?day={}&n=10042&t={}"])
+def test_a_number_that_starts_again_each_day_counts_with_its_date(form):
+    def url(day, slug):
+        return "https://averly.example/" + form.format(day, slug)
+
+    address = address_of(url("20261005", "bridge-reopens"))
+    assert address.is_of(url("20261005", "traffic-is-back"))
+    assert not address.is_of(url("20261006", "library-closes"))
+
+
+def test_a_sections_number_does_not_join_full_texts_that_share_little():
+    def article(title, paragraphs, slug):
+        return item(title, "\n".join(paragraphs), url=f"https://averly.example/48213/{slug}")
+
+    first = article(EN.title, EN.story, "bridge-reopens-after-repairs")
+    second = article(EN.other_title, [*EN.other, *EN.third, EN.story[0]], "a-record-honey-year")
+    assert story_count(first, second) == 2
+
+
 @pytest.mark.parametrize(("later", "stories"), [("05T09:00", 1), ("12T08:00", 2)])
 def test_a_plain_address_and_headline_are_one_article_only_within_the_day(later, stories):
     first = item(

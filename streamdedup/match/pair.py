@@ -82,7 +82,11 @@ class Pair:
     def is_tied_without(self, text: Sketch) -> bool:
         """Whether the new article need share nothing with this text, as a summary need not."""
         is_summary = min(self.new.sketch.words, text.words) <= _SUMMARY_WORDS
-        return self.is_at_one_address or (is_summary and self.has_like_headlines)
+        if not self.is_at_one_address:
+            return is_summary and self.has_like_headlines
+        # A number alone may be that of a section or an author.
+        is_one_page = address_of(self.new.article.url).page == address_of(self.old.article.url).page
+        return is_one_page or is_summary or self.has_like_headlines
 
     @cached_property
     def has_typo_in_headline(self) -> bool:

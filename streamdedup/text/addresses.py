@@ -52,5 +52,8 @@ def address_of(url: str | None) -> Address:
     if not query and _IS_FRONT_PAGE(path):
         return Address(site)
     page = path + (query or "")
-    numbers = [number for number in _NUMBER.findall(page) if not _IS_DATE(number)]
-    return Address(site, site + page, f"{site} {' '.join(numbers)}" if numbers else "")
+    numbers = _NUMBER.findall(page)
+    if all(map(_IS_DATE, numbers)):
+        return Address(site, site + page)
+    # A date stays part of the number, as some sites count from one again each day.
+    return Address(site, site + page, " ".join([site, *numbers]))
