@@ -22,7 +22,7 @@ from streamdedup.tools.fit.made_pairs import made_pairs
 # How much a labelled distinct pair counts beside a duplicate. Labelled pairs are hard ones, and
 # these keep precision above recall both for short texts and for longer ones.
 _SHORT_WORDS = 60
-_DISTINCT_WEIGHTS = {"short": 4.5, "long": 0.35}
+_DISTINCT_WEIGHTS = {"short": 7.0, "long": 0.35}
 # Each pair counts again without source and date, so that feeds which lack them are served too.
 _BARE_WEIGHT = 0.6
 _MADE_WEIGHT = 0.02
