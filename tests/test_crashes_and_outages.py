@@ -37,7 +37,7 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mo
         rig.send_raw(*({"value": value} for pair in values for value in pair))
         in_kafka = ["publish", *(["offsets", "transaction"] if mode else ["commit"])]
         for point in [*(("redis", n) for n in range(1, 9)), *((step, 1) for step in in_kafka)]:
-            killed = rig.run_worker(*options, program=[*CRASHING, *point])
+            killed = rig.run_worker(*options, program=[*CRASHING, "die", *point])
             assert killed.returncode == -signal.SIGKILL, killed.stderr
             redis_server.client.delete(f"{rig.name}:{{3}}:lease")  # as if it had run out
         rig.start_worker(*options)
@@ -53,6 +53,28 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mo
         assert (events, len(forwarded), len(letters)) == (expected, len(firsts), len(feed))
     else:
         assert len(events) > len(feed)
+
+
+@pytest.mark.parametrize("step", ["poll", "publish"])
+def test_a_worker_that_lost_its_place_in_mid_batch_publishes_nothing_twice(redis_server, step):
+    hasty = ["session_timeout_ms=1500", "heartbeat_interval_ms=300", "max_poll_records=20"]
+    options = [*(f"--kafka={setting}" for setting in hasty), "--exactly-once"]
+    # So that it is the group, and no time-out, that stops the frozen worker's transaction.
+    options.append("--kafka=transaction_timeout_ms=120000")
+    feed = [made_up(number) for number in range(61)]
+    with Broker() as broker, Rig(broker.address, redis_server.url) as rig:
+        rig.send(feed[:60])
+        program = [*CRASHING, "freeze", step, 1]
+        frozen = rig.enter_context(Worker(lambda own: rig.command(own.port, options, program)))
+        wait_for(lambda: "frozen" in frozen.log())
+        with rig.worker(*options) as other:
+            wait_for(lambda: rig.committed() == 60)
+            other.process.terminate()
+            other.process.wait(30)
+        frozen.process.send_signal(signal.SIGCONT)
+        rig.send(feed[60:])
+        wait_for(lambda: rig.committed() == 61)
+        assert [event["id"] for event in rig.events(61)] == [article.id for article in feed]
 
 
 @pytest.mark.parametrize("outage", ["redis restarts", "redis is full", "the broker restarts"])

@@ -102,7 +102,7 @@ class Receiver:
 
     def identity(self) -> Any:
         """The member and generation, by which a broker refuses offsets from a former member."""
-        return self._consumer.group_metadata()
+        return self._membership.identity
 
     def has_joined(self) -> bool:
         return self._membership.has_joined

@@ -1,4 +1,4 @@
-"""The worker, but SIGKILL follows its nth call of a step: `STEP N run OPTION...`
+"""The worker, but it dies or freezes after its nth call of a step: `FAULT STEP N run OPTION...`
 
 Calls count from the second batch on, as the first may be one that a killed worker has half done.
 """
@@ -7,6 +7,7 @@ import itertools
 import os
 import signal
 import sys
+import time
 from functools import partial
 
 from kafka import KafkaProducer
@@ -18,6 +19,7 @@ from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
 
 STEPS = {
+    "poll": (Receiver, "poll"),
     "redis": (Connection, "send"),
     "publish": (Sender, "_send_together"),
     "commit": (Receiver, "commit"),
@@ -38,7 +40,14 @@ def after_call(number, owner, name, action):
     setattr(owner, name, counted)
 
 
-step, number = STEPS[sys.argv.pop(1)], int(sys.argv.pop(1))
-die = partial(os.kill, os.getpid(), signal.SIGKILL)
-after_call(1, Worker, "_handle", partial(after_call, number, *step, die))
+def freeze():
+    """Until SIGCONT. Then its heartbeat has time to learn what the group did meanwhile."""
+    print("frozen", file=sys.stderr, flush=True)
+    os.kill(os.getpid(), signal.SIGSTOP)
+    time.sleep(2)
+
+
+FAULTS = {"die": partial(os.kill, os.getpid(), signal.SIGKILL), "freeze": freeze}
+fault, step, number = FAULTS[sys.argv.pop(1)], STEPS[sys.argv.pop(1)], int(sys.argv.pop(1))
+after_call(1, Worker, "_handle", partial(after_call, number, *step, fault))
 main()

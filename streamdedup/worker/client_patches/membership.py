@@ -19,6 +19,9 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._subscription = consumer._subscription
         self._changed_at = time.monotonic()
         self.has_joined = False
+        # As of the last assignment. The client blanks its own once it is expelled, and a broker
+        # takes offsets under a blank one from anybody.
+        self.identity: Any = None
         self.partitions_read: set[int] = set()  # to the end of a batch, since the last rebalance
         consumer.subscribe([topic], listener=self)
 
@@ -28,6 +31,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_assigned(self, _: object) -> None:
         self._changed_at, self.has_joined = time.monotonic(), True
+        self.identity = self._coordinator.group_metadata()
         self.partitions_read = set()
 
     def rewind(self) -> None:
