@@ -42,16 +42,19 @@ class Overlap:
         self.a, self.b = a, b
         self.shorter, self.longer = (a, b) if len(a) <= len(b) else (b, a)
         self.width = self.shorter.script.shingle_width
-        self.in_shorter = self._shared(self.shorter, self.longer)
+        self.in_shorter = self._shared_tokens(self.shorter, self.longer)
 
     def masks(self) -> tuple[Mask, Mask]:
         """For `a` and for `b`, to keep."""
-        in_shorter, in_longer = self.in_shorter.copy(), self._shared(self.longer, self.shorter)
+        in_shorter, in_longer = (
+            self.in_shorter.copy(),
+            self._shared_tokens(self.longer, self.shorter),
+        )
         return (in_shorter, in_longer) if self.shorter is self.a else (in_longer, in_shorter)
 
-    def _shared(self, own: Sketch, other: Sketch) -> Mask:
+    def _shared_tokens(self, own: Sketch, other: Sketch) -> Mask:
         found = other.has_each(own.shingles(self.width), self.width)
-        return tokens_under(found, self.width, len(own))
+        return tokens_covered_by(found, self.width, len(own))
 
 
 def align(overlap: Overlap) -> Alignment:
@@ -62,20 +65,20 @@ def align(overlap: Overlap) -> Alignment:
     shared_a, shared_b = overlap.masks()
     longest = overlap.shorter.tokens_in(_LONGEST_SUBSTITUTION_WORDS)
     substitutions = []
-    end_a = end_b = before = 0
-    for start_a, start_b, after in Levenshtein.editops(a.body, b.body).as_matching_blocks():
+    end_a = end_b = run_before = 0
+    for start_a, start_b, run_after in Levenshtein.editops(a.body, b.body).as_matching_blocks():
         gap_a, gap_b = start_a - end_a, start_b - end_b
-        if 0 < gap_a <= longest and 0 < gap_b <= longest and before + after >= width:
+        if 0 < gap_a <= longest and 0 < gap_b <= longest and run_before + run_after >= width:
             found = _substitution(a, slice(end_a, start_a), b, slice(end_b, start_b))
             substitutions.append(found)
             if found.kind not in FACTS:
-                shared_a[end_a - before : start_a + after] = True
-                shared_b[end_b - before : start_b + after] = True
-        end_a, end_b, before = start_a + after, start_b + after, after
+                shared_a[end_a - run_before : start_a + run_after] = True
+                shared_b[end_b - run_before : start_b + run_after] = True
+        end_a, end_b, run_before = start_a + run_after, start_b + run_after, run_after
     return Alignment(shared_a, shared_b, substitutions)
 
 
-def tokens_under(shingles: Mask, width: int, length: int) -> Mask:
+def tokens_covered_by(shingles: Mask, width: int, length: int) -> Mask:
     """The tokens that any of the marked shingles covers."""
     tokens = np.zeros(length, dtype=np.bool_)
     for offset in range(width):

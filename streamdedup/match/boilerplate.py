@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamdedup.fingerprint.sketch import Mask, Sketch
-from streamdedup.match.alignment import tokens_under
+from streamdedup.match.alignment import tokens_covered_by
 
 # Fewer would let a report and its follow-ups turn their common background into boilerplate.
 STORIES_THAT_MAKE_BOILERPLATE = 3
@@ -22,4 +22,4 @@ def boilerplate_in(sketch: Sketch, other_stories: Sequence[Sketch]) -> Mask:
     width = sketch.script.shingle_width
     shingles = sketch.shingles(width)
     stories = np.sum([other.has_each(shingles, width) for other in other_stories], axis=0)
-    return tokens_under(stories >= STORIES_THAT_MAKE_BOILERPLATE, width, len(sketch))
+    return tokens_covered_by(stories >= STORIES_THAT_MAKE_BOILERPLATE, width, len(sketch))

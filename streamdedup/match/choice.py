@@ -7,19 +7,19 @@ from streamdedup.events import Relation
 from streamdedup.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.fingerprint.simhash import MAX_DISTANCE, hamming
 from streamdedup.match.alignment import share_of
-from streamdedup.match.drift import admit, common_span, span_of
+from streamdedup.match.drift import common_span, span_of, story_text_with
 from streamdedup.match.model import Model
-from streamdedup.match.pair import Bodies, Context
+from streamdedup.match.pair import AlignedBodies, Context
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import LEAST_SHARED, Verdict, verify
 from streamdedup.settings import Settings
 
 # Below this ratio of lengths, one text is a trim of the other.
-_TRIMMED = 0.75
+_TRIMMED_RATIO = 0.75
 # An item of a round-up fills no more of it than this.
-_ROUND_UP_ITEM = 0.6
+_LARGEST_ITEM_SHARE = 0.6
 # At these scores no other copy of the story is verified, and no other story.
-_CLEAR, _CERTAIN = 0.8, 0.99
+_CLEAR_SCORE, _CERTAIN_SCORE = 0.8, 0.99
 
 
 class Candidate(NamedTuple):
@@ -50,8 +50,12 @@ def best_match(
 
     matches = []
     for story in candidates:
-        matches.append(match := _match(new, story, model, threshold))
-        if match.story_text is not None and match.verdict.score >= _CERTAIN and not _as_item(match):
+        matches.append(match := _match_story(new, story, model, threshold))
+        if (
+            match.story_text is not None
+            and match.verdict.score >= _CERTAIN_SCORE
+            and not _round_up_item_bodies(match)
+        ):
             break
     return max(_without_round_up_items(matches), key=rank, default=None)
 
@@ -82,9 +86,9 @@ def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
         return "identical"
     if new.is_version_of(old):
         return "revision"
-    if new.words < _TRIMMED * old.words:
+    if new.words < _TRIMMED_RATIO * old.words:
         return "excerpt"
-    return "extended" if old.words < _TRIMMED * new.words else "edited"
+    return "extended" if old.words < _TRIMMED_RATIO * new.words else "edited"
 
 
 def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
@@ -92,26 +96,26 @@ def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
     return Verdict(1 - distance / 64, f"the simhashes differ in {distance} of 64 bits")
 
 
-def _match(new: Unpacked, story: Candidate, model: Model, threshold: float) -> Match:
+def _match_story(new: Unpacked, story: Candidate, model: Model, threshold: float) -> Match:
     """Copies are verified until one is a clear match."""
     own, verdicts = new.article, []
-    for copy in sorted(story.copies, key=lambda c: _kinship(own, c.article), reverse=True):
+    for copy in sorted(story.copies, key=lambda c: _copy_priority(own, c.article), reverse=True):
         verdicts.append((copy.article, verdict := verify(new, copy, model, story.context)))
         if verdict.score == 1:
             return Match(copy.article, verdict, story.story_text)
-        if verdict.score >= max(threshold, _CLEAR):
+        if verdict.score >= max(threshold, _CLEAR_SCORE):
             break
     passed = [(old, verdict) for old, verdict in verdicts if verdict.score >= threshold]
     if not passed:
         return Match(*max(verdicts, key=lambda each: each[1].score), None)
     old, verdict = max(passed, key=lambda each: (own.is_version_of(each[0]), each[1].score))
-    story_text = admit(new, story.head, story.story_text, passed[-1][1].pair)
+    story_text = story_text_with(new, story.head, story.story_text, passed[-1][1].pair)
     if story_text is None:
         return _overruled(old, verdict, "it has too little of the rest of that story")
     return Match(old, verdict, story_text)
 
 
-def _kinship(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool, int]:
+def _copy_priority(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool, int]:
     """Length counts, or a reprint would pass for the fuller copy of a story's teaser."""
     is_equal, is_version = new.text_hash == old.text_hash, new.is_version_of(old)
     return is_equal, is_version, new.body == old.body, -abs(new.words - old.words)
@@ -124,7 +128,7 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
     spans = {
         position: span_of(bodies.alignment.shared_a)
         for position, match in enumerate(matches)
-        if match.story_text is not None and (bodies := _as_item(match))
+        if match.story_text is not None and (bodies := _round_up_item_bodies(match))
     }
     if all(common_span(a, b) for a, b in combinations(spans.values(), 2)):
         return matches
@@ -135,12 +139,12 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
     ]
 
 
-def _as_item(match: Match) -> Bodies | None:
+def _round_up_item_bodies(match: Match) -> AlignedBodies | None:
     """The aligned bodies, if the new one holds the other and has room for a story beside it."""
     bodies = match.verdict.pair.bodies if match.verdict.pair else None
     if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
         return None
-    return bodies if share_of(bodies.alignment.shared_a) <= _ROUND_UP_ITEM else None
+    return bodies if share_of(bodies.alignment.shared_a) <= _LARGEST_ITEM_SHARE else None
 
 
 def _overruled(article: Fingerprint, verdict: Verdict, ruling: str) -> Match:

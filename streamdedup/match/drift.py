@@ -15,14 +15,14 @@ from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import LEAST_SHARED
 
 # A copy with this much of the other text has all its items.
-_WHOLE = 0.85
+_WHOLE_COPY_SHARE = 0.85
 # A copy this many times as long as the reference takes its place.
-_GROWTH = 2
+_GROWTH_FACTOR = 2
 # Shorter shared runs may be stock phrases.
 _PASSAGE_TOKENS = 10
 
 
-def admit(
+def story_text_with(
     new: Unpacked, head: Unpacked, story_text: StoryText, matched: Pair | None
 ) -> StoryText | None:
     """The story's text with `new` in it, or None if it has strayed too far.
@@ -40,18 +40,18 @@ def admit(
         return StoryText(own.body, None, own.recipe)
     if form.sketch.body == reference.sketch.body:
         return story_text
-    is_reference = matched is not None and matched.old.sketch.body == reference.sketch.body
-    bodies = (matched if matched and is_reference else Pair(form, reference, Context())).bodies
+    matched_reference = matched is not None and matched.old.sketch.body == reference.sketch.body
+    bodies = (matched if matched and matched_reference else Pair(form, reference, Context())).bodies
     if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
-        is_tied = matched and matched.is_tied_without(reference.sketch)
-        return story_text if is_reference or is_tied else None
+        is_waived = matched and matched.waives_overlap_with(reference.sketch)
+        return story_text if matched_reference or is_waived else None
     in_new, in_reference, _ = bodies.alignment
     core = story_text.core
-    if share_of(in_reference) < _WHOLE:
+    if share_of(in_reference) < _WHOLE_COPY_SHARE:
         core = common_span(span_of(in_reference), core or (0, len(in_reference)))
         if core is None:
-            return story_text if matched and matched.has_like_headlines else None
-    if len(form.sketch) >= _GROWTH * len(reference.sketch):
+            return story_text if matched and matched.has_similar_headlines else None
+    if len(form.sketch) >= _GROWTH_FACTOR * len(reference.sketch):
         return StoryText(own.body, span_of(in_new), own.recipe)
     return msgspec.structs.replace(story_text, core=core)
 

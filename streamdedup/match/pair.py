@@ -25,7 +25,7 @@ class Context(NamedTuple):
     is_address_shared: bool = False
 
 
-class Bodies:
+class AlignedBodies:
     """The bodies of a pair, aligned."""
 
     def __init__(self, overlap: Overlap, context: Context) -> None:
@@ -60,8 +60,8 @@ class Pair:
         self.overlap = Overlap(new.sketch, old.sketch) if new.sketch and old.sketch else None
 
     @cached_property
-    def bodies(self) -> Bodies | None:
-        return Bodies(self.overlap, self.context) if self.overlap else None
+    def bodies(self) -> AlignedBodies | None:
+        return AlignedBodies(self.overlap, self.context) if self.overlap else None
 
     @cached_property
     def headlines(self) -> tuple[Headline, Headline] | None:
@@ -72,21 +72,23 @@ class Pair:
         return (new.headline, old.headline) if new.headline.terms and old.headline.terms else None
 
     @cached_property
-    def has_like_headlines(self) -> bool:
+    def has_similar_headlines(self) -> bool:
         """Whether they share half of the shorter one's terms."""
         if self.headlines is None:
             return False
         ours, theirs = (headline.terms for headline in self.headlines)
         return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
-    def is_tied_without(self, text: Sketch) -> bool:
+    def waives_overlap_with(self, text: Sketch) -> bool:
         """Whether the new article need share nothing with this text, as a summary need not."""
         is_summary = min(self.new.sketch.words, text.words) <= _SUMMARY_WORDS
-        if not self.is_at_one_address:
-            return is_summary and self.has_like_headlines
+        if not self.is_at_same_address:
+            return is_summary and self.has_similar_headlines
         # A number alone may be that of a section or an author.
-        is_one_page = address_of(self.new.article.url).page == address_of(self.old.article.url).page
-        return is_one_page or is_summary or self.has_like_headlines
+        is_same_page = (
+            address_of(self.new.article.url).page == address_of(self.old.article.url).page
+        )
+        return is_same_page or is_summary or self.has_similar_headlines
 
     @cached_property
     def has_typo_in_headline(self) -> bool:
@@ -102,7 +104,7 @@ class Pair:
         return any_spelled_alike([ord(min(only_new)[0])], [ord(min(only_old)[0])])
 
     @cached_property
-    def is_at_one_address(self) -> bool:
+    def is_at_same_address(self) -> bool:
         is_own = not self.context.is_address_shared
         return is_own and address_of(self.new.article.url).is_of(self.old.article.url)
 

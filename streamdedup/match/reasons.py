@@ -26,14 +26,16 @@ def reasons_for(verdict: Verdict) -> Reasons:
         found = [(verdict.score > 0, verdict.ruling or "")]
     else:
         found = [
-            each for part in (_of_text, _of_headlines, _of_labels) for each in part(verdict.signals)
+            each
+            for part in (_text_reasons, _headline_reasons, _metadata_reasons)
+            for each in part(verdict.signals)
         ]
     return Reasons(
         *([words for is_for, words in found if is_for == side] for side in (True, False))
     )
 
 
-def _of_text(signals: Signals) -> Iterator[Reason]:
+def _text_reasons(signals: Signals) -> Iterator[Reason]:
     coverage = signals["coverage"]
     if coverage >= 0:
         aside = ", boilerplate aside" if signals["boilerplate"] > 0.1 else ""
@@ -51,7 +53,7 @@ def _of_text(signals: Signals) -> Iterator[Reason]:
         yield False, "the shared text is about neither headline"
 
 
-def _of_headlines(signals: Signals) -> Iterator[Reason]:
+def _headline_reasons(signals: Signals) -> Iterator[Reason]:
     if signals["headline_order"] == 1:
         yield True, "the headlines are the same"
     elif signals["headline"] >= 0.6:
@@ -64,7 +66,7 @@ def _of_headlines(signals: Signals) -> Iterator[Reason]:
         yield False, "each headline names something that the other article lacks"
 
 
-def _of_labels(signals: Signals) -> Iterator[Reason]:
+def _metadata_reasons(signals: Signals) -> Iterator[Reason]:
     if signals["address"]:
         yield True, "they have the same address or article number"
     elif (hours := signals["outlet_hours"]) >= 12:

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel
 from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import as_string
 from streamdedup.match.alignment import share_of, tokens_in_passages
-from streamdedup.match.pair import Bodies, Pair
+from streamdedup.match.pair import AlignedBodies, Pair
 from streamdedup.match.terms import Headline, share_found
 from streamdedup.text.addresses import address_of
 
@@ -36,18 +36,18 @@ SIGNALS = {
 
 
 def signals_of(pair: Pair) -> Signals:
-    signals = dict.fromkeys(SIGNALS, math.nan) | _of_labels(pair)
+    signals = dict.fromkeys(SIGNALS, math.nan) | _metadata_signals(pair)
     signals["words"] = 0
     if pair.bodies:
-        signals |= _of_bodies(pair.bodies)
+        signals |= _body_signals(pair.bodies)
     if pair.headlines:
-        signals |= _of_headlines(pair, *pair.headlines)
+        signals |= _headline_signals(pair, *pair.headlines)
     if pair.bodies and pair.headlines:
-        signals |= _of_aboutness(pair, pair.bodies, pair.headlines)
+        signals |= _topic_signals(pair, pair.bodies, pair.headlines)
     return signals
 
 
-def _of_bodies(bodies: Bodies) -> Signals:
+def _body_signals(bodies: AlignedBodies) -> Signals:
     shorter, changes = bodies.shorter, bodies.changes
     own = ~bodies.boilerplate
     own_tokens, lead = int(np.count_nonzero(own)), shorter.tokens_in(_LEAD_WORDS)
@@ -79,7 +79,7 @@ def _of_bodies(bodies: Bodies) -> Signals:
     }
 
 
-def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
+def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
     typo = pair.has_typo_in_headline
     shared = len(new.terms & old.terms) + typo
     # For each article: the terms of its headline that the other lacks altogether.
@@ -107,7 +107,9 @@ def _of_headlines(pair: Pair, new: Headline, old: Headline) -> Signals:
     }
 
 
-def _of_aboutness(pair: Pair, bodies: Bodies, headlines: tuple[Headline, Headline]) -> Signals:
+def _topic_signals(
+    pair: Pair, bodies: AlignedBodies, headlines: tuple[Headline, Headline]
+) -> Signals:
     shared = as_string(bodies.shorter.codes[bodies.shared_shorter])
     lead = 2 * bodies.shorter.tokens_in(_LEAD_WORDS)
     return {
@@ -120,12 +122,12 @@ def _of_aboutness(pair: Pair, bodies: Bodies, headlines: tuple[Headline, Headlin
     }
 
 
-def _of_labels(pair: Pair) -> Signals:
+def _metadata_signals(pair: Pair) -> Signals:
     new, old = pair.new, pair.old
     is_same_outlet, hours = new.is_from_outlet_of(old), new.hours_from(old)
     address = address_of(new.article.url)
     return {
-        "address": pair.is_at_one_address * (1 + address.is_specific),
+        "address": pair.is_at_same_address * (1 + address.is_specific),
         "same_outlet": 0.5 if is_same_outlet is None else float(is_same_outlet),
         "hours": math.nan if hours is None else hours,
         "outlet_hours": hours if is_same_outlet and hours is not None else math.nan,

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdedup.fingerprint.sketch import Mask, Shingles, Sketch, shingles_of
-from streamdedup.match.alignment import share_of, tokens_in_passages, tokens_under
+from streamdedup.match.alignment import share_of, tokens_covered_by, tokens_in_passages
 
 # Two reports of one event share scattered phrases and a quotation or two. So a use has this many
 # words in long runs, or this many in all or, of a short dispatch, this share.
 _LEAST_WORDS_IN_PASSAGES = 45
 _LEAST_WORDS = 100
 _LEAST_SHARE = 0.8
-_FEWEST_WORDS_OF_A_SHORT_ONE = 15
+_FEWEST_WORDS_OF_SHORT_DISPATCH = 15
 # Shorter shared runs are turns of phrase.
 _RUN_WORDS = 6
 # A passage that this many dispatches have is a sign-off, stock background or a quotation.
@@ -31,31 +31,31 @@ Version = tuple[Sketch, Sketch]
 def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
     """The position of each dispatch that is used, with the share of it. Ties go to the first."""
     article = dispatches[0][0][0]
-    closest = [max(map(_shared, versions), key=_closeness) for versions in dispatches]
+    closest = [max(map(_shared_tokens, versions), key=_closeness) for versions in dispatches]
     in_article = np.array([np.resize(mask, len(article)) for mask, _ in closest])
-    is_free = in_article.sum(axis=0) < _DISPATCHES_THAT_MAKE_STOCK
+    is_not_stock = in_article.sum(axis=0) < _DISPATCHES_THAT_MAKE_STOCK
     is_unclaimed = np.ones(len(article), np.bool_)
     for at in np.argsort(-in_article.sum(axis=1), kind="stable").tolist():
         in_dispatch = closest[at][1]
         share = share_of(in_dispatch)
         # An article that reprints a dispatch has used it, however much of it is stock.
-        usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_free
+        usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_not_stock
         if _is_a_use(in_article[at] & usable, article, len(in_dispatch)):
             is_unclaimed &= ~in_article[at]
             yield at, share
 
 
 def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
-    of_a_short_one = max(
-        article.tokens_in(_FEWEST_WORDS_OF_A_SHORT_ONE), _LEAST_SHARE * dispatch_tokens
+    most_of_dispatch = max(
+        article.tokens_in(_FEWEST_WORDS_OF_SHORT_DISPATCH), _LEAST_SHARE * dispatch_tokens
     )
     tokens, needed = int(np.count_nonzero(shared)), article.tokens_in(_LEAST_WORDS_IN_PASSAGES)
-    if tokens >= min(article.tokens_in(_LEAST_WORDS), of_a_short_one):
+    if tokens >= min(article.tokens_in(_LEAST_WORDS), most_of_dispatch):
         return True
     return tokens >= needed and tokens_in_passages(shared, article) >= needed
 
 
-def _shared(version: Version) -> tuple[Mask, Mask]:
+def _shared_tokens(version: Version) -> tuple[Mask, Mask]:
     """The tokens of the article, and of the dispatch, that lie in runs which both have."""
     article, dispatch = version
     run = dispatch.tokens_in(_RUN_WORDS)
@@ -66,8 +66,8 @@ def _shared(version: Version) -> tuple[Mask, Mask]:
     is_shared = np.zeros(len(runs), np.bool_)
     is_shared[at[in_dispatch]] = True
     return (
-        tokens_under(is_shared[places], run, len(article)),
-        tokens_under(in_dispatch, run, len(dispatch)),
+        tokens_covered_by(is_shared[places], run, len(article)),
+        tokens_covered_by(in_dispatch, run, len(dispatch)),
     )
 
 

@@ -6,7 +6,7 @@ from streamdedup.match.alignment import share_of
 from streamdedup.match.look_alikes import (
     SERIES_HOURS,
     is_next_of_a_series,
-    is_notice_about_another,
+    is_notice_on_other_subject,
     is_refilled_form,
 )
 from streamdedup.match.model import Model
@@ -19,7 +19,7 @@ from streamdedup.match.unpacked import Unpacked
 LEAST_SHARED = 0.3
 # Only equal texts score 1.
 _HIGHEST_SCORE = 0.999
-_FEWEST_WORDS_OF_ONE_TEXT = 40
+_FEWEST_CONTAINED_WORDS = 40
 _NO_CONTEXT = Context()
 
 
@@ -41,15 +41,15 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
             )
         return Verdict(1.0, "the headline and the text are the same")
     pair = Pair(new, old, context)
-    if not _is_worth_weighing(pair):
+    if not _is_worth_scoring(pair):
         return Verdict(0.0, "they share too little text")
     signals = signals_of(pair)
     if _is_sent_again(pair):
-        same = "the address" if pair.is_at_one_address else "all of the shorter text"
+        same = "the address" if pair.is_at_same_address else "all of the shorter text"
         return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair, signals)
-    if is_notice_about_another(pair):
+    if is_notice_on_other_subject(pair):
         return Verdict(0.0, "one notice, about different subjects", pair, signals)
-    if pair.bodies and not pair.is_at_one_address and is_refilled_form(pair.bodies):
+    if pair.bodies and not pair.is_at_same_address and is_refilled_form(pair.bodies):
         return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
 
@@ -61,10 +61,10 @@ def _is_sent_again(pair: Pair) -> bool:
         return False
     # Even if that text is nearly all boilerplate, as one of a thousand filled-in forms is.
     shorter, longer = sorted((new.sketch, old.sketch), key=len)
-    is_one_text = shorter.words >= _FEWEST_WORDS_OF_ONE_TEXT and shorter.body in longer.body
-    return (pair.is_at_one_address or is_one_text) and (new.hours_from(old) or 0) < SERIES_HOURS
+    is_contained = shorter.words >= _FEWEST_CONTAINED_WORDS and shorter.body in longer.body
+    return (pair.is_at_same_address or is_contained) and (new.hours_from(old) or 0) < SERIES_HOURS
 
 
-def _is_worth_weighing(pair: Pair) -> bool:
+def _is_worth_scoring(pair: Pair) -> bool:
     shares_text = pair.overlap is not None and share_of(pair.overlap.in_shorter) >= LEAST_SHARED
-    return shares_text or pair.is_tied_without(pair.old.sketch)
+    return shares_text or pair.waives_overlap_with(pair.old.sketch)
