@@ -1,4 +1,8 @@
-"""Which tokens two bodies share, and what stands in the places where they differ."""
+"""Finds which tokens two bodies share, and what kind of change stands where they differ.
+
+A token is a word, a figure, or a character of a script without spaces. A shingle is the hash of a
+short run of tokens. A mask is an array with a boolean for each token, or each shingle, of a body.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -9,26 +13,41 @@ from streamdedup.fingerprint.codes import any_spelled_alike
 from streamdedup.fingerprint.parameters import CAPITAL, FIGURES, WORDS
 from streamdedup.fingerprint.sketch import Mask, Sketch
 
-# A longer difference is another passage, not the same one with a change.
+# A difference longer than this is taken for a different passage, not for an edit within a passage.
 _LONGEST_SUBSTITUTION_WORDS = 5
-# A shared run this long is no turn of phrase.
+# Independent writers rarely share a run this long by chance, so it counts as a copied passage.
 _PASSAGE_WORDS = 12
 
 Kind = Literal["figure", "name", "misprint", "wording"]
+# These kinds of substitution change what a text says, so their tokens are not marked as shared.
 FACTS = ("figure", "name")
 
 
 class Substitution(NamedTuple):
-    """A short stretch that differs between two shared ones."""
+    """A place beside shared text where each body has a few tokens of its own.
+
+    Attributes:
+        kind: Whether the change is to a figure, a name, the spelling or only the wording.
+        in_a: The positions of the tokens in the first body.
+        in_b: The positions of the tokens that stand in their place in the second body.
+        figures: How many figures stand on each side. It is 0 unless `kind` is "figure".
+    """
 
     kind: Kind
     in_a: slice
     in_b: slice
-    figures: int  # how many conflict
+    figures: int
 
 
 class Alignment(NamedTuple):
-    """The masks are true for shared tokens, and for misprints and rewording amid them."""
+    """What two bodies share, and the small changes between them.
+
+    Attributes:
+        shared_a: True for each token of the first body that the second has too. Misprints and
+            rewordings count as shared, because they leave the report the same.
+        shared_b: The same mask for the second body.
+        substitutions: The small changes, in reading order.
+    """
 
     shared_a: Mask
     shared_b: Mask
@@ -36,7 +55,11 @@ class Alignment(NamedTuple):
 
 
 class Overlap:
-    """The tokens of two bodies that lie in common shingles: quick to find, and in any order."""
+    """A quick first comparison of two bodies, which finds the short runs of tokens that both have.
+
+    The runs may stand in any order. `in_shorter` marks their tokens in the shorter body, and
+    `width` is the length of a run. If the bodies are equally long, `a` counts as the shorter.
+    """
 
     def __init__(self, a: Sketch, b: Sketch) -> None:
         self.a, self.b = a, b
@@ -45,7 +68,7 @@ class Overlap:
         self.in_shorter = self._shared_tokens(self.shorter, self.longer)
 
     def masks(self) -> tuple[Mask, Mask]:
-        """For `a` and for `b`, to keep."""
+        """Return the masks of shared tokens for `a` and for `b`, as copies safe to change."""
         in_shorter, in_longer = (
             self.in_shorter.copy(),
             self._shared_tokens(self.longer, self.shorter),
@@ -53,12 +76,18 @@ class Overlap:
         return (in_shorter, in_longer) if self.shorter is self.a else (in_longer, in_shorter)
 
     def _shared_tokens(self, own: Sketch, other: Sketch) -> Mask:
+        """Return a mask of the tokens of `own` that lie in a shingle which `other` has too."""
         found = other.has_each(own.shingles(self.width), self.width)
         return tokens_covered_by(found, self.width, len(own))
 
 
 def align(overlap: Overlap) -> Alignment:
-    """An edit script finds the changes within the shared passages."""
+    """Refine the overlap of two bodies into their shared tokens and a list of small changes.
+
+    Shingles miss the tokens around an edit, so an edit script lines the bodies up token by token. A
+    short gap in both bodies is a substitution if the equal runs on its two sides are together at
+    least as long as a shingle.
+    """
     a, b, width = overlap.a, overlap.b, overlap.width
     if a.body == b.body:
         return Alignment(np.ones(len(a), np.bool_), np.ones(len(b), np.bool_), [])
@@ -79,7 +108,10 @@ def align(overlap: Overlap) -> Alignment:
 
 
 def tokens_covered_by(shingles: Mask, width: int, length: int) -> Mask:
-    """The tokens that any of the marked shingles covers."""
+    """Turn a mask of shingles into a mask of the tokens that the marked shingles cover.
+
+    `width` is the number of tokens in a shingle, and `length` the number in the whole text.
+    """
     tokens = np.zeros(length, dtype=np.bool_)
     for offset in range(width):
         tokens[offset : offset + len(shingles)] |= shingles
@@ -87,16 +119,25 @@ def tokens_covered_by(shingles: Mask, width: int, length: int) -> Mask:
 
 
 def tokens_in_passages(shared: Mask, text: Sketch) -> int:
+    """Count the tokens of `text` that `shared` marks in unbroken runs of 12 words or more."""
     runs = map(len, shared.tobytes().split(b"\0"))
     shortest = text.tokens_in(_PASSAGE_WORDS)
     return sum([run for run in runs if run >= shortest])
 
 
 def share_of(mask: Mask) -> float:
+    """Return the fraction of the mask that is true, or 0 if the mask is empty."""
     return int(np.count_nonzero(mask)) / max(1, len(mask))
 
 
 def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitution:
+    """Classify the change from the tokens `in_a` of body `a` to the tokens `in_b` of body `b`.
+
+    The first kind that fits is taken. It is a figure if both sides have figures, and equally many.
+    It is a misprint if both have figures but not equally many, as when OCR splits a number, or if
+    two words are spelled alike. It is a name if both have a capitalised word, and otherwise
+    wording.
+    """
     ours, theirs = a.cased[in_a].tolist(), b.cased[in_b].tolist()
     figures = len([code for code in ours if code < FIGURES.stop])
     other_figures = len([code for code in theirs if code < FIGURES.stop])

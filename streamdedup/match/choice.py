@@ -1,4 +1,4 @@
-"""Which story, if any, an article joins."""
+"""Chooses the story that a new article joins, if any, from among the candidate stories."""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -14,25 +14,42 @@ from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import LEAST_SHARED, Verdict, verify
 from streamdedup.settings import Settings
 
-# Below this ratio of lengths, one text is a trim of the other.
+# A text with less than this share of another's words is a shortened version, not just an edit.
 _TRIMMED_RATIO = 0.75
-# An item of a round-up fills no more of it than this.
+# A round-up is an article made of several stories. A story that fills more of an article than this
+# is its main subject, and not an item.
 _LARGEST_ITEM_SHARE = 0.6
-# At these scores no other copy of the story is verified, and no other story.
+# To save time, a clear score ends the search among a story's copies, and a certain score ends the
+# search among stories.
 _CLEAR_SCORE, _CERTAIN_SCORE = 0.8, 0.99
 
 
 class Candidate(NamedTuple):
-    """A story that the look-up found."""
+    """A stored story that the new article may belong to.
 
-    copies: tuple[Unpacked, ...]  # the likeliest first, and the head last
+    Attributes:
+        copies: The articles of the story to compare with, the likeliest first. There is at least
+            one, and the head comes last unless it has expired.
+        head: The article that stands for the story, which is usually its first.
+        story_text: The text that an article must resemble to join the story.
+        context: What other stored articles show about boilerplate and the new article's address.
+    """
+
+    copies: tuple[Unpacked, ...]
     head: Unpacked
     story_text: StoryText
     context: Context
 
 
 class Match(NamedTuple):
-    """The closest article. With `story_text` its story is joined; without, it was a near miss."""
+    """The stored article that is closest to a new one, and whether the new one joins its story.
+
+    Attributes:
+        article: The stored article.
+        verdict: The verdict on the new article and the stored one.
+        story_text: The text that later articles must resemble, once the new article has joined. It
+            is None if the new article does not join, and the match was only the nearest miss.
+    """
 
     article: Fingerprint
     verdict: Verdict
@@ -42,7 +59,13 @@ class Match(NamedTuple):
 def best_match(
     new: Unpacked, candidates: list[Candidate], model: Model, threshold: float
 ) -> Match | None:
-    """A revision stays in its story if it still fits. Ties go to the earlier candidate."""
+    """Return the best match for `new` among the candidate stories, or None if there are none.
+
+    To join a story, the article must score at least `threshold` against one of its copies. A match
+    that joins beats any that does not. Next, an earlier version of the same article is preferred,
+    so that a revision stays in its story. Then the score decides, and a tie goes to the earlier
+    candidate. Candidates after a certain match are skipped, unless `new` may be a round-up.
+    """
 
     def rank(match: Match) -> tuple[bool, bool, float]:
         joins = match.story_text is not None
@@ -61,7 +84,12 @@ def best_match(
 
 
 def nearest_simhash(forms: list[Fingerprint], near: list[Fingerprint]) -> Match | None:
-    """The classic verdict: every article within reach of the tables is a duplicate."""
+    """Return a match with the article in `near` whose simhash is closest, or None if it is empty.
+
+    `forms` holds the new article's fingerprint under each of the store's recipes. The match always
+    joins, so `near` must hold only articles that are close enough to be duplicates. A tie goes to
+    an earlier version of the same article.
+    """
     pairs = [(new, old) for new in forms for old in near]
     if not pairs:
         return None
@@ -74,7 +102,10 @@ def nearest_simhash(forms: list[Fingerprint], near: list[Fingerprint]) -> Match 
 def judge_pair(
     new: Fingerprint, old: Fingerprint, model: Model, settings: Settings
 ) -> tuple[Verdict, bool]:
-    """The verdict on two articles with no stream around them, and whether they are duplicates."""
+    """Return the verdict on two articles, and whether they are duplicates under `settings`.
+
+    The pair is judged on its own, so nothing is known of boilerplate or of the stories they are in.
+    """
     if settings.matching == "simhash" and not (new.too_short or old.too_short):
         return _simhash_verdict(new, old), hamming(new.simhash, old.simhash) <= MAX_DISTANCE
     verdict = verify(Unpacked(new), Unpacked(old), model)
@@ -82,6 +113,12 @@ def judge_pair(
 
 
 def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
+    """Return how `new` relates to `old`, given that it is a duplicate of it.
+
+    It is "identical" if the headline and text are the same, and otherwise a "revision" if the
+    source and id are. Any other copy is an "excerpt" if it is much shorter, "extended" if it is
+    much longer, and "edited" if it is neither.
+    """
     if new.text_hash == old.text_hash:
         return "identical"
     if new.is_version_of(old):
@@ -92,12 +129,17 @@ def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
 
 
 def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
+    """Return a verdict whose score is the fraction of bits in which the two simhashes agree."""
     distance = hamming(new.simhash, old.simhash)
     return Verdict(1 - distance / 64, f"the simhashes differ in {distance} of 64 bits")
 
 
 def _match_story(new: Unpacked, story: Candidate, model: Model, threshold: float) -> Match:
-    """Copies are verified until one is a clear match."""
+    """Compare `new` with the copies of a story until one clearly matches, and return the best.
+
+    The match joins if a copy reaches `threshold` and the article has not drifted too far from the
+    story's text. A score of 1 means an identical copy, which joins without that second check.
+    """
     own, verdicts = new.article, []
     for copy in sorted(story.copies, key=lambda c: _copy_priority(own, c.article), reverse=True):
         verdicts.append((copy.article, verdict := verify(new, copy, model, story.context)))
@@ -116,13 +158,22 @@ def _match_story(new: Unpacked, story: Candidate, model: Model, threshold: float
 
 
 def _copy_priority(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool, int]:
-    """Length counts, or a reprint would pass for the fuller copy of a story's teaser."""
+    """Return a sort key that is highest for the copy that `new` should be compared with first.
+
+    An identical copy leads, then a version of the same article, then a copy with the same body,
+    then the closest in length. Without length, a reprint of a full article could be matched to the
+    story's teaser, and be reported as an extension of it.
+    """
     is_equal, is_version = new.text_hash == old.text_hash, new.is_version_of(old)
     return is_equal, is_version, new.body == old.body, -abs(new.words - old.words)
 
 
 def _without_round_up_items(matches: list[Match]) -> list[Match]:
-    """An article that holds two stories in separate places is a copy of neither."""
+    """Return the matches, with those for the items of a round-up turned into misses.
+
+    The new article is a round-up if two stories that it would join lie in separate parts of it. It
+    is then a copy of neither, and to join one would hide the other.
+    """
     if len(matches) < 2:
         return matches
     spans = {
@@ -140,7 +191,11 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
 
 
 def _round_up_item_bodies(match: Match) -> AlignedBodies | None:
-    """The aligned bodies, if the new one holds the other and has room for a story beside it."""
+    """Return the match's aligned bodies if the stored article could be an item of a round-up.
+
+    It could be if the two share at least 30% of the shorter body, and this fills at most 60% of the
+    new article, which leaves room for another story. Otherwise the result is None.
+    """
     bodies = match.verdict.pair.bodies if match.verdict.pair else None
     if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
         return None
@@ -148,4 +203,5 @@ def _round_up_item_bodies(match: Match) -> AlignedBodies | None:
 
 
 def _overruled(article: Fingerprint, verdict: Verdict, ruling: str) -> Match:
+    """Return a match that does not join, with a score of 0 and `ruling` as the reason."""
     return Match(article, verdict._replace(score=0.0, ruling=ruling), None)

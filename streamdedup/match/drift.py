@@ -1,8 +1,11 @@
-"""What keeps a story about one report.
+"""Keeps a story from drifting away from the report that it began with.
 
-Matching any copy is not enough to join a story. An article must also share 30% of the shorter body
-with the story's reference text, which stops a chain of edits. And it must touch the part of that
-text which all partial copies share, which keeps two items of one round-up apart.
+To match one copy is not enough to join a story. An article must also share 30% of the shorter body
+with the story's reference text, which is its first body or a much longer one that joined. Otherwise
+a chain of small edits could link unrelated reports.
+
+A partial copy must also overlap the story's core, the part of the reference text that all earlier
+partial copies share. Otherwise two items of the same round-up would end up in the same story.
 """
 
 import msgspec
@@ -14,20 +17,25 @@ from streamdedup.match.pair import Context, Pair
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import LEAST_SHARED
 
-# A copy with this much of the other text has all its items.
+# A copy with this share of the reference text counts as whole, so it does not narrow the core.
 _WHOLE_COPY_SHARE = 0.85
-# A copy this many times as long as the reference takes its place.
+# A copy at least this many times as long as the reference text becomes the new reference text.
 _GROWTH_FACTOR = 2
-# Shorter shared runs may be stock phrases.
+# A shared run shorter than this may be a stock phrase, so it does not show where copied text lies.
 _PASSAGE_TOKENS = 10
 
 
 def story_text_with(
     new: Unpacked, head: Unpacked, story_text: StoryText, matched: Pair | None
 ) -> StoryText | None:
-    """The story's text with `new` in it, or None if it has strayed too far.
+    """Return the story's text as it stands once `new` has joined, or None if `new` may not join.
 
-    `matched` is the pair that passed the verifier, with any copy of the story.
+    `story_text` holds the present reference text and core. If its reference text is empty, the body
+    of `head`, the article that stands for the story, is used. `matched` is the pair of `new` and
+    the copy that it matched, whose address or headline may excuse too small an overlap.
+
+    An article without a body always joins, and changes nothing. If the story has no body that can
+    be compared with that of `new`, then `new` joins and supplies the reference text.
     """
     if not new.sketch:
         return story_text
@@ -57,7 +65,11 @@ def story_text_with(
 
 
 def span_of(shared: Mask) -> Span:
-    """From the first shared passage to the last."""
+    """Return the token positions at which the first shared passage starts and the last one ends.
+
+    A passage is a run of at least 10 tokens that `shared` marks. If there is none, the span is the
+    whole text.
+    """
     flags, passage = shared.tobytes(), b"\1" * _PASSAGE_TOKENS
     if passage not in flags:
         return 0, len(flags)
@@ -65,6 +77,9 @@ def span_of(shared: Mask) -> Span:
 
 
 def common_span(a: Span, b: Span) -> Span | None:
-    """None also where the two barely touch, as neighbouring items do."""
+    """Return the part that two spans share, or None if that is under a quarter of the shorter.
+
+    A slight overlap does not count, because neighbouring items of a round-up may just touch.
+    """
     start, end = max(a[0], b[0]), min(a[1], b[1])
     return (start, end) if 4 * (end - start) >= min(a[1] - a[0], b[1] - b[0]) else None

@@ -1,6 +1,6 @@
-"""The fitted part of the verdict: small decision trees over the signals, whose leaves add up.
+"""The model that turns a pair's signals into a score, by adding up small decision trees.
 
-`streamdedup fit` writes these, as JSON.
+`streamdedup fit` writes a model as JSON. The package ships with one, in model.json.
 """
 
 import math
@@ -19,6 +19,16 @@ _values_of = itemgetter(*SIGNALS)
 
 
 class Branch(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """A node of a decision tree, which tests a signal and leads to a subtree or a leaf.
+
+    Attributes:
+        signal: The name of the signal to test.
+        at_most: The highest value that leads to `low`. Any higher value leads to `high`.
+        missing_goes_low: Whether a signal that could not be measured (NaN) leads to `low`.
+        low: The next node for low values, or a leaf: a number to add to the log-odds.
+        high: The next node or leaf for high values.
+    """
+
     signal: str
     at_most: float
     missing_goes_low: bool
@@ -27,44 +37,63 @@ class Branch(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
+    """A set of decision trees that scores how likely a pair of articles is to be a duplicate.
+
+    Attributes:
+        bias: The log-odds of a duplicate before any tree is read.
+        trees: The root of each tree. Every tree adds one of its leaves to the log-odds.
+    """
+
     bias: float
     trees: list[Branch]
 
     def score(self, signals: Signals) -> float:
-        """From 0 to 1."""
+        """Return a score from 0 (distinct) to 1 (duplicate), given the values of all signals."""
+        # This is the logistic function, in a form that cannot overflow.
         return 0.5 + math.tanh((self.bias + self._forest.sum_of_leaves(signals)) / 2) / 2
 
     @cached_property
     def _forest(self) -> "_Forest":
+        """The trees in the form that is quick to score, built on first use."""
         return _Forest(self.trees)
 
     def to_json(self) -> bytes:
+        """Return the model as JSON that `load_model` can read, with each tree on its own line."""
         trees = b",\n".join(map(msgspec.json.encode, self.trees))
         return b'{"bias": %a, "trees": [\n%b\n]}\n' % (self.bias, trees)
 
 
 class _Forest:
-    """The trees as a table of nodes, so that all are walked at once, a level at a time."""
+    """The trees laid out as arrays with an entry for each node.
+
+    This lets NumPy step down all trees together, a level at a time, which is faster than walking
+    each tree in Python.
+    """
 
     def __init__(self, trees: list[Branch]) -> None:
         columns = {name: at for at, name in enumerate(SIGNALS)}
         nodes: list[tuple[Branch | float, int]] = [(tree, 0) for tree in trees]
         rows = []
-        for at, (node, depth) in enumerate(nodes):  # which grows, with each high beside its low
+        # The list grows as it is read. A node's high child comes right after its low child, so only
+        # the position of the low child needs to be stored.
+        for at, (node, depth) in enumerate(nodes):
             if isinstance(node, Branch):
                 column = columns[node.signal] + len(SIGNALS) * node.missing_goes_low
                 rows.append((column, node.at_most, len(nodes), 0.0))
                 nodes += [(node.low, depth + 1), (node.high, depth + 1)]
             else:
-                rows.append((0, math.inf, at, node))  # a leaf leads to itself
+                # A leaf leads to itself, so a shallow tree waits there for the deeper ones.
+                rows.append((0, math.inf, at, node))
         columns_read, self._at_most, lows, self._leaf = np.array(rows).reshape(-1, 4).T.copy()
         self._column, self._low = columns_read.astype(np.intp), lows.astype(np.intp)
         self._roots = np.arange(len(trees))
         self._depth = max((depth for _, depth in nodes), default=0)
 
     def sum_of_leaves(self, signals: Signals) -> float:
+        """Return the sum of the leaves that these signals lead to, one from each tree."""
         values = np.array(_values_of(signals))
-        # Twice: with missing signals as the highest of values, and as the lowest.
+        # The values are listed twice, with NaN first as infinity and then as minus infinity. Each
+        # node reads the half that sends a missing signal the way it should go.
         values = np.concatenate([np.fmin(values, math.inf), np.fmax(values, -math.inf)])
         at = self._roots
         for _ in range(self._depth):
@@ -73,6 +102,10 @@ class _Forest:
 
 
 def load_model(path: str | Path | None) -> Model:
+    """Return the model in the JSON file at `path`, or the shipped model if no path is given.
+
+    Raises SettingsError if the file cannot be read, is not a model, or uses an unknown signal.
+    """
     if not path:
         return _shipped_model()
     try:
@@ -93,6 +126,7 @@ def _shipped_model() -> Model:
 
 
 def _signals_in(node: Branch | float) -> list[str]:
+    """Return the names of the signals that this node and all nodes below it test."""
     if not isinstance(node, Branch):
         return []
     return [node.signal, *_signals_in(node.low), *_signals_in(node.high)]

@@ -1,4 +1,4 @@
-"""Two articles laid side by side: the evidence that signals are read from."""
+"""Compares the bodies, headlines and addresses of two articles, for the rules and the signals."""
 
 from collections import Counter
 from functools import cached_property
@@ -13,20 +13,45 @@ from streamdedup.match.terms import Headline, distinct_terms_of, share_found
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
 
+# The first few words of a text usually name its subject.
 _OPENING_WORDS = 8
+# A body no longer than this may be a summary, which need not use the words of its article.
 _SUMMARY_WORDS = 120
+# In a shorter headline, a single changed word is too likely to change the news.
 _FEWEST_TERMS_AROUND_A_TYPO = 5
 
 
 class Context(NamedTuple):
-    """What the stream around a pair has shown."""
+    """What other stored articles show about a pair. The default is to know nothing.
 
-    other_stories: tuple[Unpacked, ...] = ()  # an article of each; they show what is boilerplate
+    Attributes:
+        other_stories: An article from each of some other stories that share passages with the new
+            article. Text that several of them have is boilerplate.
+        is_address_shared: Whether several stories have the new article's address (URL), which is
+            then no evidence of a duplicate.
+    """
+
+    other_stories: tuple[Unpacked, ...] = ()
     is_address_shared: bool = False
 
 
 class AlignedBodies:
-    """The bodies of a pair, aligned."""
+    """The two bodies of a pair lined up token by token, and the measures taken from that.
+
+    Attributes:
+        alignment: The shared tokens and the changes. Its `a` is the new body, and `b` the old.
+        verbatim: The fraction of the shorter body that lies in runs which both have unchanged.
+        shorter, longer: The two bodies, by length.
+        shared_shorter, shared_longer: For each of them, a mask of the tokens that are shared.
+        boilerplate: A mask of the tokens of the shorter body that are boilerplate.
+        changes: The number of substitutions of each kind.
+        opens_on_another_name: Whether the new body starts with a name where the old has another.
+        opening_found: The fraction of a body's opening terms that the other body has anywhere, for
+            whichever body gives the higher value.
+        conflicting_figures: How many figures stand where the other body has different ones.
+        figures_in_shorter: How many distinct figures the shorter body has.
+        figures_in_both: How many of those the longer body has too, in any place.
+    """
 
     def __init__(self, overlap: Overlap, context: Context) -> None:
         self.alignment = align(overlap)
@@ -53,7 +78,11 @@ class AlignedBodies:
 
 
 class Pair:
-    """Its parts are worked out when first asked for, as most pairs are dismissed early."""
+    """A new article and an older one, with the comparisons between them.
+
+    Only `overlap`, the quick comparison of the bodies, is made at once; it is None if either has no
+    body. The rest is worked out on first use, because most pairs are dismissed before it is needed.
+    """
 
     def __init__(self, new: Unpacked, old: Unpacked, context: Context) -> None:
         self.new, self.old, self.context = new, old, context
@@ -61,11 +90,17 @@ class Pair:
 
     @cached_property
     def bodies(self) -> AlignedBodies | None:
+        """The aligned bodies, or None if either article has no body."""
         return AlignedBodies(self.overlap, self.context) if self.overlap else None
 
     @cached_property
     def headlines(self) -> tuple[Headline, Headline] | None:
-        """A label before a colon is compared only if both have one, as it may be a section."""
+        """The new and the old headline, or None if either is missing or has no content words.
+
+        A label before a colon may name the subject, or only a section of the site. So labels are
+        kept only if both headlines have one, and such headlines are returned even if they have no
+        content words.
+        """
         new, old = self.new, self.old
         if new.labelled_headline and old.labelled_headline:
             return new.labelled_headline, old.labelled_headline
@@ -73,18 +108,24 @@ class Pair:
 
     @cached_property
     def has_similar_headlines(self) -> bool:
-        """Whether they share half of the shorter one's terms."""
+        """Whether both have headlines, and these share half or more of the shorter one's terms."""
         if self.headlines is None:
             return False
         ours, theirs = (headline.terms for headline in self.headlines)
         return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
 
     def waives_overlap_with(self, text: Sketch) -> bool:
-        """Whether the new article need share nothing with this text, as a summary need not."""
+        """Return whether the new article may match even if it shares little or nothing with `text`.
+
+        `text` is the old article's body, or the reference text of its story. The result is true if
+        both URLs lead to the same page. It is also true if any two of these hold: the URLs have the
+        same article number, the headlines are similar, and the new body or `text` is as short as a
+        summary. An address that several stories have is ignored.
+        """
         is_summary = min(self.new.sketch.words, text.words) <= _SUMMARY_WORDS
         if not self.is_at_same_address:
             return is_summary and self.has_similar_headlines
-        # A number alone may be that of a section or an author.
+        # The same number on different pages is not enough, as it may name a section or an author.
         is_same_page = (
             address_of(self.new.article.url).page == address_of(self.old.article.url).page
         )
@@ -92,7 +133,11 @@ class Pair:
 
     @cached_property
     def has_typo_in_headline(self) -> bool:
-        """One word of a long headline differs, is no name, and is spelled nearly alike."""
+        """Whether the headlines are long, and differ only in a word that is spelled nearly alike.
+
+        A word that is capitalised as a name does not count, because similar names may be different
+        subjects.
+        """
         if self.headlines is None or len(self.headlines[0].terms) < _FEWEST_TERMS_AROUND_A_TYPO:
             return False
         new, old = self.headlines
@@ -105,9 +150,14 @@ class Pair:
 
     @cached_property
     def is_at_same_address(self) -> bool:
+        """Whether both URLs lead to the same page, or have the same site and article number.
+
+        It is false for a home page, and for an address that several stories have.
+        """
         is_own = not self.context.is_address_shared
         return is_own and address_of(self.new.article.url).is_of(self.old.article.url)
 
 
 def _opening_found(own: Sketch, other: Sketch) -> float:
+    """Return the fraction of the terms in the first 8 words of `own` that `other` has anywhere."""
     return share_found(distinct_terms_of(own.body[: own.tokens_in(_OPENING_WORDS)]), other.body)

@@ -1,4 +1,4 @@
-"""A verdict's evidence in an editor's words: what speaks for a duplicate, and what against."""
+"""Puts the evidence behind a verdict into words for an editor, for and against a duplicate."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,11 +6,19 @@ from typing import NamedTuple
 from streamdedup.match.signals import Signals
 from streamdedup.match.verifier import Verdict
 
-# Whether it speaks for a duplicate, and the words. A comparison with a missing signal is false.
+# A reason is a flag, true if it speaks for a duplicate, and the phrase to show. A signal that could
+# not be measured is NaN, which fails every comparison below and so gives no reason.
 Reason = tuple[bool, str]
 
 
 class Reasons(NamedTuple):
+    """The phrases that explain a verdict. `str()` joins them into a single line.
+
+    Attributes:
+        for_duplicate: The evidence that the two articles are the same report.
+        against: The evidence that they are not.
+    """
+
     for_duplicate: list[str]
     against: list[str]
 
@@ -21,7 +29,12 @@ class Reasons(NamedTuple):
 
 
 def reasons_for(verdict: Verdict) -> Reasons:
-    """The bounds here choose words, and decide nothing."""
+    """Return the reasons for and against a duplicate that the verdict holds.
+
+    If a rule decided, its ruling is the only reason, and counts in favour if the score is above 0.
+    Otherwise the most telling signals are described. The limits in this module only choose the
+    phrases, and have no effect on the score.
+    """
     if verdict.ruling or verdict.signals is None:
         found = [(verdict.score > 0, verdict.ruling or "")]
     else:
@@ -36,6 +49,7 @@ def reasons_for(verdict: Verdict) -> Reasons:
 
 
 def _text_reasons(signals: Signals) -> Iterator[Reason]:
+    """Yield the reasons that come from the bodies: how much they share, and where they differ."""
     coverage = signals["coverage"]
     if coverage >= 0:
         aside = ", boilerplate aside" if signals["boilerplate"] > 0.1 else ""
@@ -54,6 +68,7 @@ def _text_reasons(signals: Signals) -> Iterator[Reason]:
 
 
 def _headline_reasons(signals: Signals) -> Iterator[Reason]:
+    """Yield the reasons that come from how alike the headlines are, and from what they name."""
     if signals["headline_order"] == 1:
         yield True, "the headlines are the same"
     elif signals["headline"] >= 0.6:
@@ -67,6 +82,7 @@ def _headline_reasons(signals: Signals) -> Iterator[Reason]:
 
 
 def _metadata_reasons(signals: Signals) -> Iterator[Reason]:
+    """Yield a reason if the address is the same, or else if the same outlet ran them far apart."""
     if signals["address"]:
         yield True, "they have the same address or article number"
     elif (hours := signals["outlet_hours"]) >= 12:

@@ -1,4 +1,7 @@
-"""The named measures that a score is made of. One that cannot be taken is NaN."""
+"""Measures a pair of articles. Each named measure is a signal, which the model reads to score it.
+
+A signal that cannot be measured, such as that of a missing headline, is NaN.
+"""
 
 import math
 
@@ -14,11 +17,13 @@ from streamdedup.text.addresses import address_of
 
 Signals = dict[str, float]
 
+# The lead is the start of a body, where a report states its news.
 _LEAD_WORDS = 50
 
 
-# For each: 1 if more of it may only speak for a duplicate, -1 if only against, and 0 if the fit may
-# find either. docs/verdicts.md says what each one measures.
+# Every signal, with the direction in which a fitted model may use it: 1 if a higher value may only
+# raise the score, -1 if it may only lower it, and 0 if it may do either. Saved models refer to
+# these names. docs/verdicts.md says what each signal measures.
 SIGNALS = {
     **dict.fromkeys(("coverage", "coverage_of_longer", "verbatim", "passages"), 0),
     **dict.fromkeys(("words", "shared_words", "rewording", "boilerplate"), 0),
@@ -36,6 +41,11 @@ SIGNALS = {
 
 
 def signals_of(pair: Pair) -> Signals:
+    """Return the value of every signal for this pair, by name.
+
+    Signals that need two bodies, two headlines or two dates are NaN if the pair lacks them. The
+    exception is `words`, which is 0 if a body is missing.
+    """
     signals = dict.fromkeys(SIGNALS, math.nan) | _metadata_signals(pair)
     signals["words"] = 0
     if pair.bodies:
@@ -48,16 +58,18 @@ def signals_of(pair: Pair) -> Signals:
 
 
 def _body_signals(bodies: AlignedBodies) -> Signals:
+    """Return the signals for how much two bodies share, and what kinds of change they show."""
     shorter, changes = bodies.shorter, bodies.changes
     own = ~bodies.boilerplate
     own_tokens, lead = int(np.count_nonzero(own)), shorter.tokens_in(_LEAD_WORDS)
     leads = share_of(bodies.shared_shorter[:lead]), share_of(bodies.shared_longer[:lead])
+    # The 20 extra words keep a single change in a very short text from giving a huge rate.
     per_ten_words = 10 / (shorter.words + 20)
-    # Where many words are misprinted, so are figures.
+    # Where many words are misprinted, figures and names will be too, so their conflicts count less.
     trust = 1 - changes["misprint"] / (changes.total() + 1)
     same, figures = bodies.figures_in_both, bodies.figures_in_shorter
     return {
-        # The small terms pull towards a half when nearly everything is boilerplate.
+        # Adding 1 and 2 pulls this towards a half when too little but boilerplate is left to judge.
         "coverage": (int(np.count_nonzero(bodies.shared_shorter & own)) + 1) / (own_tokens + 2),
         "coverage_of_longer": share_of(bodies.shared_longer),
         "verbatim": bodies.verbatim,
@@ -80,9 +92,14 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
 
 
 def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
+    """Return the signals for how alike the headlines are, and what each has that the other lacks.
+
+    `new` and `old` are the pair's headlines. A word that differs only by a typo counts as shared.
+    """
     typo = pair.has_typo_in_headline
     shared = len(new.terms & old.terms) + typo
-    # For each article: the terms of its headline that the other lacks altogether.
+    # Each entry holds a headline, its article, and those of its terms that the other article has in
+    # neither its headline nor its body.
     sides = [
         (own, side, set() if typo else own.missing_from(other.whole_headline, other.sketch.body))
         for own, side, other in ((new, pair.new, pair.old), (old, pair.old, pair.new))
@@ -110,6 +127,10 @@ def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
 def _topic_signals(
     pair: Pair, bodies: AlignedBodies, headlines: tuple[Headline, Headline]
 ) -> Signals:
+    """Return the signals for whether the shared text is what the headlines are about.
+
+    Shared text with few of a headline's terms is likely to be background or a footer, not the news.
+    """
     shared = as_string(bodies.shorter.codes[bodies.shared_shorter])
     lead = 2 * bodies.shorter.tokens_in(_LEAD_WORDS)
     return {
@@ -123,6 +144,11 @@ def _topic_signals(
 
 
 def _metadata_signals(pair: Pair) -> Signals:
+    """Return the signals that come from the addresses, sources and dates of the two articles.
+
+    `address` is 0 unless the address is the same. Then it is 2 if it has a number or slug, as an
+    article's does, and otherwise 1. `same_outlet` is 0.5 if it is not known.
+    """
     new, old = pair.new, pair.old
     is_same_outlet, hours = new.is_from_outlet_of(old), new.hours_from(old)
     address = address_of(new.article.url)

@@ -1,4 +1,4 @@
-"""One article in the forms that comparing needs, each made once however often it is compared."""
+"""Decodes an article's fingerprint into the forms that are needed to compare it with others."""
 
 from datetime import datetime
 from functools import cached_property
@@ -9,23 +9,37 @@ from streamdedup.match.terms import Headline
 from streamdedup.text.addresses import address_of
 from streamdedup.text.dates import moment_of
 
-# An outlet's name, or "read more", may stand beside a repeat of the headline.
+# A body that only repeats the headline may add a few words, such as the outlet or "read more".
 _WORDS_BESIDE_A_REPEAT = 6
 
 
 class Unpacked:
+    """A fingerprint whose body, headline and date are decoded on first use, and then kept.
+
+    An article is often compared with several others, so this saves decoding it each time.
+
+    Attributes:
+        article: The fingerprint.
+        other_forms: The same article under the store's earlier recipes, the rules by which text
+            becomes a fingerprint. The caller sets these, to compare it with older articles.
+    """
+
     def __init__(self, article: Fingerprint) -> None:
         self.article = article
-        self.other_forms: list[Unpacked] = []  # the same article under the store's earlier recipes
+        self.other_forms: list[Unpacked] = []
 
     def comparable_to(self, other: "Unpacked") -> "Unpacked":
-        """Its form under the other's recipe. Failing that, most codes are the same anyway."""
+        """Return the form of this article that was fingerprinted under the same recipe as `other`.
+
+        If `other_forms` has none, return the article itself. That still compares well, because most
+        tokens have the same code under every recipe.
+        """
         recipe = other.article.recipe
         return next((form for form in self.other_forms if form.article.recipe == recipe), self)
 
     @cached_property
     def sketch(self) -> Sketch:
-        """Of the body; empty if that only repeats the headline."""
+        """The body's token codes. They are empty if it is missing or only repeats the headline."""
         body = Sketch(self.article.body)
         if len(self.article.body) > 3 * len(self.article.headline):
             return body
@@ -35,13 +49,13 @@ class Unpacked:
 
     @cached_property
     def headline(self) -> Headline:
-        """Without its dressing."""
+        """The headline without its dressing, such as a section, a label or the outlet's name."""
         codes, core = self.article.headline, self.article.core
         return Headline(codes[2 * core.start : 2 * core.end] if core else codes)
 
     @cached_property
     def labelled_headline(self) -> Headline | None:
-        """With what stood before its colon, if anything did."""
+        """The headline with its label, as in "Ferries: Fares rise", or None if it has no label."""
         core = self.article.core
         if core is None or core.label_start == core.start:
             return None
@@ -49,18 +63,24 @@ class Unpacked:
 
     @property
     def core_hash(self) -> bytes:
+        """A hash of the headline without its dressing, which collides far less than its codes."""
         return self.article.core.hash if self.article.core else self.article.headline_hash
 
     @cached_property
     def whole_headline(self) -> str:
+        """The entire headline, with any section, label or outlet's name, as a string of codes."""
         return Headline(self.article.headline).text if self.article.core else self.headline.text
 
     @cached_property
     def published(self) -> datetime | None:
+        """The time of publication, or None if it is missing or cannot be read."""
         return moment_of(self.article.published)
 
     def is_from_outlet_of(self, other: "Unpacked") -> bool | None:
-        """None if that is not known. The site stands in for a missing source."""
+        """Return whether both articles come from the same outlet, or None if that is not known.
+
+        Their sources are compared if both have one, and otherwise the sites in their URLs.
+        """
         ours, theirs = self.article, other.article
         if ours.source and theirs.source:
             return ours.source == theirs.source
@@ -68,6 +88,7 @@ class Unpacked:
         return sites[0] == sites[1] if all(sites) else None
 
     def hours_from(self, other: "Unpacked") -> float | None:
+        """Return how many hours apart the two were published, or None if either has no date."""
         if self.published is None or other.published is None:
             return None
         return abs(self.published.timestamp() - other.published.timestamp()) / 3600

@@ -1,7 +1,8 @@
-"""Which dispatches an article uses, and how much of each.
+"""Finds which of an agency's dispatches an article uses, and how much of each.
 
-The dispatch that explains most of the article takes its passages first. Another counts only by
-passages that are left, so a follow-up is not credited with the background that it repeats.
+The dispatch that shares the most text with the article claims its passages first. Each further
+dispatch is judged only on the passages that are left, so that a follow-up is not counted as used
+merely because it repeats the same background.
 """
 
 from collections.abc import Iterator
@@ -13,23 +14,30 @@ from numpy.typing import NDArray
 from streamdedup.fingerprint.sketch import Mask, Shingles, Sketch, shingles_of
 from streamdedup.match.alignment import share_of, tokens_covered_by, tokens_in_passages
 
-# Two reports of one event share scattered phrases and a quotation or two. So a use has this many
-# words in long runs, or this many in all or, of a short dispatch, this share.
+# Independent reports of the same event share scattered phrases and a quotation or two, so a use
+# must share more than that. `_is_a_use` says how these limits combine.
 _LEAST_WORDS_IN_PASSAGES = 45
 _LEAST_WORDS = 100
 _LEAST_SHARE = 0.8
 _FEWEST_WORDS_OF_SHORT_DISPATCH = 15
-# Shorter shared runs are turns of phrase.
+# A shared run shorter than this may be a common phrase, so it is ignored.
 _RUN_WORDS = 6
-# A passage that this many dispatches have is a sign-off, stock background or a quotation.
+# Text that this many dispatches have is stock: a sign-off, standard background or a quotation. It
+# does not show which of them the article used.
 _DISPATCHES_THAT_MAKE_STOCK = 3
 
-# The article and one version of a dispatch, under the same recipe.
+# The article's body and the body of one version of a dispatch, in that order. Both should be
+# fingerprinted under the same recipe, so that equal words have equal codes.
 Version = tuple[Sketch, Sketch]
 
 
 def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
-    """The position of each dispatch that is used, with the share of it. Ties go to the first."""
+    """Yield the index of each dispatch that the article uses, and the fraction of it that is used.
+
+    `dispatches` has a list of versions for each dispatch, each version paired with the article. No
+    list may be empty. A dispatch is judged by its closest version. The dispatch that shares the
+    most text comes first, and a tie goes to the earlier in the list.
+    """
     article = dispatches[0][0][0]
     closest = [max(map(_shared_tokens, versions), key=_closeness) for versions in dispatches]
     in_article = np.array([np.resize(mask, len(article)) for mask, _ in closest])
@@ -38,7 +46,7 @@ def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
     for at in np.argsort(-in_article.sum(axis=1), kind="stable").tolist():
         in_dispatch = closest[at][1]
         share = share_of(in_dispatch)
-        # An article that reprints a dispatch has used it, however much of it is stock.
+        # An article with most of a dispatch has reprinted it, so even the stock passages count.
         usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_not_stock
         if _is_a_use(in_article[at] & usable, article, len(in_dispatch)):
             is_unclaimed &= ~in_article[at]
@@ -46,6 +54,11 @@ def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
 
 
 def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
+    """Return whether the article's tokens that `shared` marks are enough to count as a use.
+
+    They are if they come to 100 words, or to 45 words in long passages. A short dispatch cannot
+    reach that, so 80% of the dispatch's length is enough too, but never fewer than 15 words.
+    """
     most_of_dispatch = max(
         article.tokens_in(_FEWEST_WORDS_OF_SHORT_DISPATCH), _LEAST_SHARE * dispatch_tokens
     )
@@ -56,7 +69,7 @@ def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
 
 
 def _shared_tokens(version: Version) -> tuple[Mask, Mask]:
-    """The tokens of the article, and of the dispatch, that lie in runs which both have."""
+    """Return masks for the article and the dispatch, which mark the six-word runs in both."""
     article, dispatch = version
     run = dispatch.tokens_in(_RUN_WORDS)
     runs, places = _distinct_runs(article, run)
@@ -71,12 +84,18 @@ def _shared_tokens(version: Version) -> tuple[Mask, Mask]:
     )
 
 
-@lru_cache(maxsize=4)  # an article meets many dispatches in a row
+# This is cached because the same article is compared with many dispatches in a row.
+@lru_cache(maxsize=4)
 def _distinct_runs(article: Sketch, run: int) -> tuple[Shingles, NDArray[np.intp]]:
-    """In order, with one at the end that no search can pass; and where each of its runs is."""
+    """Return the sorted distinct hashes of the article's runs of `run` tokens, and an index.
+
+    The index gives the place of each run's hash, in reading order. The hashes end with the largest
+    possible value, so that a binary search never points past the end.
+    """
     runs, places = np.unique(shingles_of(article.codes, run), return_inverse=True)
     return np.append(runs, np.uint64(2**64 - 1)), places
 
 
 def _closeness(shared: tuple[Mask, Mask]) -> tuple[int, float]:
+    """Return a sort key for a version: the number of shared tokens, then the fraction used."""
     return int(np.count_nonzero(shared[0])), share_of(shared[1])

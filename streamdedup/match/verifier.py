@@ -1,4 +1,4 @@
-"""How likely two articles are to be one report."""
+"""Scores how likely two articles are to be the same report, by rules or else by the model."""
 
 from typing import NamedTuple
 
@@ -14,23 +14,41 @@ from streamdedup.match.pair import Context, Pair
 from streamdedup.match.signals import Signals, signals_of
 from streamdedup.match.unpacked import Unpacked
 
-# Pairs that share less than this are dismissed, unless something else ties them:
-# duplicates share about 60% of the shorter text, and misprints hide at most half of that.
+# A pair that shares less of the shorter body than this is dismissed, unless its addresses or
+# headlines link it. Duplicates share about 60% or more, and misprints hide at most half of that.
 LEAST_SHARED = 0.3
-# Only equal texts score 1.
+# Articles that differ score at most this, so that 1 always means the same headline and text.
 _HIGHEST_SCORE = 0.999
+# A body shorter than this may be a standard notice, so finding it within another proves little.
 _FEWEST_CONTAINED_WORDS = 40
 _NO_CONTEXT = Context()
 
 
 class Verdict(NamedTuple):
+    """The result of comparing two articles.
+
+    Attributes:
+        score: From 0 for distinct articles to 1 for identical ones.
+        ruling: The reason in words if a rule set the score, and None if the model did.
+        pair: The comparison of the two articles, or None if the verdict was reached without
+            measuring the signals.
+        signals: The measures of the pair, by name. It is None whenever `pair` is.
+    """
+
     score: float
-    ruling: str | None = None  # set where a rule decided, and not the signals
+    ruling: str | None = None
     pair: Pair | None = None
     signals: Signals | None = None
 
 
 def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CONTEXT) -> Verdict:
+    """Compare a new article with an older one, and return a verdict with a score from 0 to 1.
+
+    Rules settle the plain cases: too little text, identical articles, too little in common, an
+    article that was sent again, and known kinds of look-alike. `model` scores all others. `context`
+    tells what other stored articles show about boilerplate and shared addresses. The caller
+    compares the score with its threshold.
+    """
     new = new.comparable_to(old)
     if new.article.too_short or old.article.too_short:
         return Verdict(0.0, "there is too little text to judge")
@@ -55,16 +73,23 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
 
 
 def _is_sent_again(pair: Pair) -> bool:
-    """One headline, at one address or over one text. On another day it may be a series."""
+    """Return whether the new article is the old one sent again, perhaps updated or trimmed.
+
+    The headlines must be the same, and either the address is too or the longer body contains all of
+    the shorter, of at least 40 words. Articles dated 12 hours or more apart do not count, because
+    they may be items of a series.
+    """
     new, old = pair.new, pair.old
     if pair.headlines is None or new.core_hash != old.core_hash:
         return False
-    # Even if that text is nearly all boilerplate, as one of a thousand filled-in forms is.
+    # Boilerplate is not set aside here. A filled-in form is nearly all boilerplate, and a second
+    # copy of it must still match.
     shorter, longer = sorted((new.sketch, old.sketch), key=len)
     is_contained = shorter.words >= _FEWEST_CONTAINED_WORDS and shorter.body in longer.body
     return (pair.is_at_same_address or is_contained) and (new.hours_from(old) or 0) < SERIES_HOURS
 
 
 def _is_worth_scoring(pair: Pair) -> bool:
+    """Return whether the pair shares enough text to be scored, or is excused from doing so."""
     shares_text = pair.overlap is not None and share_of(pair.overlap.in_shorter) >= LEAST_SHARED
     return shares_text or pair.waives_overlap_with(pair.old.sketch)
