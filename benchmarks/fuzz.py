@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["streamdedup"]):
     from streamdedup import Settings
     from streamdedup.engine.batching import in_batches
     from streamdedup.engine.engine import Engine
-    from streamdedup.engine.pipeline import judged, prepare_here
+    from streamdedup.engine.read_items import judged, prepare_here
     from streamdedup.inputs import parquet, warc, xml_documents  # noqa: F401 (to be instrumented)
     from streamdedup.inputs.files import FileReader
 

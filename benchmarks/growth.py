@@ -16,12 +16,12 @@ import numpy as np
 from streamdedup import Article, Settings
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.store.temporary import RECORDS_IN_MEMORY
+from streamdedup.store.temporary import ARTICLES_IN_MEMORY
 from tests.rig.servers import Redis
 
 _WORDS_KEPT = 100
 # Two of a temporary store's rounds of waiting and spilling, so that both count in full.
-_PROBE_BATCHES = 2 * RECORDS_IN_MEMORY // BATCH_SIZE + 1
+_PROBE_BATCHES = 2 * ARTICLES_IN_MEMORY // BATCH_SIZE + 1
 _FLOOD = 50_000
 
 

@@ -54,7 +54,7 @@ def lasting_store(request, tmp_path):
 def store(request, tmp_path, monkeypatch):
     """Settings for an empty store of each kind."""
     if request.param == "spilling":
-        monkeypatch.setattr(temporary, "RECORDS_IN_MEMORY", 3)
+        monkeypatch.setattr(temporary, "ARTICLES_IN_MEMORY", 3)
     elif request.param != "temporary":
         return _lasting(request, tmp_path)
     return Settings()

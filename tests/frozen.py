@@ -13,11 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from streamdedup import Article, Settings
+from streamdedup.engine import corrections
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.recipes import upgrade_store
-from streamdedup.index import corrections
-from streamdedup.index.keys import dispatch_keys, keys_of
-from streamdedup.store.header import FORMAT_VERSION, Header
+from streamdedup.fingerprint.passages import passage_keys
+from streamdedup.fingerprint.sketch import Sketch
+from streamdedup.index.keys import keys_of
+from streamdedup.store.header import FORMAT_VERSION
 from tests.rig.programs import put_tools_on_path
 from tests.rig.servers import Redis
 from tests.texts import DATA, made_up
@@ -44,7 +46,6 @@ CORRECTED = [
     made_up(story, copy) for story in ("split", "a", "b", "blocked", "killed") for copy in (0, 1)
 ]
 KILL = Article(id="killed-0", source="site0", status="canceled")
-_REFERENCE = Header(FORMAT_VERSION, 1, 1, is_reference=True)
 
 
 def load(name):
@@ -79,7 +80,7 @@ def restored(frozen, empty, namespace="frozen"):
 def golden(prepared):
     """An article's hashes, its codes, and the keys that it is looked up under."""
     article = prepared.fingerprint
-    keys = {*keys_of(article, prepared.anchors).every, *dispatch_keys(_REFERENCE, article, b"")}
+    keys = {*keys_of(article, prepared.anchors).every(), *passage_keys(Sketch(article.body))}
     return {
         "hashes": f"{article.simhash:016x} {article.text_hash.hex()} {article.headline_hash.hex()}",
         "headline": article.headline.hex(),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
 from streamdedup.engine.batching import in_batches
-from streamdedup.engine.pipeline import prepare_here
+from streamdedup.engine.read_items import prepare_here
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.fields import Mapper

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Detector
-from streamdedup.index.stories import read_story
+from streamdedup.index.browsing import read_story
 from streamdedup.store.sqlite import SqliteStore
 from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
@@ -37,7 +37,7 @@ def test_explain_finds_an_article_without_reading_the_store(cli, tmp_path, monke
     store = ("--store", tmp_path / "db")
     more = write_feed(tmp_path / "a.jsonl", [at_its_address("a", copy) for copy in range(30)])
     events = {event["id"]: event for event in cli("scan", EXAMPLE_FEED, more, *store).events}
-    monkeypatch.delattr(SqliteStore, "all_records")
+    monkeypatch.delattr(SqliteStore, "all_names")
     found = json.loads(cli("explain", "post-7", *store, "--json").stdout)
     assert (found["story_id"], found["story_size"]) == (events["post-7"]["story_id"], 4)
     assert (found["match"]["id"], found["match"]["score"]) == (
@@ -121,7 +121,7 @@ def test_forget_by_event_id_leaves_no_version_and_no_mention(cli, lasting_store)
 def test_a_kill_reaches_an_article_that_has_become_the_first(cli, lasting_store, detector):
     cli("forget", "a-0", *flags_of(lasting_store))
     story_id = story_of(detector, Article(id="a-1", status="canceled"))
-    assert read_story(detector._engine.store, story_id, b"", 9).head.pinned == "withdrawn"
+    assert read_story(detector._engine.store, story_id, b"", 9).original.is_withdrawn
 
 
 @pytest.mark.slow

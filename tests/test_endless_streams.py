@@ -11,7 +11,7 @@ import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings
 from streamdedup.engine.engine import Engine
-from streamdedup.index.stories import statistics
+from streamdedup.index.browsing import statistics
 from streamdedup.match import choice
 from streamdedup.store import temporary
 from tests.rig import servers
@@ -40,7 +40,7 @@ def test_an_embedded_store_levels_off(tmp_path, in_a_file):
 
 
 def test_a_temporary_store_spills_and_loses_nothing_when_that_fails(monkeypatch):
-    monkeypatch.setattr(temporary, "RECORDS_IN_MEMORY", 100)
+    monkeypatch.setattr(temporary, "ARTICLES_IN_MEMORY", 100)
     with Detector() as detector:
         database = detector._engine.store._database._db
         database.run("PRAGMA max_page_count = 1")  # as a full disk
@@ -56,7 +56,7 @@ def test_redis_levels_off_in_busy_buckets_and_empties_when_idle():
     def stored_bytes():
         return sum(
             map(
-                redis.client.memory_usage, redis.client.keys("*:p*") + redis.client.keys("*:copies")
+                redis.client.memory_usage, redis.client.keys("*:p*") + redis.client.keys("*}:[SM]*")
             )
         )
 

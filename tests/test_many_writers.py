@@ -14,6 +14,7 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 
 from streamdedup import Detector, ServiceError, Settings, SettingsError
 from streamdedup.engine.engine import Engine
+from streamdedup.index.update import write
 from streamdedup.match import choice
 from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed
@@ -104,14 +105,14 @@ def test_a_batch_cut_off_at_any_step_can_be_repeated_by_another(
 
 def decided_around(engine, articles, meanwhile):
     """Calls `meanwhile` with the number of each decision, before that is committed."""
-    decide, decisions = engine._decider(engine.fingerprinter.prepare_all(articles)), []
+    judge, decisions = engine._judging(engine.fingerprinter.prepare_all(articles)), []
 
-    def interrupted(times):
-        decisions.append(decide(times))
+    def interrupted(update):
+        decisions.append(judge(update))
         meanwhile(len(decisions))
         return decisions[-1]
 
-    return [outcome.event for outcome in engine.store.update(interrupted)], len(decisions)
+    return [outcome.event for outcome in write(engine.store, interrupted)], len(decisions)
 
 
 @pytest.mark.slow
@@ -150,7 +151,7 @@ def test_deciding_again_gives_the_serial_events_and_verifies_little_twice(
 
 
 def test_a_burst_of_one_story_from_many_writers_does_not_livelock(lasting_store):
-    def write(writer):
+    def burst(writer):
         with closing(Engine(lasting_store)) as engine:
             batches = (
                 [made_up("burst", 100 * writer + 5 * n + k) for k in range(5)] for n in range(20)
@@ -159,7 +160,7 @@ def test_a_burst_of_one_story_from_many_writers_does_not_livelock(lasting_store)
 
     Detector(lasting_store).close()
     with ThreadPoolExecutor(6) as threads:
-        results = [result for own in threads.map(write, range(6)) for result in own]
+        results = [result for own in threads.map(burst, range(6)) for result in own]
     assert max(decisions for _, decisions in results) <= 2
     assert sorted(event.copies for events, _ in results for event in events) == list(range(1, 601))
 

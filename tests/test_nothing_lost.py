@@ -14,12 +14,13 @@ import pytest
 
 from streamdedup import Article, Detector, Settings
 from streamdedup.engine.engine import Engine
-from streamdedup.index.records import decode_record, encode_record, is_notice
-from streamdedup.index.stories import statistics
+from streamdedup.index.browsing import read_story, statistics
+from streamdedup.index.encoding import decode, encode
 from streamdedup.store.base import Changes
+from streamdedup.store.names import ARTICLES, STORIES, spelled_out
 from tests.rig.servers import STREAMDEDUP
-from tests.test_store_contract import DAY, Timeline
 from tests.texts import EN, EXAMPLE_FEED, made_up, write_feed
+from tests.timeline import DAY, Timeline, stored
 
 
 def ids_in(output):
@@ -79,7 +80,7 @@ def test_a_store_that_sat_idle_expires_and_is_swept(tmp_path):
     timeline.outcomes(*map(made_up, range(20)))
     assert timeline.event(made_up(0, 1), day=30).type == "new-story"
     timeline.event(made_up("later"), day=32)
-    assert len(list(timeline.engine.store.all_records())) == 2
+    assert [len(stored(timeline.store, kind)) for kind in (ARTICLES, STORIES)] == [2, 2]
 
 
 def test_a_window_in_capital_m_is_refused_and_a_shrinking_one_warned_of(cli, tmp_path):
@@ -97,7 +98,7 @@ def test_widening_the_window_keeps_what_is_stored(lasting_store):
         time.sleep(2.2)
         [outcome] = engine.process(engine.fingerprinter.prepare_all([made_up(1, 2)]))
         assert (outcome.event.story_id, outcome.event.copies) == (first.story_id, 3)
-        assert len(engine.store.copies(min(dict(engine.store.all_records())), b"", 9)) == 2
+        assert len(read_story(engine.store, first.story_id, b"", 9).copies) == 2
 
 
 @pytest.mark.parametrize("listed", [0, 1])
@@ -111,9 +112,8 @@ def test_an_item_that_stays_listed_stays_alive(store, listed):
     assert timeline.event(made_up(1, 2), day=36).story_id == first.story_id
     assert timeline.forget(first.id) == 1
     assert not any(
-        first.event_id == decode_record(data).article.event_id.hex()
-        for _, data in timeline.engine.store.all_records()
-        if not is_notice(data)
+        first.event_id == decode(name, data).fingerprint.event_id.hex()
+        for name, data in stored(timeline.store, ARTICLES).items()
     )
 
 
@@ -166,9 +166,9 @@ def test_spaces_and_quotes_around_a_url_do_not_matter(cli, redis_server, typed):
 
 
 def with_odd_body(data):
-    record = decode_record(data)
-    record.article.body += b"\0"
-    return encode_record(record)
+    record = decode(bytes(6), data)
+    record.fingerprint.body += b"\0"
+    return encode(record)
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:40], lambda _: b"\x93\1\2\3", with_odd_body])
@@ -176,13 +176,16 @@ def test_a_damaged_record_is_named_counted_and_removable(cli, lasting_store, dam
     store = ("--store", lasting_store.store, "--namespace", lasting_store.namespace)
     cli("scan", EXAMPLE_FEED, *store)
     with closing(Engine(lasting_store)) as engine:
-        record_id, data = min(engine.store.all_records())
+        record_id, data = min(stored(engine.store, ARTICLES).items())
         damaged = {record_id: damage(data)}
         # A scan mends it, by storing the article again.
         for command in (("scan", EXAMPLE_FEED), ("stats",), ("forget", "wire-2")):
             engine.store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
             assert statistics(engine.store)["damaged"] == 1
-            assert f"record {record_id.hex()} is damaged" in cli(*command, *store).stderr
+            assert (
+                f"record {spelled_out(record_id).decode()} is damaged"
+                in cli(*command, *store).stderr
+            )
     assert cli("forget", "--damaged", *store).stdout == "removed 1 damaged records\n"
     assert json.loads(cli("stats", "--json", *store).stdout)["damaged"] == 0
 

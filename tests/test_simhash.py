@@ -3,28 +3,23 @@ from contextlib import closing
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from streamdedup import Settings
 from streamdedup.engine.recipes import new_header
 from streamdedup.fingerprint import parameters
-from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.fingerprint.simhash import simhashes
-from streamdedup.index.keys import keys_of
-from streamdedup.index.postings import Index
-from streamdedup.index.records import Record
+from streamdedup.fingerprint.simhash import simhashes, split_blocks
+from streamdedup.index.postings import Postings
+from streamdedup.index.records import Records
+from streamdedup.index.simhash_tables import file_simhash, find_near
 from streamdedup.store import open_store
-from streamdedup.store.base import record_id_at
-from streamdedup.store.clock import Times
-from tests.texts import made_up
+from streamdedup.store.names import record_id_at
 
 hashes = st.integers(0, 2**64 - 1)
 few_bits = st.sets(st.integers(0, 63), max_size=5).map(lambda bits: sum(1 << bit for bit in bits))
 FINGERPRINTER = Fingerprinter(recipe_for(Settings(matching="simhash")))
-ARTICLE = FINGERPRINTER.prepare_all([made_up(1)])[0].fingerprint
 
 
 @given(st.lists(st.lists(hashes, max_size=30), min_size=1, max_size=4))
@@ -51,11 +46,10 @@ def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers)
         record_id_at(n): h for n, h in enumerate({query ^ bits for bits in flips} | strangers, 1)
     }
     with closing(open_store(Settings(), new_header(Settings(), FINGERPRINTER.recipes[0]))) as store:
-        index = Index(store, [], Times(0, 0, 0))
+        postings = Postings(Records(store))
     for record_id, simhash in stored.items():
-        article = replace(ARTICLE, simhash=simhash)
-        index.add(Record(article, record_id), keys_of(article, Anchors([], [], [])), [])
-    found = index.hits(keys_of(replace(ARTICLE, simhash=query), Anchors([], [], []))).near
+        file_simhash(postings, split_blocks(simhash), record_id, store.header.capacity)
+    found = find_near(postings, split_blocks(query))
     assert set(found) == {
         record_id for record_id, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
     }

@@ -8,7 +8,8 @@ import pytest
 from streamdedup import Settings
 from streamdedup.engine.engine import Engine
 from streamdedup.store import sqlite_postings
-from streamdedup.store.base import Changes, record_id_at
+from streamdedup.store.base import Changes
+from streamdedup.store.names import record_id_at
 
 DAY = 86_400
 

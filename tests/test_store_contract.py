@@ -9,38 +9,12 @@ import pytest
 
 from streamdedup import Article, Detector, Settings, SettingsError
 from streamdedup.engine.engine import Engine, batches_of
-from streamdedup.index.corrections import forget
-from streamdedup.index.records import is_notice
-from streamdedup.index.stories import read_story, statistics
-from streamdedup.store.base import Changes, record_id_at
+from streamdedup.store.base import Changes
+from streamdedup.store.names import NOTICES, OUTBOX, kind_of, record_id_at
 from tests.texts import EN, made_up, mixed_feed
+from tests.timeline import DAY, Timeline, stored
 
-DAY = 86_400
 both_matchings = pytest.mark.parametrize("matching", ["verified", "simhash"])
-
-
-class Timeline:
-    """An engine whose clock the test moves."""
-
-    def __init__(self, settings):
-        self.day = 0
-        self.engine = Engine(settings, clock=lambda: 1_800_000_000 + self.day * DAY)
-
-    def outcomes(self, *articles):
-        return self.engine.process(self.engine.fingerprinter.prepare_all(articles))
-
-    def event(self, article, day=None):
-        self.day = self.day if day is None else day
-        return self.outcomes(article)[0].event
-
-    def stats(self):
-        return statistics(self.engine.store)
-
-    def forget(self, article_id, source=None):
-        return forget(self.engine.store, [article_id], source)[0][article_id]
-
-    def story(self, story_id, after=b"", limit=100):
-        return read_story(self.engine.store, story_id, after, limit)
 
 
 @both_matchings
@@ -59,11 +33,11 @@ def test_events_depend_on_neither_the_store_nor_the_batch_size(store, batch_size
 def test_a_redelivery_gets_the_same_event_and_changes_nothing(store, matching):
     timeline, feed = Timeline(replace(store, matching=matching)), mixed_feed(100)
     first = timeline.outcomes(*feed)
-    stored = dict(timeline.engine.store.all_records())
+    before = stored(timeline.store)
     again = timeline.outcomes(*reversed(feed))[::-1]
     assert [outcome.event for outcome in again] == [outcome.event for outcome in first]
     assert all(outcome.redelivery for outcome in again)
-    assert dict(timeline.engine.store.all_records()) == stored
+    assert stored(timeline.store) == before
 
 
 def test_lists_of_any_length_come_back_as_last_written(store):
@@ -141,7 +115,7 @@ def test_a_story_that_is_still_reprinted_keeps_its_id(store):
     timeline = Timeline(store)
     first, *copies = [timeline.event(made_up(1, copy), day=5 * copy) for copy in range(6)]
     assert {(copy.story_id, copy.original.id) for copy in copies} == {(first.story_id, "1-0")}
-    assert [copy.article.id for copy in timeline.story(first.story_id).copies] == ["1-4", "1-5"]
+    assert [copy.name.id for copy in timeline.story(first.story_id).copies] == ["1-4", "1-5"]
     assert timeline.event(made_up(1)) == first
     timeline.day = 40
     assert timeline.story(first.story_id) is None
@@ -152,10 +126,10 @@ def test_a_story_is_read_in_pages(store):
     story_id = timeline.outcomes(*(made_up(1, copy) for copy in range(6)))[0].event.story_id
     first = timeline.story(story_id, limit=3)
     second = timeline.story(story_id, first.more_after, limit=3)
-    assert [copy.article.id for copy in first.copies + second.copies] == [
+    assert [copy.name.id for copy in first.copies + second.copies] == [
         f"1-{n}" for n in range(1, 6)
     ]
-    assert (first.head.article.id, second.more_after) == ("1-0", None)
+    assert (first.original.name.id, second.more_after) == ("1-0", None)
 
 
 @both_matchings
@@ -167,18 +141,18 @@ def test_forgetting_some_copies_leaves_the_story(store, matching, forgotten):
     assert [timeline.forget(name) for name in forgotten] == [1] * len(forgotten)
     kept = [name for name in "abc" if name not in forgotten]
     page = timeline.story(story_id)
-    assert [record.article.id for record in (page.head, *page.copies)] == kept
+    assert [record.name.id for record in (page.original, *page.copies)] == kept
     event = timeline.event(Article(id="d", text=EN.body))
     assert (event.story_id, event.original.id, event.duplicate_of) == (story_id, kept[0], kept[-1])
-    stored = b"".join(data for _, data in timeline.engine.store.all_records())
-    assert [name for name in "abc" if f"{name}.example".encode() in stored] == kept
+    everything = b"".join(stored(timeline.store).values())
+    assert [name for name in "abc" if f"{name}.example".encode() in everything] == kept
 
 
 def test_forgetting_every_copy_leaves_nothing(store):
     timeline = Timeline(store)
     timeline.outcomes(made_up(1), made_up(1, 1))
     assert [timeline.forget(name) for name in ("1-0", "1-1", "1-1")] == [1, 1, 0]
-    assert all(is_notice(data) for _, data in timeline.engine.store.all_records())
+    assert set(map(kind_of, stored(timeline.store))) == {NOTICES, OUTBOX}
     assert timeline.event(made_up(1, 2)).type == "new-story"
 
 

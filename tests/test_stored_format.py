@@ -16,13 +16,12 @@ from streamdedup.engine.recipes import upgrade_store
 from streamdedup.fingerprint import sketch
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for, recipe_of_format_1
-from streamdedup.index import corrections, outbox
-from streamdedup.store.header import FORMAT_VERSION
 from tests import frozen
 from tests.frozen import ARTICLES, SCRIPTS, engine_on, golden, outcomes, restored
 from tests.texts import TEXTS, made_up
+from tests.timeline import waiting_notices
 
-FROZEN = {n: frozen.load(f"format-{n}-scripts") for n in range(1, FORMAT_VERSION + 1)}
+FROZEN = {n: frozen.load(f"format-{n}-scripts") for n in (1, 2)}
 every_format = pytest.mark.parametrize("version", FROZEN)
 NEW_RULES = Settings(rules={"en": {"stop_words": ["cooks", "town", "contest"]}}, capacity=2000)
 STEPS = {
@@ -112,22 +111,10 @@ def test_format_1_opens_whole(empty):
             assert (outcome.event.story_id, outcome.event.hamming) == (event["story_id"], 0)
 
 
-def test_format_1_stays_format_1_until_it_is_upgraded(empty):
-    with engine_on(restored(FROZEN[1], empty)) as engine:
-        before = engine.store.header.to_json()
-        outcomes(engine, [made_up(1), made_up(1, 1), Article(id="1-0", status="canceled")])
-        corrections.forget(engine.store, ["reprint"])
-        with pytest.raises(SettingsError, match="run `streamdedup upgrade`"):
-            corrections.split(engine.store, "1-1")
-        assert (engine.store.header.to_json(), outbox.waiting(engine.store)) == (before, {})
-        upgrade_store(engine.store, Settings(), [])
-        assert corrections.merge(engine.store, ["latin", "greek"])
-
-
 def test_format_2_keeps_its_corrections(empty):
     with engine_on(restored(FROZEN[2], empty)) as engine:
-        assert len(outbox.waiting(engine.store)) == 4
         event = {o.event.id: o.event for o in outcomes(engine, frozen.CORRECTED)}
+        assert len(waiting_notices(engine.store)) == 4
         late = outcomes(engine, [made_up("b", 2), replace(made_up("killed"), title="Once more")])
     assert event["split-0"].story_id != event["split-1"].story_id
     assert late[0].event.story_id == event["a-0"].story_id

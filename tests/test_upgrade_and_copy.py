@@ -14,8 +14,8 @@ from streamdedup.engine.copying import copy_store
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.recipes import upgrade_store
 from tests.frozen import outcomes
-from tests.test_store_contract import Timeline
 from tests.texts import EN, EXAMPLE_FEED, flags_of, made_up, made_up_words, mixed_feed, write_feed
+from tests.timeline import Timeline
 
 STORIES = range(60)
 # Every third word of every story, which spoils each of their anchors.

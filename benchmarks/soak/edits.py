@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from streamdedup import Settings, StreamdedupError
+from streamdedup.engine import corrections
 from streamdedup.engine.recipes import upgrade_store
-from streamdedup.index import corrections
 from streamdedup.store.base import Store
 from tests.texts import made_up_words
 

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 from redis import RedisError
 
-from streamdedup.index.records import decode_record
+from streamdedup.index.encoding import decode
+from streamdedup.store.names import ARTICLES, kind_of
 from streamdedup.store.redis.layout import state_keys
 from streamdedup.store.redis.view import LogEntry
 
@@ -50,6 +51,8 @@ class History(threading.Thread):
         self._client.persist(self._keys.readers)
         for encoded in self._client.zrangebyscore(self._keys.log, f"({seen}", "+inf"):
             previous, changes = msgspec.msgpack.decode(encoded, type=LogEntry)
-            written = sorted(changes.records.items())
-            new = (decode_record(data) for key, data in written if int.from_bytes(key) > previous)
-            self._commits.append((previous, changes.tick, [r.article.id for r in new if r]))
+            written = sorted(
+                each for each in changes.records.items() if kind_of(each[0]) == ARTICLES
+            )
+            new = (decode(name, data) for name, data in written if int.from_bytes(name) > previous)
+            self._commits.append((previous, changes.tick, [r.fingerprint.id for r in new if r]))

@@ -17,18 +17,18 @@ from streamdedup import limits
 from streamdedup.api.problems import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
 from streamdedup.api.turns import T, Turns
-from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import Engine, batches_of
-from streamdedup.engine.pipeline import Results, articles_in, matched_up
+from streamdedup.engine.outcome import Outcome
+from streamdedup.engine.read_items import Results, articles_in, matched_up
 from streamdedup.errors import InvalidArticleError, ServiceError
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.index.records import Record
-from streamdedup.index.stories import read_story
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.browsing import read_story
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload, items_in_payload
 from streamdedup.monitoring.metrics import Metrics
-from streamdedup.store.base import RecordId
+from streamdedup.store.names import RecordId
 
 _ARTICLES_PER_TURN = 250
 # Between the turns of a large request. A process that waits for SQLite looks this often.
@@ -78,14 +78,12 @@ class Service:
         if (page := await self.store_turns.take(read)) is None:
             raise HTTPException(404, "there is no such story, or it has expired")
         following = page.more_after.hex() if page.more_after else None
-        head, copies = page.head, list(map(_member, page.copies))
-        earliest = head.state.earliest if head.state else None
         return Story(
-            head.story_id.hex(),
-            _member(head),
-            copies,
+            page.story.id.hex(),
+            _member(page.original),
+            list(map(_member, page.copies)),
             following,
-            earliest,
+            page.story.earliest,
             page.copy_count,
             page.source_count,
         )
@@ -166,10 +164,10 @@ async def request_as(kind: type[T], body: bytes) -> T:
         raise InvalidArticleError("shape", str(error), field) from error
 
 
-def _member(record: Record) -> Member:
-    article, link = record.article, record.link
+def _member(record: StoredArticle) -> Member:
+    article, link = record.fingerprint, record.link
     member = Member(article.id, record.arrived, article.source, article.url, article.published)
-    member.withdrawn = record.pinned == "withdrawn"
+    member.withdrawn = record.is_withdrawn
     if link:
         member.duplicate_of, member.relation = link.duplicate_of, link.relation
         member.similarity = link.similarity

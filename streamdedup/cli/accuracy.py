@@ -12,7 +12,7 @@ from streamdedup.article import Article
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.engine.pipeline import matched_up, prepare_here
+from streamdedup.engine.read_items import matched_up, prepare_here
 from streamdedup.errors import SettingsError, StreamdedupError, needs_extra
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter

@@ -7,9 +7,9 @@ import msgspec
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
+from streamdedup.engine import corrections
 from streamdedup.errors import SettingsError
-from streamdedup.index import corrections
-from streamdedup.index.find_by_name import not_found
+from streamdedup.index.search import not_found
 from streamdedup.match.model import load_model
 from streamdedup.monitoring.logs import printable
 from streamdedup.tools import explain as explaining

@@ -11,6 +11,7 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.engine.engine import Engine
 from streamdedup.errors import SettingsError
+from streamdedup.index.update import migrate
 from streamdedup.inputs.items import Refusal
 from streamdedup.monitoring.logs import log_to_stderr
 
@@ -101,6 +102,7 @@ def run(**options: Any) -> None:
             engine.posts_notices = False
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
             worker.relay = Relay(engine.store, notice_sender, topics.changes, outages)
+        migrate(engine.store)  # Older workers stop at this, so it waits until this one can start.
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")

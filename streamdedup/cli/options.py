@@ -11,7 +11,7 @@ from typing import Any, get_args
 import click
 
 from streamdedup.cli.config import Decorator, read_toml, setting
-from streamdedup.engine.forwarding import Kind
+from streamdedup.engine.features.tickets import Kind
 from streamdedup.errors import SettingsError
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader

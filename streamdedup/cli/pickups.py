@@ -12,7 +12,7 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
 from streamdedup.cli.printing import notices_to, write_lines
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.engine.pipeline import matched_up, prepare_here
+from streamdedup.engine.read_items import matched_up, prepare_here
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.tools.pickups import OutletRow, PickupRow, WireDesk, by_outlet

@@ -12,7 +12,7 @@ from streamdedup import limits
 from streamdedup.cli.reading import tell
 from streamdedup.errors import ServiceError
 from streamdedup.events import Notice
-from streamdedup.store.base import RecordId
+from streamdedup.store.names import RecordId
 
 # More than a pipe and its reader buffer: a line this far back has been taken in.
 _UNREAD_BYTES = limits.MEGABYTE

@@ -10,7 +10,7 @@ from typing import NoReturn, TypeVar
 import click
 
 from streamdedup.cli.options import Options, reader_from
-from streamdedup.engine.batching import Entries, in_batches, with_pauses
+from streamdedup.engine.batching import ReadBatch, in_batches, with_pauses
 from streamdedup.errors import SettingsError
 from streamdedup.inputs.formats import is_opml, is_url
 from streamdedup.inputs.items import Refusal
@@ -29,7 +29,7 @@ class Reading:
         if self._every is not None and (self._every < 1 or not all(map(_can_be_read_again, paths))):
             raise SettingsError("--every takes a second or more, and cannot read a pipe again")
 
-    def batches(self) -> Iterator[Entries]:
+    def batches(self) -> Iterator[ReadBatch]:
         paths, skipped = self._paths, self._skipped.add
         if self._every or any(is_url(path) or is_opml(path) for path in paths):
             from streamdedup.inputs.polling import Poller

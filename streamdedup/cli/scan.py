@@ -15,12 +15,13 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import Unconfirmed, notices_to, progress_bar, write_lines
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.cli.table import table_of
-from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import Engine
-from streamdedup.engine.forwarding import SCAN_TICKET, is_due, is_forwarded
-from streamdedup.engine.pipeline import judged, prepare_here
+from streamdedup.engine.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
+from streamdedup.engine.outcome import Outcome
+from streamdedup.engine.read_items import judged, prepare_here
 from streamdedup.errors import SettingsError
 from streamdedup.events import WITHHELD, Event
+from streamdedup.index.update import migrate
 from streamdedup.inputs.items import Item
 
 _ROWS_PER_TABLE = 5000
@@ -56,6 +57,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
 
             pool = stack.enter_context(closing(FingerprintPool(jobs)))
         engine = stack.enter_context(closing(Engine(settings)))
+        migrate(engine.store)
         output = _Output(engine, options)
         if report:
             from streamdedup.tools.report.page_file import check_writable, write_page
@@ -88,7 +90,7 @@ class _Output:
         is_for_a_person = sys.stdout.isatty() and not (self._unique or self._annotate)
         self._as_table = options["format"] == "table" or (is_for_a_person and not options["format"])
         self.ticket = SCAN_TICKET if self._unique and engine.settings.store else b""
-        self._unconfirmed = Unconfirmed(engine.void_tickets)
+        self._unconfirmed = Unconfirmed(partial(void_tickets, engine.store))
         self._add_notice = notices_to(options["changes"])
         self._lines: list[bytes] = []
         self._events: list[Event] = []

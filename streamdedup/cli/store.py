@@ -13,7 +13,7 @@ from streamdedup.cli.printing import progress_bar
 from streamdedup.engine.copying import copy_store
 from streamdedup.engine.recipes import upgrade_store
 from streamdedup.errors import SettingsError
-from streamdedup.index.stories import statistics
+from streamdedup.index.browsing import statistics
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
 
@@ -37,7 +37,7 @@ def stats(as_json: bool, **options: Any) -> None:
 def upgrade(ctx: click.Context, /, **options: Any) -> None:
     """Move a live store to this release's fingerprints, or to other rules or another capacity.
 
-    Settings that are not given stay as the store has them. Stop workers of release 0.1.0 first.
+    Settings that are not given stay as the store has them.
     """
     given = [name for name in options if ctx.get_parameter_source(name) != ParameterSource.DEFAULT]
     with shared.existing_store(options) as store:

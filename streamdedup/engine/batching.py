@@ -1,4 +1,4 @@
-"""From a stream of read items to batches that are bounded in count, bytes and waiting time."""
+"""Cuts a stream of read items into batches that are bounded in count, bytes and waiting time."""
 
 import queue
 import threading
@@ -8,16 +8,19 @@ from itertools import chain
 from streamdedup.engine.engine import BATCH_SIZE
 from streamdedup.inputs.items import Item, Refusal
 
-Entries = list[Item | Refusal]  # a batch as it was read
+ReadBatch = list[Item | Refusal]
 
 _BATCH_BYTES = 4_000_000
 # Nothing is read ahead of an item this large.
 _LARGE_ITEM_BYTES = 100_000
 
 
-def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[Entries]:
-    """None stands for a pause in the input. A pause, and the end, give an empty batch."""
-    batch: Entries = []
+def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[ReadBatch]:
+    """Give the items in batches. None among them stands for a pause in the input.
+
+    A pause, and the end of the input, finish the batch in hand and then give an empty one.
+    """
+    batch: ReadBatch = []
     size = 0
     for item in chain(items, [None]):
         if item is not None:
@@ -36,7 +39,10 @@ def _size_of(item: Item) -> int:
 
 
 def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | None]:
-    """Reads ahead in a thread, so that a slow pipe gets its events without waiting for more."""
+    """Give the items, with None wherever the next is slow to come.
+
+    A thread reads ahead, so that a slow pipe gets its events without waiting for a full batch.
+    """
     ahead: queue.Queue[Item | Refusal | BaseException] = queue.Queue(64)
 
     def read() -> None:

@@ -1,83 +1,96 @@
-"""From what the look-up found to the few stories that are worth verifying."""
+"""Narrows what a look-up found to the few stories that are worth verifying."""
 
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from streamdedup.fingerprint.fingerprint import Fingerprint
-from streamdedup.index.postings import Hits
-from streamdedup.index.record_cache import RecordCache
-from streamdedup.index.records import Record
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.keys import WORDING
+from streamdedup.index.lookup import Hits
+from streamdedup.index.records import Records
 from streamdedup.match.boilerplate import STORIES_THAT_MAKE_BOILERPLATE
-from streamdedup.store.base import RecordId
+from streamdedup.store.names import RecordId
 from streamdedup.text.addresses import address_of
 
 _STORIES_VERIFIED = 4
-_COPIES_VERIFIED = 2  # of one story, beside its head
+# This many copies of each story are verified, besides its first article.
+_COPIES_VERIFIED = 2
 _BOILERPLATE_WITNESSES = 8
 
 
 class Shortlist(NamedTuple):
-    stories: list[list[Record]]  # of each: the likeliest copies, then the head
-    witnesses: list[Record]  # of stories that share passages with it, and so may show boilerplate
-    is_address_shared: bool  # several stories have its address, which then proves nothing
+    """What a new article is to be compared with. Merged stories count as separate ones here."""
+
+    stories: list[list[StoredArticle]]  # Each has its likeliest copies, and then its first article.
+    witnesses: list[StoredArticle]  # These share passages with it, which may be boilerplate.
+    is_address_shared: bool  # Several stories have its address, which therefore proves nothing.
 
 
-def shortlist(forms: list[Fingerprint], hits: Hits, records: RecordCache) -> Shortlist:
-    """`forms` are one article under each of the store's recipes."""
+def shortlist(forms: list[Fingerprint], hits: Hits, records: Records) -> Shortlist:
+    """Pick the likeliest stories. `forms` are the same article under each recipe in use."""
     new, text_hashes = forms[0], {form.text_hash for form in forms}
-    named = records.get_all(reversed(hits.named))
-    at_address = [record for record in named if address_of(new.url).is_of(record.article.url)]
-    is_address_shared = len({record.story for record in at_address}) > 1
-    versions = [record for record in named if new.is_version_of(record.article)]
-    named = [] if is_address_shared else at_address[:1]
-    found: dict[RecordId, dict[RecordId, Record]] = {}
-    for record in chain(versions[:1], _likeliest_first(new, text_hashes, named, hits, records)):
-        if not record.article.too_short:
-            found.setdefault(record.story, {}).setdefault(record.record_id, record)
+    named = [old for old in records.articles(reversed(hits.named)) if old.is_member]
+    at_address = [old for old in named if address_of(new.url).is_of(old.fingerprint.url)]
+    is_address_shared = len({old.story for old in at_address}) > 1
+    versions = [old for old in named if new.is_version_of(old.fingerprint)]
+    by_address = [] if is_address_shared else at_address[:1]
+    found: dict[RecordId, dict[RecordId, StoredArticle]] = {}
+    for old in chain(versions[:1], _likeliest_first(new, text_hashes, by_address, hits, records)):
+        if not old.fingerprint.too_short:
+            found.setdefault(old.story, {}).setdefault(old.record_id, old)
             if len(found) == _STORIES_VERIFIED:
                 break
     stories = []
     for by_id in found.values():
         copies = list(by_id.values())[:_COPIES_VERIFIED]
-        head = records.head_of(copies[0])
-        others = [copy for copy in copies if copy.record_id != head.record_id]
-        stories.append([*others, head] if records.is_live(head) else copies)
+        first = records.first_beside(copies[0])
+        others = [copy for copy in copies if copy is not first]
+        stories.append([*others, first] if records.is_live(first) else copies)
     return Shortlist(stories, _witnesses(hits, records) if found else [], is_address_shared)
 
 
 def _likeliest_first(
-    new: Fingerprint, text_hashes: set[bytes], named: list[Record], hits: Hits, records: RecordCache
-) -> Iterator[Record]:
-    exact = records.get_all(reversed(hits.exact))
-    # Articles that were split off come last, so an identical copy joins the original story.
-    equal = sorted(
-        (r for r in exact if r.article.text_hash in text_hashes), key=lambda r: r.pinned == "split"
-    )
-    yield from equal[:2]
-    yield from named
-    ranked = sorted(hits.promising, key=lambda s: (hits.promising[s], len(hits.anchored[s]), s))
+    new: Fingerprint,
+    text_hashes: set[bytes],
+    by_address: list[StoredArticle],
+    hits: Hits,
+    records: Records,
+) -> Iterator[StoredArticle]:
+    """Give the articles that were found, those with the strongest evidence first."""
+    same_wording = records.articles(reversed(hits.by_kind[WORDING]))
+    identical = [old for old in same_wording if old.fingerprint.text_hash in text_hashes]
+    # Articles that were split off come last, so that an identical copy joins the original story.
+    yield from sorted(identical, key=lambda old: old.is_split_off)[:2]
+    yield from by_address
+    articles, promising, is_form = hits.anchored
+    ranked = sorted(promising, key=lambda story: (promising[story], len(articles[story]), story))
     for story in reversed(ranked):
-        yield from _most_anchored(story, hits, records)[:_COPIES_VERIFIED]
+        yield from _most_anchored(articles[story], records)[:_COPIES_VERIFIED]
     # A headline that recurs daily would fill the list, and a body is found by its anchors anyway.
-    yield from exact[:1]
-    yield from (record for record in exact if not (new.body and record.article.body))
-    if not hits.is_form:
-        yield from records.get_all(hits.near)
+    yield from same_wording[:1]
+    yield from (old for old in same_wording if not (new.body and old.fingerprint.body))
+    for kind, record_ids in hits.by_kind.items():
+        if kind.always_suggests:
+            yield from records.articles(reversed(record_ids))
+    if not is_form:
+        yield from records.articles(hits.near)
 
 
-def _witnesses(hits: Hits, records: RecordCache) -> list[Record]:
-    if len(hits.anchored) < STORIES_THAT_MAKE_BOILERPLATE:
+def _witnesses(hits: Hits, records: Records) -> list[StoredArticle]:
+    """Give an article from each of the stories that share the most anchors, if there are enough."""
+    articles = hits.anchored.articles
+    if len(articles) < STORIES_THAT_MAKE_BOILERPLATE:
         return []
-    stories = sorted(hits.anchored, key=lambda story: (len(hits.anchored[story]), story))
+    stories = sorted(articles, key=lambda story: (len(articles[story]), story))
     return [
-        record
+        article
         for story in stories[-_BOILERPLATE_WITNESSES:]
-        for record in _most_anchored(story, hits, records)[:1]
+        for article in _most_anchored(articles[story], records)[:1]
     ]
 
 
-def _most_anchored(story: RecordId, hits: Hits, records: RecordCache) -> list[Record]:
-    """The story's articles by the anchors that they share, and then the newest first."""
-    ids = hits.anchored[story]
-    return records.get_all(sorted(set(ids), key=lambda each: (ids.count(each), each), reverse=True))
+def _most_anchored(found: list[RecordId], records: Records) -> list[StoredArticle]:
+    """Order a story's articles by how often they were found, and then the newest first."""
+    ranked = sorted(set(found), key=lambda each: (found.count(each), each), reverse=True)
+    return records.articles(ranked)

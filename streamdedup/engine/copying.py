@@ -1,4 +1,4 @@
-"""Moving a whole store to another, of any kind. The index is built anew from the records."""
+"""Moves a whole store to another of any kind. The copy's index is built anew from the articles."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -7,49 +7,112 @@ from functools import partial
 from msgspec.structs import replace
 
 from streamdedup.engine.engine import BATCH_SIZE, batches_of
+from streamdedup.engine.filing import refile
 from streamdedup.errors import SettingsError
-from streamdedup.index.outbox import OUTBOX
-from streamdedup.index.record_cache import RecordCache
-from streamdedup.index.records import is_notice, sound_records
-from streamdedup.index.refiling import refiled_postings
+from streamdedup.index import outbox
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.members import Members
+from streamdedup.index.older_formats import older_notices
+from streamdedup.index.records import Records
+from streamdedup.index.stories import Story
+from streamdedup.index.update import Update, write
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
-from streamdedup.store.base import Changes, RecordId, Store, horizon_at
-from streamdedup.store.clock import Times
-
-Stored = list[tuple[RecordId, bytes]]
+from streamdedup.store.base import Store
+from streamdedup.store.header import FORMAT_VERSION, Header
+from streamdedup.store.names import (
+    ARTICLES,
+    MEMBER_PAGES,
+    RENEWALS,
+    Name,
+    RecordId,
+    kind_of,
+    record_id_of,
+)
 
 
 def copy_store(source: Store, destination: Settings, advance: Callable[[int], object]) -> int:
-    """Counts the articles. The copy refuses other users until it is whole, and may be run again."""
-    source.update(lambda _: (None, None))  # applies what a dead writer may have left
-    capacity = destination.capacity or source.header.capacity
-    header = replace(source.header, capacity=capacity, earlier_capacities=())
+    """Copy a store, which is only read, and count its articles. `advance` is told of progress.
+
+    The copy has today's format. It refuses other users until it is whole. If it is interrupted, the
+    next call starts it again.
+    """
+    source.update(lambda _: (None, None))  # This applies what a dead writer may have left.
+    header = replace(
+        source.header,
+        format_version=FORMAT_VERSION,
+        capacity=destination.capacity or source.header.capacity,
+        earlier_capacities=(),
+    )
     unfinished = replace(header, is_incomplete=True)
     with closing(open_store(destination, unfinished)) as target:
-        if target.header != unfinished:
+        if not target.header.is_incomplete:
             raise SettingsError(
                 f"the destination has an index in the namespace {destination.namespace} already:"
                 " give a new file, or another namespace"
             )
-        articles = 0
-        for stored in batches_of(source.all_records(), BATCH_SIZE):
-            articles += target.update(partial(_copied, stored, source, target))
-            advance(len(stored))
-        target.update(lambda times: (Changes(times.next_tick, header=header), None))
-    return articles
+        write(target, partial(_set_header, unfinished))
+        # The source may have been corrected since an earlier attempt copied a part of it.
+        for names in target.all_names():
+            write(target, partial(_delete, names))
+        count, copied_stories = 0, set[RecordId]()
+        for record_ids in batches_of(_article_and_renewal_ids(source), BATCH_SIZE):
+            records = Records(source)
+            articles = {each.record_id: each for each in records.load(record_ids)}.values()
+            stories = {(story := records.story_of(each)).key: story for each in articles}
+            new_stories = [story for key, story in stories.items() if key not in copied_stories]
+            write(target, partial(_copy_stories, records, new_stories))
+            count += write(target, partial(_copy_articles, records, list(articles), record_ids))
+            copied_stories.update(stories)
+            advance(len(record_ids))
+        write(target, partial(_copy_notices, source))
+        write(target, partial(_set_header, header))
+    return count
 
 
-def _copied(stored: Stored, source: Store, target: Store, times: Times) -> tuple[Changes, int]:
-    changes = Changes(max(times.next_tick, int.from_bytes(stored[-1][0])))
-    notices = {record_id: data for record_id, data in stored if is_notice(data)}
-    found = dict(sound_records(source, stored))
-    changes.records = {k: data for k, data in stored if k in found or k in notices}
-    articles = [record for record_id, record in found.items() if record_id == record.record_id]
-    changes.joined = [(r.story, r.record_id) for r in articles if r.link and not r.article.is_kill]
-    changes.joined += [(OUTBOX, record_id) for record_id in notices]
-    # Each is filed under the id at which it was last seen, to keep its order and expiry.
-    records = RecordCache(source, horizon_at(times.now, target.header))
-    latest = [record for record in records.load(found) if record.last_seen in found]
-    changes.postings = refiled_postings(target, times, records, latest)
-    return changes, len(articles)
+def _article_and_renewal_ids(store: Store) -> list[RecordId]:
+    """Give them oldest first, which is the order in which their postings were filed."""
+    names = (name for some in store.all_names() for name in some)
+    return sorted({record_id_of(name) for name in names if kind_of(name) in (ARTICLES, RENEWALS)})
+
+
+def _set_header(header: Header, update: Update) -> None:
+    update.header = header
+
+
+def _delete(names: list[Name], update: Update) -> None:
+    for name in names:
+        update.records.put(name, None)
+
+
+def _copy_stories(source: Records, stories: list[Story], update: Update) -> None:
+    """Copy stories with their parts, their lists of members and their first articles."""
+    for story in stories:
+        Members(source, story)  # This takes over a list in an older format.
+        for part in source.parts_of(story):
+            update.records.save(part)
+        for first in source.first_articles(story):
+            update.records.save(first)
+        names = [MEMBER_PAGES + page.key for page in story.pages]
+        for name, page in zip(names, source.get_all(names), strict=True):
+            update.records.put(name, page)
+
+
+def _copy_articles(
+    source: Records, articles: list[StoredArticle], record_ids: list[RecordId], update: Update
+) -> int:
+    """Copy the articles that arrived under these ids, file those last seen there, and count."""
+    update.tick = max(update.tick, int.from_bytes(record_ids[-1]))
+    in_batch = set(record_ids)
+    arrived = [article for article in articles if article.record_id in in_batch]
+    for article in arrived:
+        update.records.save(article)
+        if article.renewed:
+            update.records.put(RENEWALS + article.renewed, article.record_id)
+    refile(update, [article for article in articles if article.last_seen in in_batch], source)
+    return len(arrived)
+
+
+def _copy_notices(source: Store, update: Update) -> None:
+    waiting = older_notices(source) | outbox.waiting(Records(source))
+    outbox.post(update.records, {key: notice for key, notice in waiting.items() if notice})

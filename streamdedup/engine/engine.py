@@ -1,4 +1,4 @@
-"""The one engine behind every command and the library."""
+"""The engine that every command and the library use."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -7,11 +7,14 @@ from datetime import timedelta
 from itertools import islice
 from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from streamdedup.article import Article
-from streamdedup.engine.batch import Batch, Entry, Outcome
+from streamdedup.engine.batch import Batch, Entry
+from streamdedup.engine.features import features_for
+from streamdedup.engine.features.reference import Reference
 from streamdedup.engine.matcher import Matcher
+from streamdedup.engine.outcome import Outcome
 from streamdedup.engine.recipes import (
     check_agreement,
     live_recipes,
@@ -19,35 +22,37 @@ from streamdedup.engine.recipes import (
     warn_of_differences,
     window_seconds,
 )
-from streamdedup.engine.reference import Reference
 from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.index.records import encode_record, sound_records
+from streamdedup.index.update import Update, write
 from streamdedup.match.model import load_model
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
-from streamdedup.store.base import Changes, RecordId
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
 
 T = TypeVar("T")
 
 BATCH_SIZE = 500
+# No writer can have reached this tick, so record ids after it cannot equal a stored one.
 _FAR_FUTURE = 2**48 - 2**32
-
 
 log = logging.getLogger(__name__)
 
 
 class Engine:
-    """Joins the pure stages to a store. For one thread at a time."""
+    """Opens a store, fingerprints articles as that store requires, and judges them against it.
+
+    Only one thread may use it at a time. Opening raises SettingsError if the store was made with
+    other settings. A store of an older format is migrated at the first write.
+    """
 
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
         self.settings = settings
         self.model = load_model(settings.model)
-        # A worker publishes its own notices, and needs no outbox for them.
+        # A worker turns this off if it publishes its own notices, which then need not wait.
         self.posts_notices = bool(settings.store)
         recipe = recipe_for(settings)
         self._own = recipe.own
@@ -68,79 +73,70 @@ class Engine:
 
     @property
     def fingerprinter(self) -> Fingerprinter:
-        """For the store's recipes as they were last seen."""
+        """The fingerprinter for the store's recipes, as they were when it was last used."""
         assert self._fingerprinter is not None
         return self._fingerprinter
 
     def prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
+        """Fingerprint articles without the store. One that is past the limits gives an error."""
         return self.fingerprinter.prepare(articles)
 
     def process(self, articles: list[Prepared]) -> list[Outcome]:
-        """Judge and record, as one step that no other process comes between."""
-        return self.store.update(self._decider(articles)) if articles else []
+        """Judge and store articles in a single step, which no other process can come between."""
+        return write(self.store, self._judging(articles)) if articles else []
 
     def process_all(self, articles: Iterable[Prepared]) -> Iterator[Outcome]:
-        """In batches, between which other processes get their turn."""
+        """Process any number of articles in batches, between which other processes can write."""
         for batch in batches_of(articles, BATCH_SIZE):
             yield from self.process(batch)
 
     def check(self, articles: list[Prepared]) -> list[Outcome]:
-        """What `process` would give, with nothing written."""
-        # Later than any writer can have reached, so that no new record id equals a stored one.
+        """Give what `process` would give, but write nothing."""
         now = self.store.now()
-        return self._decider(articles)(Times(now, last=_FAR_FUTURE, trusted=now))[1]
-
-    def void_tickets(self, record_ids: list[RecordId]) -> None:
-        """Note that these articles were handed on, so that no later delivery of them is."""
-
-        def decide(times: Times) -> tuple[Changes, None]:
-            changes = Changes(times.next_tick)
-            for _, record in sound_records(self.store, self.store.records(record_ids).items()):
-                record.ticket = b""
-                changes.records[record.record_id] = encode_record(record)
-            return changes, None
-
-        if record_ids:
-            self.store.update(decide)
+        return self._judging(articles)(Update(self.store, Times(now, _FAR_FUTURE, trusted=now)))
 
     def close(self) -> None:
         self._opened.close()
 
-    def _decider(
-        self, articles: list[Prepared]
-    ) -> Callable[[Times], tuple[Changes | None, list[Outcome]]]:
-        """A store may have a batch decided again, so all that need not be done twice is kept."""
+    def _judging(self, articles: list[Prepared]) -> Callable[[Update], list[Outcome]]:
+        """Give a function that judges the articles into an update.
+
+        A store may call it again after another process has written. So it keeps the articles' keys
+        and verdicts, unless the store's recipes have changed meanwhile.
+        """
         if self.reference:
             self.reference.add_pickups(articles, self.fingerprinter)
         matcher = Matcher(self.settings, self.model)
         entries: dict[Fingerprinter, list[Entry]] = {}
 
-        def decide(times: Times) -> tuple[Changes | None, list[Outcome]]:
-            self._follow_store(times.now)
+        def judge(update: Update) -> list[Outcome]:
+            self._follow_store(update.records.times.now)
             if self.fingerprinter not in entries:
                 matcher.forget_all()
                 current = map(self.fingerprinter.up_to_date, articles)
-                entries[self.fingerprinter] = [
-                    Entry.of(each, self.store.header) for each in current
-                ]
-            batch = Batch(self.store, matcher, entries[self.fingerprinter], times)
-            return batch.process(self.posts_notices)
+                entries[self.fingerprinter] = [Entry.of(each, self._features) for each in current]
+            outcomes = Batch(update, matcher, self._features).judge(entries[self.fingerprinter])
+            if self.posts_notices:
+                update.announce([o.notice for o in outcomes if o.notice and not o.redelivery])
+            return outcomes
 
-        return decide
+        return judge
 
     def _follow_store(self, now: int) -> None:
+        """Adopt a header that another process has changed, and stop using expired recipes."""
         header = self.store.header
         if header is self._agreed and len(self.fingerprinter.recipes) == 1:
             return
         if header is not self._agreed:
             check_agreement(header, self.settings, self._own)
-            self._agreed = header
+            self._agreed, self._features = header, features_for(header)
         recipes = live_recipes(header, self._own, now)
         if self._fingerprinter is None or recipes != self._fingerprinter.recipes:
             warn_of_differences(header, self._own)
             self._fingerprinter = Fingerprinter(*recipes)
 
     def _set_window(self) -> None:
+        """Give the store the window of the settings, if they have one and it is another."""
         seconds, header = window_seconds(self.settings), self.store.header
         if seconds is None or seconds == header.window_seconds:
             return
@@ -153,14 +149,14 @@ class Engine:
             )
             log.warning(message, before, self.settings.window)
 
-        def decide(times: Times) -> tuple[Changes, None]:
-            changed = msgspec.structs.replace(self.store.header, window_seconds=seconds)
-            return Changes(times.next_tick, header=changed), None
+        def change(update: Update) -> None:
+            update.header = replace(update.header, window_seconds=seconds)
 
-        self.store.update(decide)
+        write(self.store, change)
 
 
 def batches_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Give the items in lists of this size. The last list may be shorter."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch

@@ -1,4 +1,4 @@
-"""Fingerprinting in several processes. Judging stays in one, so the events are the same."""
+"""Fingerprints in several processes. Judging stays in the main one, so the events are the same."""
 
 import multiprocessing
 import os
@@ -14,15 +14,15 @@ from functools import lru_cache
 import msgspec
 
 from streamdedup.article import Article
-from streamdedup.engine.batching import Entries
+from streamdedup.engine.batching import ReadBatch
 from streamdedup.engine.engine import Engine, batches_of
-from streamdedup.engine.pipeline import Results, articles_in
+from streamdedup.engine.read_items import Results, articles_in
 from streamdedup.errors import ServiceError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import Recipe
 
-# Small enough that the processes finish together.
+# Tasks are small, so that the processes finish a batch at about the same time.
 _ARTICLES_PER_TASK = 50
 _BATCHES_AHEAD_PER_JOB = 4
 
@@ -30,18 +30,22 @@ _NO_ARTICLE = Article(text="")
 
 
 class FingerprintPool:
-    """Make it before any thread or connection: on Linux it forks, which spares the imports."""
+    """Runs `jobs` processes that fingerprint.
+
+    Make it before any thread or connection. On Linux it forks, which spares the imports.
+    """
 
     def __init__(self, jobs: int) -> None:
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._ahead = _BATCHES_AHEAD_PER_JOB * jobs
         self._pool = ProcessPoolExecutor(jobs, context, _start)
-        self._pool.submit(int)  # starts the processes
+        self._pool.submit(int)  # The first task starts the processes.
 
     def prepare(
-        self, engine: Engine, batches: Iterable[Entries]
-    ) -> Iterator[tuple[Entries, Results]]:
-        waiting: deque[tuple[Entries, list[Future[Results]]]] = deque()
+        self, engine: Engine, batches: Iterable[ReadBatch]
+    ) -> Iterator[tuple[ReadBatch, Results]]:
+        """Give each batch with its results, in order, while later batches are being prepared."""
+        waiting: deque[tuple[ReadBatch, list[Future[Results]]]] = deque()
         try:
             for batch in batches:
                 recipes = msgspec.msgpack.encode(engine.fingerprinter.recipes)
@@ -57,7 +61,8 @@ class FingerprintPool:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _collected(batch: Entries, tasks: list[Future[Results]]) -> tuple[Entries, Results]:
+def _collected(batch: ReadBatch, tasks: list[Future[Results]]) -> tuple[ReadBatch, Results]:
+    """Wait for a batch's tasks, and give the results back the articles that they came without."""
     results = [result for task in tasks for result in task.result()]
     for result, article in zip(results, articles_in(batch), strict=True):
         if isinstance(result, Prepared):
@@ -66,6 +71,7 @@ def _collected(batch: Entries, tasks: list[Future[Results]]) -> tuple[Entries, R
 
 
 def _start() -> None:
+    """Leave Ctrl-C to the main process, and end when that does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -80,7 +86,7 @@ def _prepare(recipes: bytes, articles: list[Article]) -> Results:
     results = list(_fingerprinter_for(recipes).prepare(articles))
     for result in results:
         for form in result.under_each_recipe() if isinstance(result, Prepared) else ():
-            form.article = _NO_ARTICLE  # the parent has it
+            form.article = _NO_ARTICLE  # The main process has it, so it need not be sent back.
     return results
 
 

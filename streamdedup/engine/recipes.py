@@ -1,4 +1,4 @@
-"""Which recipes a process works under on a store, and how `upgrade` changes them."""
+"""Says which recipes a process works under on a store, and changes them for `upgrade`."""
 
 import logging
 from collections.abc import Collection
@@ -14,9 +14,9 @@ from streamdedup.fingerprint.recipe import (
     recipe_of_format_1,
     summary_in_format_1,
 )
+from streamdedup.index.update import Update, write
 from streamdedup.settings import DEFAULT_CAPACITY, DEFAULT_WINDOW, Settings
-from streamdedup.store.base import Changes, Store
-from streamdedup.store.clock import Times
+from streamdedup.store.base import Store
 from streamdedup.store.header import FOREVER_SECONDS, FORMAT_VERSION, EarlierCapacity, Header
 from streamdedup.text.rulebook import Rules
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def new_header(settings: Settings, recipe: Recipe) -> Header:
+    """Make the header for a store that does not exist yet."""
     if settings.store:
         recipe = replace(recipe, libraries=folding_libraries())
     window = window_seconds(settings) or DEFAULT_WINDOW.total_seconds()
@@ -34,28 +35,30 @@ def new_header(settings: Settings, recipe: Recipe) -> Header:
 
 
 def window_seconds(settings: Settings) -> float | None:
+    """Give the window that the settings ask for, or None if they leave it to the store."""
     if settings.as_reference:
         return FOREVER_SECONDS
     return min(settings.window.total_seconds(), FOREVER_SECONDS) if settings.window else None
 
 
 def live_recipes(header: Header, own: OwnSettings, now: int) -> tuple[Recipe, ...]:
-    """The one for new records, then the earlier ones that live records may have."""
-    if header.format_version == 1:
+    """Give the recipe for new articles, and then the earlier ones that live articles may have."""
+    if not header.recipes:
         return (recipe_of_format_1(own),)
     return tuple(r for r in header.recipes if header.is_still_needed(r.replaced_at, now))
 
 
 def check_agreement(header: Header, settings: Settings, own: OwnSettings) -> None:
-    """Settings that the store had before an upgrade are accepted, so that workers can restart."""
-    if header.is_incomplete:
-        raise SettingsError("the store is an unfinished copy: run `streamdedup copy` again")
+    """Raise SettingsError if these settings would give other fingerprints than the store's.
+
+    Settings that the store had before an upgrade are accepted, so that workers can restart.
+    """
     if settings.as_reference and not header.is_reference:
         raise SettingsError("the store was not made with --as-reference: give a new one")
     ours, clashes = own.summary(), {}
-    if header.format_version == 1:
+    if not header.recipes:
         ours = summary_in_format_1(settings, own)
-    if all(recipe.own != own for recipe in header.recipes):
+    if all(recipe.own != own for recipe in header.recipes) and ours not in header.retired_settings:
         clashes = {
             name: value for name, value in ours.items() if header.settings.get(name) != value
         }
@@ -77,6 +80,7 @@ def check_agreement(header: Header, settings: Settings, own: OwnSettings) -> Non
 
 
 def warn_of_differences(header: Header, own: OwnSettings) -> None:
+    """Log if the store overrides this process's settings, or knew other library versions."""
     if not header.recipes:
         return
     current = header.recipes[0]
@@ -93,18 +97,22 @@ def warn_of_differences(header: Header, own: OwnSettings) -> None:
 
 
 def upgrade_store(store: Store, settings: Settings, given: Collection[str]) -> bool:
-    """One write of the header, so it is done whole or not at all. False if nothing changes."""
+    """Move the store to this release's recipe, with those of the settings whose names are `given`.
 
-    def decide(times: Times) -> tuple[Changes | None, bool]:
-        header = _upgraded(store.header, settings, given, times.next_tick)
-        is_changed = header != store.header
-        return Changes(times.next_tick, header=header) if is_changed else None, is_changed
+    Gives false if that changes nothing. It is a single write, so it is done whole or not at all.
+    """
 
-    return store.update(decide)
+    def change(update: Update) -> bool:
+        header = _upgraded(update.header, settings, given, update.tick)
+        if is_changed := header != update.header:
+            update.header = header
+        return is_changed
+
+    return write(store, change)
 
 
 def _upgraded(header: Header, settings: Settings, given: Collection[str], now: int) -> Header:
-    """The header for this release's recipe. Of `settings` only the `given` ones are taken."""
+    """Give the header after an upgrade at the tick `now`. Its arguments are `upgrade_store`'s."""
     recipe = replace(recipe_for(settings), libraries=folding_libraries())
     recipes = header.recipes or (
         recipe_of_format_1(_own_of_format_1(header, settings, recipe.own)),
@@ -118,7 +126,7 @@ def _upgraded(header: Header, settings: Settings, given: Collection[str], now: i
     if recipe != current:
         newest = replace(recipe, number=current.number + 1)
         recipes = (newest, replace(current, replaced_at=now), *earlier)
-    new = replace(header, format_version=FORMAT_VERSION, format_1_settings={}, recipes=recipes)
+    new = replace(header, format_1_settings={}, recipes=recipes)
     if settings.capacity not in (None, header.capacity):
         capacities = (*header.earlier_capacities, EarlierCapacity(header.capacity, now))
         new = replace(new, capacity=settings.capacity, earlier_capacities=capacities)
@@ -126,7 +134,10 @@ def _upgraded(header: Header, settings: Settings, given: Collection[str], now: i
 
 
 def _own_of_format_1(header: Header, settings: Settings, own: OwnSettings) -> OwnSettings:
-    """Format 1 kept only a hash of a user's rules and dictionary, so those must be given."""
+    """Give the settings that a store of release 0.1.0 was made with.
+
+    It kept only a hash of a user's rules and dictionary, so those must be among `settings`.
+    """
     stored, ours = header.format_1_settings, summary_in_format_1(settings, own)
     for name in ("rules", "jieba_dictionary"):
         if stored[name] not in ("built-in", ours[name]):

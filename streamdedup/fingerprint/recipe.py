@@ -58,6 +58,11 @@ class Recipe(msgspec.Struct, frozen=True):
     def rules(self) -> Rules:
         return self.shipped_rules + self.own.rules
 
+    def with_rules_only(self) -> "Recipe":
+        """Give a recipe that makes the same tokens, without a dictionary that may be large."""
+        own = msgspec.structs.replace(self.own, jieba_dictionary="", parts_of_speech=())
+        return msgspec.structs.replace(self, own=own)
+
     def essence(self) -> tuple[object, ...]:
         """Equal for recipes under which one process gives the same fingerprints."""
         return self.version, self.own, self.shipped_rules, self.number

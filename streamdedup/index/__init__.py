@@ -1,1 +1,1 @@
-"""What the bytes in a store mean: keys, postings, records and stories."""
+"""What the bytes in a store mean: articles, stories, notices, and the keys that lead to them."""

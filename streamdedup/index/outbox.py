@@ -1,15 +1,17 @@
 """Notices wait in the store until a worker has published them, whichever process made them.
 
-Each is a record of its own, listed as a copy of a story that no article has.
+Each notice is a record of its own, and a single further record lists those that are waiting.
 """
+
+from collections.abc import Collection
 
 from streamdedup.events import Change, Notice, Original
 from streamdedup.fingerprint.hashing import hash_of
-from streamdedup.store.base import RECORD_ID_BYTES, Changes, RecordId, Store
+from streamdedup.index.records import Records
+from streamdedup.store.names import NOTICES, OUTBOX, RECORD_ID_BYTES, RecordId
 
-OUTBOX = bytes(RECORD_ID_BYTES)
-_AT_A_TIME = 200
-# So that a notice fits in a Kafka record.
+_LIST = OUTBOX + bytes(RECORD_ID_BYTES)
+# A notice with more copies than this might not fit in a Kafka record.
 _MOST_COPIES_LISTED = 2000
 
 
@@ -21,7 +23,7 @@ def new_notice(
     new_story_id: bytes | None = None,
     copies: list[Original] | None = None,
 ) -> Notice:
-    """`occasion` tells this change from another of the same kind to the same story."""
+    """Make a notice. `occasion` tells it from another of the same kind about the same story."""
     return Notice(
         type="story-changed",
         change=change,
@@ -34,17 +36,36 @@ def new_notice(
     )
 
 
-def post(changes: Changes, notice: Notice) -> None:
-    changes.records[record_id := changes.new_record_id()] = notice.to_json()
-    changes.joined.append((OUTBOX, record_id))
+def post(records: Records, notices: dict[RecordId, Notice]) -> None:
+    """Add notices to the outbox, or replace those that it has under these record ids."""
+    for record_id, notice in notices.items():
+        records.put(NOTICES + record_id, notice)
+    if notices:
+        _list(records, {*_listed(records), *notices})
 
 
-def waiting(store: Store) -> dict[RecordId, bytes]:
-    """The oldest, as JSON. One that has expired is empty."""
-    record_ids = store.copies(OUTBOX, b"", _AT_A_TIME)
-    return dict.fromkeys(record_ids, b"") | store.records(record_ids) if record_ids else {}
+def waiting(records: Records, most: int | None = None) -> dict[RecordId, Notice | None]:
+    """Give the waiting notices, oldest first. One that has expired or is damaged is None."""
+    record_ids = _listed(records)[:most]
+    notices = records.get_all([NOTICES + record_id for record_id in record_ids])
+    return dict(zip(record_ids, notices, strict=True))
 
 
-def remove(store: Store, record_ids: list[RecordId]) -> None:
-    gone, left = dict.fromkeys(record_ids, b""), [(OUTBOX, each) for each in record_ids]
-    store.update(lambda times: (Changes(times.next_tick, records=gone, left=left), None))
+def remove(records: Records, record_ids: list[RecordId]) -> None:
+    """Delete notices that have been published."""
+    _list(records, set(_listed(records)), without=record_ids)
+
+
+def _listed(records: Records) -> list[RecordId]:
+    return records.get(_LIST) or []
+
+
+def _list(records: Records, record_ids: set[RecordId], without: Collection[RecordId] = ()) -> None:
+    """Save the list, and delete the notices that are left off it.
+
+    Expired ones are always left off, or the list would grow for ever where nobody publishes.
+    """
+    gone = {*without, *(each for each in record_ids if each < records.trusted_horizon)}
+    for record_id in gone:
+        records.put(NOTICES + record_id, None)
+    records.put(_LIST, sorted(record_ids - gone) or None)

@@ -1,124 +1,168 @@
-"""What is stored of an article. Fields are stored by position, so add new ones at the end."""
+"""The records that a reader or an update has in hand."""
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any
 
-import msgspec
-
-from streamdedup.events import Earliest, Original, Pickup, Relation
-from streamdedup.fingerprint.fingerprint import Fingerprint, StoryText
-from streamdedup.store.base import RECORD_ID_BYTES, RecordId, Store
-from streamdedup.store.clock import moment_of
-
-
-class Link(msgspec.Struct, array_like=True, gc=False):
-    """How a duplicate joined its story."""
-
-    story: RecordId
-    story_id: bytes
-    duplicate_of: str
-    relation: Relation
-    similarity: float
-    hamming: int
-    match: RecordId = b""  # the record of `duplicate_of`; release 0.1.0 did not note it
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.encoding import encode, read_decoded
+from streamdedup.index.older_formats import OlderRecord
+from streamdedup.index.stories import Story
+from streamdedup.store.base import Changes, Store
+from streamdedup.store.clock import Times
+from streamdedup.store.names import RENEWALS, STORIES, Name, RecordId, horizon_at
 
 
-class StoryState(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
-    """Data of a whole story, kept on its head. After a merge, the surviving head's is valid."""
+class Records:
+    """Reads each record once, and gives the same object whenever it is asked for again.
 
-    size: int = 1
-    earliest: Earliest | None = None
-    story_id: bytes = b""  # if set, it overrides the id that the head would give
-    merged_into: RecordId | None = None
-    merged: list[RecordId] = []  # the heads of the stories that were merged into this one
-
-
-class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
-    """One stored article.
-
-    A story is named by its first article's record id, and the record under that id is its head,
-    which lives as long as any of its copies. If the first article is taken out, the next record
-    is stored there a second time, and so becomes the head.
+    Callers change those objects in place and `save` them. Nothing reaches the store until an update
+    takes the changes, so a reader may use all of this freely. Without `times`, it is the present.
     """
 
-    article: Fingerprint
-    record_id: RecordId
-    link: Link | None = None
-    story_text: StoryText | None = None  # of a head only
-    # Release 0.1.0 ignores the fields from here on.
-    number: int | None = None  # 1 for a story's first article, 2 for the next
-    ticket: bytes = b""  # of the delivery that brought it; see engine/forwarding.py
-    state: StoryState | None = None  # of a head only
-    earliest: Earliest | None = None  # as its event said
-    pickups: tuple[Pickup, ...] | None = None  # likewise
-    # When a redelivery last kept it alive. The record lies under that id too.
-    seen: RecordId | None = None
-    # Why later versions of this article must join its story, whatever their text.
-    pinned: Literal["split", "withdrawn"] | None = None
-    came_withdrawn: bool = False  # it arrived after its kill
-    rest: bytes = b""  # in a reference store: the codes past the fingerprint's body
+    def __init__(self, store: Store, times: Times | None = None) -> None:
+        if times is None:
+            now = store.now()
+            times = Times(now, now, now)
+        self.store, self.times = store, times
+        self.horizon = horizon_at(times.now, store.header)  # All before this has expired.
+        self.trusted_horizon = horizon_at(times.trusted, store.header)  # All before this may go.
+        self._known: dict[Name, Any] = {}  # None stands for a record that does not exist.
+        self._changed: set[Name] = set()
+        self._renewed: set[Name] = set()
+        self._older: list[OlderRecord] = []
+        self._from_older: dict[Name, Any] = {}  # These count only if their own place is empty.
 
-    @property
-    def last_seen(self) -> RecordId:
-        """The id that its postings have, and that its window runs from."""
-        return self.seen or self.record_id
+    def load(
+        self, record_ids: Iterable[RecordId], story_keys: Iterable[RecordId] = ()
+    ) -> list[StoredArticle]:
+        """Read articles and stories, each with what it refers to, and give the articles that exist.
 
-    @property
-    def story(self) -> RecordId:
-        return self.link.story if self.link else self.record_id
+        A record id may be that of a renewal. This takes two round trips for ordinary articles, and
+        one or two more after a renewal or a correction.
+        """
+        wanted = list(record_ids)
+        asked = set(wanted)
+        names = asked.union(*map(_places_of_story, story_keys))
+        while names := names.difference(self._known):
+            self._read(names)
+            renewals = [RENEWALS + name for name in names & asked if self._known[name] is None]
+            names = {each for name in names for each in _referred_to(self._known[name])}
+            names.update(renewals)
+        return self.articles(wanted)
 
-    @property
-    def story_id(self) -> bytes:
-        if self.state and self.state.story_id:
-            return self.state.story_id
-        return self.link.story_id if self.link else self.article.event_id
+    def get(self, name: Name) -> Any:
+        """Give a single record of any kind, or None. It is read if it is not in hand."""
+        return self.get_all([name])[0]
 
-    @property
-    def name(self) -> Original:
-        return Original(self.article.id, self.article.source, self.article.url)
+    def get_all(self, names: list[Name]) -> list[Any]:
+        """Give what `get` would give for each name, in a single round trip."""
+        if missing := set(names).difference(self._known):
+            self._read(missing)
+        return [self._known[name] for name in names]
 
-    @property
-    def arrived(self) -> datetime:
-        return moment_of(int.from_bytes(self.record_id))
+    def articles(self, record_ids: Iterable[RecordId]) -> list[StoredArticle]:
+        """Give those of the articles that are in hand. A posting can outlive its article."""
+        get = self._known.get
+        found = [get(each) or get(get(RENEWALS + each, b"")) for each in record_ids]
+        return [article for article in found if article]
 
-    def story_state(self) -> StoryState:
-        """A head's state, to be changed in place. It is made if there is none."""
-        self.state = self.state or StoryState()
-        return self.state
+    def stories(self, keys: Iterable[RecordId]) -> list[Story]:
+        """Give those of the stories that are in hand, merged or not."""
+        return [story for key in keys if (story := self._known.get(STORIES + key))]
+
+    def story_joined_by(self, article: StoredArticle) -> Story:
+        """Give the story that the article joined, even if that was since merged into another."""
+        story: Story | None = self._known.get(STORIES + article.story)
+        if story is None:  # Its record is damaged or deleted, so the story starts again from here.
+            founder = [a for a in self.articles([article.story]) if a.story == article.story]
+            first = founder[0] if founder else article
+            story = Story(article.story, first.story_id, first.record_id, int(first.is_member))
+            self._known[STORIES + article.story] = story
+        return story
+
+    def story_of(self, article: StoredArticle) -> Story:
+        """Give the story that the article is in now."""
+        return self.after_merges(self.story_joined_by(article))
+
+    def after_merges(self, story: Story) -> Story:
+        """Give the story that this was merged into, or else this story itself."""
+        return (story.merged_into and self._known.get(STORIES + story.merged_into)) or story
+
+    def parts_of(self, story: Story) -> list[Story]:
+        """Give the story, and then those that were merged into it."""
+        return [story, *self.stories(story.merged)]
+
+    def first_articles(self, story: Story) -> list[StoredArticle]:
+        """Give the first article of each of the story's parts. The story's `original` leads."""
+        return self.articles([part.first for part in self.parts_of(story) if part.first])
+
+    def first_beside(self, article: StoredArticle) -> StoredArticle:
+        """Give the first article of the story that this one joined."""
+        first: StoredArticle | None = self._known.get(self.story_joined_by(article).first or b"")
+        return first or article
+
+    def is_live(self, article: StoredArticle) -> bool:
+        """Tell whether the article was seen within the window."""
+        return article.last_seen >= self.horizon
+
+    def put(self, name: Name, record: object) -> None:
+        """Note a new or changed record of any kind. None deletes it."""
+        self._known[name] = record
+        self._changed.add(name)
+
+    def save(self, record: StoredArticle | Story) -> None:
+        """Note a new or changed article or story. Later changes to it are saved too."""
+        self.put(STORIES + record.key if isinstance(record, Story) else record.record_id, record)
+
+    def keep_alive(self, story: Story) -> None:
+        """Let the story's records and its first articles live for another window."""
+        for part in self.parts_of(story):
+            self._renewed.update(filter(None, (STORIES + part.key, part.first)))
+
+    def add_to(self, changes: Changes) -> None:
+        """Encode all that was saved, and replace the older records that any of it came from."""
+        touched = self._changed | self._renewed
+        # An older record that holds a story comes first, as replacing it touches an article too.
+        for older in sorted(self._older, key=_holds_a_story, reverse=True):
+            if not touched.isdisjoint(older.stands_for):
+                changes.records |= dict.fromkeys(older.lies_under, b"")
+                for name, record in older.stands_for.items():
+                    self.put(name, self._known.get(name, record))
+                    touched.add(name)
+        for name in self._changed:
+            record = self._known[name]
+            changes.records[name] = b"" if record is None else encode(record)
+        changes.renewed |= self._renewed - self._changed
+
+    def _read(self, names: set[Name]) -> None:
+        """Read these names in a single round trip, so that all of them are known."""
+        known = self._known
+        known |= dict.fromkeys(names)
+        for name, record in read_decoded(self.store, names):
+            if isinstance(record, OlderRecord):
+                self._older.append(record)
+                self._from_older |= record.stands_for
+                record = record.stands_for.get(name)
+            known[name] = record
+        for name in self._from_older.keys() & names:
+            known[name] = known[name] or self._from_older[name]
 
 
-encode_record = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Record).decode
+def _holds_a_story(older: OlderRecord) -> bool:
+    return any(isinstance(record, Story) for record in older.stands_for.values())
 
 
-def decode_record(data: bytes) -> Record | None:
-    """None for a damaged one."""
-    try:
-        record = _decode(data)
-    except ValueError:
-        return None
-    article, reference = record.article, record.story_text.reference if record.story_text else b""
-    is_whole = (
-        len(record.record_id) == len(record.story) == len(record.last_seen) == RECORD_ID_BYTES
-        and not (len(article.headline) | len(article.body) | len(reference) | len(record.rest)) % 2
-        and article.simhash >= 0
-    )
-    return record if is_whole else None
+def _places_of_story(key: RecordId) -> tuple[Name, Name]:
+    """Give a story's name, and that of the article which is nearly always its first."""
+    return STORIES + key, key
 
 
-def is_notice(data: bytes) -> bool:
-    """Notices wait among the records: see outbox.py."""
-    return data.startswith(b'{"type":"story-changed"')
-
-
-def sound_records(
-    store: Store, stored: Iterable[tuple[RecordId, bytes]]
-) -> Iterator[tuple[RecordId, Record]]:
-    """Decodes them. A damaged one is reported, and passed over."""
-    for record_id, data in stored:
-        if record := decode_record(data):
-            yield record_id, record
-        elif not is_notice(data):
-            advice = "is damaged, and passed over; `forget --damaged` removes it"
-            store.troubles.report("damaged-record", f"the stored record {record_id.hex()} {advice}")
+def _referred_to(record: object) -> Iterable[Name]:
+    """Give the names of the records that must be in hand with this one."""
+    if isinstance(record, StoredArticle):
+        return _places_of_story(record.story)
+    if isinstance(record, Story):
+        related = [record.merged_into] if record.merged_into else record.merged
+        places = [name for key in related for name in _places_of_story(key)]
+        return [record.first, *places] if record.first else places
+    return [record] if isinstance(record, bytes) else []

@@ -1,101 +1,57 @@
-"""Looking into a store: one story, or the totals."""
+"""What is stored of a story. Fields are stored by position, so add new ones at the end."""
 
-import re
-from collections.abc import Iterable
-from typing import NamedTuple
+import msgspec
 
 from streamdedup.events import Earliest
-from streamdedup.index.keys import story_key
-from streamdedup.index.record_cache import RecordCache
-from streamdedup.index.records import Record, is_notice, sound_records
-from streamdedup.store.base import POSTING_BYTES, RECORD_ID_BYTES, RecordId, Store, horizon_at
-from streamdedup.text.dates import is_before
-
-is_event_id = re.compile("[0-9a-f]{24}").fullmatch
+from streamdedup.fingerprint.fingerprint import StoryText
+from streamdedup.store.names import RECORD_ID_BYTES, RecordId
 
 
-class StoryPage(NamedTuple):
-    head: Record
-    copies: list[Record]
-    more_after: RecordId | None
-    # On the first page only, as counting reads every copy.
-    copy_count: int | None = None
-    source_count: int | None = None
+class Member(msgspec.Struct, array_like=True, gc=False):
+    """An article in its story's list, with enough to count and search without reading it."""
+
+    record_id: RecordId
+    last_seen: RecordId
+    name_hashes: tuple[int, ...]  # These are short hashes of its id and its address.
 
 
-def records_of(store: Store) -> RecordCache:
-    return RecordCache(store, horizon_at(store.now(), store.header))
+class PageSummary(msgspec.Struct, array_like=True, gc=False):
+    """Describes a page of members, which is a record of its own."""
+
+    key: RecordId  # This is the record id of its last member, and the page is stored under it.
+    count: int
+    seen_first: RecordId  # These two are the least and the greatest of its members' `last_seen`.
+    seen_last: RecordId
 
 
-def find_head(store: Store, records: RecordCache, story_id: str) -> Record | None:
-    """None for a story that is unknown or has expired."""
-    if not is_event_id(story_id):
-        return None
-    key = story_key(bytes.fromhex(story_id))
-    found = store.postings([key]).get(key, b"")
-    postings = (found[at : at + POSTING_BYTES] for at in range(0, len(found), POSTING_BYTES))
-    heads = records.load(each[RECORD_ID_BYTES:] for each in postings if each >= records.horizon)
-    return next((head for head in reversed(heads) if head.story_id.hex() == story_id), None)
+class Story(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """The articles that are the same report. A story lives for as long as any of them does.
 
+    A story that is merged into another gives up its copies and counts, but its record stays. Its
+    id must keep answering, and new articles that resemble its copies are compared with its text.
+    """
 
-def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> StoryPage | None:
-    """A story that was merged into another gives that other."""
-    records = records_of(store)
-    if (asked := find_head(store, records, story_id)) is None:
-        return None
-    head, *merged = heads = records.heads_of(asked)
-    if not after:
-        members = records.members(heads)
-        copies = [record for record in members if record.record_id != head.record_id]
-        sources = {record.article.source for record in members if record.article.source}
-        more_after = copies[limit - 1].record_id if len(copies) > limit else None
-        return StoryPage(head, copies[:limit], more_after, len(copies), len(sources))
-    start = max(after, records.horizon)
-    ids = {each for other in heads for each in store.copies(other.story, start, limit + 2)}
-    ids |= {other.record_id for other in merged if other.record_id > after}
-    page = sorted(ids - {head.record_id})
-    return StoryPage(head, records.load(page[:limit]), page[limit - 1] if page[limit:] else None)
+    key: RecordId  # The story is stored under this, which is the record id of when it began.
+    id: bytes  # This is the `story_id` of its events.
+    # Its first article stays stored past its window, as events name it. This is None only if
+    # corrections have left nothing but the articles of stories that were merged into this one.
+    first: RecordId | None
+    size: int = 1  # This counts every article that has joined and not left, expired or not.
+    version: int = 1  # This rises with every change that a user could see.
 
+    # members.py keeps these three. They list and count every member but the first articles.
+    newest_copies: list[Member] = []
+    pages: list[PageSummary] = []
+    sources: dict[int, RecordId] = {}  # For each source's hash, this is when it was last seen.
 
-def earliest_with(
-    first: Record, earliest: Earliest | None, others: Iterable[Record]
-) -> Earliest | None:
-    """The story's earliest article, if that is not its `first`, once `others` have joined."""
-    for record in others:
-        article = record.article
-        if is_before(article.published, (earliest or first.article).published, record.arrived):
-            earliest = Earliest(article.id, article.source, article.published)
-    return earliest
+    text: StoryText | None = None  # None stands for the whole body of the first article.
+    earliest: Earliest | None = None  # It is set only if that is not the first article.
+    merged: list[RecordId] = []  # These are the keys of the stories that were merged into it.
+    merged_into: RecordId | None = None
+    has_older_list: bool = False  # Its copies are still listed as format 1 or 2 listed them.
 
-
-def statistics(store: Store) -> dict[str, object]:
-    """Exact, and so a pass over every record."""
-    horizon, stories, merged = horizon_at(store.now(), store.header), set(), {}
-    articles = duplicates = damaged = 0
-    for record_id, data in store.all_records():
-        record = dict(sound_records(store, [(record_id, data)])).get(record_id)
-        if record is None:
-            damaged += not is_notice(data)
-            continue
-        if record.state and record.state.merged_into:
-            merged[record.story] = record.state.merged_into
-        if (
-            record_id == record.record_id
-            and record.last_seen >= horizon
-            and not record.article.is_kill
-        ):
-            articles += 1
-            duplicates += record.link is not None
-            stories.add(record.story)
-    header = store.header
-    return {
-        "articles": articles,
-        "stories": len({merged.get(story, story) for story in stories}),
-        "duplicates": duplicates,
-        "damaged": damaged,
-        "size_bytes": store.size_bytes(),
-        "format_version": header.format_version,
-        "window_seconds": None if header.is_forever else header.window_seconds,
-        "capacity": header.capacity,
-        **header.settings,
-    }
+    def is_whole(self) -> bool:
+        """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
+        keys = [self.key, self.first or self.key, self.merged_into or self.key, *self.merged]
+        has_whole_codes = self.text is None or len(self.text.reference) % 2 == 0
+        return has_whole_codes and all(len(key) == RECORD_ID_BYTES for key in keys)

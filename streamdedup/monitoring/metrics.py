@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from streamdedup.engine.batch import Outcome
+from streamdedup.engine.outcome import Outcome
 from streamdedup.errors import Cause
 from streamdedup.events import WITHHELD, Relation
 from streamdedup.store.base import Store

@@ -1,4 +1,7 @@
-"""Stores of opaque bytes: SQLite, temporary and Redis. `index` gives the bytes their meaning."""
+"""The three kinds of store: a SQLite file, a temporary store and Redis.
+
+A store holds bytes and does not look into them. The package `index` gives them their meaning.
+"""
 
 import re
 from dataclasses import replace
@@ -13,27 +16,37 @@ from streamdedup.store.sqlite import SqliteStore
 from streamdedup.store.temporary import TemporaryStore
 
 _IS_URL = re.compile(r"\w[\w+]*://|rediss?(?:\+\w+)?(?::|//)", re.I).match
-# A URL gone wrong, a login, or hosts and ports.
+# This matches a mistyped URL, a login, or a list of hosts and ports.
 _IS_LIKE_AN_ADDRESS = re.compile(r"[:;]//|//:|:.*@|^[\w.:,@\[\]-]*:\d+(?:/\d*)?$").search
 
 
 def open_store(settings: Settings, new_header: Header | None, clock: Clock | None = None) -> Store:
-    """A store that does not exist yet is made with `new_header`, or else refused.
+    """Open the store that the settings name. Opening changes nothing in a store that exists.
 
-    `clock` replaces the store's own, for tests.
+    A store that does not exist yet is made with `new_header`, and refused if that is None. An
+    unfinished copy is refused too, except to `copy` itself, whose header says that it is one.
+    Tests pass a `clock` to replace the store's own.
     """
+    store = _connect(settings, new_header, clock)
+    if store.header.is_incomplete and not (new_header and new_header.is_incomplete):
+        store.close()
+        raise SettingsError("the store is an unfinished copy: run `streamdedup copy` again")
+    return store
+
+
+def _connect(settings: Settings, new_header: Header | None, clock: Clock | None) -> Store:
     if not settings.store:
         return TemporaryStore(settings, new_header, clock)
-    # An env file or a copied line often leaves these around a value.
+    # An env file or a copied line often leaves these characters around a value.
     address = str(settings.store).strip(" \t\r\n'\"“”‘’")
     if _IS_URL(address):
-        # Imported here, as scanning files should not wait for a Redis client to load.
+        # The import is here so that a scan of files does not wait for a Redis client to load.
         from streamdedup.store.redis.store import RedisStore
 
         return RedisStore(replace(settings, store=address), new_header, clock)
     is_path = address.startswith(("/", "./", "../"))
     if _IS_LIKE_AN_ADDRESS(address) and not is_path and not Path(settings.store).is_file():
-        # The value is not shown: it may hold a password.
+        # The message does not show the value, because it may hold a password.
         raise SettingsError(
             "store: this looks like a server's address, but a URL starts with redis://."
             " For a file of this name, put ./ before it"

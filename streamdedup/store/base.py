@@ -1,6 +1,6 @@
 """The narrow interface that every store implements.
 
-A store holds opaque bytes and decides nothing, which is why all give the same events.
+A store holds bytes and decides nothing, which is why all stores give the same events.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -10,89 +10,78 @@ import msgspec
 
 from streamdedup.store.clock import Times
 from streamdedup.store.header import Header
+from streamdedup.store.names import Name, RecordId
 from streamdedup.store.troubles import Troubles
 
 T = TypeVar("T")
 
-# A record's name: its time of arrival in ticks, made unique, as six big-endian bytes.
-RecordId = bytes
-RECORD_ID_BYTES = 6
-# Under a 48-bit key lies a list of postings, oldest first. Each starts with a record id.
+# A list of postings lies under a 48-bit key, oldest first. Each posting starts with a record id,
+# from which the store can tell when it expires.
 POSTING_BYTES = 12
-# As a limit for `Store.copies`.
-ALL_COPIES = 2**31
+# `Store.all_names` gives about this many names at a time.
+NAMES_PER_STEP = 1000
 
 
 class Changes(msgspec.Struct, array_like=True):
-    """What one batch writes. Empty bytes delete."""
+    """Everything that an update writes. An empty value deletes what was stored in its place."""
 
-    tick: int  # later than `Times.last`, and no earlier than any new record id
+    tick: int  # It is later than `Times.last`, and no earlier than any new record id.
     postings: dict[int, bytes] = {}
-    records: dict[RecordId, bytes] = {}
-    renewed: set[RecordId] = set()  # records that are to live for another window
-    joined: list[tuple[RecordId, RecordId]] = []  # (story, copy)
-    left: list[tuple[RecordId, RecordId]] = []
-    header: Header | None = None  # replaces the store's
-
-    def new_record_id(self) -> RecordId:
-        self.tick += 1
-        return record_id_at(self.tick)
+    records: dict[Name, bytes] = {}
+    renewed: set[Name] = set()  # These records stay as they are, and live for another window.
+    header: Header | None = None  # If it is given, it replaces the store's.
 
     def extend(self, later: "Changes") -> None:
+        """Add the postings and records of a later update, so that both can be written at once."""
         self.tick = later.tick
         self.postings |= later.postings
         self.records |= later.records
         self.renewed |= later.renewed
-        self.joined += later.joined
-        self.left += later.left
 
 
 class Store(Protocol):
-    """Every method raises ServiceError when the store fails.
+    """A place for records and postings. Every method raises ServiceError when the store fails.
 
-    What was written a window ago may go at any time, and does go while writing continues.
+    What was written or renewed over a window ago may be deleted at any time, and is deleted for
+    sure while writing goes on.
     """
 
     troubles: Troubles
 
     @property
-    def header(self) -> Header: ...
+    def header(self) -> Header:
+        """The store's header, as it was last read."""
 
     def now(self) -> int:
-        """In ticks, by the clock that this store goes by. It also brings `header` up to date."""
+        """Give the time in ticks by this store's clock, and bring `header` up to date."""
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
-        """Call `decide`, and write its changes, all or none.
+        """Call `decide`, write all of its changes or none, and give its result.
 
-        The outcome is as if no other update had come between its reads and that write. To that
-        end it may be called more than once, and `header` is up to date each time.
+        The outcome is as if no other update had come between its reads and that write. To achieve
+        this, a store may call `decide` more than once. `header` is up to date at each call.
         """
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
-        """Those of the keys that have postings, in one round trip."""
+        """Read the lists under these keys in a single round trip. Keys with none are left out."""
 
-    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
-        """Those of the record ids that have a record, in one round trip."""
+    def records(self, names: Collection[Name]) -> dict[Name, bytes]:
+        """Read records of any kinds in a single round trip. Names with no record are left out."""
 
-    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
-        """The articles that joined a story, oldest first."""
+    def all_names(self) -> Iterator[list[Name]]:
+        """Give the name of every record once, in short lists and in no particular order.
 
-    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
-        """Every record once, oldest first."""
+        No lock is held between two lists. A record that is written meanwhile may be left out.
+        """
+
+    def older_copies(self, story: RecordId) -> list[RecordId]:
+        """Give the copies that formats 1 and 2 listed for a story, oldest first."""
 
     def size_bytes(self) -> int:
-        """The size of the file, or the memory of the servers, with all their namespaces."""
+        """Give the size of the file, or the memory of the servers, with all their namespaces."""
 
     def check_writable(self) -> None:
-        """Raises ServiceError if the store is full or read-only."""
+        """Raise ServiceError if the store is full or read-only."""
 
-    def close(self) -> None: ...
-
-
-def record_id_at(tick: int) -> RecordId:
-    return max(0, tick).to_bytes(RECORD_ID_BYTES)
-
-
-def horizon_at(tick: int, header: Header) -> RecordId:
-    """What arrived before this has expired."""
-    return record_id_at(tick - header.window_ticks)
+    def close(self) -> None:
+        """Let go of the file or the connections."""

@@ -1,4 +1,4 @@
-"""Time as a store counts it, and what a store does about clocks that are wrong."""
+"""Time as a store counts it, which is in ticks since 1970."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -8,32 +8,36 @@ TICKS_PER_SECOND = 64_000
 # Two clocks that differ by less than this are taken to agree.
 TOLERANCE_TICKS = 300 * TICKS_PER_SECOND
 
-# Gives seconds since 1970, as `time.time` does.
+# A clock gives the seconds since 1970, as `time.time` does.
 Clock = Callable[[], float]
 
 
 class Times(NamedTuple):
-    """What an update is told of time, in ticks."""
+    """What a store tells an update about time, in ticks."""
 
-    now: int  # articles are expired as of this
-    last: int  # new articles get later ticks than this
-    trusted: int  # what had expired by this time may be deleted: a wrong `now` must delete nothing
+    now: int  # Articles count as expired or not by this time.
+    last: int  # Every new record id must be later than this.
+    trusted: int  # Only what had expired by this time may be deleted, in case `now` is wrong.
 
     @property
     def next_tick(self) -> int:
+        """The earliest tick that a new write may have."""
         return max(self.now, self.last) + 1
 
 
 def tick_at(seconds: float) -> int:
+    """Turn seconds into ticks."""
     return int(seconds * TICKS_PER_SECOND)
 
 
-def moment_of(tick: int) -> datetime:
+def datetime_at(tick: int) -> datetime:
+    """Turn a tick into a date and time in UTC."""
     return datetime.fromtimestamp(tick / TICKS_PER_SECOND, UTC)
 
 
-def written_ahead(last: int) -> str:
+def future_write_warning(last: int) -> str:
+    """Word the warning for a store whose last write has a tick that is still to come."""
     return (
-        f"the store has a write dated {moment_of(last):%Y-%m-%d %H:%M} UTC, which is still to come:"
-        " a clock was or is wrong. Nothing is lost"
+        f"the store has a write dated {datetime_at(last):%Y-%m-%d %H:%M} UTC, which is still to"
+        " come: a clock was or is wrong. Nothing is lost"
     )

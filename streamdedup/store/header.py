@@ -1,19 +1,34 @@
-"""What a store records about itself."""
+"""What a store records about itself: its format, its settings and its blocks."""
 
 import msgspec
+from msgspec.structs import replace
 
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.store.clock import TICKS_PER_SECOND
 
-FORMAT_VERSION = 2
-# Stands for `forever`: a century, which still fits in a record id.
+FORMAT_VERSION = 3
+# A window of `forever` is stored as a century, which still fits in a record id.
 FOREVER_SECONDS = 36_500 * 86_400
 
 
 class EarlierCapacity(msgspec.Struct, frozen=True):
+    """A capacity that an upgrade replaced, with the tick at which it did."""
+
     capacity: int
-    replaced_at: int  # a tick
+    replaced_at: int
+
+
+class Block(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The hashes by which a blocked article is known again. See engine/features/blocks.py."""
+
+    keys: frozenset[int]  # An article that has any of these keys is blocked.
+    recipes: tuple[int, ...]  # The hashes of its text were made under these recipes.
+    source: int | None = None  # Format 2 did not record this or any later field.
+    page: int | None = None
+    simhash: int | None = None  # A similar text on the same page is blocked.
+    own_address: int | None = None  # No other story had this address, so it is blocked as a whole.
+    has_id_of_its_own: bool = False  # Its source gave it an id other than its address.
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -21,19 +36,25 @@ class _Versioned(msgspec.Struct, frozen=True):
 
 
 class Header(_Versioned, frozen=True, omit_defaults=True):
+    """The settings that all users of a store share."""
+
     window_seconds: float
     capacity: int
-    # Format 1 had no recipes, only this summary of the user's settings.
+    # A store that release 0.1.0 made has this summary in place of recipes, until its first upgrade.
     format_1_settings: dict[str, str] = msgspec.field(default={}, name="shaping")
-    recipes: tuple[Recipe, ...] = ()  # newest first
-    earlier_capacities: tuple[EarlierCapacity, ...] = ()  # oldest first
-    is_reference: bool = False  # it holds dispatches, and files their passages too
-    blocked: frozenset[int] = frozenset()  # keys of articles that must not come back
-    is_incomplete: bool = False  # `copy` has begun to fill it, and not finished
+    recipes: tuple[Recipe, ...] = ()  # The newest comes first.
+    earlier_capacities: tuple[EarlierCapacity, ...] = ()  # The oldest comes first.
+    is_reference: bool = False  # The store holds dispatches, and files their passages too.
+    is_incomplete: bool = False  # `copy` has begun to fill the store, and has not finished.
+    blocks: tuple[Block, ...] = ()
+    # No article is stored under these recipes any more, but blocks were made under them.
+    recipes_of_blocks: tuple[Recipe, ...] = ()
+    # The summaries of recipes that were dropped. A worker that still has such settings may run.
+    retired_settings: tuple[dict[str, str], ...] = ()
 
     @property
     def settings(self) -> dict[str, str]:
-        """Those that shape new fingerprints, each in a few words."""
+        """The settings that shape new fingerprints, each in a few words."""
         return self.format_1_settings or self.recipes[0].own.summary()
 
     @property
@@ -44,19 +65,41 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     def is_forever(self) -> bool:
         return self.window_seconds >= FOREVER_SECONDS
 
+    @property
+    def has_older_format(self) -> bool:
+        return self.format_version < FORMAT_VERSION
+
     def is_still_needed(self, replaced_at: int | None, now: int) -> bool:
-        """What an upgrade replaced is needed until all that was stored under it has expired."""
+        """Tell whether live articles may have been stored under what an upgrade replaced then."""
         return replaced_at is None or now <= replaced_at + self.window_ticks
 
-    def require_format_2(self, feature: str) -> None:
-        if self.format_version < 2:
-            raise SettingsError(f"{feature} needs a newer store: run `streamdedup upgrade` on it")
+    def without_expired_recipes(self, now: int) -> "Header":
+        """Give a header without the recipes that no live article has, or this header if none.
+
+        A block never expires, so its recipe is kept apart. It needs only the rules.
+        """
+        expired = [r for r in self.recipes if not self.is_still_needed(r.replaced_at, now)]
+        if not expired:
+            return self
+        of_blocks = {number for block in self.blocks for number in block.recipes}
+        kept = [recipe.with_rules_only() for recipe in expired if recipe.number in of_blocks]
+        return replace(
+            self,
+            recipes=self.recipes[: -len(expired)],
+            recipes_of_blocks=(*self.recipes_of_blocks, *kept),
+            retired_settings=(*self.retired_settings, *(r.own.summary() for r in expired)),
+        )
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
 
 
+class _BlocksOfFormat2(msgspec.Struct):
+    blocked: frozenset[int] = frozenset()
+
+
 def decode_header(stored: bytes) -> Header:
+    """Read a header of any released format. Raises SettingsError for a later or a damaged one."""
     try:
         version = msgspec.json.decode(stored, type=_Versioned).format_version
         if version > FORMAT_VERSION:
@@ -65,6 +108,9 @@ def decode_header(stored: bytes) -> Header:
                 f" up to version {FORMAT_VERSION}: upgrade streamdedup"
             )
         header = msgspec.json.decode(stored, type=Header)
+        if version == 2 and (keys := msgspec.json.decode(stored, type=_BlocksOfFormat2).blocked):
+            numbers = tuple(recipe.number for recipe in header.recipes)
+            header = replace(header, blocks=(Block(keys, numbers),))
     except msgspec.DecodeError as error:
         raise SettingsError(f"the store's header is damaged: {error}") from error
     if not (header.recipes or header.format_1_settings):
@@ -73,4 +119,5 @@ def decode_header(stored: bytes) -> Header:
 
 
 def no_index_in(namespace: str) -> SettingsError:
+    """Make the error for a store that exists, but has nothing under this namespace."""
     return SettingsError(f"the store has no index in the namespace {namespace}")

@@ -1,4 +1,4 @@
-"""One namespace's tables in a SQLite database. Statements name a table as `{table}`."""
+"""A connection to SQLite that runs statements on the tables of a single namespace."""
 
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -9,43 +9,61 @@ import msgspec
 from streamdedup.errors import ServiceError
 
 _BUSY_SECONDS = 60
-_TABLES = (
-    *("state", "records", "records_by_age", "copies", "copies_by_story"),
-    *("postings", "recent", "moved"),
-)
+
+
+class _TableNames(dict[str, str]):
+    """Gives the quoted name that any table has in the namespace."""
+
+    def __init__(self, namespace: str) -> None:
+        self._namespace = namespace
+
+    def __missing__(self, table: str) -> str:
+        return self.setdefault(table, f'"{self._namespace}:{table}"')
 
 
 class Database:
+    """Statements name a table in braces, as in `SELECT * FROM {records}`."""
+
     def __init__(self, path: str, namespace: str) -> None:
-        """To SQLite an empty path is a temporary database, which spills to disk when large."""
+        """Connect to a file. An empty path gives a temporary database, which spills to disk."""
         self.path = path
-        self.names = {table: f'"{namespace}:{table}"' for table in _TABLES}
+        self.names = _TableNames(namespace)
         with self.errors():
             self._connection = sqlite3.connect(
                 path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        """Run a statement with these values, and give its rows."""
         return self._connection.execute(statement.format_map(self.names), values)
 
     def run_many(self, statement: str, rows: Collection[tuple[object, ...]]) -> None:
+        """Run a statement once for each row of values."""
         if rows:
             self._connection.executemany(statement.format_map(self.names), rows)
 
     def number(self, query: str, *values: object) -> int:
+        """Give the number that a query yields, or 0 for NULL."""
         return int(self.run(query, *values).fetchone()[0] or 0)
+
+    def has(self, table: str) -> bool:
+        """Tell whether the namespace has a table or view of this name."""
+        query = "SELECT count(*) FROM sqlite_schema WHERE name = ?"
+        return bool(self.number(query, self.names[table].strip('"')))
 
     def close(self) -> None:
         self._connection.close()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Wait until no other process is writing. Commit at the end, unless there is an error."""
         with self.errors(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
     @contextmanager
     def errors(self) -> Iterator[None]:
+        """Turn SQLite's errors into ServiceError."""
         try:
             yield
         except sqlite3.Error as error:
@@ -53,5 +71,5 @@ class Database:
 
 
 def as_json(numbers: Collection[int]) -> str:
-    """For `json_each`, which takes any number of values as one."""
+    """Write numbers as a JSON array, so that `json_each` can take any number of them at once."""
     return msgspec.json.encode(numbers).decode()

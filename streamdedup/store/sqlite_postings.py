@@ -7,7 +7,8 @@ slice of the keys on to the large table, where they are neighbours too.
 
 from collections.abc import Collection
 
-from streamdedup.store.base import POSTING_BYTES, RECORD_ID_BYTES, RecordId
+from streamdedup.store.base import POSTING_BYTES
+from streamdedup.store.names import RECORD_ID_BYTES, RecordId
 from streamdedup.store.sqlite_database import Database, as_json
 
 _KEYS = 2**48
@@ -18,31 +19,35 @@ _SWEEP_RATIO = 4
 _COLUMNS = "(key INTEGER PRIMARY KEY, list BLOB NOT NULL)"
 
 
-class Postings:
-    """Without `has_recent`, there is only the large table, which is all that format 1 knows."""
+class PostingTables:
+    """Reads and writes lists of postings. Format 1 and the temporary store have no `recent`."""
 
-    def __init__(self, database: Database, has_recent: bool) -> None:
+    def __init__(self, database: Database) -> None:
         self._db = database
-        self._has_recent = has_recent
-        self._tables = ["{recent}", "{postings}"] if has_recent else ["{postings}"]
+        self._has_recent = database.has("recent")
+        self._tables = ["{recent}", "{postings}"] if self._has_recent else ["{postings}"]
 
-    def create_tables(self) -> None:
-        for table in self._tables:
-            self._db.run(f"CREATE TABLE IF NOT EXISTS {table} {_COLUMNS}")
-        if self._has_recent:
-            self._db.run("CREATE TABLE IF NOT EXISTS {moved} AS SELECT 0 AS up_to")
+    @staticmethod
+    def create(database: Database, with_recent: bool) -> None:
+        """Make those of the tables that are missing."""
+        database.run(f"CREATE TABLE IF NOT EXISTS {{postings}} {_COLUMNS}")
+        if with_recent:
+            database.run(f"CREATE TABLE IF NOT EXISTS {{recent}} {_COLUMNS}")
+            database.run("CREATE TABLE IF NOT EXISTS {moved} AS SELECT 0 AS up_to")
 
     def read(self, keys: Collection[int]) -> dict[int, bytes]:
-        # One statement, so that no slice is moved between the two look-ups.
+        """Give the list under each of the keys that has one."""
+        # It is a single statement, so that no slice is moved between the two look-ups.
         query = " UNION ALL ".join(
             f"SELECT p.key, CAST(list AS BLOB) FROM json_each(?1) CROSS JOIN {table} p"
             " ON p.key = value"
-            for table in reversed(self._tables)  # the recent list comes last, and wins
+            for table in reversed(self._tables)  # The recent list comes last, and so it wins.
         )
         return dict(self._db.run(query, as_json(sorted(keys))))
 
     def write(self, postings: dict[int, bytes]) -> None:
-        # Most keys have one posting. Those go in one statement, at a fraction of the cost a row.
+        """Replace the list under each key. An empty list deletes the key."""
+        # Most keys have a single posting. Those share a statement, which is far cheaper for each.
         single = sorted([key for key, value in postings.items() if len(value) == POSTING_BYTES])
         replace = f"REPLACE INTO {self._tables[0]}"
         self._db.run(
@@ -59,17 +64,21 @@ class Postings:
             self._move_slice(written=len(postings))
 
     def sweep(self, horizon: RecordId, written: int) -> None:
-        """Postings have no index by age, which would double their cost: the sweep goes round."""
-        start = self._db.number("SELECT swept FROM {state}")
+        """Delete the expired lists among the next few keys, more of them the more was `written`.
+
+        An index by age would double the cost of postings, so the sweep goes round the keys.
+        """
+        start = self._db.number("SELECT swept FROM {progress}")
         end = min(self._key_after(table, start, _SWEEP_RATIO * written) for table in self._tables)
         for table in self._tables:
             self._db.run(
                 f"DELETE FROM {table} WHERE key BETWEEN ? AND ? AND substr(list, ?, ?) < ?",
                 *(start, end, -POSTING_BYTES, RECORD_ID_BYTES, horizon),
             )
-        self._db.run("UPDATE {state} SET swept = ?", end % _KEYS)
+        self._db.run("UPDATE {progress} SET swept = ?", end % _KEYS)
 
     def _move_slice(self, written: int) -> None:
+        """Move the next range of keys from `recent` to the large table."""
         start = self._db.number("SELECT up_to FROM {moved}")
         end = min(_KEYS, start + _KEYS * written // WRITES_PER_ROUND)
         rows = "FROM {recent} WHERE key >= ? AND key < ?"
@@ -78,6 +87,7 @@ class Postings:
         self._db.run("UPDATE {moved} SET up_to = ?", end % _KEYS)
 
     def _key_after(self, table: str, start: int, count: int) -> int:
+        """Give the key that lies `count` rows after `start`, or the end of all keys."""
         query = f"SELECT key FROM {table} WHERE key >= ? ORDER BY key LIMIT 1 OFFSET ?"
         row = self._db.run(query, start, count).fetchone()
         return int(row[0]) if row else _KEYS

@@ -8,25 +8,30 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
 from streamdedup.settings import Settings
-from streamdedup.store.base import Changes, RecordId, T
+from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
+from streamdedup.store.names import ARTICLES, Name, RecordId, kind_of
 from streamdedup.store.sqlite import SqliteStore
 
 K = TypeVar("K")
 
-# About 50 MB of ordinary articles.
-RECORDS_IN_MEMORY = 10_000
+# With their stories and postings, this many ordinary articles take about 50 MB.
+ARTICLES_IN_MEMORY = 10_000
 
 
 class TemporaryStore:
+    """Implements `Store`. Reads see the waiting changes first, and then what has gone to SQLite."""
+
     def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
-        start = time.time() - time.monotonic()  # so that setting the system's clock changes nothing
+        # The clock is monotonic, so that setting the system's clock changes nothing.
+        start = time.time() - time.monotonic()
         self._database = SqliteStore(
             settings, new_header, clock or (lambda: start + time.monotonic())
         )
         self._has_spilled = False
         self._waiting = Changes(tick=0)
+        self._articles_waiting = 0
         self.header = self._database.header
         self.troubles = self._database.troubles
 
@@ -34,29 +39,29 @@ class TemporaryStore:
         return self._database.now()
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
-        # Before deciding, so that a full disk fails the update with none of it written.
-        if len(self._waiting.records) >= RECORDS_IN_MEMORY:
+        # This comes before deciding, so that a full disk fails the update with none of it written.
+        if self._articles_waiting >= ARTICLES_IN_MEMORY:
             self._spill()
         now = self.now()
         changes, result = decide(Times(now, self._waiting.tick, trusted=now))
         if changes is not None:
             self._waiting.extend(changes)
+            self._articles_waiting += list(map(kind_of, changes.records)).count(ARTICLES)
             self.header = changes.header or self.header
         return result
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
         return self._read(keys, self._waiting.postings, self._database.postings)
 
-    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
-        return self._read(record_ids, self._waiting.records, self._database.records)
+    def records(self, names: Collection[Name]) -> dict[Name, bytes]:
+        return self._read(names, self._waiting.records, self._database.records)
 
-    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
+    def all_names(self) -> Iterator[list[Name]]:
         self._spill()
-        return self._database.copies(story, after, limit)
+        yield from self._database.all_names()
 
-    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
-        self._spill()
-        return self._database.all_records()
+    def older_copies(self, story: RecordId) -> list[RecordId]:
+        return []
 
     def size_bytes(self) -> int:
         self._spill()
@@ -74,12 +79,15 @@ class TemporaryStore:
         waiting: dict[K, bytes],
         read_spilled: Callable[[Collection[K]], dict[K, bytes]],
     ) -> dict[K, bytes]:
+        """Take each value from the waiting changes if it is there, and else from SQLite."""
         recent = waiting.keys() & wanted
         found = read_spilled(set(wanted) - recent) if self._has_spilled else {}
         found.update({key: value for key in recent if (value := waiting[key])})
         return found
 
     def _spill(self) -> None:
+        """Write the waiting changes to SQLite."""
         if self._waiting.records:
             self._database.update(lambda _: (self._waiting, None))
             self._waiting, self._has_spilled = Changes(self._waiting.tick), True
+            self._articles_waiting = 0

@@ -1,4 +1,4 @@
-"""What a store works around, but its operator should know of."""
+"""Problems that a store works around, but that its operator should know of."""
 
 import logging
 from collections.abc import Callable
@@ -12,13 +12,14 @@ log = logging.getLogger(__name__)
 
 
 class Troubles:
-    """Logs each message once, and tells `on_report` every time."""
+    """Logs each message once. It calls `on_report` every time, so that a metric can count them."""
 
     def __init__(self) -> None:
         self.on_report: Callable[[Trouble], None] = lambda _: None
         self._logged: set[str] = set()
 
     def report(self, trouble: Trouble, message: str) -> None:
+        """Count a trouble of this kind, and log its message unless that was logged before."""
         self.on_report(trouble)
         if message not in self._logged and len(self._logged) < _MOST_MESSAGES:
             self._logged.add(message)

@@ -57,3 +57,17 @@ def address_of(url: str | None) -> Address:
         return Address(site, site + page)
     # A date stays part of the number, as some sites count from one again each day.
     return Address(site, site + page, " ".join([site, *numbers]))
+
+
+def fragment_of(url: str | None) -> str:
+    """Give the part of a URL after its #, such as a live blog's post, unless it is for tracking."""
+    found = _URL.match(url or "")
+    fragment = (url or "").partition("#")[2].strip() if found and not found["route"] else ""
+    return "" if _TRACKING(fragment.lower()) else fragment
+
+
+def is_mere_address(article_id: str, url: str | None) -> bool:
+    """Tell whether an id is only the address of a page, which other articles may have too."""
+    return article_id == (url or article_id) and bool(
+        address_of(article_id).page and not fragment_of(article_id)
+    )

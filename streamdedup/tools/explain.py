@@ -7,12 +7,14 @@ from streamdedup.engine.engine import Engine
 from streamdedup.engine.matcher import Matcher
 from streamdedup.events import Original
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
-from streamdedup.index.find_by_name import find_versions
-from streamdedup.index.keys import Keys, keys_of, keys_of_records
-from streamdedup.index.postings import Index
-from streamdedup.index.record_cache import RecordCache
-from streamdedup.index.records import Record
-from streamdedup.index.stories import records_of
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.keys import Keys, keys_of, keys_of_stored, name_key
+from streamdedup.index.lookup import load_hits, look_up
+from streamdedup.index.members import Members
+from streamdedup.index.postings import Postings
+from streamdedup.index.records import Records
+from streamdedup.index.search import find_versions
+from streamdedup.index.stories import Story
 from streamdedup.match.choice import judge_pair
 from streamdedup.match.model import Model
 from streamdedup.match.pair import Context
@@ -20,8 +22,8 @@ from streamdedup.match.reasons import reasons_for
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import verify
 from streamdedup.settings import Settings
-from streamdedup.store.base import RecordId, Store
-from streamdedup.store.clock import Times
+from streamdedup.store.base import Store
+from streamdedup.store.names import RecordId
 
 
 class Compared(msgspec.Struct, omit_defaults=True):
@@ -53,24 +55,22 @@ class Explanation(msgspec.Struct, omit_defaults=True, kw_only=True):
 
 def explain(store: Store, name: str, source: str | None, model: Model) -> list[Explanation]:
     """One for each stored version of the article, oldest first."""
-    records = records_of(store)
-    return [
-        _explained(v, store, records, model) for v in find_versions(store, records, name, source)
-    ]
+    records = Records(store)
+    return [_explained(each, records, model) for each in find_versions(records, name, source)]
 
 
 def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Context:
     """What the store would show about this article and a stored one."""
-    records = records_of(engine.store)
-    keys = keys_of(article.fingerprint, article.anchors)
-    listed = _listed(article.fingerprint, keys, engine.store, records)
+    records = Records(engine.store)
+    listed = _listed(article.fingerprint, keys_of(article.fingerprint, article.anchors), records)
     return Matcher(engine.settings, engine.model).context_for(
-        next(iter(records.load([other])), None), listed
+        next(iter(records.load([other] if other else [])), None), listed
     )
 
 
-def _explained(record: Record, store: Store, records: RecordCache, model: Model) -> Explanation:
-    article, (first, *_) = record.article, records.heads_of(record)
+def _explained(record: StoredArticle, records: Records, model: Model) -> Explanation:
+    article, story = record.fingerprint, records.story_of(record)
+    first = next(iter(records.first_articles(story)), record)
     explanation = Explanation(
         id=article.id,
         event_id=article.event_id.hex(),
@@ -78,75 +78,73 @@ def _explained(record: Record, store: Store, records: RecordCache, model: Model)
         url=article.url,
         published=article.published,
         arrived=record.arrived.isoformat(timespec="seconds"),
-        story_id=first.story_id.hex(),
+        story_id=story.id.hex(),
         original=first.name,
-        story_size=first.state.size if first.state else len(records.members([first])),
-        reason=_reason(record, first),
+        story_size=Members(records, story).size,
+        reason=_reason(record, story),
     )
-    if article.too_short or record.pinned == "split":
+    if article.too_short or record.is_split_off:
         return explanation
-    listed = _listed(article, keys_of_records([record])[0], store, records)
+    listed = _listed(article, keys_of_stored([article])[0], records)
     if record.link:
-        explanation.match = _match_of(record, listed, store, records, model)
+        explanation.match = _match_of(record, listed, records, model)
     else:
-        others = [
-            story[0]
-            for story in listed.stories
-            if records.heads_of(story[0])[0].story != first.story
-        ]
-        compared = [_compared(record, other, listed, store, model) for other in others]
+        others = [each[0] for each in listed.stories if records.story_of(each[0]) is not story]
+        compared = [_compared(record, other, listed, records.store, model) for other in others]
         explanation.closest = max(compared, key=lambda each: each.score, default=None)
     return explanation
 
 
-def _reason(record: Record, first: Record) -> str:
-    if record.article.is_kill:
+def _reason(record: StoredArticle, story: Story) -> str:
+    if record.fingerprint.is_kill:
         return "it withdraws the article with this id"
-    if record.pinned == "split":
+    if record.is_split_off:
         reason = "an editor split it off"
     elif record.link:
         reason = f"it matched {record.link.duplicate_of}"
-    elif record.article.too_short:
+    elif record.fingerprint.too_short:
         reason = "it has too little text to judge"
     else:
         reason = "it joined no story when it arrived"
-    if record.story_id != first.story_id:
+    if record.story_id != story.id:
         reason += f"; an editor merged its story {record.story_id.hex()} into this one"
-    return reason + "; it has been withdrawn" * (record.pinned == "withdrawn")
+    return reason + "; it has been withdrawn" * record.is_withdrawn
 
 
 def _match_of(
-    record: Record, listed: Shortlist, store: Store, records: RecordCache, model: Model
+    record: StoredArticle, listed: Shortlist, records: Records, model: Model
 ) -> Compared | None:
     """With the score as it was published, and reasons as the store shows them now."""
     if (link := record.link) is None:
         return None
     # Release 0.1.0 noted only the id of the match.
-    found = records.load([link.match]) or records.members(records.heads_of(record))
+    members = Members(records, records.story_of(record))
+    found = records.load([link.match]) if link.match else members.named(name_key(link.duplicate_of))
     earlier = [
-        r for r in found if r.article.id == link.duplicate_of and r.record_id < record.record_id
+        r for r in found if r.name.id == link.duplicate_of and r.record_id < record.record_id
     ]
     compared = Compared(link.duplicate_of, 0, ["that article is no longer stored"], [])
     if earlier:
-        compared = _compared(record, earlier[-1], listed, store, model)
+        compared = _compared(record, earlier[-1], listed, records.store, model)
     return msgspec.structs.replace(compared, score=link.similarity, relation=link.relation)
 
 
 def _compared(
-    record: Record, other: Record, listed: Shortlist, store: Store, model: Model
+    record: StoredArticle, other: StoredArticle, listed: Shortlist, store: Store, model: Model
 ) -> Compared:
-    new, old = record.article, other.article
+    new, old = record.fingerprint, other.fingerprint
     if store.header.settings["matching"] == "simhash":
         verdict = judge_pair(new, old, model, Settings(matching="simhash"))[0]
     else:
         witnesses = [w for w in listed.witnesses if w.story not in (record.story, other.story)]
-        context = Context(tuple(Unpacked(w.article) for w in witnesses), listed.is_address_shared)
-        verdict = verify(Unpacked(new), Unpacked(old), model, context)
+        unpacked = tuple(Unpacked(witness.fingerprint) for witness in witnesses)
+        verdict = verify(
+            Unpacked(new), Unpacked(old), model, Context(unpacked, listed.is_address_shared)
+        )
     return Compared(old.id, round(verdict.score, 3), *reasons_for(verdict), old.source, old.url)
 
 
-def _listed(article: Fingerprint, keys: Keys, store: Store, records: RecordCache) -> Shortlist:
-    now = store.now()
-    hits = Index(store, keys.every, Times(now, now, now)).hits(keys)
-    records.load(hits.reachable())
+def _listed(article: Fingerprint, keys: Keys, records: Records) -> Shortlist:
+    (postings := Postings(records)).read(keys.every())
+    load_hits(records, [hits := look_up(postings, keys)])
     return shortlist([article], hits, records)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from streamdedup.engine.engine import Engine
-from streamdedup.engine.reference import Reference, reference_as_store
+from streamdedup.engine.features.reference import Reference, reference_as_store
 from streamdedup.events import Notice, Original
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.settings import Settings

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
-from streamdedup.engine.forwarding import Kind, is_due, is_forwarded, ticket_for
+from streamdedup.engine.features.tickets import Kind, is_due, is_forwarded, ticket_for
+from streamdedup.engine.outcome import Outcome
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.fields import Mapper

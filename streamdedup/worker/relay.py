@@ -1,17 +1,18 @@
 """Publishing the notices that other processes have left in the store."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-import msgspec
-
 from streamdedup.events import Notice
 from streamdedup.index import outbox
+from streamdedup.index.update import write
 from streamdedup.store.base import Store
+from streamdedup.store.names import RecordId
 from streamdedup.worker.messages import notice_message
 from streamdedup.worker.outages import Outages
 from streamdedup.worker.sender import Sender
+
+_AT_A_TIME = 200
 
 
 @dataclass
@@ -24,12 +25,14 @@ class Relay:
     outages: Outages
 
     def publish_waiting(self) -> None:
-        if waiting := self.outages.keep_trying("store", partial(outbox.waiting, self.store)):
-            pending = []
-            for data in waiting.values():
-                with suppress(msgspec.DecodeError):  # it has expired
-                    pending.append(
-                        notice_message(msgspec.json.decode(data, type=Notice), self.topic)
-                    )
+        if waiting := self.outages.keep_trying("store", self._waiting):
+            pending = [notice_message(each, self.topic) for each in waiting.values() if each]
             self.outages.keep_trying("broker", partial(self.sender.send, pending))
-            self.outages.keep_trying("store", partial(outbox.remove, self.store, list(waiting)))
+            self.outages.keep_trying("store", partial(self._remove, list(waiting)))
+
+    def _waiting(self) -> dict[RecordId, Notice | None]:
+        # Outside an update, a notice that is listed but not yet applied would pass for expired.
+        return write(self.store, lambda update: outbox.waiting(update.records, _AT_A_TIME))
+
+    def _remove(self, record_ids: list[RecordId]) -> None:
+        write(self.store, lambda update: outbox.remove(update.records, record_ids))

@@ -1,1 +1,1 @@
-"""The shared store: Redis, alone, clustered or behind Sentinel."""
+"""The store in Redis, which may be a single server, a cluster, or a group behind Sentinel."""

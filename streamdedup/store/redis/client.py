@@ -1,4 +1,4 @@
-"""From a store URL to a client for one server, a cluster or a Sentinel group."""
+"""Makes a client for a single server, a cluster or a Sentinel group from a store's URL."""
 
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -17,13 +17,16 @@ _SCHEMES = [
 _TIMEOUT_SECONDS = 10
 
 
-def address_of(url: str) -> str:
-    """The hosts and ports alone, which are safe to show."""
+def hosts_in(url: str) -> str:
+    """Give the hosts and ports of a URL without its login, so that they are safe to show."""
     return _split(url).netloc.rpartition("@")[2]
 
 
 def connect(url: str, password: str | None) -> Any:
-    """The client is untyped, as the library's three kinds share no useful type."""
+    """Give a client for the URL, or raise SettingsError. A `password` overrides that in the URL.
+
+    The client is untyped, because the library's three kinds of client share no useful type.
+    """
     parts = _split(url)
     base, _, kind = parts.scheme.partition("+")
     credentials, at, hosts = parts.netloc.rpartition("@")
@@ -34,7 +37,7 @@ def connect(url: str, password: str | None) -> Any:
         if not service:
             raise SettingsError("store: a Sentinel URL is redis+sentinel://HOST:PORT,…/SERVICE")
     try:
-        addresses = [_address(host, 26379 if service else 6379) for host in hosts.split(",")]
+        addresses = [_host_and_port(host, 26379 if service else 6379) for host in hosts.split(",")]
         given: dict[str, Any] = parse_url(f"{base}://{credentials}{at}{path}?{parts.query}")
     except ValueError:
         raise SettingsError("store: the URL has a bad port or option") from None
@@ -43,7 +46,7 @@ def connect(url: str, password: str | None) -> Any:
         "ssl": base == "rediss",
         "socket_timeout": _TIMEOUT_SECONDS,
         "socket_connect_timeout": _TIMEOUT_SECONDS,
-        # Callers repeat a whole update; the client must not repeat a part of one.
+        # Callers repeat a whole update, so the client must not repeat a part of it.
         "retry": Retry(NoBackoff(), 0),
         **given,
         **({"password": password} if password else {}),
@@ -61,12 +64,14 @@ def connect(url: str, password: str | None) -> Any:
 def _through_sentinels(
     addresses: list[tuple[str, int]], service: str, options: dict[str, Any]
 ) -> Any:
+    """Give a client that asks these Sentinels where the service's master is."""
     shared = {name: v for name, v in options.items() if name.startswith(("ssl", "socket", "retry"))}
     login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
     return Sentinel(addresses, sentinel_kwargs=shared | login).master_for(service, **options)
 
 
 def _split(url: str) -> SplitResult:
+    """Take a URL apart. The errors never show it, because it may hold a password."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -78,6 +83,6 @@ def _split(url: str) -> SplitResult:
     return parts
 
 
-def _address(host: str, default_port: int) -> tuple[str, int]:
+def _host_and_port(host: str, default_port: int) -> tuple[str, int]:
     parts = urlsplit(f"//{host}")
     return parts.hostname or "localhost", parts.port or default_port

@@ -1,4 +1,4 @@
-"""Commands and scripts to Redis, with its errors as ours."""
+"""Sends commands and scripts to Redis, and turns the client's errors into ServiceError."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,13 +10,16 @@ from redis import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
 from streamdedup.errors import ServiceError
-from streamdedup.store.redis.client import address_of, connect
+from streamdedup.store.redis.client import connect, hosts_in
 
 Command = tuple[str | bytes | int, ...]
 
 
 class Script:
-    """Sent whole each time: scripts are small, and so no restart or failover can lose them."""
+    """Lua files joined into a script. Calling it gives the command that runs it.
+
+    The whole source is sent each time. It is small, and so no restart or failover can lose it.
+    """
 
     def __init__(self, *names: str) -> None:
         folder = files(__package__) / "lua"
@@ -27,8 +30,10 @@ class Script:
 
 
 class Connection:
+    """Connects at the first command, and again at the first command after any failure."""
+
     def __init__(self, url: str, password: str | None) -> None:
-        self.address = address_of(url)
+        self.address = hosts_in(url)
         self._connect = partial(connect, url, password)
 
     @cached_property
@@ -36,7 +41,7 @@ class Connection:
         return self._connect()
 
     def send(self, commands: Iterable[Command]) -> list[Any]:
-        """One round trip to each server involved."""
+        """Give the replies to these commands, at the cost of a round trip to each server."""
         with self._errors(), self._client.pipeline(transaction=False) as pipeline:
             for command in commands:
                 pipeline.execute_command(*command)
@@ -47,28 +52,32 @@ class Connection:
             return replies
 
     def call(self, command: Command) -> Any:
+        """Give the reply to a single command."""
         return self.send([command])[0]
 
     def names_like(self, pattern: str) -> Iterator[bytes]:
+        """Give the keys that match a glob pattern. Redis may give the same key twice."""
         with self._errors():
             yield from self._client.scan_iter(pattern, count=5000)
 
     def memory_reports(self) -> list[dict[str, Any]]:
+        """Give the `INFO memory` of each master, or nothing if an ACL forbids that command."""
         with self._errors():
             try:
                 if not isinstance(self._client, RedisCluster):
                     return [self._client.info("memory")]
                 nodes = self._client.get_primaries()
                 return [self._client.info("memory", target_nodes=node) for node in nodes]
-            except ResponseError:  # an ACL may forbid INFO
+            except ResponseError:
                 return []
 
     def close(self) -> None:
-        """A later call connects anew."""
+        """Drop the client. A later command connects again."""
         if client := vars(self).pop("_client", None):
             client.close()
 
     def failure(self, problem: str) -> ServiceError:
+        """Make an error that names the servers and the problem."""
         return ServiceError(f"Redis at {self.address}: {problem}")
 
     @contextmanager

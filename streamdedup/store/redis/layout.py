@@ -1,4 +1,4 @@
-"""Which Redis key holds what. All of this is stored format."""
+"""Says which Redis key holds what. All of this is stored format."""
 
 import struct
 from collections import defaultdict
@@ -6,26 +6,30 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from streamdedup.store.base import POSTING_BYTES, Changes, RecordId
+from streamdedup.store.base import POSTING_BYTES, Changes
 from streamdedup.store.header import Header
+from streamdedup.store.names import KINDS, RECORD_ID_BYTES, Name, RecordId, spelled_out
 
-# A shard is a hash tag, so a script may touch any of its keys. These spread evenly over the
-# slots of a cluster.
+# Each letter is the hash tag of a shard, so that a script may touch any of that shard's keys. These
+# letters spread evenly over the slots of a cluster.
 SHARDS = "3Dbn2Ack1Bdq0Cae"
 TAG_BYTES = 4
 
-# A Redis key costs over 100 bytes, so postings share one. But a script's time follows the bytes
-# that it reads, so a full store has about 65 in each, or 100 where memory matters most.
+# A Redis key costs over 100 bytes, so many postings share a key, which is called a bucket. A script
+# takes longer the more bytes it reads, so a bucket of a full store has about 65 postings. In
+# simhash matching, where memory matters most, it has 100.
 _BUCKETS_PER_100_ARTICLES = {"verified": 40, "simhash": 5}
 _FEWEST_BUCKETS = 1024
 _CELL_BYTES = TAG_BYTES + POSTING_BYTES
 
 
 class StateKeys(NamedTuple):
-    state: str  # a hash, with the header and the tick of the last commit
-    lease: str
-    log: str
-    readers: str
+    """The keys through which a namespace's writers work together. All are in the first shard."""
+
+    state: str  # This hash has the header, and the tick of the last commit.
+    lease: str  # This names the writer whose turn it is.
+    log: str  # This sorted set has the recent commits.
+    readers: str  # This hash says which commit each writer has last seen.
 
 
 def state_keys(namespace: str) -> StateKeys:
@@ -33,7 +37,7 @@ def state_keys(namespace: str) -> StateKeys:
 
 
 class Buckets:
-    """Where postings lie under one capacity. `generation` counts the capacities before it."""
+    """The buckets for a given capacity. `generation` counts the capacities that came before it."""
 
     def __init__(
         self, prefixes: list[bytes], capacity: int, matching: str, generation: int
@@ -42,7 +46,7 @@ class Buckets:
         self._prefixes = [p + (b"p%d." % generation if generation else b"p") for p in prefixes]
 
     def by_shard(self, keys: Iterable[int]) -> dict[int, list[tuple[int, bytes, bytes]]]:
-        """Each key with its bucket's name, and the tag that tells it from others there."""
+        """Group keys by shard, each with its bucket's name and the tag that it has in there."""
         shards = defaultdict(list)
         for key in keys:
             rest, bucket = divmod(key, self._count)
@@ -53,15 +57,17 @@ class Buckets:
 
 
 class Layout:
+    """The names of a namespace's keys."""
+
     def __init__(self, namespace: str) -> None:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
-        self.record_pattern = f"{namespace}:{{?}}:" + "[0-9a-f]" * 12
+        self.record_pattern = f"{namespace}:{{?}}:*" + "[0-9a-f]" * 2 * RECORD_ID_BYTES
         self.probes = [prefix + b"writable" for prefix in self._prefixes]
-        # Records, lists of copies and buckets; not `applied` or the state keys.
-        self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp][0-9a-f]*"
+        # This matches records, buckets and older lists of copies, but not the keys of the state.
+        self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp{b''.join(KINDS).decode()}][0-9a-f]*"
 
     def buckets(self, header: Header, now: int) -> list[Buckets]:
-        """Those that are written, then the earlier ones that are still read, newest first."""
+        """Give the buckets to write to, then those of earlier capacities that are still read."""
         matching = header.format_1_settings.get("matching") or header.recipes[0].own.matching
         capacities = [
             (generation, earlier.capacity)
@@ -71,48 +77,58 @@ class Layout:
         capacities.append((len(header.earlier_capacities), header.capacity))
         return [Buckets(self._prefixes, size, matching, n) for n, size in reversed(capacities)]
 
-    def record(self, record_id: RecordId) -> bytes:
-        return self._prefixes[_shard_of(record_id)] + record_id.hex().encode()
+    def record(self, name: Name) -> bytes:
+        """Give the key of the record with this name."""
+        return self._prefixes[_shard_of(name)] + spelled_out(name)
 
-    def copies(self, story: RecordId) -> bytes:
+    def name_at(self, key: bytes) -> Name:
+        """Give the name of the record under this key."""
+        spelled, digits = key[len(self._prefixes[0]) :], 2 * RECORD_ID_BYTES
+        return spelled[:-digits] + bytes.fromhex(spelled[-digits:].decode())
+
+    def older_copies(self, story: RecordId) -> bytes:
+        """Give the key of the sorted set in which formats 1 and 2 listed a story's copies."""
         return self.record(story) + b":copies"
 
-    def record_ids_by_shard(self, record_ids: Iterable[RecordId]) -> list[list[RecordId]]:
+    def names_by_shard(self, names: Iterable[Name]) -> list[list[Name]]:
+        """Group names so that the records of each group can be read with a single command."""
         shards = defaultdict(list)
-        for record_id in record_ids:
-            shards[_shard_of(record_id)].append(record_id)
+        for name in names:
+            shards[_shard_of(name)].append(name)
         return list(shards.values())
 
     def writes_by_shard(
         self, changes: Changes, buckets: list[Buckets]
     ) -> list[list[tuple[bytes, bytes]]]:
-        """Keys and instructions, as apply.lua takes them. Every shard hears of every commit."""
+        """Give each shard's keys, each with its instruction as apply.lua takes it.
+
+        A shard with nothing to change still gets the commit's tick, so that it can keep order.
+        """
         shards = [[(prefix + b"applied", b"%d" % changes.tick)] for prefix in self._prefixes]
         postings = changes.postings
         for shard, places in buckets[0].by_shard(postings).items():
             shards[shard] += [
                 (name, b"p" + _cells(tag, postings[key])) for key, name, tag in places
             ]
-        for earlier in buckets[1:]:  # or a deleted list would be found there again
+        for earlier in buckets[1:]:  # A deleted list must not be found there again.
             for shard, places in earlier.by_shard(k for k, v in postings.items() if not v).items():
                 shards[shard] += [(name, b"p" + tag) for _, name, tag in places]
-        for record_id, data in changes.records.items():
-            shards[_shard_of(record_id)].append((self.record(record_id), b"r" + data))
-        for record_id in changes.renewed:
-            shards[_shard_of(record_id)].append((self.record(record_id), b"k"))
-        for letter, members in ((b"j", changes.joined), (b"l", changes.left)):
-            for story, record_id in members:
-                shards[_shard_of(story)].append((self.copies(story), letter + record_id))
+        for name, data in changes.records.items():
+            shards[_shard_of(name)].append((self.record(name), b"r" + data))
+        for name in changes.renewed:
+            shards[_shard_of(name)].append((self.record(name), b"k"))
         return shards
 
 
-def postings_in(cells: bytes) -> bytes:
+def without_tags(cells: bytes) -> bytes:
+    """Turn a key's cells, as a bucket holds them, into its list of postings."""
     if len(cells) == _CELL_BYTES:
         return cells[TAG_BYTES:]
     return b"".join(_postings(len(cells) // _CELL_BYTES, TAG_BYTES).unpack(cells))
 
 
 def _cells(tag: bytes, postings: bytes) -> bytes:
+    """Put the key's tag before each posting. The tag alone stands for an empty list."""
     if len(postings) <= POSTING_BYTES:
         return tag + postings
     return tag + tag.join(_postings(len(postings) // POSTING_BYTES, 0).unpack(postings))
@@ -120,9 +136,9 @@ def _cells(tag: bytes, postings: bytes) -> bytes:
 
 @lru_cache(maxsize=512)
 def _postings(count: int, gap_bytes: int) -> struct.Struct:
-    """Postings in a row, each after a gap."""
+    """Give the format of so many postings in a row, each after a gap."""
     return struct.Struct(f"{gap_bytes}x{POSTING_BYTES}s" * count)
 
 
-def _shard_of(record_id: RecordId) -> int:
-    return record_id[-1] % len(SHARDS)
+def _shard_of(name: Name) -> int:
+    return name[-1] % len(SHARDS)

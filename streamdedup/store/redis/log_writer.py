@@ -1,4 +1,4 @@
-"""How a store of format 2 is written: writers decide at the same time, and commit in turn.
+"""How Redis is written: writers decide at the same time, and commit in turn.
 
 1. Look: note the last commit, and fetch the log entries that the shards may still lack.
 2. Decide, reading from the shards into a view.
@@ -21,6 +21,7 @@ import msgspec
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Times
 from streamdedup.store.redis.connection import Connection, Script
+from streamdedup.store.redis.older_commits import taken_over
 from streamdedup.store.redis.shards import Shards
 from streamdedup.store.redis.state import LEASE_MS, State
 from streamdedup.store.redis.view import LogEntry, View
@@ -30,49 +31,51 @@ _LOOK, _TAKE_TURN, _COMMIT, _SETTLE = (
     for name in ("look", "take_turn", "commit", "settle")
 )
 _DONE = [1]
-# While the writer before applies its commit. After these, it is taken for dead.
+# A writer waits this long for the writer before it to apply its commit, and then takes it for dead.
 _PAUSES_SECONDS = (0.002, 0.01, 0.03, 0.1)
 _decode_entry = msgspec.msgpack.Decoder(LogEntry).decode
 
 
 class LogWriter:
+    """Runs updates by the four steps above. It has a `view` only while an update is deciding."""
+
     def __init__(self, redis: Connection, state: State, shards: Shards) -> None:
         self._redis, self._state, self._shards = redis, state, shards
-        self.view: View | None = None  # while deciding
+        self.view: View | None = None
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
+        """Implement `Store.update`."""
         view, times = self._look()
         lease_ms = LEASE_MS
         while True:
             self.view = view
             try:
                 changes, result = decide(times)
-                if changes is None or changes.header:  # entries must not outlive their header
-                    self.settle()
             finally:
                 self.view = None
+            # An entry must be applied under the header that it was made under. And an update that
+            # writes nothing must not answer from entries that a reader of the shards cannot see.
+            if view.unsettled and (changes is None or changes.header):
+                self._apply_unsettled(view)
+                self._run(_SETTLE, view.tick)
             if (reply := self._commit(view, changes, lease_ms)) == _DONE:
                 break
             take_turn = partial(self._run, _TAKE_TURN, view.tick, lease_ms)
             view, times = self._caught_up(view, reply or self._state.wait_for_turn(take_turn))
-            lease_ms *= 2  # in case it runs out
+            lease_ms *= 2  # If the turn runs out, the next must be long enough.
         if changes is not None:
             self._apply(view, changes)
         return result
 
-    def settle(self) -> None:
-        """Make sure that the shards have all that the view has."""
-        if self.view and self.view.unsettled:
-            self._apply_unsettled(self.view)
-            self._run(_SETTLE, self.view.tick)
-
     def _look(self) -> tuple[View, Times]:
+        """Start a view at the last commit."""
         view = View()
         entries, tick, settled, times = self._read(self._run(_LOOK))
         view.catch_up(entries, tick, settled)
         return view, times
 
     def _caught_up(self, view: View, reply: list[Any]) -> tuple[View, Times]:
+        """Bring the view up to a script's reply, or start anew if the log has a gap."""
         entries, tick, settled, times = self._read(reply)
         if not view.is_continued_by(entries, tick):
             return self._look()
@@ -80,18 +83,26 @@ class LogWriter:
         return view, times
 
     def _read(self, reply: list[Any]) -> tuple[list[LogEntry], int, int, Times]:
+        """Give a reply's entries, the ticks last committed and last applied, and the times."""
         header, tick, settled, newest, server_time, encoded = reply
         self._state.take_header(header)
         entries = []
         for each in encoded:
             try:
-                entries.append(_decode_entry(each))
+                entries.append(self._entry_in(each))
             except ValueError:
                 self._state.troubles.report("damaged-record", "a commit in the store is damaged")
         times = self._state.times(server_time, int(tick), int(newest))
         return entries, int(tick), int(settled), times
 
+    def _entry_in(self, encoded: bytes) -> LogEntry:
+        try:
+            return _decode_entry(encoded)
+        except ValueError:
+            return taken_over(encoded, self._shards)
+
     def _commit(self, view: View, changes: Changes | None, lease_ms: int) -> list[Any]:
+        """Try to add the changes to the log. With none, only check that the view is current."""
         if changes is None:
             return self._run(_COMMIT, view.tick, lease_ms, 0, 0, b"", b"")
         newest, changes.tick = changes.tick, max(changes.tick, view.tick + 1)
@@ -103,6 +114,7 @@ class LogWriter:
         return reply
 
     def _apply(self, view: View, changes: Changes) -> None:
+        """Write our own commit to the shards, once they have the commits before it."""
         waiting = self._shards.apply(changes, after=view.tick if view.unsettled else 0)
         for pause in _PAUSES_SECONDS:
             if waiting:
@@ -114,10 +126,12 @@ class LogWriter:
         self._run(_SETTLE, changes.tick)
 
     def _apply_unsettled(self, view: View) -> None:
+        """Write other writers' commits to the shards, oldest first."""
         while view.unsettled:
             self._shards.apply(view.unsettled.pop(0).changes)
 
     def _run(self, script: Script, *arguments: bytes | int) -> list[Any]:
+        """Run a script of the log. They all start with the same keys and arguments."""
         state = self._state
         reply: list[Any] = self._redis.call(
             script(state.keys, state.header_hash, state.owner, *arguments)

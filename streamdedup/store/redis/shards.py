@@ -1,11 +1,12 @@
-"""Reading and writing the keys that hold postings, records and lists of copies."""
+"""Reads and writes the keys that hold postings and records, which are spread over 16 shards."""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from streamdedup.store.base import RECORD_ID_BYTES, Changes, RecordId
+from streamdedup.store.base import NAMES_PER_STEP, Changes
+from streamdedup.store.names import Name, RecordId
 from streamdedup.store.redis.connection import Command, Connection, Script
-from streamdedup.store.redis.layout import Buckets, Layout, postings_in
+from streamdedup.store.redis.layout import Buckets, Layout, without_tags
 from streamdedup.store.redis.state import State
 
 _POSTINGS, _APPLY = Script("cells", "postings"), Script("cells", "apply")
@@ -13,12 +14,17 @@ _NOT_YET = b"not yet"
 
 
 class Shards:
+    """The data of a namespace. Reads here do not see commits that are still only in the log."""
+
     def __init__(self, redis: Connection, state: State, namespace: str) -> None:
         self._redis, self._state = redis, state
         self._layout = Layout(namespace)
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
-        """For a window after the capacity has changed, a list may still lie in its old bucket."""
+        """Give the list under each of the keys that has one.
+
+        For a window after the capacity has changed, a list may still lie in its old bucket.
+        """
         places = [
             shard
             for buckets in reversed(self._buckets())
@@ -29,36 +35,50 @@ class Shards:
             for shard in places
         )
         return {
-            place[0]: postings_in(cells)
+            place[0]: without_tags(cells)
             for shard, reply in zip(places, replies, strict=True)
             for place, cells in zip(shard, reply, strict=True)
             if cells
         }
 
-    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
-        shards = self._layout.record_ids_by_shard(record_ids)
+    def records(self, names: Collection[Name]) -> dict[Name, bytes]:
+        """Give those of the records that exist."""
+        shards = self._layout.names_by_shard(names)
         replies = self._redis.send(("MGET", *map(self._layout.record, shard)) for shard in shards)
         return {
-            record_id: data
+            name: data
             for shard, reply in zip(shards, replies, strict=True)
-            for record_id, data in zip(shard, reply, strict=True)
+            for name, data in zip(shard, reply, strict=True)
             if data
         }
 
-    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
-        key, start = self._layout.copies(story), f"({int.from_bytes(after)}"
-        return list(self._redis.call(("ZRANGEBYSCORE", key, start, "+inf", "LIMIT", 0, limit)))
+    def all_names(self) -> Iterator[list[Name]]:
+        """Give the name of every record once, in short lists."""
+        keys = self._redis.names_like(self._layout.record_pattern)
+        given: set[Name] = set()
+        while names := set(map(self._layout.name_at, islice(keys, NAMES_PER_STEP))):
+            yield list(names - given)
+            given |= names
 
-    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
-        names = self._redis.names_like(self._layout.record_pattern)
-        record_ids = sorted(
-            {bytes.fromhex(name[-2 * RECORD_ID_BYTES :].decode()) for name in names}
-        )
-        for start in range(0, len(record_ids), 1000):
-            yield from sorted(self.records(record_ids[start : start + 1000]).items())
+    def older_copies(self, story: RecordId) -> list[RecordId]:
+        """Give the copies that formats 1 and 2 listed for a story."""
+        return list(self._redis.call(("ZRANGE", self._layout.older_copies(story), 0, -1)))
+
+    def list_older_copies(self, joined: list[tuple[RecordId, RecordId]]) -> None:
+        """Add each (story, copy) to those lists, as an older writer would have if it had lived."""
+        commands: list[Command] = []
+        for story, copy in joined:
+            key = self._layout.older_copies(story)
+            commands.append(("ZADD", key, int.from_bytes(copy), copy))
+            commands += [("PEXPIRE", key, self._window_ms())] * bool(self._window_ms())
+        self._redis.send(commands)
 
     def apply(self, changes: Changes, after: int = 0) -> list[Command]:
-        """Gives the commands of the shards that have not yet applied the commit `after`."""
+        """Write a commit's changes to every shard. It is safe to repeat.
+
+        A shard that has not yet applied the commit with the tick `after` refuses. The commands
+        that were refused are returned, so that they can be sent again.
+        """
         state = self._state
         options = (after, self._window_ms(), state.now - state.header.window_ticks)
         return self.send_again(
@@ -69,11 +89,12 @@ class Shards:
         )
 
     def send_again(self, commands: list[Command]) -> list[Command]:
+        """Send commands that apply a commit, and give those that came too early."""
         replies = self._redis.send(commands)
         return [each for each, reply in zip(commands, replies, strict=True) if reply == _NOT_YET]
 
     def renew_all(self) -> None:
-        """Keys keep the expiry that they were written with, so another window must renew them."""
+        """Give every key the expiry of the current window, which a change of window requires."""
         names, window_ms = self._redis.names_like(self._layout.expiring_pattern), self._window_ms()
         while some := list(islice(names, 5000)):
             self._redis.send(
@@ -81,12 +102,13 @@ class Shards:
             )
 
     def check_writable(self) -> None:
+        """Write a short-lived key to each shard."""
         self._redis.send(("SET", name, 1, "PX", 1000) for name in self._layout.probes)
 
     def _buckets(self) -> list[Buckets]:
         return self._layout.buckets(self._state.header, self._state.now)
 
     def _window_ms(self) -> int:
-        """0 for ever."""
+        """Give the window in milliseconds, or 0 if it is for ever."""
         header = self._state.header
         return 0 if header.is_forever else round(header.window_seconds * 1000)

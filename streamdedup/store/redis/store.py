@@ -4,28 +4,30 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 
 from streamdedup.settings import Settings
-from streamdedup.store.base import Changes, RecordId, T
+from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
+from streamdedup.store.names import Name, RecordId
 from streamdedup.store.redis.connection import Connection
-from streamdedup.store.redis.lease_writer import LeaseWriter
 from streamdedup.store.redis.log_writer import LogWriter
 from streamdedup.store.redis.shards import Shards
 from streamdedup.store.redis.state import State
 from streamdedup.store.redis.view import read_through
 
-# In the state, from before a window changes until every key has its new expiry.
+# The state has this field from before a window changes until every key has its new expiry. So the
+# next process can finish the work if this one dies.
 _RENEWING = "renewing"
 
 log = logging.getLogger(__name__)
 
 
 class RedisStore:
+    """Implements `Store`. During an update, reads go through the writer's view."""
+
     def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
         self._redis = redis = Connection(str(settings.store), settings.store_password)
         self._state = state = State(redis, settings.namespace, new_header, clock)
         self._shards = Shards(redis, state, settings.namespace)
-        self._lease_writer = LeaseWriter(redis, state, self._shards)
         self._log_writer = LogWriter(redis, state, self._shards)
         self.troubles = state.troubles
         if new_header is not None:
@@ -54,8 +56,7 @@ class RedisStore:
                 self._redis.call(("HSET", self._state.keys.state, _RENEWING, 1))
             return changes, result
 
-        done = self._lease_writer.update(watched) if self.header.format_version == 1 else None
-        result = done[0] if done else self._log_writer.update(watched)
+        result = self._log_writer.update(watched)
         if changes_window:
             self._renew()
         return result
@@ -64,16 +65,15 @@ class RedisStore:
         view, fetch = self._log_writer.view, self._shards.postings
         return read_through(view.postings, keys, fetch) if view else fetch(keys)
 
-    def records(self, record_ids: Collection[RecordId]) -> dict[RecordId, bytes]:
+    def records(self, names: Collection[Name]) -> dict[Name, bytes]:
         view, fetch = self._log_writer.view, self._shards.records
-        return read_through(view.records, record_ids, fetch) if view else fetch(record_ids)
+        return read_through(view.records, names, fetch) if view else fetch(names)
 
-    def copies(self, story: RecordId, after: RecordId, limit: int) -> list[RecordId]:
-        self._log_writer.settle()  # these are seldom read in an update, so no view holds them
-        return self._shards.copies(story, after, limit)
+    def all_names(self) -> Iterator[list[Name]]:
+        return self._shards.all_names()
 
-    def all_records(self) -> Iterator[tuple[RecordId, bytes]]:
-        return self._shards.all_records()
+    def older_copies(self, story: RecordId) -> list[RecordId]:
+        return self._shards.older_copies(story)
 
     def size_bytes(self) -> int:
         return sum(node.get("used_memory", 0) for node in self._redis.memory_reports())

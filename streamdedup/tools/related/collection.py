@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from streamdedup.engine.batching import Entries
+from streamdedup.engine.batching import ReadBatch
 from streamdedup.engine.engine import Engine
-from streamdedup.engine.pipeline import articles_in, judged
+from streamdedup.engine.read_items import articles_in, judged
 from streamdedup.errors import needs_extra
 from streamdedup.inputs.items import Refusal
 from streamdedup.settings import Settings
@@ -52,7 +52,7 @@ class Collection:
         self.documents: list[Terms] = []
         self._simhashes: list[str] = []
 
-    def add(self, batch: Entries) -> list[Refusal]:
+    def add(self, batch: ReadBatch) -> list[Refusal]:
         fingerprinter, refusals = self._engine.fingerprinter, []
         for entry in judged(self._engine, batch, list(fingerprinter.prepare(articles_in(batch)))):
             if isinstance(entry, Refusal):

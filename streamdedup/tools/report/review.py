@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from streamdedup.article import Article
-from streamdedup.engine.batch import Outcome
 from streamdedup.engine.engine import Engine
+from streamdedup.engine.outcome import Outcome
 from streamdedup.events import WITHHELD, Relation
-from streamdedup.index.stories import find_head, records_of
+from streamdedup.index.browsing import find_story
+from streamdedup.index.records import Records
 from streamdedup.match.reasons import Reasons, reasons_for
 from streamdedup.text.clean import Text, plain_text
 from streamdedup.text.dates import is_before, moment_of
@@ -97,10 +98,10 @@ class Review:
 
     def _earlier_members(self, story_id: str) -> list[str]:
         """What the store knows of a story that began before this scan."""
-        store = self._engine.store
-        if (head := find_head(store, records_of(store), story_id)) is None:
+        story = find_story(records := Records(self._engine.store), story_id)
+        if not (story and (firsts := records.first_articles(story))):
             return []
-        first = head.article
+        first = firsts[0].fingerprint
         return [
             self._remember(
                 Seen(first.event_id.hex(), first.id, first.source, first.url, first.published)

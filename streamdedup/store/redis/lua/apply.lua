@@ -12,8 +12,7 @@ end
 -- Only a script's first write can be refused for lack of memory, so this is all or nothing.
 redis.call('SET', KEYS[1], ARGV[1])
 
-local window, horizon = ARGV[#KEYS + 2], ARGV[#KEYS + 3]
-local oldest = tonumber(horizon)
+local window, oldest = ARGV[#KEYS + 2], tonumber(ARGV[#KEYS + 3])
 
 local function tick_at(text, position)
   return (struct.unpack('>I6', text, position))
@@ -29,6 +28,7 @@ local function set(key, value)
   end
 end
 
+-- The letters are r to write a record, p to replace postings, and k to keep a record alive.
 local change = {r = set}
 
 -- Replace a key's postings. New cells go last, so expired ones gather at the front.
@@ -53,16 +53,6 @@ function change.k(key)
   if window ~= '0' then
     redis.call('PEXPIRE', key, window)
   end
-end
-
-function change.j(key, record_id)
-  redis.call('ZADD', key, string.format('%.0f', tick_at(record_id, 1)), record_id)
-  redis.call('ZREMRANGEBYSCORE', key, '-inf', '(' .. horizon)
-  change.k(key)
-end
-
-function change.l(key, record_id)
-  redis.call('ZREM', key, record_id)
 end
 
 for n = 2, #KEYS do

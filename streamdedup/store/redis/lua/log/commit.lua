@@ -1,4 +1,4 @@
--- The one atomic step: add an entry to the log, if nobody has since the caller looked.
+-- The only atomic step: add an entry to the log, if nobody has since the caller looked.
 -- ARGV 3 and on: the tick that was seen, the lease in ms, the new tick, the newest article's tick,
 -- the entry, and a new header. Without an entry, only the check is made.
 -- Returns {1} if it is done, and else as take_turn does.
@@ -12,7 +12,8 @@ if entry ~= '' then
   redis.call('HSET', KEYS[1], 'tick', ARGV[5], 'newest', ARGV[6])
 end
 if header ~= '' then
-  redis.call('HSET', KEYS[1], 'header', header)
+  set_header(header)
+  redis.call('HDEL', KEYS[1], 'pending')
 end
 redis.call('HDEL', KEYS[4], owner)
 if not is_anothers_turn() then

@@ -1,29 +1,34 @@
-"""A reference store of dispatches, which a crawl reads and never writes."""
+"""Finds an article's pickups in a reference store of dispatches, which is only read."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from streamdedup.engine.features.pickups import whole_text_of
 from streamdedup.errors import SettingsError
 from streamdedup.events import Pickup
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.passages import passage_keys
 from streamdedup.fingerprint.sketch import Sketch
+from streamdedup.index.articles import StoredArticle
 from streamdedup.index.postings import CROWDED_BYTES, postings_in
-from streamdedup.index.record_cache import RecordCache
-from streamdedup.index.records import Record
+from streamdedup.index.records import Records
 from streamdedup.match.credit import is_credited
 from streamdedup.match.uses import uses_in
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
-from streamdedup.store.base import RecordId, Store
+from streamdedup.store.base import Store
+from streamdedup.store.clock import Times
+from streamdedup.store.names import RecordId
 from streamdedup.text.dates import hours_between
 
 _MOST_DISPATCHES_COMPARED = 40
 
 
 class Reference:
+    """A store of dispatches. `agency` has the names that count as credit, besides their source."""
+
     def __init__(self, store: Store, agency: Sequence[str]) -> None:
         self.store = store
         self._agency = agency
@@ -31,6 +36,7 @@ class Reference:
 
     @classmethod
     def open(cls, settings: Settings) -> "Reference":
+        """Open the reference that the settings name. Raises SettingsError for any other store."""
         store = open_store(reference_as_store(settings), None)
         if not store.header.is_reference:
             store.close()
@@ -40,7 +46,7 @@ class Reference:
         return cls(store, settings.agency)
 
     def add_pickups(self, articles: list[Prepared], prepared_by: Fingerprinter) -> None:
-        """A dispatch that was stored a moment ago is found."""
+        """Set each article's `pickups`. A dispatch that was stored a moment ago is found too."""
         texts = [
             {form.fingerprint.recipe: Sketch(form.fingerprint.body + form.rest) for form in forms}
             for forms in self._forms(articles, prepared_by)
@@ -48,10 +54,10 @@ class Reference:
         keys = [{key for text in forms.values() for key in passage_keys(text)} for forms in texts]
         lists = self.store.postings(set().union(*keys))
         found = [_likeliest([lists[key] for key in own if key in lists]) for own in keys]
-        records = RecordCache(self.store, b"")
+        records = Records(self.store, Times(0, 0, 0))  # Nothing in a reference expires.
         records.load(set().union(*found))
         for article, forms, record_ids in zip(articles, texts, found, strict=True):
-            dispatches = records.get_all(record_ids) if not article.fingerprint.is_kill else []
+            dispatches = records.articles(record_ids) if not article.fingerprint.is_kill else []
             article.pickups = (
                 tuple(self._pickups(article, forms, dispatches, records)) if dispatches else ()
             )
@@ -62,7 +68,7 @@ class Reference:
     def _forms(
         self, articles: list[Prepared], prepared_by: Fingerprinter
     ) -> Iterator[list[Prepared]]:
-        """Each article under the reference's recipes, which are usually those of the crawl."""
+        """Give each article under the reference's recipes, which are usually those of the crawl."""
         self.store.now()
         if (recipes := self.store.header.recipes) != self.fingerprinter.recipes:
             self.fingerprinter = Fingerprinter(*recipes)
@@ -75,30 +81,24 @@ class Reference:
         self,
         article: Prepared,
         forms: dict[int, Sketch],
-        dispatches: list[Record],
-        records: RecordCache,
+        dispatches: list[StoredArticle],
+        records: Records,
     ) -> Iterator[Pickup]:
-        own = article.fingerprint
-        if any(
-            own.event_id == d.article.event_id or own.is_version_of(d.article) for d in dispatches
-        ):
-            return  # it is a dispatch itself
+        """Give the article's uses of these dispatches. Those of the same story count as one."""
+        own, stored = article.fingerprint, [dispatch.fingerprint for dispatch in dispatches]
+        if any(own.event_id == each.event_id or own.is_version_of(each) for each in stored):
+            return  # The article is a dispatch itself.
         text = next(iter(forms.values()))
         stories: dict[RecordId, list[tuple[Sketch, Sketch]]] = {}
-        firsts: dict[RecordId, Record] = {}
+        firsts: dict[RecordId, StoredArticle] = {}
         for dispatch in dispatches:
-            first = records.heads_of(dispatch)[0]
+            first = next(iter(records.first_articles(records.story_of(dispatch))), dispatch)
             firsts[first.story] = first
-            versions = stories.setdefault(first.story, [])
-            versions.append(
-                (
-                    forms.get(dispatch.article.recipe, text),
-                    Sketch(dispatch.article.body + dispatch.rest),
-                )
-            )
+            version = forms.get(dispatch.fingerprint.recipe, text), whole_text_of(dispatch)
+            stories.setdefault(first.story, []).append(version)
         in_order = sorted(firsts.values(), key=lambda first: _closeness(first, own.published))
         for at, share in uses_in([stories[first.story] for first in in_order]):
-            dispatch_used = in_order[at].article
+            dispatch_used = in_order[at].fingerprint
             delay = hours_between(dispatch_used.published, own.published)
             yield Pickup(
                 dispatch_used.id,
@@ -110,6 +110,7 @@ class Reference:
 
 
 def reference_as_store(settings: Settings) -> Settings:
+    """Give settings whose store is the reference of these."""
     return replace(
         settings,
         store=settings.reference,
@@ -120,14 +121,14 @@ def reference_as_store(settings: Settings) -> Settings:
 
 
 def _likeliest(lists: list[bytes]) -> list[RecordId]:
-    """The dispatches under most of an article's keys. A crowded key is of a stock passage."""
+    """Give the dispatches that most of the lists have, unless all are crowded by stock passages."""
     if all(len(postings) >= CROWDED_BYTES for postings in lists):
         return []
     counts = Counter(record_id for postings in lists for record_id, _ in postings_in(postings))
     return sorted(counts, key=lambda each: (-counts[each], each))[:_MOST_DISPATCHES_COMPARED]
 
 
-def _closeness(dispatch: Record, published: str | None) -> tuple[bool, float, str]:
-    """Of dispatches with the same passage, the last one before the article is taken to be used."""
-    delay = hours_between(dispatch.article.published, published) or 0
-    return delay < 0, abs(delay), dispatch.article.id
+def _closeness(dispatch: StoredArticle, published: str | None) -> tuple[bool, float, str]:
+    """Give a sort key. The dispatch that came out last before the article sorts first."""
+    delay = hours_between(dispatch.fingerprint.published, published) or 0
+    return delay < 0, abs(delay), dispatch.fingerprint.id

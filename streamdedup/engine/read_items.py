@@ -1,21 +1,23 @@
-"""From a batch of read items to outcomes, with each refusal kept in its place."""
+"""Takes batches of read items through the engine, and keeps each refusal in its place."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from streamdedup.article import Article
-from streamdedup.engine.batch import Outcome
-from streamdedup.engine.batching import Entries
+from streamdedup.engine.batching import ReadBatch
 from streamdedup.engine.engine import Engine
+from streamdedup.engine.outcome import Outcome
 from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.items import Item, Refusal
 
+# This is what fingerprinting gave for each article of a batch.
 Results = list[Prepared | InvalidArticleError]
 
 
 def judged(
-    engine: Engine, batch: Entries, results: Results, ticket: bytes = b""
+    engine: Engine, batch: ReadBatch, results: Results, ticket: bytes = b""
 ) -> Iterator[tuple[Item, Outcome] | Refusal]:
+    """Judge a fingerprinted batch. Gives each item with its outcome, or its refusal, in order."""
     articles = [result for result in results if isinstance(result, Prepared)]
     for article in articles:
         article.ticket = ticket
@@ -24,7 +26,8 @@ def judged(
         yield entry if isinstance(entry, Refusal) else (entry[0], next(outcomes))
 
 
-def matched_up(batch: Entries, results: Results) -> Iterator[tuple[Item, Prepared] | Refusal]:
+def matched_up(batch: ReadBatch, results: Results) -> Iterator[tuple[Item, Prepared] | Refusal]:
+    """Give each item with its fingerprint, or a refusal if it could not be read or prepared."""
     remaining = iter(results)
     for item in batch:
         if isinstance(item, Refusal):
@@ -35,12 +38,14 @@ def matched_up(batch: Entries, results: Results) -> Iterator[tuple[Item, Prepare
             yield Refusal(item.place, result)
 
 
-def articles_in(batch: Entries) -> list[Article]:
+def articles_in(batch: ReadBatch) -> list[Article]:
+    """Give the articles of a batch, without the refusals."""
     return [item.article for item in batch if isinstance(item, Item)]
 
 
 def prepare_here(
     prepare: Callable[[list[Article]], Iterable[Prepared | InvalidArticleError]],
-    batches: Iterable[Entries],
-) -> Iterator[tuple[Entries, Results]]:
+    batches: Iterable[ReadBatch],
+) -> Iterator[tuple[ReadBatch, Results]]:
+    """Fingerprint each batch in this process, as parallel.py does in several."""
     return ((batch, list(prepare(articles_in(batch)))) for batch in batches)

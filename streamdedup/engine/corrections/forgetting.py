@@ -1,0 +1,198 @@
+"""`forget`, which erases articles and every mention of them that can go."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from streamdedup.engine.features.blocks import block_for, block_for_name
+from streamdedup.engine.filing import refile_story, unfile
+from streamdedup.errors import NotFoundError
+from streamdedup.events import Earliest, Notice, Original
+from streamdedup.index import outbox
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.encoding import decode
+from streamdedup.index.keys import name_key
+from streamdedup.index.members import Members
+from streamdedup.index.records import Records
+from streamdedup.index.search import Identity, Search, not_found
+from streamdedup.index.stories import Story
+from streamdedup.index.story_changes import relist, take_out
+from streamdedup.index.update import Update, write
+from streamdedup.store.base import Store
+from streamdedup.store.header import Block
+from streamdedup.store.names import RENEWALS, RecordId
+from streamdedup.text.addresses import address_of
+
+
+@dataclass
+class _Traces:
+    """Where a pass over the store met the articles, or records that may mention them."""
+
+    articles: set[RecordId] = field(default_factory=set)
+    stories: set[RecordId] = field(default_factory=set)
+
+
+def forget(
+    store: Store, names: list[str], source: str | None = None, block: bool = False
+) -> tuple[dict[str, int], list[Notice]]:
+    """Erase every version of these articles. Gives the count of versions by name, and the notices.
+
+    An erasure must not depend on the index, so every record is read first, while other writers go
+    on. What they add meanwhile is in the index, which the write itself therefore searches again.
+    """
+    traces = _traces_of(store, names, source)
+
+    def change(update: Update) -> tuple[dict[str, int], list[Notice]]:
+        met = update.records.load(traces.articles, traces.stories)
+        search = Search(names, source)
+        search.in_index(update.records, beginning_with=met)
+        found = {name: search.with_versions(name) for name in names}
+        doomed = list({a.record_id: a for versions in found.values() for a in versions}.values())
+        if block:
+            _block(update, found, source)
+        gone = _Gone(doomed, [name for name in names if not found[name]], source)
+        notices = _notices_for(update.records, doomed)
+        _erase_mentions(update.records, gone, doomed, met, traces.stories)
+        _erase(update, doomed)
+        _erase_from_notices(update.records, gone)
+        return {name: len(versions) for name, versions in found.items()}, update.announce(notices)
+
+    if not (traces.articles or traces.stories or block) and store.header.has_older_format:
+        return dict.fromkeys(names, 0), []  # A mistyped name is no reason to migrate a store.
+    return write(store, change)
+
+
+def forget_damaged(store: Store) -> int:
+    """Remove the records that cannot be read, and count them. Their postings expire in time."""
+
+    def damaged_among(names: list[bytes]) -> list[bytes]:
+        return [name for name, data in store.records(names).items() if decode(name, data) is None]
+
+    def change(update: Update) -> int:
+        for name in (still_damaged := damaged_among(damaged)):
+            update.records.put(name, None)
+        return len(still_damaged)
+
+    damaged = [name for names in store.all_names() for name in damaged_among(names)]
+    return write(store, change) if damaged else 0
+
+
+class _Gone:
+    """Tells whether a mention means a forgotten article, even one whose own record has expired."""
+
+    def __init__(self, articles: list[StoredArticle], unknown: list[str], source: str | None):
+        self._identities: set[Identity] = {(a.name.source, a.name.id) for a in articles}
+        self._unknown = {address_of(name).page or name for name in unknown}
+        self._source = source
+
+    def __contains__(self, mention: Earliest | Original | None) -> bool:
+        if mention is None:
+            return False
+        names = (mention.id, mention.url if isinstance(mention, Original) else None)
+        is_named = any((address_of(name).page or name) in self._unknown for name in names)
+        is_of_source = self._source in (None, mention.source or "")
+        return (mention.source, mention.id) in self._identities or (is_named and is_of_source)
+
+
+def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
+    """Read the whole store for the articles, and for records that name one as the earliest."""
+    search, traces = Search(names, source), _Traces()
+    search.in_index(Records(store))  # This usually shows their ids, and so spares a second pass.
+    for record in search.everywhere(store):
+        if isinstance(record, StoredArticle | Story) and record.earliest:
+            if not search.is_seeking(record.earliest.id):
+                continue
+            if isinstance(record, Story):
+                traces.stories.add(record.key)
+            else:
+                traces.articles.add(record.record_id)
+    for version in (each for name in names for each in search.with_versions(name)):
+        traces.articles.add(version.record_id)
+        traces.stories.add(version.story)
+    return traces
+
+
+def _block(update: Update, found: dict[str, list[StoredArticle]], source: str | None) -> None:
+    """Add a block for each version that was found, and for each name that has none."""
+    blocks = list(update.header.blocks)
+    for name, versions in found.items():
+        blocks += _blocks_for(update, versions)
+        if not versions:
+            if (block := block_for_name(name, source)) is None:
+                advice = "to block it all the same, give its --source"
+                raise NotFoundError(f"{not_found(name)}; {advice}")
+            blocks.append(block)
+    update.header = replace(update.header, blocks=tuple(dict.fromkeys(blocks)))
+
+
+def _blocks_for(update: Update, versions: list[StoredArticle]) -> list[Block]:
+    """Describe each version, given what other stories have articles on the same page."""
+    records, blocks = update.records, []
+    for version in versions:
+        update.postings.read(keys := [name_key(version.name.url or version.name.id)])
+        story, on_page = records.story_of(version), records.load(update.postings.under(keys))
+        others = [each.fingerprint for each in on_page if records.story_of(each) is not story]
+        blocks.append(block_for(version.fingerprint, others))
+    return blocks
+
+
+def _notices_for(records: Records, doomed: list[StoredArticle]) -> list[Notice]:
+    """Make a notice for each article in each story. It names the id and the source, but no URL."""
+    latest = {(records.story_of(each).id, each.name.source, each.name.id): each for each in doomed}
+    return [
+        outbox.new_notice("forgotten", story_id, article.record_id, Original(article_id, source))
+        for (story_id, source, article_id), article in latest.items()
+    ]
+
+
+def _erase_mentions(
+    records: Records,
+    gone: _Gone,
+    doomed: list[StoredArticle],
+    met: list[StoredArticle],
+    story_keys: set[RecordId],
+) -> None:
+    """Clear `earliest` wherever it names a forgotten article.
+
+    The members of every story that the article has been in are checked, because they may have
+    arrived after the pass over the store.
+    """
+    keys = story_keys.union(*((each.story, *each.former_stories) for each in doomed))
+    records.load([], keys)
+    articles = list(met)
+    for story in {s.key: s for s in map(records.after_merges, records.stories(keys))}.values():
+        articles += (members := Members(records, story).all())
+        if story.earliest in gone:
+            relist(records, story, members)
+    for article in articles:
+        if article.earliest in gone:
+            article.earliest = None
+            records.save(article)
+
+
+def _erase(update: Update, doomed: list[StoredArticle]) -> None:
+    """Take the articles out of the index and of their stories, and delete their records."""
+    records = update.records
+    unfile(update, doomed)
+    stories = {(story := records.story_of(article)).key: story for article in doomed}
+    for story in stories.values():
+        refile_story(update, take_out(records, story, doomed))
+    for article in doomed:
+        records.put(article.record_id, None)
+        if article.renewed:
+            records.put(RENEWALS + article.renewed, None)
+
+
+def _erase_from_notices(records: Records, gone: _Gone) -> None:
+    """Take the articles off the lists of waiting notices. A notice about one keeps only its id."""
+    for record_id, notice in outbox.waiting(records).items():
+        if notice is None:
+            continue
+        article, copies = notice.article, notice.copies
+        erased = replace(
+            notice,
+            article=replace(article, url=None) if article and article in gone else article,
+            copies=copies and [each for each in copies if each not in gone],
+        )
+        if erased != notice:
+            outbox.post(records, {record_id: erased})

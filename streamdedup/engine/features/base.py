@@ -1,0 +1,83 @@
+"""The points at which a feature can step in while an article is judged."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from streamdedup.engine.matcher import Matcher
+from streamdedup.engine.outcome import Outcome
+from streamdedup.events import Event, Original
+from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.lookup import Hits
+from streamdedup.index.postings import STORIES_PER_KEY
+from streamdedup.index.update import Update
+
+
+class Arrival(NamedTuple):
+    """An article that is being judged, with the means to look into the store and to change it."""
+
+    article: Prepared
+    record: StoredArticle  # For a redelivery, this is the record of the first delivery.
+    hits: Hits
+    update: Update
+    matcher: Matcher
+
+    def named(self) -> list[StoredArticle]:
+        """Give stored articles with the same id, address or number: the newest of each story."""
+        return self.update.records.articles(self.hits.named)
+
+
+class ExtraKey(NamedTuple):
+    """A key that a feature files an article under. Duplicates are not sought there."""
+
+    key: int
+    mark: bytes  # The posting replaces an older one with the same mark.
+    most: int = STORIES_PER_KEY
+
+
+class Feature:
+    """The batch calls these methods in the order that they stand in. By default they do nothing.
+
+    A batch may be decided more than once, so a feature must change nothing outside the update.
+    """
+
+    def annotate(self, record: StoredArticle, article: Prepared) -> None:
+        """Set the feature's own fields on a record that is about to be judged."""
+
+    def refusal(self, article: Prepared) -> Event | None:
+        """Give an event if the article must be neither judged nor stored."""
+        return None
+
+    def to_follow(self, arrival: Arrival) -> StoredArticle | None:
+        """Give a stored article whose story the new one must join, whatever its text."""
+        return None
+
+    def extra_keys(self, record: StoredArticle) -> Sequence[ExtraKey]:
+        """Give further keys to file the record under. Corrections and `copy` ask for them too."""
+        return ()
+
+    def conclude(self, arrival: Arrival, outcome: Outcome) -> Outcome:
+        """Give the outcome with the feature's additions. It is called for redeliveries too."""
+        return outcome
+
+
+def post_extra_keys(update: Update, record: StoredArticle, keys: Sequence[ExtraKey]) -> None:
+    """File a record under a feature's keys, reading those that are not in hand."""
+    update.postings.read(extra.key for extra in keys)
+    for key, mark, most in keys:
+        update.postings.post(key, record.last_seen + mark, most)
+
+
+def as_no_news(event: Event) -> Event:
+    """Make an event a revision of itself, so that even a careless consumer shows no new story."""
+    return replace(
+        event,
+        type="duplicate-of",
+        duplicate_of=event.id,
+        original=Original(event.id),
+        relation="revision",
+        similarity=1.0,
+        hamming=0,
+    )

@@ -1,0 +1,181 @@
+"""Keeps out the articles that `forget --block` has erased. The store keeps only hashes of them.
+
+A blocked article is known again by its event id, its source and id, or its source and text. Its
+address alone is enough only if that address was its own. A live blog or a section page has many
+articles, so on such a page the text or the headline must be like the blocked one's too.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from streamdedup.engine.features.base import Feature, as_no_news
+from streamdedup.events import Event
+from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.fingerprint.hashing import key_of
+from streamdedup.fingerprint.simhash import hamming
+from streamdedup.index.keys import delivery_key, identity_key, name_key
+from streamdedup.store.header import Block, Header
+from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
+
+# Unrelated texts differ in about 32 bits, and a text with a fifth of its words changed in about 12.
+_SIMILAR_WITHIN_BITS = 12
+
+
+class Blocks(Feature):
+    """Refuses the articles that any of the header's blocks describes."""
+
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        self._fingerprinters: dict[int, Fingerprinter] = {}
+
+    def refusal(self, article: Prepared) -> Event | None:
+        if not self._header.blocks:
+            return None
+        new = article.fingerprint
+        on_page = self._by_page.get(_page_key(new), [])
+        if any(_is_at_own_address(new, block) for block in on_page):
+            return _blocked_event(new)
+        for form in self._forms(article, on_page):
+            is_similar = any(_is_similar(form, block) for block in on_page)
+            if is_similar or not self._keys.isdisjoint(_keys_checked(form)):
+                return _blocked_event(new)
+        return None
+
+    def _forms(self, article: Prepared, on_page: list[Block]) -> Iterator[Fingerprint]:
+        """Give the article under each recipe in use, and under those of blocks that concern it.
+
+        A block outlives its recipe, and other rules may give the same text another hash.
+        """
+        forms = {each.fingerprint.recipe: each.fingerprint for each in article.under_each_recipe()}
+        yield from forms.values()
+        sources = (None, _source_key(article.fingerprint))  # Format 2's blocks name no source.
+        numbers = {number for source in sources for number in self._recipes_by_source[source]}
+        numbers.update(number for block in on_page for number in block.recipes)
+        for recipe in (*self._header.recipes, *self._header.recipes_of_blocks):
+            if recipe.number in numbers and recipe.number not in forms:
+                if recipe.number not in self._fingerprinters:
+                    self._fingerprinters[recipe.number] = Fingerprinter(recipe.with_rules_only())
+                [form] = self._fingerprinters[recipe.number].prepare([article.article])
+                if isinstance(form, Prepared):
+                    yield form.fingerprint
+
+    @cached_property
+    def _keys(self) -> set[int]:
+        return {key for block in self._header.blocks for key in block.keys}
+
+    @cached_property
+    def _by_page(self) -> dict[int | None, list[Block]]:
+        blocks: dict[int | None, list[Block]] = defaultdict(list)
+        for block in self._header.blocks:
+            if block.page is not None:
+                blocks[block.page].append(block)
+        return blocks
+
+    @cached_property
+    def _recipes_by_source(self) -> dict[int | None, set[int]]:
+        numbers: dict[int | None, set[int]] = defaultdict(set)
+        for block in self._header.blocks:
+            numbers[block.source].update(block.recipes)
+        return numbers
+
+
+def block_for(article: Fingerprint, neighbours: list[Fingerprint]) -> Block:
+    """Describe a stored article. `neighbours` are the articles of other stories on its page."""
+    url = _url_of(article)
+    is_shared = any(fragment_of(_url_of(other)) == fragment_of(url) for other in neighbours)
+    is_own = not is_shared and (address_of(url).is_specific or bool(fragment_of(url)))
+    has_id = article.has_own_id and not is_mere_address(article.id, article.url)
+    keys = {delivery_key(article.event_id), *_text_keys(article)}
+    if has_id:
+        keys.add(identity_key(article.source, article.id))
+    if not is_shared:  # The posts on a page may all have that page's headline.
+        keys.update(_headline_keys(article))
+    return Block(
+        frozenset(keys),
+        (article.recipe,),
+        _source_key(article),
+        _page_key(article),
+        None if article.too_short else article.simhash,
+        _address_key(url) if is_own else None,
+        has_id,
+    )
+
+
+def block_for_name(name: str, source: str | None) -> Block | None:
+    """Describe an article that is not stored. That takes its address, or else its source and id."""
+    if address_of(name).page:
+        return Block(frozenset([_address_key(name)]), ())
+    return None if source is None else Block(frozenset([identity_key(source, name)]), ())
+
+
+def _keys_checked(article: Fingerprint) -> Iterator[int]:
+    """Give the keys of an arriving article that a block may have."""
+    yield from (delivery_key(article.event_id), *_text_keys(article), *_headline_keys(article))
+    if article.has_own_id:
+        yield identity_key(article.source, article.id)
+    if address_of(url := _url_of(article)).page:
+        yield from (name_key(url), _address_key(url))
+
+
+def _is_at_own_address(new: Fingerprint, block: Block) -> bool:
+    """Tell whether an article is at the address that a blocked one had to itself.
+
+    If the same source gives it another id, the address has turned out to be a shared one.
+    """
+    has_id = new.has_own_id and not is_mere_address(new.id, new.url)
+    is_another_item = has_id and block.has_id_of_its_own and block.source == _source_key(new)
+    return block.own_address == _address_key(_url_of(new)) and not is_another_item
+
+
+def _is_similar(new: Fingerprint, block: Block) -> bool:
+    if block.simhash is None or new.too_short or new.recipe not in block.recipes:
+        return False
+    return hamming(new.simhash, block.simhash) <= _SIMILAR_WITHIN_BITS
+
+
+def _text_keys(article: Fingerprint) -> list[int]:
+    label = f"text {article.source or ''} {article.text_hash.hex()}"
+    return [] if article.too_short else [key_of(label)]
+
+
+def _headline_keys(article: Fingerprint) -> list[int]:
+    """Give the key of the headline at this very address, if the article has both."""
+    headline, url = article.core.hash if article.core else article.headline_hash, _url_of(article)
+    if not (headline and address_of(url).page):
+        return []
+    return [key_of(f"headline {_address_key(url)} {headline.hex()}")]
+
+
+def _url_of(article: Fingerprint) -> str:
+    return article.url or article.id
+
+
+def _address_key(url: str) -> int:
+    """Give the key of a page or, if the URL has a fragment, of that part of the page."""
+    fragment = fragment_of(url)
+    return key_of(f"part {address_of(url).page}#{fragment}") if fragment else name_key(url)
+
+
+def _page_key(article: Fingerprint) -> int | None:
+    return name_key(url) if address_of(url := _url_of(article)).page else None
+
+
+def _source_key(article: Fingerprint) -> int:
+    return key_of(f"source {article.source or ''}")
+
+
+def _blocked_event(article: Fingerprint) -> Event:
+    """Make an event that repeats nothing of the article but its id."""
+    event_id = article.event_id.hex()
+    event = Event(
+        type="duplicate-of",
+        event_id=event_id,
+        id=article.id,
+        story_id=event_id,
+        lang="und",
+        simhash="0" * 16,
+        reason="blocked",
+    )
+    return as_no_news(event)

@@ -1,0 +1,36 @@
+"""Keeps an article that an editor has split off from going back to the story that it left."""
+
+from streamdedup.engine.features.base import Arrival, Feature
+from streamdedup.index.articles import StoredArticle
+from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
+
+
+class Splits(Feature):
+    """Sends the later forms of a split article to its story. The split itself is a correction.
+
+    A later version follows whatever its text. An address proves less, because a live blog or a
+    section page has many articles. So an article at the same address must match in its text too.
+    """
+
+    def to_follow(self, arrival: Arrival) -> StoredArticle | None:
+        named = arrival.named()[::-1]
+        if not (split_off := [old for old in named if old.is_split_off]):
+            return None
+        new = arrival.record.fingerprint
+        versions = [old for old in named if old.is_member and new.is_version_of(old.fingerprint)]
+        if versions and not is_mere_address(new.id, new.url):
+            followed = (old for old in versions if old.is_split_off)
+        else:
+            followed = (old for old in split_off if _is_crawled_again(arrival, old))
+        found = next(followed, None)
+        arrival.record.is_split_off = found is not None
+        return found
+
+
+def _is_crawled_again(arrival: Arrival, old: StoredArticle) -> bool:
+    """Tell whether the new article is at the old one's address, and a duplicate of it."""
+    ours, theirs = (each.fingerprint.url or each.fingerprint.id for each in (arrival.record, old))
+    page, fragments = address_of(ours).page, {fragment_of(ours), fragment_of(theirs)} - {""}
+    if not page or page != address_of(theirs).page or len(fragments) > 1:
+        return False
+    return arrival.matcher.is_duplicate(arrival.article, old, arrival.hits, arrival.update.records)

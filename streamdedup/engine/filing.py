@@ -1,0 +1,66 @@
+"""Files articles under their own keys and those of the features, when they arrive or move."""
+
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+
+from streamdedup.engine.features import features_for
+from streamdedup.engine.features.base import Feature, post_extra_keys
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.keys import Keys, keys_of_stored, story_key
+from streamdedup.index.lookup import file_article
+from streamdedup.index.records import Records
+from streamdedup.index.update import Update
+
+# An article that leaves may have replaced other copies' postings, so this many are filed again.
+_COPIES_REFILED = 200
+
+_by_last_seen = attrgetter("last_seen")
+
+
+def file_everywhere(
+    update: Update,
+    article: StoredArticle,
+    keys: Keys,
+    features: Sequence[Feature],
+    records: Records | None = None,
+) -> set[str]:
+    """File an article whose `keys` have been read, and give the caps that had an effect.
+
+    Its story is taken from `records`, or else from the update.
+    """
+    for feature in features:
+        if extra_keys := feature.extra_keys(article):
+            post_extra_keys(update, article, extra_keys)
+    return file_article(update.postings, records or update.records, article, keys)
+
+
+def refile(update: Update, articles: list[StoredArticle], records: Records | None = None) -> None:
+    """File stored articles again, each in its place by age. Expired ones are passed over."""
+    live = sorted(filter(update.records.is_live, articles), key=_by_last_seen)
+    features = features_for(update.header)
+    for article, keys in zip(live, _read_keys(update, live), strict=True):
+        file_everywhere(update, article, keys, features, records)
+    update.postings.restore_order()
+
+
+def refile_story(update: Update, members: list[StoredArticle]) -> None:
+    """After a correction, file a story's first article and its latest copies again."""
+    refile(update, members[:1] + sorted(members[1:], key=_by_last_seen)[-_COPIES_REFILED:])
+
+
+def unfile(update: Update, articles: Collection[StoredArticle]) -> None:
+    """Take articles out of the index. Call it while they are still in their stories."""
+    records = update.records
+    parts = (part for article in articles for part in records.parts_of(records.story_of(article)))
+    update.postings.read(story_key(part.id) for part in parts)
+    _read_keys(update, articles)
+    update.postings.remove({each for a in articles for each in (a.record_id, a.last_seen)})
+
+
+def _read_keys(update: Update, articles: Collection[StoredArticle]) -> list[Keys]:
+    """Read all the keys that these articles may be filed under, and give each one's own."""
+    keys = keys_of_stored([article.fingerprint for article in articles])
+    features = features_for(update.header)
+    extra = (each.key for a in articles for feature in features for each in feature.extra_keys(a))
+    update.postings.read([*extra, *(key for own in keys for key in own.every())])
+    return keys

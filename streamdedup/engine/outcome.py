@@ -1,0 +1,54 @@
+"""What the engine says about an article: its event, and what lies behind the event."""
+
+from typing import NamedTuple
+
+from streamdedup.events import Event, Notice, Original
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.records import Records
+from streamdedup.match.choice import Match
+from streamdedup.store.names import RecordId
+
+
+class Outcome(NamedTuple):
+    """An article's event, with what callers need for forwarding, metrics and reports."""
+
+    event: Event
+    record_id: RecordId  # It is empty if the article was not stored.
+    redelivery: bool = False
+    match: Match | None = None  # This is the closest article, even if it was not close enough.
+    caps: tuple[str, ...] = ()  # These caps had an effect. docs/stores.md lists them.
+    same_ticket: bool = False  # This redelivery repeats the very delivery that was stored.
+    notice: Notice | None = None
+
+
+def event_for(article: StoredArticle, records: Records, title: str | None) -> Event:
+    """Make the event of a stored article. Stores keep no text, so the title must be given."""
+    own, link = article.fingerprint, article.link
+    return Event(
+        type="duplicate-of" if link else "new-story",
+        event_id=own.event_id.hex(),
+        id=own.id,
+        story_id=article.story_id.hex(),
+        lang=own.lang,
+        simhash=f"{own.simhash:016x}",
+        duplicate_of=link.duplicate_of if link else None,
+        original=_original_for(article, records) if link else None,
+        relation=link.relation if link else None,
+        similarity=link.similarity if link else None,
+        hamming=link.hamming if link else None,
+        reason="too-short" if own.too_short and not link else None,
+        title=title,
+        source=own.source,
+        url=own.url,
+        published=own.published,
+        copies=article.number,
+        earliest=article.earliest,
+    )
+
+
+def _original_for(article: StoredArticle, records: Records) -> Original:
+    """Name the first article of the story that the event gave, even if that was merged since."""
+    story = records.story_of(article)
+    named = [part.first for part in records.parts_of(story) if part.id == article.story_id]
+    firsts = records.articles(filter(None, named)) or records.first_articles(story)
+    return (firsts[0] if firsts else article).name

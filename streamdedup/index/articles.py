@@ -1,0 +1,74 @@
+"""What is stored of an article. Fields are stored by position, so add new ones at the end."""
+
+from datetime import datetime
+
+import msgspec
+
+from streamdedup.events import Earliest, Original, Pickup, Relation
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.store.clock import datetime_at
+from streamdedup.store.names import RECORD_ID_BYTES, RecordId
+
+
+class Link(msgspec.Struct, array_like=True, gc=False):
+    """The earlier article that a duplicate matched, and how closely."""
+
+    duplicate_of: str
+    relation: Relation
+    similarity: float
+    hamming: int
+    match: RecordId = b""  # This is the record of `duplicate_of`. Release 0.1.0 did not note it.
+
+
+class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """A version of an article, with its place in a story and what its event said.
+
+    It keeps its record id for as long as it is stored, whatever is done to its story.
+    """
+
+    fingerprint: Fingerprint
+    record_id: RecordId = b""
+    # This is the key of the story that it joined, which may since have been merged into another.
+    story: RecordId = b""
+
+    # These fields repeat its event, so that a redelivery gets the same event.
+    story_id: bytes = b""
+    number: int | None = None  # It is 1 for a story's first article, 2 for the next, and so on.
+    link: Link | None = None
+    earliest: Earliest | None = None
+
+    renewed: RecordId | None = None  # A redelivery or a split last kept it alive at this time.
+    is_member: bool = True  # If false, it refers to its story without being one of its articles.
+
+    # The fields from here on belong to the modules of engine/features/.
+    ticket: bytes = b""
+    pickups: tuple[Pickup, ...] | None = None
+    is_split_off: bool = False
+    former_stories: tuple[RecordId, ...] = ()  # It was split off from the stories with these keys.
+    is_withdrawn: bool = False
+    came_withdrawn: bool = False  # It was withdrawn when it arrived, so its event says so.
+    killed_sources: tuple[str | None, ...] | None = None  # A kill withdraws these sources' article.
+    rest_of_body: bytes = b""  # A reference store keeps the codes that the fingerprint leaves out.
+
+    @property
+    def last_seen(self) -> RecordId:
+        """The record id that its postings have, and from which its window runs."""
+        return self.renewed or self.record_id
+
+    @property
+    def name(self) -> Original:
+        """The article as events and notices name it."""
+        return Original(self.fingerprint.id, self.fingerprint.source, self.fingerprint.url)
+
+    @property
+    def arrived(self) -> datetime:
+        return datetime_at(int.from_bytes(self.record_id))
+
+    def is_whole(self) -> bool:
+        """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
+        own = self.fingerprint
+        return (
+            len(self.record_id) == len(self.story) == len(self.last_seen) == RECORD_ID_BYTES
+            and not (len(own.headline) | len(own.body) | len(self.rest_of_body)) % 2
+            and own.simhash >= 0
+        )

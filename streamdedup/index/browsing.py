@@ -1,0 +1,93 @@
+"""Reads a story by its id, or the totals of a store. Nothing here writes."""
+
+import re
+from typing import NamedTuple
+
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.encoding import every_record
+from streamdedup.index.keys import keys_of_story_id
+from streamdedup.index.members import Members
+from streamdedup.index.postings import Postings
+from streamdedup.index.records import Records
+from streamdedup.index.stories import Story
+from streamdedup.store.base import Store
+from streamdedup.store.names import RecordId, horizon_at
+
+is_event_id = re.compile("[0-9a-f]{24}").fullmatch
+
+
+class StoryPage(NamedTuple):
+    """A story with some of its copies. Only the first page has the counts."""
+
+    story: Story
+    original: StoredArticle
+    copies: list[StoredArticle]
+    more_after: RecordId | None  # The next page starts after this, if there is a next page.
+    copy_count: int | None = None
+    source_count: int | None = None
+
+
+def story_with_id(records: Records, story_id: bytes, keys: list[RecordId]) -> Story | None:
+    """Give the story that answers to this id, among those in hand under these story keys."""
+    for story in map(records.after_merges, records.stories(keys)):
+        if any(part.id == story_id for part in records.parts_of(story)):
+            return story
+    return None
+
+
+def find_story(records: Records, story_id: str) -> Story | None:
+    """Give the story with this id in hex, or the story that it was merged into.
+
+    It is None for an id that is unknown, or whose story has expired.
+    """
+    if not is_event_id(story_id):
+        return None
+    keys = keys_of_story_id(wanted := bytes.fromhex(story_id))
+    (postings := Postings(records)).read(keys)
+    records.load([], story_keys := postings.marks_under(keys))
+    return story_with_id(records, wanted, story_keys)
+
+
+def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> StoryPage | None:
+    """Give a story with up to `limit` of the copies that arrived `after` a record id, or None."""
+    records = Records(store)
+    if (story := find_story(records, story_id)) is None:
+        return None
+    if not (firsts := records.first_articles(story)):
+        firsts = Members(records, story).after(b"", 1)  # The first article's record is damaged.
+    members = Members(records, story)
+    copies = [article for article in members.after(after, limit + 2) if article not in firsts[:1]]
+    more_after = copies[limit - 1].record_id if len(copies) > limit else None
+    counts = () if after else (max(0, members.count() - 1), members.count_sources())
+    return StoryPage(story, firsts[0], copies[:limit], more_after, *counts) if firsts else None
+
+
+def statistics(store: Store) -> dict[str, object]:
+    """Give what `stats` shows. The counts are exact, which takes a pass over every record."""
+    horizon, damaged = horizon_at(store.now(), store.header), 0
+    articles: set[RecordId] = set()
+    duplicates: set[RecordId] = set()
+    stories: set[RecordId] = set()
+    merged: dict[RecordId, RecordId] = {}
+    for _, record in every_record(store):
+        if record is None:
+            damaged += 1
+        elif isinstance(record, Story) and record.merged_into:
+            merged[record.key] = record.merged_into
+        elif isinstance(record, StoredArticle) and record.is_member and record.last_seen >= horizon:
+            articles.add(record.record_id)
+            stories.add(record.story)
+            if record.link:
+                duplicates.add(record.record_id)
+    header = store.header
+    return {
+        "articles": len(articles),
+        "stories": len({merged.get(story, story) for story in stories}),
+        "duplicates": len(duplicates),
+        "damaged": damaged,
+        "size_bytes": store.size_bytes(),
+        "format_version": header.format_version,
+        "window_seconds": None if header.is_forever else header.window_seconds,
+        "capacity": header.capacity,
+        **header.settings,
+    }

@@ -1,0 +1,53 @@
+"""How records are named in a store. All of this is stored format."""
+
+from streamdedup.store.header import Header
+
+# A record id is the tick at which something arrived, made unique, as six big-endian bytes. So
+# record ids sort by time.
+RecordId = bytes
+RECORD_ID_BYTES = 6
+
+# A record's name is the letter of its kind followed by a record id. Articles have no letter, so an
+# article's record id is its name.
+Name = bytes
+ARTICLES = b""
+STORIES = b"S"
+MEMBER_PAGES = b"M"
+RENEWALS = b"R"
+NOTICES = b"N"
+OUTBOX = b"O"
+
+# Each kind, with the name of its table in SQLite.
+KINDS = {
+    ARTICLES: "records",
+    STORIES: "stories",
+    MEMBER_PAGES: "member_pages",
+    RENEWALS: "renewals",
+    NOTICES: "notices",
+    OUTBOX: "outbox",
+}
+
+
+def kind_of(name: Name) -> bytes:
+    """Give the letter of a record's kind."""
+    return name[:-RECORD_ID_BYTES]
+
+
+def record_id_of(name: Name) -> RecordId:
+    """Give a record's name without the letter of its kind."""
+    return name[-RECORD_ID_BYTES:]
+
+
+def spelled_out(name: Name) -> bytes:
+    """Give a record's name in ASCII: the letter of its kind, and then its record id in hex."""
+    return name[:-RECORD_ID_BYTES] + name[-RECORD_ID_BYTES:].hex().encode()
+
+
+def record_id_at(tick: int) -> RecordId:
+    """Give the record id of something that arrives at this tick."""
+    return max(0, tick).to_bytes(RECORD_ID_BYTES)
+
+
+def horizon_at(tick: int, header: Header) -> RecordId:
+    """Give the record id that lies a window before this tick. All before it has expired."""
+    return record_id_at(tick - header.window_ticks)
