@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine import recipes
+from streamdedup.engine import corrections, recipes
 from streamdedup.engine.copying import copy_store
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.recipes import upgrade_store
@@ -56,6 +56,26 @@ def test_an_earlier_recipe_is_dropped_after_a_window(tmp_path):
         recipes_in_use.append(len(timeline.engine.fingerprinter.recipes))
     assert recipes_in_use == [2, 2, 1]
     assert timeline.event(excerpt(1)).duplicate_of == "1-0"
+
+
+def test_expired_recipes_leave_the_store_and_their_workers_go_on(lasting_store, tmp_path):
+    timeline = Timeline(lasting_store)
+    for number in range(3):
+        (path := tmp_path / "words.txt").write_text(f"词语{number} 5 n\n" * 5000, encoding="utf-8")
+        upgrade_store(timeline.store, Settings(jieba_dictionary=path), ["jieba_dictionary"])
+    sizes = []
+    for day in (0, 8, 10):
+        timeline.event(made_up(day), day)
+        sizes.append(len(timeline.store.header.to_json()))
+    assert (len(timeline.store.header.recipes), sizes[-1] < sizes[0] / 2) == (1, True)
+    assert timeline.event(made_up(10, 1)).duplicate_of == "10-0"
+    Detector(lasting_store).close()  # with the settings of a recipe that is gone
+
+
+def test_redis_does_not_read_an_unchanged_header(redis_server):
+    with Detector(Settings(store=redis_server.url, namespace="unread")) as detector:
+        redis_server.client.hset("unread:{3}:state", "header", "reading this would fail")
+        assert detector.process(made_up(1)).type == "new-story"
 
 
 def test_new_rules_need_one_command_and_their_order_none(cli, tmp_path):
@@ -108,7 +128,7 @@ def test_a_copy_goes_on_as_the_original_would(cli, lasting_store, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_interrupted_copy_is_refused_until_it_is_run_again(lasting_store, tmp_path):
+def test_an_interrupted_copy_is_refused_until_it_is_run_again(cli, lasting_store, tmp_path):
     def interrupt(_):
         raise ServiceError("cut off")
 
@@ -118,10 +138,14 @@ def test_an_interrupted_copy_is_refused_until_it_is_run_again(lasting_store, tmp
             copy_store(trial.store, lasting_store, interrupt)
         with pytest.raises(SettingsError, match="unfinished copy"):
             Detector(lasting_store)
-        assert copy_store(trial.store, lasting_store, print) == 700
+        for command in ("split 1-0", "merge 1-0 2-0", "forget 1-0", "upgrade", "explain 1-0"):
+            refusal = cli(*command.split(), *flags_of(lasting_store), status=2).stderr
+            assert "unfinished copy" in refusal
+        corrections.forget(trial.store, ["0-0"], block=True)
+        assert copy_store(trial.store, lasting_store, print) == 699
     with Detector(lasting_store) as detector:
         copies = detector.process_batch(made_up(story, 1) for story in range(700))
-    assert Counter(event.copies for event in copies) == {2: 700}
+    assert Counter(event.copies for event in copies) == {1: 1, 2: 699}
 
 
 def test_nothing_expires_in_a_window_of_forever(store):

@@ -1,4 +1,4 @@
-"""Moves a whole store to another of any kind. The copy's index is built anew from the articles."""
+"""Moves a whole store to another of any kind. The index and the lists are built anew."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -22,7 +22,6 @@ from streamdedup.store.base import Store
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.store.names import (
     ARTICLES,
-    MEMBER_PAGES,
     RENEWALS,
     Name,
     RecordId,
@@ -41,6 +40,7 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
     header = replace(
         source.header,
         format_version=FORMAT_VERSION,
+        relisting_since=None,
         capacity=destination.capacity or source.header.capacity,
         earlier_capacities=(),
     )
@@ -62,7 +62,7 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
             stories = {(story := records.story_of(each)).key: story for each in articles}
             new_stories = [story for key, story in stories.items() if key not in copied_stories]
             write(target, partial(_copy_stories, records, new_stories))
-            count += write(target, partial(_copy_articles, records, list(articles), record_ids))
+            count += write(target, partial(_copy_articles, list(articles), record_ids))
             copied_stories.update(stories)
             advance(len(record_ids))
         write(target, partial(_copy_notices, source))
@@ -86,30 +86,31 @@ def _delete(names: list[Name], update: Update) -> None:
 
 
 def _copy_stories(source: Records, stories: list[Story], update: Update) -> None:
-    """Copy stories with their parts, their lists of members and their first articles."""
+    """Copy stories with their parts and first articles. Copies are listed as they come."""
     for story in stories:
-        Members(source, story)  # This takes over a list in an older format.
         for part in source.parts_of(story):
-            update.records.save(part)
+            empty = replace(part, newest_copies=[], pages=[], sources={}, has_older_list=False)
+            empty.size = Members(source, part).size
+            update.records.save(empty)
         for first in source.first_articles(story):
             update.records.save(first)
-        names = [MEMBER_PAGES + page.key for page in story.pages]
-        for name, page in zip(names, source.get_all(names), strict=True):
-            update.records.put(name, page)
 
 
 def _copy_articles(
-    source: Records, articles: list[StoredArticle], record_ids: list[RecordId], update: Update
+    articles: list[StoredArticle], record_ids: list[RecordId], update: Update
 ) -> int:
     """Copy the articles that arrived under these ids, file those last seen there, and count."""
     update.tick = max(update.tick, int.from_bytes(record_ids[-1]))
     in_batch = set(record_ids)
     arrived = [article for article in articles if article.record_id in in_batch]
+    update.records.load([], {article.story for article in articles})
     for article in arrived:
         update.records.save(article)
+        if article.is_member:
+            Members(update.records, update.records.story_of(article)).note(article)
         if article.renewed:
             update.records.put(RENEWALS + article.renewed, article.record_id)
-    refile(update, [article for article in articles if article.last_seen in in_batch], source)
+    refile(update, [article for article in articles if article.last_seen in in_batch])
     return len(arrived)
 
 

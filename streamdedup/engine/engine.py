@@ -26,7 +26,8 @@ from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.index.update import Update, write
+from streamdedup.index.relisting import Relisting
+from streamdedup.index.update import Update, migrate, write
 from streamdedup.match.model import load_model
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
@@ -67,6 +68,7 @@ class Engine:
             self.store = opened.enter_context(
                 closing(open_store(settings, new_header(settings, recipe), clock))
             )
+            self._relisting = Relisting(self.store)
             self._follow_store(self.store.now())
             self._set_window()
             self._opened = opened.pop_all()
@@ -83,7 +85,11 @@ class Engine:
 
     def process(self, articles: list[Prepared]) -> list[Outcome]:
         """Judge and store articles in a single step, which no other process can come between."""
-        return write(self.store, self._judging(articles)) if articles else []
+        if not articles:
+            return []
+        migrate(self.store)
+        self._relisting.step()
+        return write(self.store, self._judging(articles))
 
     def process_all(self, articles: Iterable[Prepared]) -> Iterator[Outcome]:
         """Process any number of articles in batches, between which other processes can write."""

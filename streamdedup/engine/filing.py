@@ -8,7 +8,6 @@ from streamdedup.engine.features.base import Feature, post_extra_keys
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.keys import Keys, keys_of_stored, story_key
 from streamdedup.index.lookup import file_article
-from streamdedup.index.records import Records
 from streamdedup.index.update import Update
 
 # An article that leaves may have replaced other copies' postings, so this many are filed again.
@@ -18,28 +17,21 @@ _by_last_seen = attrgetter("last_seen")
 
 
 def file_everywhere(
-    update: Update,
-    article: StoredArticle,
-    keys: Keys,
-    features: Sequence[Feature],
-    records: Records | None = None,
+    update: Update, article: StoredArticle, keys: Keys, features: Sequence[Feature]
 ) -> set[str]:
-    """File an article whose `keys` have been read, and give the caps that had an effect.
-
-    Its story is taken from `records`, or else from the update.
-    """
+    """File an article whose `keys` have been read, and give the caps that had an effect."""
     for feature in features:
         if extra_keys := feature.extra_keys(article):
             post_extra_keys(update, article, extra_keys)
-    return file_article(update.postings, records or update.records, article, keys)
+    return file_article(update.postings, update.records, article, keys)
 
 
-def refile(update: Update, articles: list[StoredArticle], records: Records | None = None) -> None:
+def refile(update: Update, articles: list[StoredArticle]) -> None:
     """File stored articles again, each in its place by age. Expired ones are passed over."""
     live = sorted(filter(update.records.is_live, articles), key=_by_last_seen)
     features = features_for(update.header)
     for article, keys in zip(live, _read_keys(update, live), strict=True):
-        file_everywhere(update, article, keys, features, records)
+        file_everywhere(update, article, keys, features)
     update.postings.restore_order()
 
 

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
-from msgspec.structs import replace
-
 from streamdedup.events import Notice
 from streamdedup.index import outbox
 from streamdedup.index.older_formats import older_notices
@@ -82,7 +80,7 @@ def migrate(store: Store) -> None:
         if not store.header.has_older_format:
             return None, None
         update, notices = Update(store, times), older_notices(store)
-        update.header = replace(store.header, format_version=FORMAT_VERSION)
+        update.header = store.header.in_current_format(times.now)
         outbox.post(update.records, notices)
         for older_place in notices:
             update.records.put(older_place, None)

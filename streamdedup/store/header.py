@@ -51,6 +51,8 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     recipes_of_blocks: tuple[Recipe, ...] = ()
     # The summaries of recipes that were dropped. A worker that still has such settings may run.
     retired_settings: tuple[dict[str, str], ...] = ()
+    # This is the tick of a migration, until index/relisting.py has finished its part of it.
+    relisting_since: int | None = None
 
     @property
     def settings(self) -> dict[str, str]:
@@ -89,6 +91,11 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
             recipes_of_blocks=(*self.recipes_of_blocks, *kept),
             retired_settings=(*self.retired_settings, *(r.own.summary() for r in expired)),
         )
+
+    def in_current_format(self, now: int) -> "Header":
+        """Give the header that this store has once it is migrated, at the tick `now`."""
+        since = now if self.format_version == 2 and not self.is_forever else self.relisting_since
+        return replace(self, format_version=FORMAT_VERSION, relisting_since=since)
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)

@@ -14,6 +14,7 @@ from streamdedup.index.encoding import decode
 from streamdedup.index.keys import name_key
 from streamdedup.index.members import Members
 from streamdedup.index.records import Records
+from streamdedup.index.relisting import finish_migration
 from streamdedup.index.search import Identity, Search, not_found
 from streamdedup.index.stories import Story
 from streamdedup.index.story_changes import relist, take_out
@@ -59,6 +60,7 @@ def forget(
 
     if not (traces.articles or traces.stories or block) and store.header.has_older_format:
         return dict.fromkeys(names, 0), []  # A mistyped name is no reason to migrate a store.
+    finish_migration(store)
     return write(store, change)
 
 

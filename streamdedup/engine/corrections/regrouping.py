@@ -12,6 +12,7 @@ from streamdedup.index.browsing import find_story
 from streamdedup.index.members import Members
 from streamdedup.index.outbox import new_notice
 from streamdedup.index.records import Records
+from streamdedup.index.relisting import finish_migration
 from streamdedup.index.search import ambiguous, find_versions, not_found
 from streamdedup.index.stories import Story
 from streamdedup.index.story_changes import join_story, merge_stories, renew, start_story, take_out
@@ -39,6 +40,7 @@ def split(store: Store, name: str, source: str | None = None) -> list[Notice]:
         new = _start_apart(update, versions, story)
         return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
+    finish_migration(store)
     return write(store, change)
 
 
@@ -64,6 +66,7 @@ def merge(store: Store, names: Sequence[str]) -> list[Notice]:
         occasion = update.new_record_id()
         return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 
+    finish_migration(store)
     return write(store, change)
 
 

@@ -7,10 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import replace
-
 from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, future_write_warning, tick_at
-from streamdedup.store.header import FORMAT_VERSION, Header, decode_header, no_index_in
+from streamdedup.store.header import Header, decode_header, no_index_in
 from streamdedup.store.redis.connection import Connection, Script
 from streamdedup.store.redis.layout import state_keys
 from streamdedup.store.troubles import Troubles
@@ -58,7 +56,7 @@ class State:
         A server that has restarted empty gets its header back.
         """
         if stored == b"missing":
-            self.header = replace(self.header, format_version=FORMAT_VERSION)
+            self.header = self.header.in_current_format(self.now)
             self._redis.call(_CREATE([self.keys.state], self.header.to_json()))
         elif stored:
             self.header = decode_header(stored)

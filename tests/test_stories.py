@@ -1,0 +1,96 @@
+"""A story keeps its id and its members through redeliveries and corrections, at any size."""
+
+from dataclasses import replace
+from unittest.mock import Mock
+
+import pytest
+
+from streamdedup import Article, Settings
+from streamdedup.engine import corrections
+from streamdedup.fingerprint.hashing import key_of
+from streamdedup.index import keys
+from streamdedup.match.model import load_model
+from streamdedup.store.base import Changes
+from streamdedup.store.names import MEMBER_PAGES, STORIES
+from streamdedup.tools.explain import explain
+from tests.texts import made_up, made_up_words
+from tests.timeline import Timeline, stored
+
+
+def test_a_copy_that_stays_listed_stays_in_its_story(store):
+    timeline, articles = Timeline(store), [made_up(1, copy) for copy in range(3)]
+    story_id = timeline.events(*articles)[0].story_id
+    for timeline.day in range(3, 31, 3):
+        timeline.events(*articles, made_up(timeline.day))
+    assert timeline.members(story_id) == ["1-0", "1-1", "1-2"]
+    [explained] = explain(timeline.store, "1-1", None, load_model(None))
+    assert (explained.story_id, explained.match.id) == (story_id, "1-0")
+    [kill] = timeline.outcomes(Article(id="1-0", status="canceled"))
+    assert [copy.id for copy in kill.notice.copies] == ["1-1", "1-2"]
+
+
+@pytest.mark.parametrize("correction", ["forget", "split"])
+def test_a_story_keeps_its_id_when_only_merged_articles_are_left(store, correction):
+    timeline = Timeline(store)
+    a, b, _ = timeline.events(made_up("a"), made_up("b"), made_up("b", 1))
+    corrections.merge(timeline.store, ["a-0", "b-0"])
+    timeline.forget("a-0") if correction == "forget" else corrections.split(timeline.store, "a-0")
+    assert timeline.event(made_up("b", 2)).story_id == a.story_id
+    for story_id in (a.story_id, b.story_id):
+        assert timeline.story(story_id).story.id.hex() == a.story_id
+        assert timeline.members(story_id) == ["b-0", "b-1", "b-2"]
+    assert timeline.event(made_up("a")).story_id not in (a.story_id, b.story_id)
+
+
+def test_a_split_article_keeps_its_time_of_arrival(store):
+    timeline = Timeline(store)
+    story_id = timeline.events(made_up(1), made_up(1, 1))[0].story_id
+    arrived, timeline.day = timeline.story(story_id).copies[0].arrived, 2
+    [notice] = corrections.split(timeline.store, "1-1")
+    assert timeline.story(notice.new_story_id).original.arrived == arrived
+
+
+def test_a_large_story_is_read_joined_and_explained_without_reading_its_copies(monkeypatch):
+    def records_read_by(call):
+        reads.reset_mock()
+        call()
+        return sum(len(each.args[0]) for each in reads.call_args_list)
+
+    timeline = Timeline(Settings())
+    copies = [replace(made_up(1, copy), source=f"site{copy % 300}") for copy in range(3000)]
+    story_id = timeline.events(*copies)[0].story_id
+    monkeypatch.setattr(timeline.store, "records", reads := Mock(wraps=timeline.store.records))
+    first = timeline.story(story_id, limit=1)
+    assert (first.copy_count, first.source_count) == (2999, 300)
+    assert records_read_by(lambda: timeline.story(story_id, limit=1)) < 10
+    assert records_read_by(lambda: timeline.story(story_id, first.more_after, limit=1)) < 10
+    assert records_read_by(lambda: timeline.event(made_up(1, 3000))) < 100
+    assert records_read_by(lambda: explain(timeline.store, "1-7", None, load_model(None))) < 100
+
+
+@pytest.mark.parametrize("kind", [STORIES, MEMBER_PAGES])
+def test_a_damaged_story_record_stops_nothing(lasting_store, kind):
+    timeline = Timeline(lasting_store)
+    story_id = timeline.events(*(made_up(1, copy) for copy in range(140)))[0].story_id
+    damaged = dict.fromkeys(stored(timeline.store, kind), b"\x93\1\2\3")
+    timeline.store.update(lambda times: (Changes(times.next_tick, records=damaged), None))
+    assert timeline.stats()["damaged"] == 1
+    assert corrections.forget_damaged(timeline.store) == 1
+    assert timeline.event(made_up(1, 140)).story_id == story_id
+    assert timeline.members(story_id)[-1] == "1-140"
+
+
+def test_a_new_kind_of_key_is_a_single_addition(monkeypatch):
+    """No shipped key finds a text in which every third word is another."""
+
+    def is_suggested():
+        timeline, words = Timeline(Settings()), made_up_words(1)
+        words[::3] = made_up_words(2)[::3]
+        articles = [made_up(1), Article(id="other", text=" ".join(words))]
+        dated = [replace(article, published="2027-01-15") for article in articles]
+        return timeline.outcomes(*dated)[1].match is not None
+
+    assert not is_suggested()
+    same_day = keys.KeyKind(lambda article: [key_of(f"day {article.published}")])
+    monkeypatch.setattr(keys, "KEY_KINDS", [*keys.KEY_KINDS, same_day])
+    assert is_suggested()
