@@ -44,7 +44,8 @@ class Story:
 class Model:
     def __init__(self):
         self.day = 0
-        self.stories = []  # oldest first
+        self.stories = []
+        self.story_ids = []  # oldest first
         self.arrivals = []
         self.kills = []  # each with the source whose article it withdraws
         self.blocked_names, self.blocked_texts = set(), set()
@@ -97,6 +98,7 @@ class Model:
         if (story := self.story_with(story_id)) is None:
             first = matched or new  # a kill that came before its dispatch is its story's first
             self.stories.append(story := Story(story_id, {story_id: first}))
+            self.story_ids += [story_id] * (matched is None)
             first.joined = story_id
             story.articles += [matched] * bool(matched)
         new.joined = matched.joined if matched else story_id
@@ -108,6 +110,7 @@ class Model:
     def kill(self, kill, source):
         self.kills.append((kill, source))
         self.arrivals.append(kill)
+        self.story_ids += [kill.joined] * (kill.joined not in self.story_ids)
         for version in self.live((source, kill.id)):
             version.is_withdrawn = True
 
@@ -120,12 +123,13 @@ class Model:
     def split(self, versions, new_id):
         self._take_out(versions)
         self.stories.append(Story(new_id, {new_id: versions[0]}, len(versions), versions))
+        self.story_ids.append(new_id)
         for version in versions:
             version.is_split, version.seen, version.joined = True, self.day, new_id
 
     def merge(self, a, b):
         """Gives the story that stays, and the one that is merged into it."""
-        older, newer = sorted((a, b), key=self.stories.index)
+        older, newer = sorted((a, b), key=lambda story: -self.story_ids[::-1].index(story.id))
         older.articles = self.members(older) + self.members(newer)
         older.firsts |= newer.firsts
         older.size += newer.size

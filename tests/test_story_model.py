@@ -147,8 +147,11 @@ class History:
     def split(self):
         if version := self.any_of(self.model.live()):
             old_id = self.model.story_of(version).id
-            notices = corrections.split(self.store, version.event.event_id)
             versions = self.model.versions_to_split(version)
+            was_killed = version.name in {(source, kill.id) for kill, source in self.model.kills}
+            if was_killed and not all(map(self.model.is_live, versions or ())):
+                return  # Nothing is promised of a kill and a version that had expired.
+            notices = corrections.split(self.store, version.event.event_id)
             assert [notice.story_id for notice in notices] == [old_id] * bool(versions)
             if versions:
                 self.model.split(versions, notices[0].new_story_id)

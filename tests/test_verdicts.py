@@ -293,3 +293,8 @@ def test_boilerplate_is_learnt_from_the_stream():
 def test_a_story_reprinted_500_times_is_not_boilerplate():
     copies = [full(EN, text=" ".join([EN.body, *made_up_words(n, 5)])) for n in range(500)]
     assert story_count(*copies, EDITS["first third"](EN)) == 1
+
+
+def test_a_labelled_headline_without_content_words_counts_as_none():
+    title = "And so: what is it that they were to be"
+    assert story_count(full(EN, title=title), full(EN, title=title, text=EN.body + " More.")) == 1

@@ -98,13 +98,12 @@ class Pair:
         """The new and the old headline, or None if either is missing or has no content words.
 
         A label before a colon may name the subject, or only a section of the site. So labels are
-        kept only if both headlines have one, and such headlines are returned even if they have no
-        content words.
+        kept only if both headlines have one.
         """
-        new, old = self.new, self.old
-        if new.labelled_headline and old.labelled_headline:
-            return new.labelled_headline, old.labelled_headline
-        return (new.headline, old.headline) if new.headline.terms and old.headline.terms else None
+        new, old = self.new.labelled_headline, self.old.labelled_headline
+        if not (new and old):
+            new, old = self.new.headline, self.old.headline
+        return (new, old) if new.terms and old.terms else None
 
     @cached_property
     def has_similar_headlines(self) -> bool:
