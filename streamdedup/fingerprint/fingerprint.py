@@ -53,7 +53,7 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
 class StoryText(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """The text that an article must resemble to join a story. See match/drift.py."""
 
-    reference: bytes = b""  # a body's codes; empty for that of the story's head
+    reference: bytes = b""  # a body's codes; empty for that of the story's first article
     core: Span | None = None  # the part that all partial copies share; None for all of it
     recipe: int = 0  # of `reference`
 
@@ -69,7 +69,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     article: Article  # to prepare it again, if the store's recipe has changed meanwhile
     # Under the store's earlier recipes, for the articles that were stored under those.
     earlier: list["Prepared"] = []
-    ticket: bytes = b""  # names this delivery; see engine/forwarding.py
+    ticket: bytes = b""  # names this delivery; see engine/features/tickets.py
     pickups: tuple[Pickup, ...] | None = None
 
     def under_each_recipe(self) -> list["Prepared"]:

@@ -29,14 +29,14 @@ class Candidate(NamedTuple):
 
     Attributes:
         copies: The articles of the story to compare with, the likeliest first. There is at least
-            one, and the head comes last unless it has expired.
-        head: The article that stands for the story, which is usually its first.
+            one, and the first article comes last unless it has expired.
+        first: The first article of the story.
         story_text: The text that an article must resemble to join the story.
         context: What other stored articles show about boilerplate and the new article's address.
     """
 
     copies: tuple[Unpacked, ...]
-    head: Unpacked
+    first: Unpacked
     story_text: StoryText
     context: Context
 
@@ -151,7 +151,7 @@ def _match_story(new: Unpacked, story: Candidate, model: Model, threshold: float
     if not passed:
         return Match(*max(verdicts, key=lambda each: each[1].score), None)
     old, verdict = max(passed, key=lambda each: (own.is_version_of(each[0]), each[1].score))
-    story_text = story_text_with(new, story.head, story.story_text, passed[-1][1].pair)
+    story_text = story_text_with(new, story.first, story.story_text, passed[-1][1].pair)
     if story_text is None:
         return _overruled(old, verdict, "it has too little of the rest of that story")
     return Match(old, verdict, story_text)

@@ -26,12 +26,12 @@ _PASSAGE_TOKENS = 10
 
 
 def story_text_with(
-    new: Unpacked, head: Unpacked, story_text: StoryText, matched: Pair | None
+    new: Unpacked, first: Unpacked, story_text: StoryText, matched: Pair | None
 ) -> StoryText | None:
     """Return the story's text as it stands once `new` has joined, or None if `new` may not join.
 
     `story_text` holds the present reference text and core. If its reference text is empty, the body
-    of `head`, the article that stands for the story, is used. `matched` is the pair of `new` and
+    of `first`, the story's first article, is used. `matched` is the pair of `new` and
     the copy that it matched, whose address or headline may excuse too small an overlap.
 
     An article without a body always joins, and changes nothing. If the story has no body that can
@@ -39,10 +39,10 @@ def story_text_with(
     """
     if not new.sketch:
         return story_text
-    reference = head
+    reference = first
     if story_text.reference:
         fields = {"body": story_text.reference, "recipe": story_text.recipe}
-        reference = Unpacked(msgspec.structs.replace(head.article, **fields))
+        reference = Unpacked(msgspec.structs.replace(first.article, **fields))
     own, form = new.article, new.comparable_to(reference)
     if not reference.sketch or form.article.recipe != reference.article.recipe:
         return StoryText(own.body, None, own.recipe)
