@@ -3,6 +3,7 @@
 import itertools
 import random
 import time
+import timeit
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -16,13 +17,16 @@ import numpy as np
 from streamdedup import Article, Settings
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index.browsing import read_story
 from streamdedup.store.temporary import ARTICLES_IN_MEMORY
 from tests.rig.servers import Redis
+from tests.texts import made_up
 
 _WORDS_KEPT = 100
 # Two of a temporary store's rounds of waiting and spilling, so that both count in full.
 _PROBE_BATCHES = 2 * ARTICLES_IN_MEMORY // BATCH_SIZE + 1
 _FLOOD = 50_000
+_SOURCES = 1_000
 
 
 def grown(feed: list[Article]) -> Iterator[Article]:
@@ -101,6 +105,24 @@ def growth(feed: list[Article], size: int, store: str) -> None:
     click.echo(
         f"{store}: {before:,.0f}/s with {size // 10:,} stored, {after:,.0f}/s with {size:,}"
         f" ({after / before:.2f}x), at {sizes[1] / size:,.0f} bytes an article"
+    )
+
+
+def large_story() -> None:
+    def seconds_to_read(story_id: str) -> float:
+        return min(timeit.repeat(lambda: read_story(engine.store, story_id, b"", 1), number=1))
+
+    def copies(story: str, count: int) -> list[Article]:
+        return [replace(made_up(story, n), source=f"site{n % _SOURCES}") for n in range(count)]
+
+    with ExitStack() as stack:
+        engine = open_engine(stack, "redis")
+        fill([engine], [*copies("small", 5), *copies("large", _FLOOD)])
+        firsts = engine.check(engine.fingerprinter.prepare_all(map(made_up, ("small", "large"))))
+        small, large = (seconds_to_read(outcome.event.story_id) for outcome in firsts)
+    click.echo(
+        f"the first page of a story of {_FLOOD:,} copies from {_SOURCES:,} sources:"
+        f" {large * 1000:.1f} ms, {large / small:.1f}x that of five copies"
     )
 
 

@@ -28,7 +28,7 @@ Command = Sequence[object]
 
 PEER = [sys.executable, "-m", "benchmarks.peers"]
 GROWTHS = ("growth-redis", "growth-embedded", "growth-file")
-MEASURES = ("scan", "jobs", "writers", "run", "latency", "memory", "floods", *GROWTHS)
+MEASURES = ("scan", "jobs", "writers", "run", "latency", "memory", "floods", "story", *GROWTHS)
 _ARTICLES_FOR_DATASKETCH = 1500
 
 
@@ -119,6 +119,8 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
                 click.echo(f"input to event at 100/s: median {middle:.0f} ms, p99 {p99:.0f} ms")
             case "memory":
                 growth.memory(feed, stored)
+            case "story":
+                growth.large_story()
             case "floods":
                 growth.floods(feed)
             case _:

@@ -13,6 +13,7 @@ from redis.client import Pipeline
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from streamdedup import Detector, ServiceError, Settings, SettingsError
+from streamdedup.engine.corrections import forget
 from streamdedup.engine.engine import Engine
 from streamdedup.index.update import write
 from streamdedup.match import choice
@@ -83,6 +84,15 @@ def test_a_batch_takes_at_most_seven_round_trips(redis_server, round_trips, size
         round_trips.count = 0
         detector.process_batch(feed[200:])
     assert 4 <= round_trips.count <= 7
+
+
+def test_forgetting_many_articles_takes_few_round_trips(redis_server, round_trips):
+    settings = Settings(store=redis_server.url, namespace="forget-many")
+    with Detector(settings) as detector:
+        detector.process_batch(made_up(story, copy) for story in range(100) for copy in (0, 1))
+        round_trips.count = 0
+        forget(detector._engine.store, [f"{story}-0" for story in range(100)], block=True)
+    assert round_trips.count < 30
 
 
 @pytest.mark.parametrize("trip", range(1, 8))

@@ -111,7 +111,7 @@ def test_a_history_goes_on_with_the_copies_that_format_2_had_dropped(history):
 
 
 def test_a_copy_of_a_history_is_whole(history, tmp_path):
-    assert copy_store(history.store, destination := Settings(store=tmp_path / "new.db"), print)
+    copy_store(history.store, destination := Settings(store=tmp_path / "new.db"), print)
     (copied := Timeline(destination)).day = 12
     assert members_by_story(copied) == WHOLE
     assert [notice.article.id for notice in waiting_notices(copied.store)] == ["b-1"]

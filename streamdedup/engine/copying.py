@@ -59,11 +59,10 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
         for record_ids in batches_of(_article_and_renewal_ids(source), BATCH_SIZE):
             records = Records(source)
             articles = {each.record_id: each for each in records.load(record_ids)}.values()
-            stories = {(story := records.story_of(each)).key: story for each in articles}
-            new_stories = [story for key, story in stories.items() if key not in copied_stories]
+            new_stories = [s for s in records.stories_of(articles) if s.key not in copied_stories]
             write(target, partial(_copy_stories, records, new_stories))
             count += write(target, partial(_copy_articles, list(articles), record_ids))
-            copied_stories.update(stories)
+            copied_stories.update(story.key for story in new_stories)
             advance(len(record_ids))
         write(target, partial(_copy_notices, source))
         write(target, partial(_set_header, header))

@@ -1,6 +1,7 @@
 """Files articles under their own keys and those of the features, when they arrive or move."""
 
 from collections.abc import Collection, Sequence
+from itertools import chain
 from operator import attrgetter
 
 from streamdedup.engine.features import features_for
@@ -35,15 +36,16 @@ def refile(update: Update, articles: list[StoredArticle]) -> None:
     update.postings.restore_order()
 
 
-def refile_story(update: Update, members: list[StoredArticle]) -> None:
-    """After a correction, file a story's first article and its latest copies again."""
-    refile(update, members[:1] + sorted(members[1:], key=_by_last_seen)[-_COPIES_REFILED:])
+def refile_stories(update: Update, *stories: list[StoredArticle]) -> None:
+    """After a correction, file each story's first member and its latest copies again."""
+    latest = (sorted(members[1:], key=_by_last_seen)[-_COPIES_REFILED:] for members in stories)
+    refile(update, list(chain(*(members[:1] for members in stories), *latest)))
 
 
 def unfile(update: Update, articles: Collection[StoredArticle]) -> None:
     """Take articles out of the index. Call it while they are still in their stories."""
     records = update.records
-    parts = (part for article in articles for part in records.parts_of(records.story_of(article)))
+    parts = (part for story in records.stories_of(articles) for part in records.parts_of(story))
     update.postings.read(story_key(part.id) for part in parts)
     _read_keys(update, articles)
     update.postings.remove({each for a in articles for each in (a.record_id, a.last_seen)})

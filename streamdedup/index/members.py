@@ -6,7 +6,7 @@ about the same however many copies there are.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 from operator import attrgetter
 
@@ -43,10 +43,14 @@ class Members:
         """Read every member, and give them oldest first."""
         return self._with_firsts(self._live_copies(self._story.pages))
 
-    def named(self, key: int) -> list[StoredArticle]:
-        """Give the members whose id or address has this `name_key`, among a few that have not."""
+    def copy_ids(self) -> list[RecordId]:
+        """Give the record ids of the live copies, so that several stories' can be read at once."""
+        return [member.record_id for member in self._live_copies(self._story.pages)]
+
+    def named(self, hashes: Set[int]) -> list[StoredArticle]:
+        """Give the members whose id or address has such a `name_hash`, and the firsts."""
         copies = self._live_copies(self._story.pages)
-        return self._with_firsts(m for m in copies if _short(key) in m.name_hashes)
+        return self._with_firsts(m for m in copies if not hashes.isdisjoint(m.name_hashes))
 
     def after(self, record_id: RecordId, count: int) -> list[StoredArticle]:
         """Give the next `count` members that arrived after this record id, oldest first."""
@@ -147,12 +151,13 @@ class Members:
 
 def _member_for(article: StoredArticle) -> Member:
     names = filter(None, (article.fingerprint.id, article.fingerprint.url))
-    hashes = sorted({_short(name_key(name)) for name in names})
+    hashes = sorted(set(map(name_hash, names)))
     return Member(article.record_id, article.last_seen, tuple(hashes))
 
 
-def _short(key: int) -> int:
-    return key & 0xFFFF
+def name_hash(id_or_url: str) -> int:
+    """Give a hash that is short enough to keep for every member. Other names may have it too."""
+    return name_key(id_or_url) & 0xFFFF
 
 
 def _source_hash(article: StoredArticle) -> list[int]:

@@ -84,6 +84,10 @@ class Records:
         """Give the story that the article is in now."""
         return self.after_merges(self.story_joined_by(article))
 
+    def stories_of(self, articles: Iterable[StoredArticle]) -> list[Story]:
+        """Give the stories that these articles are in now, each of them once."""
+        return list({story.key: story for story in map(self.story_of, articles)}.values())
+
     def after_merges(self, story: Story) -> Story:
         """Give the story that this was merged into, or else this story itself."""
         return (story.merged_into and self._known.get(STORIES + story.merged_into)) or story

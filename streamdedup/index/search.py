@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from streamdedup.errors import NotFoundError, SettingsError
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.index.articles import StoredArticle
-from streamdedup.index.browsing import find_story, is_event_id
+from streamdedup.index.browsing import is_event_id
 from streamdedup.index.encoding import every_record
-from streamdedup.index.keys import delivery_key, identity_key, name_key
-from streamdedup.index.members import Members, by_arrival
+from streamdedup.index.keys import identity_key, keys_of_story_id, name_key
+from streamdedup.index.members import Members, by_arrival, name_hash
 from streamdedup.index.postings import STORIES_PER_KEY, Postings
 from streamdedup.index.records import Records
 from streamdedup.store.base import Store
@@ -39,13 +39,17 @@ def find_versions(records: Records, name: str, source: str | None) -> list[Store
     return versions
 
 
-def with_namesakes(records: Records, found: list[StoredArticle], name: str) -> list[StoredArticle]:
-    """Give these articles, and the members of their stories that may have this id or address.
+def with_namesakes(
+    records: Records, found: list[StoredArticle], names: Iterable[str]
+) -> list[StoredArticle]:
+    """Give these articles, and the members of their stories that may have such an id or address.
 
     A key leads only to the newest article of each story, which is why the members are searched.
     """
-    stories = {(story := records.story_of(article)).key: story for article in found}
-    members = [m for s in stories.values() for m in Members(records, s).named(name_key(name))]
+    hashes = set(map(name_hash, names))
+    members = [
+        m for story in records.stories_of(found) for m in Members(records, story).named(hashes)
+    ]
     return sorted({a.record_id: a for a in (*found, *members)}.values(), key=by_arrival)
 
 
@@ -75,22 +79,25 @@ class Search:
 
     def in_index(self, records: Records, beginning_with: Sequence[StoredArticle] = ()) -> bool:
         """Search the index and any articles given. Gives false if the index may lack some."""
-        self.consider(beginning_with)
-        (postings := Postings(records)).read(k for name in self._named for k in self._keys(name))
-        is_complete = not _has_articles_of_format_1(records)
-        for name in self._named:
-            found = records.load(postings.under(self._keys(name)))
-            if story := find_story(records, name):  # Its first article may have left the index.
-                found += records.first_articles(story)
-            self.consider(with_namesakes(records, found, name))
-            is_complete &= len(postings.under([name_key(name)])) < STORIES_PER_KEY
-        self._seek_versions()
-        self.consider(beginning_with)
-        postings.read(identity_key(*identity) for identity in self._versions)
-        for source, article_id in self._versions:
-            found = records.load(postings.under([identity_key(source, article_id)]))
-            self.consider(with_namesakes(records, found, article_id))
-        return is_complete
+        postings = Postings(records)
+        event_ids = map(bytes.fromhex, filter(is_event_id, self._named))
+        by_event_id = [key for event_id in event_ids for key in keys_of_story_id(event_id)]
+        by_name = [k for n in self._named for k in (name_key(n), identity_key(self._source, n))]
+        postings.read(keys := by_event_id + by_name)
+        found = records.load(postings.under(keys), story_keys := postings.marks_under(by_event_id))
+        # A story's first article may have expired from the index, and still have given its id.
+        found += records.articles(
+            [each.first for each in records.stories(story_keys) if each.first]
+        )
+        self._consider([*beginning_with, *with_namesakes(records, found, self._named)])
+        if self._seek_versions():
+            postings.read(keys := [identity_key(*identity) for identity in self._versions])
+            versions = records.load(postings.under(keys))
+            self._consider(
+                [*beginning_with, *with_namesakes(records, versions, self._ids_of_versions)]
+            )
+        counts = (len(postings.under([name_key(name)])) for name in self._named)
+        return all(n < STORIES_PER_KEY for n in counts) and not _has_articles_of_format_1(records)
 
     def everywhere(self, store: Store) -> Iterator[object]:
         """Search every record, expired or not, and give each so that the caller can look too.
@@ -100,12 +107,12 @@ class Search:
         while True:
             for _, record in every_record(store):
                 if isinstance(record, StoredArticle):
-                    self.consider([record])
+                    self._consider([record])
                 yield record
             if not self._seek_versions():
                 return
 
-    def consider(self, articles: Iterable[StoredArticle]) -> None:
+    def _consider(self, articles: Iterable[StoredArticle]) -> None:
         """Keep those of the articles that have a name, or are versions of one that has."""
         for article in articles:
             own = article.fingerprint
@@ -136,10 +143,6 @@ class Search:
         for identity in _identities_of(found.values()):
             found |= self._versions.get(identity, {})
         return sorted(found.values(), key=by_arrival)
-
-    def _keys(self, name: str) -> list[int]:
-        keys = [name_key(name), identity_key(self._source, name)]
-        return [*keys, delivery_key(bytes.fromhex(name))] if is_event_id(name) else keys
 
     def _seek_versions(self) -> bool:
         """From now on, seek the versions of what was found by a name other than its id.

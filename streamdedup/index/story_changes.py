@@ -3,7 +3,7 @@
 These functions change records only. Their callers file the articles under their keys.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from streamdedup.events import Earliest
 from streamdedup.index.articles import StoredArticle
@@ -50,12 +50,12 @@ def renew(records: Records, article: StoredArticle, now: RecordId) -> None:
         Members(records, story).note(article)
 
 
-def take_out(records: Records, story: Story, leaving: list[StoredArticle]) -> list[StoredArticle]:
-    """Take articles out of a story, and give the members that stay. The articles are not deleted.
+def take_out(records: Records, story: Story, gone: Set[RecordId]) -> list[StoredArticle]:
+    """Take the articles with these record ids out of a story, and give the members that stay.
 
-    The story keeps its id under its next article. If none is left, the story is deleted.
+    The story keeps its id under its next article. If none is left, the story is deleted. The
+    articles themselves are not.
     """
-    gone = {article.record_id for article in leaving}
     members = Members(records, story).all()
     staying = [article for article in members if article.record_id not in gone]
     story.size -= sum(article.is_member for article in members if article.record_id in gone)

@@ -8,9 +8,9 @@ from streamdedup.engine.matcher import Matcher
 from streamdedup.events import Original
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.index.articles import StoredArticle
-from streamdedup.index.keys import Keys, keys_of, keys_of_stored, name_key
+from streamdedup.index.keys import Keys, keys_of, keys_of_stored
 from streamdedup.index.lookup import load_hits, look_up
-from streamdedup.index.members import Members
+from streamdedup.index.members import Members, name_hash
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
 from streamdedup.index.search import find_versions
@@ -119,7 +119,9 @@ def _match_of(
         return None
     # Release 0.1.0 noted only the id of the match.
     members = Members(records, records.story_of(record))
-    found = records.load([link.match]) if link.match else members.named(name_key(link.duplicate_of))
+    found = (
+        records.load([link.match]) if link.match else members.named({name_hash(link.duplicate_of)})
+    )
     earlier = [
         r for r in found if r.name.id == link.duplicate_of and r.record_id < record.record_id
     ]

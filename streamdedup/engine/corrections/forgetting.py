@@ -1,11 +1,12 @@
 """`forget`, which erases articles and every mention of them that can go."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 from msgspec.structs import replace
 
 from streamdedup.engine.features.blocks import block_for, block_for_name
-from streamdedup.engine.filing import refile_story, unfile
+from streamdedup.engine.filing import refile_stories, unfile
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Earliest, Notice, Original
 from streamdedup.index import outbox
@@ -116,23 +117,21 @@ def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
 
 def _block(update: Update, found: dict[str, list[StoredArticle]], source: str | None) -> None:
     """Add a block for each version that was found, and for each name that has none."""
-    blocks = list(update.header.blocks)
-    for name, versions in found.items():
-        blocks += _blocks_for(update, versions)
-        if not versions:
-            if (block := block_for_name(name, source)) is None:
-                advice = "to block it all the same, give its --source"
-                raise NotFoundError(f"{not_found(name)}; {advice}")
-            blocks.append(block)
+    blocks = [*update.header.blocks, *_blocks_for(update, list(chain(*found.values())))]
+    for name in (name for name, versions in found.items() if not versions):
+        if (block := block_for_name(name, source)) is None:
+            raise NotFoundError(f"{not_found(name)}; to block it all the same, give its --source")
+        blocks.append(block)
     update.header = replace(update.header, blocks=tuple(dict.fromkeys(blocks)))
 
 
 def _blocks_for(update: Update, versions: list[StoredArticle]) -> list[Block]:
     """Describe each version, given what other stories have articles on the same page."""
-    records, blocks = update.records, []
-    for version in versions:
-        update.postings.read(keys := [name_key(version.name.url or version.name.id)])
-        story, on_page = records.story_of(version), records.load(update.postings.under(keys))
+    records, postings, blocks = update.records, update.postings, []
+    postings.read(keys := [name_key(each.name.url or each.name.id) for each in versions])
+    records.load(postings.under(keys))
+    for version, key in zip(versions, keys, strict=True):
+        story, on_page = records.story_of(version), records.articles(postings.under([key]))
         others = [each.fingerprint for each in on_page if records.story_of(each) is not story]
         blocks.append(block_for(version.fingerprint, others))
     return blocks
@@ -162,7 +161,9 @@ def _erase_mentions(
     keys = story_keys.union(*((each.story, *each.former_stories) for each in doomed))
     records.load([], keys)
     articles = list(met)
-    for story in {s.key: s for s in map(records.after_merges, records.stories(keys))}.values():
+    stories = {s.key: s for s in map(records.after_merges, records.stories(keys))}.values()
+    records.load(each for story in stories for each in Members(records, story).copy_ids())
+    for story in stories:
         articles += (members := Members(records, story).all())
         if story.earliest in gone:
             relist(records, story, members)
@@ -176,9 +177,8 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
     """Take the articles out of the index and of their stories, and delete their records."""
     records = update.records
     unfile(update, doomed)
-    stories = {(story := records.story_of(article)).key: story for article in doomed}
-    for story in stories.values():
-        refile_story(update, take_out(records, story, doomed))
+    gone = {article.record_id for article in doomed}
+    refile_stories(update, *(take_out(records, each, gone) for each in records.stories_of(doomed)))
     for article in doomed:
         records.put(article.record_id, None)
         if article.renewed:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from streamdedup.engine.filing import refile, refile_story, unfile
+from streamdedup.engine.filing import refile, refile_stories, unfile
 from streamdedup.events import Notice
 from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.index.articles import Link, StoredArticle
 from streamdedup.index.browsing import find_story
-from streamdedup.index.members import Members
+from streamdedup.index.members import Members, by_arrival
 from streamdedup.index.outbox import new_notice
 from streamdedup.index.records import Records
 from streamdedup.index.relisting import finish_migration
@@ -36,7 +36,7 @@ def split(store: Store, name: str, source: str | None = None) -> list[Notice]:
         if len(versions) in (0, len(members)):
             return []
         unfile(update, versions)
-        refile_story(update, take_out(records, story, versions))
+        refile_stories(update, take_out(records, story, set(map(by_arrival, versions))))
         new = _start_apart(update, versions, story)
         return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
@@ -62,7 +62,7 @@ def merge(store: Store, names: Sequence[str]) -> list[Notice]:
         older, newer = sorted(stories, key=lambda story: story.key)
         if older is newer:
             return []
-        refile_story(update, merge_stories(update.records, older, newer))
+        refile_stories(update, merge_stories(update.records, older, newer))
         occasion = update.new_record_id()
         return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 

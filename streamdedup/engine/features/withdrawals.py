@@ -119,16 +119,15 @@ def _withdraw(arrival: Arrival) -> Notice:
     """Mark every version of a kill's dispatch, and give a notice with the copies that are known."""
     kill, records = arrival.record, arrival.update.records
     versions = {each.record_id: each for each in _killed_by(arrival) if each.is_member}
-    stories = {}
-    for version in versions.values():
-        story = records.story_of(version)
-        stories[story.key] = story
-        if not version.is_withdrawn:
-            version.is_withdrawn = True
-            story.version += 1
-            records.save(version)
-            records.save(story)
-    copies = [member for story in stories.values() for member in Members(records, story).all()]
+    newly_withdrawn = [version for version in versions.values() if not version.is_withdrawn]
+    for version in newly_withdrawn:
+        version.is_withdrawn = True
+        records.save(version)
+    for story in records.stories_of(newly_withdrawn):
+        story.version += 1
+        records.save(story)
+    stories = records.stories_of(versions.values())
+    copies = [member for story in stories for member in Members(records, story).all()]
     for source, article in uses_of(kill.fingerprint.id, arrival.update):
         if source is None or source in _sources_of(kill):
             copies.append(article)
@@ -149,7 +148,7 @@ def _killed_by(arrival: Arrival) -> list[StoredArticle]:
 def _with_the_same_id(arrival: Arrival, found: list[StoredArticle]) -> list[StoredArticle]:
     """Give those of the articles, and of their stories' members, that have the arrival's id."""
     new = arrival.record.fingerprint
-    namesakes = with_namesakes(arrival.update.records, found, new.id)
+    namesakes = with_namesakes(arrival.update.records, found, [new.id])
     return [old for old in namesakes if _have_the_same_id(new, old.fingerprint)]
 
 
