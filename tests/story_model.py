@@ -141,7 +141,7 @@ class Model:
             self.blocked_names.add(name)
             self.blocked_texts |= {(v.page, v.topic) for v in self.live(name) if v.page}
         self._take_out([v for story in self.stories for v in story.articles if v.name == name])
-        self.kills = [(kill, source) for kill, source in self.kills if kill.name != name]
+        self.kills = [(kill, source) for kill, source in self.kills if (source, kill.id) != name]
 
     def _take_out(self, leaving):
         for story in {self.story_of(version) for version in leaving}:

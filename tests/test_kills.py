@@ -7,7 +7,7 @@ import pytest
 from streamdedup import Article, Settings
 from streamdedup.engine import corrections
 from tests.texts import made_up
-from tests.timeline import Timeline
+from tests.timeline import Timeline, stored, waiting_notices
 
 KILL = Article(id="1001", status="canceled")
 
@@ -81,3 +81,22 @@ def test_a_second_kill_does_not_list_the_story_that_the_article_was_split_from()
     timeline.events(made_up("a"), made_up("a", 1), kill)
     corrections.split(timeline.store, "a-1")
     assert timeline.outcomes(replace(kill, text="Once more."))[0].notice.copies == []
+
+
+@pytest.mark.parametrize("kill_comes_first", [False, True])
+def test_a_kill_from_another_site_waits_for_its_own_article(kill_comes_first):
+    timeline, kill = Timeline(Settings()), replace(KILL, url="https://api.wire.example/kills/7")
+    ours, theirs = (numbered_1001(s, url=f"https://{s}.example/x") for s in ("wire", "times"))
+    timeline.events(*([kill, theirs] if kill_comes_first else [theirs, kill]))
+    assert [is_withdrawn(timeline, article) for article in (theirs, ours)] == [False, True]
+
+
+def test_forget_takes_a_kill_that_named_no_source_with_its_article(tmp_path):
+    timeline, url = Timeline(Settings(store=tmp_path / "db")), "https://wire.example/secret"
+    timeline.events(numbered_1001("a", url=url), replace(KILL, url=url), numbered_1001("b"))
+    timeline.forget("1001", "outlet a")
+    assert url.encode() not in b"".join(stored(timeline.store).values())
+    assert [notice.change for notice in waiting_notices(timeline.store)] == [
+        "withdrawn",
+        "forgotten",
+    ]

@@ -25,7 +25,8 @@ from tests.texts import flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored, waiting_notices
 
 # Release 0.2.0 wrote this over twelve days, in which a feed kept listing most of its articles.
-# `first-0` was forgotten, `a` and `b` were merged, `blocked-0` was blocked and `b-1` was killed.
+# `first-0` was forgotten, `a` and `b` were merged, `blocked-0` was blocked and `b-1` was killed by
+# a kill without a source. Ten outlets have an article with the id `7`.
 # On Redis, the writer of `kept-4` died between its commit and applying that.
 HISTORY = frozen.load("format-2-history")
 EVENTS = {event["id"]: event for event in HISTORY["events"]}
@@ -108,6 +109,27 @@ def test_a_history_goes_on_with_the_copies_that_format_2_had_dropped(history):
     late = history.events(article("b-3"), article("first-3"), article("blocked-0"))
     assert [(e.original.id, e.copies) for e in late[:2]] == [("a-0", 5), ("first-1", 3)]
     assert late[2].reason == "blocked"
+
+
+def test_an_older_kill_without_a_source_keeps_to_its_article(history):
+    [again] = history.outcomes(Article(id="b-1", status="canceled"))
+    assert [copy.id for copy in again.notice.copies] == ["a-0", "b-0", "b-2"]
+    ours, theirs = replace(article("b-1"), title="Once more"), replace(made_up(1), id="b-1")
+    assert [event.reason for event in history.events(theirs, ours)] == [None, "withdrawn"]
+
+
+def test_a_kill_finds_an_older_article_that_others_with_its_id_had_crowded_out(history):
+    [kill] = history.outcomes(Article(id="7", source="outlet 0", status="canceled"))
+    assert history.story(kill.notice.story_id).original.name.source == "outlet 0"
+    assert history.story(kill.notice.story_id).original.is_member
+
+
+def test_the_lists_of_large_stories_are_converted(monkeypatch, empty):
+    monkeypatch.setattr(relisting, "COPIES_PER_PAGE", 1)
+    timeline = Timeline(restored(SCRIPTS[1], empty))
+    timeline.event(made_up("other"))
+    monkeypatch.setattr(timeline.store, "older_copies", None)
+    assert timeline.members(SCRIPTS[1]["events"][0]["story_id"]) == ["latin", "reprint"]
 
 
 def test_a_copy_of_a_history_is_whole(history, tmp_path):

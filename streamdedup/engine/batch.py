@@ -15,6 +15,7 @@ from streamdedup.engine.features.base import Arrival, Feature
 from streamdedup.engine.filing import file_everywhere
 from streamdedup.engine.matcher import Matcher
 from streamdedup.engine.outcome import Outcome, event_for
+from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
 from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.fingerprint.simhash import hamming
@@ -39,17 +40,22 @@ class Entry(NamedTuple):
     filed_under: Keys
     sought_under: Keys  # These include its keys under the store's earlier recipes.
     keys_to_read: list[int]
+    refusal: Event | None  # If a feature has refused the article, this is its event.
 
-    @classmethod
-    def of(cls, article: Prepared, features: Sequence[Feature]) -> "Entry":
-        """Work out the article's keys, and let each feature add to its record."""
+
+def entries_for(articles: list[Prepared], features: Sequence[Feature]) -> list[Entry]:
+    """Work out each article's keys, and let each feature refuse it or add to its record."""
+    refusals = {at: e for each in reversed(features) for at, e in each.refusals(articles).items()}
+    entries = []
+    for position, article in enumerate(articles):
         keys = [keys_of(each.fingerprint, each.anchors) for each in article.under_each_recipe()]
         sought, draft = reduce(Keys.joined_with, keys), StoredArticle(article.fingerprint)
         keys_to_read = sought.every()
         for feature in features:
             feature.annotate(draft, article)
             keys_to_read += [extra.key for extra in feature.extra_keys(draft)]
-        return cls(article, draft, keys[0], sought, keys_to_read)
+        entries.append(Entry(article, draft, keys[0], sought, keys_to_read, refusals.get(position)))
+    return entries
 
 
 class Batch:
@@ -70,9 +76,8 @@ class Batch:
 
     def _judge(self, entry: Entry, hits: Hits) -> Outcome:
         """Judge an article. `hits` are what its keys led to before the batch began."""
-        for feature in self._features:
-            if refusal := feature.refusal(entry.article):
-                return Outcome(refusal, b"")
+        if entry.refusal:
+            return Outcome(entry.refusal, b"")
         if not self._postings.changed.keys().isdisjoint(entry.keys_to_read):
             hits = look_up(self._postings, entry.sought_under)
         known = self._delivered_before(entry.article.fingerprint, hits)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from streamdedup.article import Article
-from streamdedup.engine.batch import Batch, Entry
+from streamdedup.engine.batch import Batch, Entry, entries_for
 from streamdedup.engine.features import features_for
 from streamdedup.engine.features.reference import Reference
 from streamdedup.engine.matcher import Matcher
@@ -108,20 +108,23 @@ class Engine:
         """Give a function that judges the articles into an update.
 
         A store may call it again after another process has written. So it keeps the articles' keys
-        and verdicts, unless the store's recipes have changed meanwhile.
+        and verdicts, unless the store's header has changed meanwhile.
         """
         if self.reference:
             self.reference.add_pickups(articles, self.fingerprinter)
         matcher = Matcher(self.settings, self.model)
-        entries: dict[Fingerprinter, list[Entry]] = {}
+        entries: list[Entry] = []
+        made_under: tuple[Fingerprinter, Header] | None = None
 
         def judge(update: Update) -> list[Outcome]:
+            nonlocal entries, made_under
             self._follow_store(update.records.times.now)
-            if self.fingerprinter not in entries:
+            if made_under != (self.fingerprinter, update.header):
+                made_under = self.fingerprinter, update.header
                 matcher.forget_all()
-                current = map(self.fingerprinter.up_to_date, articles)
-                entries[self.fingerprinter] = [Entry.of(each, self._features) for each in current]
-            outcomes = Batch(update, matcher, self._features).judge(entries[self.fingerprinter])
+                current = list(map(self.fingerprinter.up_to_date, articles))
+                entries = entries_for(current, self._features)
+            outcomes = Batch(update, matcher, self._features).judge(entries)
             if self.posts_notices:
                 update.announce([o.notice for o in outcomes if o.notice and not o.redelivery])
             return outcomes

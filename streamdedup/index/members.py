@@ -2,7 +2,8 @@
 
 A story's record names its first article, and lists its newest copies. Older copies lie in pages,
 which the record only describes. So adding a copy, counting, or reading a part of the list costs
-about the same however many copies there are.
+about the same however many copies there are. Only the count of sources grows with the story: it
+takes an entry in the record for each different source.
 """
 
 from bisect import bisect_left, bisect_right
@@ -107,7 +108,8 @@ class Members:
         listed = records.load(each for key in keys for each in records.store.older_copies(key))
         story.has_older_list = False
         self.replace_with(article for article in listed if article.story in keys)
-        story.size = max(story.size, sum(article.is_member for article in self.all()))
+        kills = [first for first in records.first_articles(story) if not first.is_member]
+        story.size = max(story.size, self.count() - len(kills))
 
     def _turn_the_page(self) -> None:
         """Move the newest copies to a page, and let go of whatever has expired for sure."""

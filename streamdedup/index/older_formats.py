@@ -121,8 +121,7 @@ def _article_in(old: _Record) -> StoredArticle:
         came_withdrawn=old.came_withdrawn or is_kill,
         rest_of_body=old.rest_of_body,
     )
-    # A kill with no source that has found its article has marked it, and must not find another.
-    if is_kill and (old.fingerprint.source or link):
+    if is_kill and old.fingerprint.source:
         article.killed_sources = (old.fingerprint.source,)
     return article
 

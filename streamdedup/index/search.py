@@ -116,9 +116,11 @@ class Search:
         """Keep those of the articles that have a name, or are versions of one that has."""
         for article in articles:
             own = article.fingerprint
-            if (versions := self._versions.get((own.source, own.id))) is not None:
-                versions[article.record_id] = article
-            if self._source in (None, own.source or ""):
+            sources = {own.source, *(article.killed_sources or ())}
+            for source in sources:
+                if (versions := self._versions.get((source, own.id))) is not None:
+                    versions[article.record_id] = article
+            if self._source is None or (self._source or None) in sources:
                 for page in _names_of(own) & self._names_by_page.keys():
                     for name in self._names_by_page[page]:
                         self._named[name][article.record_id] = article
@@ -159,7 +161,7 @@ class Search:
 
 
 def _identities_of(articles: Iterable[StoredArticle]) -> set[Identity]:
-    fingerprints = (article.fingerprint for article in articles)
+    fingerprints = (each.fingerprint for each in articles if each.is_member or each.name.source)
     return {(f.source, f.id) for f in fingerprints if f.has_own_id and not _IS_POSITION(f.id)}
 
 

@@ -94,7 +94,7 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
 
     def in_current_format(self, now: int) -> "Header":
         """Give the header that this store has once it is migrated, at the tick `now`."""
-        since = now if self.format_version == 2 and not self.is_forever else self.relisting_since
+        since = now if self.has_older_format else self.relisting_since
         return replace(self, format_version=FORMAT_VERSION, relisting_since=since)
 
     def to_json(self) -> bytes:

@@ -60,10 +60,13 @@ def address_of(url: str | None) -> Address:
 
 
 def fragment_of(url: str | None) -> str:
-    """Give the part of a URL after its #, such as a live blog's post, unless it is for tracking."""
+    """Give the part of a URL after its #, if that may name an item, as `#post-12` does.
+
+    It is empty for a single word such as `#comments`, and for a fragment that tracks readers.
+    """
     found = _URL.match(url or "")
     fragment = (url or "").partition("#")[2].strip() if found and not found["route"] else ""
-    return "" if _TRACKING(fragment.lower()) else fragment
+    return "" if fragment.isalpha() or _TRACKING(fragment.lower()) else fragment
 
 
 def is_mere_address(article_id: str, url: str | None) -> bool:

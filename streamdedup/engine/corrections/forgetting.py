@@ -1,11 +1,13 @@
 """`forget`, which erases articles and every mention of them that can go."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
 from msgspec.structs import replace
 
-from streamdedup.engine.features.blocks import block_for, block_for_name
+from streamdedup.engine.features.blocks import block_for, block_for_name, is_page_of_a_block
 from streamdedup.engine.filing import refile_stories, unfile
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Earliest, Notice, Original
@@ -14,16 +16,16 @@ from streamdedup.index.articles import StoredArticle
 from streamdedup.index.encoding import decode
 from streamdedup.index.keys import name_key
 from streamdedup.index.members import Members
+from streamdedup.index.older_formats import older_notices
 from streamdedup.index.records import Records
 from streamdedup.index.relisting import finish_migration
-from streamdedup.index.search import Identity, Search, not_found
+from streamdedup.index.search import Identity, Search, not_found, with_namesakes
 from streamdedup.index.stories import Story
 from streamdedup.index.story_changes import relist, take_out
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
-from streamdedup.store.header import Block
 from streamdedup.store.names import RENEWALS, RecordId
-from streamdedup.text.addresses import address_of
+from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
 
 
 @dataclass
@@ -56,10 +58,12 @@ def forget(
         notices = _notices_for(update.records, doomed)
         _erase_mentions(update.records, gone, doomed, met, traces.stories)
         _erase(update, doomed)
-        _erase_from_notices(update.records, gone)
+        outbox.post(update.records, _erased_from(outbox.waiting(update.records), gone))
         return {name: len(versions) for name, versions in found.items()}, update.announce(notices)
 
-    if not (traces.articles or traces.stories or block) and store.header.has_older_format:
+    in_notices = _erased_from(older_notices(store), _Gone([], names, source))
+    has_work = traces.articles or traces.stories or in_notices or block
+    if store.header.has_older_format and not has_work:
         return dict.fromkeys(names, 0), []  # A mistyped name is no reason to migrate a store.
     finish_migration(store)
     return write(store, change)
@@ -85,14 +89,18 @@ class _Gone:
 
     def __init__(self, articles: list[StoredArticle], unknown: list[str], source: str | None):
         self._identities: set[Identity] = {(a.name.source, a.name.id) for a in articles}
-        self._unknown = {address_of(name).page or name for name in unknown}
+        self._unknown = {(address_of(name).page or name, fragment_of(name)) for name in unknown}
         self._source = source
 
     def __contains__(self, mention: Earliest | Original | None) -> bool:
         if mention is None:
             return False
         names = (mention.id, mention.url if isinstance(mention, Original) else None)
-        is_named = any((address_of(name).page or name) in self._unknown for name in names)
+        is_named = any(
+            (address_of(name).page or name, fragment) in self._unknown
+            for name in names
+            for fragment in ("", fragment_of(name))
+        )
         is_of_source = self._source in (None, mention.source or "")
         return (mention.source, mention.id) in self._identities or (is_named and is_of_source)
 
@@ -117,29 +125,40 @@ def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
 
 def _block(update: Update, found: dict[str, list[StoredArticle]], source: str | None) -> None:
     """Add a block for each version that was found, and for each name that has none."""
-    blocks = [*update.header.blocks, *_blocks_for(update, list(chain(*found.values())))]
-    for name in (name for name, versions in found.items() if not versions):
-        if (block := block_for_name(name, source)) is None:
-            raise NotFoundError(f"{not_found(name)}; to block it all the same, give its --source")
-        blocks.append(block)
+    records, postings, blocks = update.records, update.postings, list(update.header.blocks)
+    pages = {each.record_id: each.name.url or each.name.id for each in chain(*found.values())}
+    postings.read(keys := set(map(name_key, pages.values())))
+    on_page: dict[int, list[StoredArticle]] = defaultdict(list)
+    for article in with_namesakes(records, records.load(postings.under(keys)), pages.values()):
+        on_page[name_key(article.name.url or article.name.id)].append(article)
+    for name, versions in found.items():
+        for version in versions:
+            others = on_page[name_key(pages[version.record_id])]
+            neighbours = [o.fingerprint for o in others if _is_another_item(records, o, version)]
+            blocks.append(block_for(version.fingerprint, neighbours, name))
+        # The same command, given again, must not block a shared page whose item is gone by now.
+        if not versions and not is_page_of_a_block(name, update.header):
+            if (block := block_for_name(name, source)) is None:
+                advice = "to block it all the same, give its --source"
+                raise NotFoundError(f"{not_found(name)}; {advice}")
+            blocks.append(block)
     update.header = replace(update.header, blocks=tuple(dict.fromkeys(blocks)))
 
 
-def _blocks_for(update: Update, versions: list[StoredArticle]) -> list[Block]:
-    """Describe each version, given what other stories have articles on the same page."""
-    records, postings, blocks = update.records, update.postings, []
-    postings.read(keys := [name_key(each.name.url or each.name.id) for each in versions])
-    records.load(postings.under(keys))
-    for version, key in zip(versions, keys, strict=True):
-        story, on_page = records.story_of(version), records.articles(postings.under([key]))
-        others = [each.fingerprint for each in on_page if records.story_of(each) is not story]
-        blocks.append(block_for(version.fingerprint, others))
-    return blocks
+def _is_another_item(records: Records, other: StoredArticle, article: StoredArticle) -> bool:
+    """Tell whether an article on the same page is neither a version nor a crawl of this one."""
+    ours, theirs = article.fingerprint, other.fingerprint
+    has_ids = all(a.has_own_id and not is_mere_address(a.id, a.url) for a in (ours, theirs))
+    if ours.is_version_of(theirs) and (has_ids or address_of(ours.id).is_specific):
+        return False
+    is_in_another_story = records.story_of(other) is not records.story_of(article)
+    return other.is_member and (is_in_another_story or (has_ids and ours.source == theirs.source))
 
 
 def _notices_for(records: Records, doomed: list[StoredArticle]) -> list[Notice]:
     """Make a notice for each article in each story. It names the id and the source, but no URL."""
-    latest = {(records.story_of(each).id, each.name.source, each.name.id): each for each in doomed}
+    articles = [each for each in doomed if each.is_member or not each.link]
+    latest = {(records.story_of(a).id, a.name.source, a.name.id): a for a in articles}
     return [
         outbox.new_notice("forgotten", story_id, article.record_id, Original(article_id, source))
         for (story_id, source, article_id), article in latest.items()
@@ -185,9 +204,13 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
             records.put(RENEWALS + article.renewed, None)
 
 
-def _erase_from_notices(records: Records, gone: _Gone) -> None:
-    """Take the articles off the lists of waiting notices. A notice about one keeps only its id."""
-    for record_id, notice in outbox.waiting(records).items():
+def _erased_from(notices: Mapping[RecordId, Notice | None], gone: _Gone) -> dict[RecordId, Notice]:
+    """Give the notices that name a forgotten article, as they must be stored from now on.
+
+    The article is taken off their lists. A notice about it keeps its id and source, but no URL.
+    """
+    changed = {}
+    for record_id, notice in notices.items():
         if notice is None:
             continue
         article, copies = notice.article, notice.copies
@@ -197,4 +220,5 @@ def _erase_from_notices(records: Records, gone: _Gone) -> None:
             copies=copies and [each for each in copies if each not in gone],
         )
         if erased != notice:
-            outbox.post(records, {record_id: erased})
+            changed[record_id] = erased
+    return changed

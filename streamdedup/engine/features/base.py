@@ -43,12 +43,12 @@ class Feature:
     A batch may be decided more than once, so a feature must change nothing outside the update.
     """
 
+    def refusals(self, articles: list[Prepared]) -> dict[int, Event]:
+        """Give an event for each article that must be neither judged nor stored, by position."""
+        return {}
+
     def annotate(self, record: StoredArticle, article: Prepared) -> None:
         """Set the feature's own fields on a record that is about to be judged."""
-
-    def refusal(self, article: Prepared) -> Event | None:
-        """Give an event if the article must be neither judged nor stored."""
-        return None
 
     def to_follow(self, arrival: Arrival) -> StoredArticle | None:
         """Give a stored article whose story the new one must join, whatever its text."""

@@ -8,12 +8,14 @@ articles, so on such a page the text or the headline must be like the blocked on
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from streamdedup.engine.features.base import Feature, as_no_news
 from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.hashing import key_of
+from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.fingerprint.simhash import hamming
 from streamdedup.index.keys import delivery_key, identity_key, name_key
 from streamdedup.store.header import Block, Header
@@ -21,6 +23,8 @@ from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
 
 # Unrelated texts differ in about 32 bits, and a text with a fifth of its words changed in about 12.
 _SIMILAR_WITHIN_BITS = 12
+# This stands in for the source of a block of format 2, which did not record it.
+_ANY_SOURCE = -1
 
 
 class Blocks(Feature):
@@ -30,36 +34,45 @@ class Blocks(Feature):
         self._header = header
         self._fingerprinters: dict[int, Fingerprinter] = {}
 
-    def refusal(self, article: Prepared) -> Event | None:
+    def refusals(self, articles: list[Prepared]) -> dict[int, Event]:
         if not self._header.blocks:
-            return None
-        new = article.fingerprint
-        on_page = self._by_page.get(_page_key(new), [])
-        if any(_is_at_own_address(new, block) for block in on_page):
-            return _blocked_event(new)
-        for form in self._forms(article, on_page):
-            is_similar = any(_is_similar(form, block) for block in on_page)
-            if is_similar or not self._keys.isdisjoint(_keys_checked(form)):
-                return _blocked_event(new)
-        return None
+            return {}
+        forms = chain(
+            (
+                (at, each)
+                for at, article in enumerate(articles)
+                for each in article.under_each_recipe()
+            ),
+            *(self._under(recipe, articles) for recipe in self._recipes),
+        )
+        blocked = {at for at, form in forms if self._is_blocked(form.fingerprint)}
+        return {at: _blocked_event(articles[at].fingerprint) for at in blocked}
 
-    def _forms(self, article: Prepared, on_page: list[Block]) -> Iterator[Fingerprint]:
-        """Give the article under each recipe in use, and under those of blocks that concern it.
+    def _is_blocked(self, article: Fingerprint) -> bool:
+        return not self._keys.isdisjoint(_keys_checked(article)) or any(
+            _is_at_own_address(article, block) or _is_similar(article, block)
+            for block in self._by_page.get(_page_key(article), ())
+        )
 
-        A block outlives its recipe, and other rules may give the same text another hash.
+    def _under(self, recipe: Recipe, articles: list[Prepared]) -> Iterator[tuple[int, Prepared]]:
+        """Prepare the articles again that a block made under this recipe may concern.
+
+        A block outlives its recipe, and other rules may give the same text another hash. Each is
+        given after its position.
         """
-        forms = {each.fingerprint.recipe: each.fingerprint for each in article.under_each_recipe()}
-        yield from forms.values()
-        sources = (None, _source_key(article.fingerprint))  # Format 2's blocks name no source.
-        numbers = {number for source in sources for number in self._recipes_by_source[source]}
-        numbers.update(number for block in on_page for number in block.recipes)
-        for recipe in (*self._header.recipes, *self._header.recipes_of_blocks):
-            if recipe.number in numbers and recipe.number not in forms:
-                if recipe.number not in self._fingerprinters:
-                    self._fingerprinters[recipe.number] = Fingerprinter(recipe.with_rules_only())
-                [form] = self._fingerprinters[recipe.number].prepare([article.article])
-                if isinstance(form, Prepared):
-                    yield form.fingerprint
+        scope, wanted = self._scopes[recipe.number], {}
+        for at, article in enumerate(articles):
+            own = article.fingerprint
+            has_it = any(f.fingerprint.recipe == recipe.number for f in article.under_each_recipe())
+            if not has_it and not scope.isdisjoint((_ANY_SOURCE, _source_key(own), _page_key(own))):
+                wanted[at] = article.article
+        if wanted:
+            if recipe.number not in self._fingerprinters:
+                self._fingerprinters[recipe.number] = Fingerprinter(recipe.with_rules_only())
+            forms = self._fingerprinters[recipe.number].prepare(wanted.values())
+            yield from (
+                (at, f) for at, f in zip(wanted, forms, strict=True) if isinstance(f, Prepared)
+            )
 
     @cached_property
     def _keys(self) -> set[int]:
@@ -74,18 +87,31 @@ class Blocks(Feature):
         return blocks
 
     @cached_property
-    def _recipes_by_source(self) -> dict[int | None, set[int]]:
-        numbers: dict[int | None, set[int]] = defaultdict(set)
+    def _scopes(self) -> dict[int, set[int]]:
+        """For each recipe's number, the keys of the sources and pages that have blocks under it."""
+        scopes: dict[int, set[int]] = defaultdict(set)
         for block in self._header.blocks:
-            numbers[block.source].update(block.recipes)
-        return numbers
+            for number in block.recipes:
+                scopes[number].update(filter(None, (block.source or _ANY_SOURCE, block.page)))
+        return scopes
+
+    @cached_property
+    def _recipes(self) -> list[Recipe]:
+        """The recipes that blocks were made under."""
+        recipes = (*self._header.recipes, *self._header.recipes_of_blocks)
+        return [recipe for recipe in recipes if recipe.number in self._scopes]
 
 
-def block_for(article: Fingerprint, neighbours: list[Fingerprint]) -> Block:
-    """Describe a stored article. `neighbours` are the articles of other stories on its page."""
+def block_for(article: Fingerprint, neighbours: list[Fingerprint], name: str) -> Block:
+    """Describe a stored article that an editor has blocked by this name.
+
+    `neighbours` are the other items on its page. Without any at the same address, that address is
+    the article's own if it looks like an article's, or if the editor gave it as the name.
+    """
     url = _url_of(article)
     is_shared = any(fragment_of(_url_of(other)) == fragment_of(url) for other in neighbours)
-    is_own = not is_shared and (address_of(url).is_specific or bool(fragment_of(url)))
+    is_named = address_of(name).is_of(url)
+    is_own = not is_shared and (is_named or address_of(url).is_specific or bool(fragment_of(url)))
     has_id = article.has_own_id and not is_mere_address(article.id, article.url)
     keys = {delivery_key(article.event_id), *_text_keys(article)}
     if has_id:
@@ -110,6 +136,12 @@ def block_for_name(name: str, source: str | None) -> Block | None:
     return None if source is None else Block(frozenset([identity_key(source, name)]), ())
 
 
+def is_page_of_a_block(name: str, header: Header) -> bool:
+    """Tell whether this is the bare address of a page on which a stored article was blocked."""
+    is_page = bool(address_of(name).page) and not fragment_of(name)
+    return is_page and name_key(name) in {block.page for block in header.blocks}
+
+
 def _keys_checked(article: Fingerprint) -> Iterator[int]:
     """Give the keys of an arriving article that a block may have."""
     yield from (delivery_key(article.event_id), *_text_keys(article), *_headline_keys(article))
@@ -130,7 +162,7 @@ def _is_at_own_address(new: Fingerprint, block: Block) -> bool:
 
 
 def _is_similar(new: Fingerprint, block: Block) -> bool:
-    if block.simhash is None or new.too_short or new.recipe not in block.recipes:
+    if block.simhash is None or new.too_short:
         return False
     return hamming(new.simhash, block.simhash) <= _SIMILAR_WITHIN_BITS
 

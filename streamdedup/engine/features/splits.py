@@ -10,6 +10,7 @@ class Splits(Feature):
 
     A later version follows whatever its text. An address proves less, because a live blog or a
     section page has many articles. So an article at the same address must match in its text too.
+    That holds also if the address is its id, unless it would else go back to the old story.
     """
 
     def to_follow(self, arrival: Arrival) -> StoredArticle | None:
@@ -21,7 +22,12 @@ class Splits(Feature):
         if versions and not is_mere_address(new.id, new.url):
             followed = (old for old in versions if old.is_split_off)
         else:
-            followed = (old for old in split_off if _is_crawled_again(arrival, old))
+            followed = (
+                old
+                for old in split_off
+                if _is_crawled_again(arrival, old)
+                or (old in versions and _would_return(arrival, old))
+            )
         found = next(followed, None)
         arrival.record.is_split_off = found is not None
         return found
@@ -34,3 +40,13 @@ def _is_crawled_again(arrival: Arrival, old: StoredArticle) -> bool:
     if not page or page != address_of(theirs).page or len(fragments) > 1:
         return False
     return arrival.matcher.is_duplicate(arrival.article, old, arrival.hits, arrival.update.records)
+
+
+def _would_return(arrival: Arrival, old: StoredArticle) -> bool:
+    """Tell whether the new article's text would take it to a story that the old one has left."""
+    records = arrival.update.records
+    found = arrival.matcher.closest(arrival.article, arrival.hits, records)
+    if found is None or found.match.story_text is None:
+        return False
+    parts = records.parts_of(records.story_of(found.article))
+    return any(part.key in old.former_stories for part in parts)

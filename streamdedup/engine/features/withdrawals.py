@@ -69,7 +69,9 @@ class Withdrawals(Feature):
         for old in arrival.named():
             if not (old.is_withdrawn and _have_the_same_id(new, old.fingerprint)):
                 continue
-            if old.fingerprint.is_kill and old.killed_sources is None:
+            _settle_older_kill(old, arrival)
+            is_waiting = old.fingerprint.is_kill and old.killed_sources is None
+            if is_waiting and not _contradicts(old.fingerprint, new):
                 old.killed_sources = (new.source,)
                 arrival.update.records.save(old)
                 post_extra_keys(arrival.update, old, self.extra_keys(old))
@@ -95,6 +97,7 @@ def _sources_meant(arrival: Arrival) -> Sources | None:
     """
     kill, records = arrival.record.fingerprint, arrival.update.records
     same_id = _with_the_same_id(arrival, arrival.named())
+    same_id = [old for old in same_id if not _contradicts(kill, old.fingerprint)]
     stored = [(a, source, records.story_of(a).key) for a in same_id for source in _sources_of(a)]
     best_evidence_first: tuple[list[tuple[str | None, object]], ...] = (
         [(source, story) for old, source, story in stored if _repeats(kill, old.fingerprint)],
@@ -118,6 +121,7 @@ def _sources_meant(arrival: Arrival) -> Sources | None:
 def _withdraw(arrival: Arrival) -> Notice:
     """Mark every version of a kill's dispatch, and give a notice with the copies that are known."""
     kill, records = arrival.record, arrival.update.records
+    _settle_older_kill(kill, arrival)
     versions = {each.record_id: each for each in _killed_by(arrival) if each.is_member}
     newly_withdrawn = [version for version in versions.values() if not version.is_withdrawn]
     for version in newly_withdrawn:
@@ -152,6 +156,13 @@ def _with_the_same_id(arrival: Arrival, found: list[StoredArticle]) -> list[Stor
     return [old for old in namesakes if _have_the_same_id(new, old.fingerprint)]
 
 
+def _settle_older_kill(kill: StoredArticle, arrival: Arrival) -> None:
+    """Format 2 did not note whose article a kill without a source meant, but its link shows it."""
+    if kill.fingerprint.is_kill and kill.killed_sources is None and kill.link:
+        for dispatch in arrival.update.records.load([kill.link.match]):
+            kill.killed_sources = _sources_of(dispatch) or None
+
+
 def _sources_of(record: StoredArticle) -> Sources:
     """Give an article's own source or, for a kill, the sources whose article it withdraws."""
     if record.fingerprint.is_kill:
@@ -179,3 +190,9 @@ def _repeats(kill: Fingerprint, old: Fingerprint) -> bool:
         or b"" != kill.headline_hash == old.headline_hash
         or b"" != kill.body == old.body
     )
+
+
+def _contradicts(kill: Fingerprint, old: Fingerprint) -> bool:
+    """Tell whether a kill comes from another site than an article, and repeats nothing of it."""
+    ours, theirs = (address_of(each.url).site.split(".")[-2:] for each in (kill, old))
+    return all(ours) and all(theirs) and ours != theirs and not _repeats(kill, old)
