@@ -18,25 +18,33 @@ STREAMDEDUP = [sys.executable, "-m", "streamdedup"]
 
 # Below the ports that the system gives to clients, so that none takes a restarting server's.
 _ports = itertools.cycle(random.sample(range(10_000, 20_000), 10_000))
+_claims = []
 
 
 def free_port():
-    """The port 10,000 above it is free too: a Redis Cluster node takes that for its bus."""
+    """The port 10,000 above it is free too: a Redis Cluster node takes that for its bus.
+
+    This process keeps the UDP port of the same number, so that no other test process picks the
+    port before its server has started, or while that restarts.
+    """
     for port in _ports:
-        with suppress(OSError):
+        with suppress(OSError), ExitStack() as claim:
+            claim.enter_context(socket.socket(type=socket.SOCK_DGRAM)).bind(("127.0.0.1", port))
             for each in (port, port + 10_000):
                 socket.create_server(("127.0.0.1", each)).close()
+            _claims.append(claim.pop_all())
             return port
     raise AssertionError("a cycle has no end")
 
 
 def wait_for(condition, seconds=60):
+    """A costly condition is tried less often, to leave the processor to what is waited for."""
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    while (asked_at := time.monotonic()) < deadline:
         with suppress(OSError, redis.RedisError):
             if result := condition():
                 return result
-        time.sleep(0.05)
+        time.sleep(min(0.05 + 10 * (time.monotonic() - asked_at), 0.3))
     raise TimeoutError(f"waited {seconds} s for {condition}")
 
 
