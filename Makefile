@@ -2,20 +2,29 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := fit ocr parquet related rjieba serve
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# Twice as many test processes as two cores, since many tests wait for a server.
+JOBS ?= 4
+IN_PARALLEL = --numprocesses $(JOBS) --dist worksteal
 
-.PHONY: demo quick test test-lowest lint bench soak pins
+.PHONY: demo quick test test-all test-lowest lint bench soak pins
 
 demo: .venv/has-base
 	@$(BIN)/streamdedup scan examples/feed.jsonl
 
 test: .venv/has-dev
-	$(BIN)/python -m tests.rig.programs
+	$(BIN)/python -m tests.rig.programs redis-server java kafka chromium tesseract \
+		prometheus promtool docker-compose
 	$(BIN)/python -m compileall -q streamdedup  # tests start it hundreds of times
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q $(IN_PARALLEL) -m 'not extended' $(ARGS)
+
+# A file stays in the same process, so that only one Kafka cluster runs.
+test-all: test
+	$(BIN)/python -m tests.rig.programs
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m extended $(ARGS)
 
 quick: .venv/has-dev
 	$(BIN)/python -m tests.rig.programs redis-server tesseract
-	$(BIN)/pytest -q -m 'not slow'
+	$(BIN)/pytest -q $(IN_PARALLEL) -m 'not slow'
 
 # The tests again, on the lowest version of each dependency that pyproject.toml admits.
 test-lowest: .venv/has-dev

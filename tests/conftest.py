@@ -1,4 +1,5 @@
 import json
+import os
 import secrets
 
 import jsonschema
@@ -10,7 +11,7 @@ from streamdedup import Settings
 from streamdedup.cli import main
 from streamdedup.store import temporary
 from tests.rig import servers
-from tests.rig.kafka import Broker
+from tests.rig.kafka import shared_broker
 from tests.rig.programs import put_tools_on_path
 from tests.rig.workers import Rig
 from tests.texts import ROOT
@@ -24,11 +25,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Threads that spin while they wait for each other crawl when other tests have the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+LASTING = ["sqlite", "redis", pytest.param("cluster", marks=pytest.mark.extended)]
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "brokers" in item.fixturenames or "cluster" in item.name:
+        if "cluster" in item.fixturenames or "sentinel" in item.originalname:
+            item.add_marker("extended")
+        if "brokers" in item.fixturenames or item.get_closest_marker("extended"):
             item.add_marker("slow")
 
 
@@ -44,13 +52,13 @@ def cluster():
         yield nodes
 
 
-@pytest.fixture(params=["sqlite", "redis", "cluster"])
+@pytest.fixture(params=LASTING)
 def lasting_store(request, tmp_path):
     """Settings for an empty store of each kind that outlasts its process."""
     return _lasting(request, tmp_path)
 
 
-@pytest.fixture(params=["sqlite", "redis", "cluster", "temporary", "spilling"])
+@pytest.fixture(params=[*LASTING, "temporary", "spilling"])
 def store(request, tmp_path, monkeypatch):
     """Settings for an empty store of each kind."""
     if request.param == "spilling":
@@ -70,9 +78,11 @@ def _lasting(request, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def brokers():
-    with Broker() as broker:
-        yield broker.address
+def brokers(tmp_path_factory, worker_id):
+    """All test processes use the same broker, so a test that stops one needs its own."""
+    own = tmp_path_factory.getbasetemp()
+    with shared_broker(own if worker_id == "master" else own.parent) as address:
+        yield address
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import math
 import signal
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,7 @@ CRASHING = [sys.executable, "-P", Path(servers.__file__).with_name("crashing_wor
 
 
 @pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
-def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mode):
+def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(brokers, redis_server, mode):
     feed = mixed_feed(300)
     with Detector() as reference:
         expected = [event.to_json() for event in reference.process_batch(feed)]
@@ -31,8 +32,7 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mo
     hasty = ["session_timeout_ms=1500", "heartbeat_interval_ms=300", "transaction_timeout_ms=2000"]
     options = [f"--kafka={setting}" for setting in (*hasty, "max_poll_records=20")]
     options += ["--segmenter=rjieba", *mode]
-    sweep = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 300}
-    with Broker(sweep) as broker, Rig(broker.address, redis_server.url) as rig:
+    with Rig(brokers, redis_server.url) as rig:
         values = [(json.dumps(as_record(a)), f"bad {n}") for n, a in enumerate(feed)]
         rig.send_raw(*({"value": value} for pair in values for value in pair))
         in_kafka = ["publish", *(["offsets", "transaction"] if mode else ["commit"])]
@@ -56,40 +56,39 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(redis_server, mo
 
 
 @pytest.mark.parametrize("step", ["poll", "publish"])
-def test_a_worker_that_lost_its_place_in_mid_batch_publishes_nothing_twice(redis_server, step):
+def test_a_worker_that_lost_its_place_in_mid_batch_publishes_nothing_twice(rig, step):
     hasty = ["session_timeout_ms=1500", "heartbeat_interval_ms=300", "max_poll_records=20"]
     options = [*(f"--kafka={setting}" for setting in hasty), "--exactly-once"]
     # So that it is the group, and no time-out, that stops the frozen worker's transaction.
     options.append("--kafka=transaction_timeout_ms=120000")
     feed = [made_up(number) for number in range(61)]
-    with Broker() as broker, Rig(broker.address, redis_server.url) as rig:
-        rig.send(feed[:60])
-        program = [*CRASHING, "freeze", step, 1]
-        frozen = rig.enter_context(Worker(lambda own: rig.command(own.port, options, program)))
-        wait_for(lambda: "frozen" in frozen.log())
-        with rig.worker(*options) as other:
-            wait_for(lambda: rig.committed() == 60)
-            other.process.terminate()
-            other.process.wait(30)
-        frozen.process.send_signal(signal.SIGCONT)
-        rig.send(feed[60:])
-        wait_for(lambda: rig.committed() == 61)
-        assert [event["id"] for event in rig.events(61)] == [article.id for article in feed]
+    rig.send(feed[:60])
+    program = [*CRASHING, "freeze", step, 1]
+    frozen = rig.enter_context(Worker(lambda own: rig.command(own.port, options, program)))
+    wait_for(lambda: "frozen" in frozen.log())
+    with rig.worker(*options) as other:
+        wait_for(lambda: rig.committed() == 60)
+        other.process.terminate()
+        other.process.wait(30)
+    frozen.process.send_signal(signal.SIGCONT)
+    rig.send(feed[60:])
+    wait_for(lambda: rig.committed() == 61)
+    assert [event["id"] for event in rig.events(61)] == [article.id for article in feed]
 
 
 @pytest.mark.parametrize("outage", ["redis restarts", "redis is full", "the broker restarts"])
-def test_the_worker_waits_out_an_outage_and_logs_it_once(outage):
+def test_the_worker_waits_out_an_outage_and_logs_it_once(brokers, outage):
+    service = "broker" if "broker" in outage else "store"
     with (
         servers.Redis("--appendonly", "yes") as redis,
-        Broker() as broker,
-        Rig(broker.address, redis.url) as rig,
+        Broker() if service == "broker" else nullcontext() as broker,
+        Rig(broker.address if broker else brokers, redis.url) as rig,
     ):
         begin, end = {
             "redis restarts": (redis.stop, redis.start),
             "redis is full": [lambda n=n: redis.client.config_set("maxmemory", n) for n in (1, 0)],
-            "the broker restarts": (broker.stop, broker.start),
+            "the broker restarts": broker and (broker.stop, broker.start),
         }[outage]
-        service = "broker" if "broker" in outage else "store"
         worker = rig.start_worker()
         rig.send(map(made_up, range(50)))
         wait_for(lambda: rig.committed() == 50)
@@ -177,16 +176,15 @@ def test_the_worker_follows_a_broker_to_another_address(redis_server, mode):
 @pytest.mark.parametrize(
     ("poisons", "mode"), [(["dies", "dies"], ["--exactly-once"]), (["hangs"], [])], ids=str
 )
-def test_a_record_that_kills_the_worker_becomes_a_dead_letter(redis_server, poisons, mode):
+def test_a_record_that_kills_the_worker_becomes_a_dead_letter(rig, poisons, mode):
     options = ["--kafka=session_timeout_ms=1500", "--kafka=heartbeat_interval_ms=300", *mode]
     fragile = [*CRASHING[:2], CRASHING[2].with_name("fragile_worker.py")]
-    with Broker() as broker, Rig(broker.address, redis_server.url) as rig:
-        rig.send([made_up(1), *(replace(made_up(2), id=name) for name in poisons), made_up(3)])
-        with Worker(lambda worker: rig.command(worker.port, options, fragile)) as worker:
-            for _ in range(1 + 2 * len(poisons)):  # once in its batch, and twice alone
-                assert worker.process.wait(60)
-                worker.launch()
-            wait_for(lambda: rig.committed() == 2 + len(poisons))
-        assert [event["id"] for event in rig.events(2)] == ["1-0", "3-0"]
-        letters = rig.read(rig.dead, lambda records: len(records) == len(poisons))
-        assert {dict(each.headers())["streamdedup.cause"] for each in letters} == {b"kills-worker"}
+    rig.send([made_up(1), *(replace(made_up(2), id=name) for name in poisons), made_up(3)])
+    with Worker(lambda worker: rig.command(worker.port, options, fragile)) as worker:
+        for _ in range(1 + 2 * len(poisons)):  # once in its batch, and twice alone
+            assert worker.process.wait(60)
+            worker.launch()
+        wait_for(lambda: rig.committed() == 2 + len(poisons))
+    assert [event["id"] for event in rig.events(2)] == ["1-0", "3-0"]
+    letters = rig.read(rig.dead, lambda records: len(records) == len(poisons))
+    assert {dict(each.headers())["streamdedup.cause"] for each in letters} == {b"kills-worker"}

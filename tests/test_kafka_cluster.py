@@ -25,7 +25,7 @@ from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
 from tests.texts import ROOT, as_record, made_up
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.extended
 
 LONGEST_STALL_SECONDS = 30
 

@@ -10,6 +10,8 @@ from tests.rig.proxy import Proxy
 from tests.rig.workers import Rig
 from tests.texts import EXAMPLE_FEED, ROOT, made_up
 
+pytestmark = pytest.mark.extended
+
 
 def patiently(detector, articles):
     """As the worker calls it: again after a ServiceError, and after no other."""

@@ -179,6 +179,7 @@ def test_marks_survive_a_reload_are_labels_for_evaluate_and_load_back(review, cl
     assert saved_marks(page).read_bytes() == labels.read_bytes()
 
 
+@pytest.mark.extended
 def test_marks_survive_a_reload_in_firefox(cli, tmp_path):
     cli("scan", EXAMPLE_FEED, "--report", path := tmp_path / "review.html")
     options = webdriver.FirefoxOptions()

@@ -12,7 +12,7 @@ from functools import partial
 
 from kafka import KafkaProducer
 
-from streamdedup.cli import main
+from streamdedup.__main__ import main
 from streamdedup.store.redis.connection import Connection
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver

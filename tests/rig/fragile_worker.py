@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from streamdedup.cli import main
+from streamdedup.__main__ import main
 from streamdedup.fingerprint import fingerprinter
 from streamdedup.worker import health
 

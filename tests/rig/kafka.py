@@ -1,11 +1,12 @@
 """Apache Kafka in KRaft mode, on loopback: one broker, or a cluster with logins and ACLs."""
 
 import base64
+import fcntl
 import json
 import shutil
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import trustme
 from confluent_kafka import ElectionType, KafkaException
@@ -19,7 +20,13 @@ PASSWORD = "s3cret-for-kafka"
 
 _CLUSTER_ID = "c3RyZWFtZGVkdXAtdGVzdA"
 # These start a JVM in about half the time.
-_JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx768m", "-cp", KAFKA_JARS / "*"]
+_QUICK_START = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+]
+_JAVA = ["java", *_QUICK_START, "-Xmx768m", "-cp", KAFKA_JARS / "*"]
 _SMALL_AND_QUICK = {
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 500,
@@ -67,6 +74,34 @@ class Broker(Server):
 
     def _count_starts(self):
         return self.log().count("Kafka Server started") if (self.folder / "log").exists() else 0
+
+
+@contextmanager
+def shared_broker(folder):
+    """Gives the address of the same broker to all processes that name the same folder.
+
+    The first to ask starts it, and stops it once the others have done with it.
+    """
+    # So that the open transaction of a killed worker is aborted soon after its time-out.
+    sweep = {"transaction.abort.timed.out.transaction.cleanup.interval.ms": 300}
+    address = folder / "broker-address"
+
+    def retire():
+        fcntl.flock(in_use, fcntl.LOCK_EX)
+        address.unlink()
+
+    with (
+        (folder / "broker-starting").open("w") as starting,
+        (folder / "broker-in-use").open("w") as in_use,
+        ExitStack() as own,
+    ):
+        fcntl.flock(in_use, fcntl.LOCK_SH)
+        fcntl.flock(starting, fcntl.LOCK_EX)
+        if not address.exists():
+            address.write_text(own.enter_context(Broker(sweep)).address)
+            own.callback(retire)
+        fcntl.flock(starting, fcntl.LOCK_UN)
+        yield address.read_text()
 
 
 class Cluster(ExitStack):
