@@ -2,6 +2,7 @@ import json
 import math
 import signal
 import sys
+import threading
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from streamdedup import Detector
+from streamdedup.worker.client_patches.producer import close_at_once
+from streamdedup.worker.kafka_config import KafkaConfig
 from tests.rig import servers
 from tests.rig.kafka import Broker
 from tests.rig.proxy import Proxy
@@ -123,6 +126,19 @@ def test_the_broker_going_down_mid_stream_loses_nothing(redis_server):
         broker.start()
         assert {event["type"] for event in rig.events(5000)} == {"new-story"}
         wait_for(lambda: rig.committed() == 5000)
+
+
+def test_a_commit_is_sent_again_when_its_coordinator_is_back():
+    with Broker() as broker, Rig(broker.address, store=None) as rig:
+        producer = KafkaConfig(broker.address, {"transaction_timeout_ms": "300000"}).producer("own")
+        rig.callback(close_at_once, producer)
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.send(rig.output, b"kept").get(30)
+        broker.stop()
+        threading.Thread(target=producer.commit_transaction, daemon=True).start()
+        broker.start()
+        assert [record.value() for record in rig.read(rig.output, bool)] == [b"kept"]
 
 
 def test_an_eviction_policy_is_warned_about(brokers):

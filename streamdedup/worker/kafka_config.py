@@ -13,6 +13,7 @@ from kafka.errors import AuthorizationError, KafkaConfigurationError, KafkaError
 from streamdedup import limits
 from streamdedup.errors import ServiceError, SettingsError, StreamdedupError
 from streamdedup.worker.client_patches.last_reply import keep_last_replies
+from streamdedup.worker.client_patches.producer import RetryingClient
 from streamdedup.worker.oauth import TokenFile, named_provider
 
 # The delivery promises rest on these.
@@ -35,6 +36,7 @@ _CONSUMER = {
 _PRODUCER = {
     "batch_size": 256 * 1024,
     "delivery_timeout_ms": 20_000,
+    "kafka_client": RetryingClient,
     "linger_ms": 5,
     "max_block_ms": 10_000,
     # So that the broker's limit is the one that counts.
