@@ -3,16 +3,20 @@ import math
 import signal
 import sys
 import threading
+import time
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from confluent_kafka.admin import NewPartitions
+from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from streamdedup import Detector
 from streamdedup.worker.client_patches.producer import close_at_once
 from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.receiver import Receiver
 from tests.rig import servers
 from tests.rig.kafka import Broker
 from tests.rig.proxy import Proxy
@@ -139,6 +143,23 @@ def test_a_commit_is_sent_again_when_its_coordinator_is_back():
         threading.Thread(target=producer.commit_transaction, daemon=True).start()
         broker.start()
         assert [record.value() for record in rig.read(rig.output, bool)] == [b"kept"]
+
+
+def test_a_rebalance_over_new_partitions_ends_though_it_outlasts_a_poll(rig, monkeypatch):
+    def slowly(_, *arguments, assign=RangePartitionAssignor.assign):
+        time.sleep(1)
+        return assign(*arguments)
+
+    config = KafkaConfig(rig.brokers, {"metadata_max_age_ms": "200"})
+    with closing(Receiver(config, rig.input, rig.name)) as receiver:
+        rig.send([made_up(1)])
+        wait_for(receiver.poll)
+        monkeypatch.setattr(RangePartitionAssignor, "assign", slowly)
+        rig.admin.create_partitions([NewPartitions(rig.input, 2)])[rig.input].result(60)
+        rig.partitions = 2
+        wait_for(lambda: len(rig.admin.list_topics(timeout=30).topics[rig.input].partitions) == 2)
+        rig.send([made_up(2), made_up(3)])
+        wait_for(lambda: any(record.partition == 1 for record in receiver.poll()))
 
 
 def test_an_eviction_policy_is_warned_about(brokers):

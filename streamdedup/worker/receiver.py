@@ -18,6 +18,7 @@ from streamdedup.errors import ServiceError
 from streamdedup.worker.client_patches.headers import tolerate_bad_header_names
 from streamdedup.worker.client_patches.membership import Membership
 from streamdedup.worker.client_patches.poll_size import limit_poll_bytes
+from streamdedup.worker.client_patches.slow_joins import finish_slow_joins
 from streamdedup.worker.client_patches.zipped_batches import limit_zipped_batches
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
@@ -50,6 +51,7 @@ class Receiver:
         tolerate_bad_header_names()
         limit_zipped_batches()
         limit_poll_bytes()
+        finish_slow_joins()
         self._config, self._topic, self._group = config, topic, group
         self._consumer = config.consumer(group)
         self._membership = Membership(self._consumer, topic)
