@@ -5,6 +5,7 @@ import ssl
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -48,13 +49,15 @@ def under_load(rig, exactly_once=False):
     sent, arrived, stop = {}, {}, threading.Event()
 
     def send():
-        producer = Producer(rig.config | {"enable.idempotence": True})
+        errors = []
+        report = {"on_delivery": lambda error, _: error and errors.append(error)}
+        producer = Producer(rig.config | report | {"enable.idempotence": True})
         while not stop.wait(0.04):
             story = len(sent) // 2
             for article in (made_up(story), made_up(story, 1)):
                 sent[article.id] = time.monotonic()
                 producer.produce(rig.input, json.dumps(as_record(article)), article.id)
-        assert producer.flush(60) == 0
+        assert (producer.flush(60), errors) == (0, [])
 
     def receive():
         consumer = rig.consumer(rig.output)
@@ -64,21 +67,26 @@ def under_load(rig, exactly_once=False):
                     arrived.setdefault(json.loads(record.value())["id"], time.monotonic())
         consumer.close()
 
-    is_over = threading.Event()
-    sender, receiver = threading.Thread(target=send), threading.Thread(target=receive)
-    sender.start()
-    receiver.start()
+    is_over, threads = threading.Event(), ThreadPoolExecutor(2)
+    sender, receiver = threads.submit(send), threads.submit(receive)
     try:
         wait_for(lambda: len(arrived) > 50)
         yield
         time.sleep(1)
         stop.set()
-        sender.join()
-        wait_for(lambda: len(arrived) == len(sent) == rig.committed())
+        sender.result()
+        wait_for(lambda: len(arrived) == len(sent) == _committed_if_known(rig))
+    except TimeoutError as error:
+        # Events that are committed but have not arrived are held up by a broker or by this test.
+        committed = _committed_if_known(rig)
+        error.add_note(f"{len(sent)} sent, {committed} committed, {len(arrived)} arrived")
+        raise
     finally:
         stop.set()
         is_over.set()
-        receiver.join()
+        threads.shutdown()
+        sender.result()  # a failure of the test's own clients must not pass for the worker's
+        receiver.result()
     stall = max(arrived[name] - sent[name] for name in sent)
     print(f"{len(sent)} articles; the longest wait was {stall:.1f} s")
     assert stall < LONGEST_STALL_SECONDS

@@ -19,7 +19,8 @@ from tests.texts import as_record
 
 class Worker(Server):
     def __exit__(self, *_):
-        print(self.log()[-2000:], file=sys.stderr)  # pytest shows it if the test fails
+        # pytest shows this if the test fails.
+        print(f"{self.log()[-6000:]}exit status: {self.process.poll()}", file=sys.stderr)
         super().__exit__()
 
     def get(self, path):
