@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import secrets
@@ -38,6 +39,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker("extended")
         if "brokers" in item.fixturenames or item.get_closest_marker("extended"):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the collector would otherwise walk all the imported libraries over and over
 
 
 @pytest.fixture(scope="session")
@@ -89,6 +94,12 @@ def brokers(tmp_path_factory, worker_id):
 def rig(brokers, redis_server):
     with Rig(brokers, redis_server.url) as rig:
         yield rig
+
+
+@pytest.fixture
+def quick_segmenter(monkeypatch):
+    """For tests that start many workers: each would take a second to read jieba's dictionary."""
+    monkeypatch.setenv("STREAMDEDUP_SEGMENTER", "rjieba")
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from tests.rig.servers import free_port, wait_for
 from tests.rig.workers import Rig, Worker
 from tests.texts import as_record, made_up, mixed_feed
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_segmenter")]
 
 CRASHING = [sys.executable, "-P", Path(servers.__file__).with_name("crashing_worker.py")]
 
@@ -132,6 +132,7 @@ def test_the_broker_going_down_mid_stream_loses_nothing(redis_server):
         wait_for(lambda: rig.committed() == 5000)
 
 
+@pytest.mark.extended
 def test_a_commit_is_sent_again_when_its_coordinator_is_back():
     with Broker() as broker, Rig(broker.address, store=None) as rig:
         producer = KafkaConfig(broker.address, {"transaction_timeout_ms": "300000"}).producer("own")
@@ -189,6 +190,7 @@ def test_a_worker_that_cannot_join_its_group_says_so(redis_server):
         assert worker.log().count("waiting for it") == 1, worker.log()
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
 def test_the_worker_follows_a_broker_to_another_address(redis_server, mode):
     with (

@@ -8,6 +8,8 @@ from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
 
+pytestmark = pytest.mark.usefixtures("quick_segmenter")
+
 VERSIONS = [
     {"id": "teaser", "title": EN.title, "text": EN.story[0]},
     {"id": "full", "title": EN.title, "text": EN.body},

@@ -13,8 +13,11 @@ from tests.rig.servers import free_port, wait_for
 from tests.rig.workers import Rig
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
 
+pytestmark = pytest.mark.usefixtures("quick_segmenter")
 
-def test_publish_then_run_gives_the_events_of_scan(rig, cli, tmp_path):
+
+def test_publish_then_run_gives_the_events_of_scan(rig, cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("STREAMDEDUP_SEGMENTER")
     feeds = [EXAMPLE_FEED, write_feed(tmp_path / "feed.jsonl", mixed_feed(700))]
     expected = cli("scan", *feeds).events
     cli("publish", *feeds, "--brokers", rig.brokers, "--input-topic", rig.input)

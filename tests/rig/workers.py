@@ -101,7 +101,7 @@ class Rig(ExitStack):
 
     def consumer(self, topic):
         consumer = Consumer(
-            self.config | {"group.id": secrets.token_hex(4), "fetch.wait.max.ms": 10}
+            self.config | {"group.id": secrets.token_hex(4), "fetch.wait.max.ms": 100}
         )
         consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
         return consumer
