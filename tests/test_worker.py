@@ -212,7 +212,7 @@ def test_lag_is_reported_while_the_worker_catches_up(rig):
     rig.send(map(made_up, range(3000)))
     worker = rig.start_worker("--kafka", "max_poll_records=10")
     wait_for(lambda: worker.metric("consumer_lag_records") > 1000)
-    wait_for(lambda: worker.metric("consumer_lag_records") == 0)
+    wait_for(lambda: worker.metric("consumer_lag_records") == 0, seconds=300)  # 300 batches
 
 
 def test_a_poll_is_bounded_by_bytes(rig):
