@@ -35,7 +35,7 @@ LASTING = ["sqlite", "redis", pytest.param("cluster", marks=pytest.mark.extended
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "cluster" in item.fixturenames or "sentinel" in item.originalname:
+        if "cluster" in item.fixturenames:
             item.add_marker("extended")
         if "brokers" in item.fixturenames or item.get_closest_marker("extended"):
             item.add_marker("slow")

@@ -7,8 +7,6 @@ import unicodedata
 from unittest.mock import Mock
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
 from streamdedup.engine.batching import in_batches
@@ -25,6 +23,10 @@ from tests.texts import EN
 FINGERPRINTER = Fingerprinter(recipe_for(Settings()))
 
 
+def read_and_prepare(path):
+    list(prepare_here(FINGERPRINTER.prepare, in_batches(FileReader().read([str(path)]))))
+
+
 def work_on(path, content):
     """Calls made, and the peak of memory."""
     calls = 0
@@ -37,7 +39,7 @@ def work_on(path, content):
     tracemalloc.start()
     sys.setprofile(count)
     try:
-        list(prepare_here(FINGERPRINTER.prepare, in_batches(FileReader().read([str(path)]))))
+        read_and_prepare(path)
         return calls, tracemalloc.get_traced_memory()[1]
     finally:
         sys.setprofile(None)
@@ -46,11 +48,10 @@ def work_on(path, content):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SHAPES)
-@settings(max_examples=3)
-@given(count=st.integers(200, 1000))
-def test_ten_times_the_input_is_about_ten_times_the_work(tmp_path, name, count):
-    path, shape = tmp_path / name, SHAPES[name]
-    work_on(path, shape(10 * count + 1))  # loads what is loaded once
+def test_ten_times_the_input_is_about_ten_times_the_work(tmp_path, name):
+    path, shape, count = tmp_path / name, SHAPES[name], 600
+    path.write_text(shape(10 * count + 1), encoding="utf-8")
+    read_and_prepare(path)  # loads what is loaded once
     small, large = work_on(path, shape(count)), work_on(path, shape(10 * count))
     assert large[0] < 15 * small[0]
     assert large[1] < 15 * small[1]

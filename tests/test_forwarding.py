@@ -101,7 +101,10 @@ def test_compacted_topics_get_keys_for_keyless_records(brokers, redis_server, mo
         origin = f"{rig.input}:0:"
         assert letters == {b"bad": origin + "0", b"worse": "own", b"worst": origin + "2"}
         keys = [record.key().decode() for record in rig.read(rig.unique, lambda r: len(r) > 1)]
-        assert keys == [event["story_id"] for event in rig.events(2)]
+        stories = [event["story_id"] for event in rig.events(2)]
+        # Without a transaction, what was sent beside a rejected message may be sent again.
+        assert len(keys) == len(stories) == 2 or not mode
+        assert list(dict.fromkeys(keys)) == list(dict.fromkeys(stories))
         assert worker.metric("dead_letters_total") == 3
 
 

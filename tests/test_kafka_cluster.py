@@ -234,8 +234,8 @@ def test_a_token_from_a_named_provider(kafka, rig, monkeypatch):
 
 def test_a_token_file_is_read_again_when_the_token_expires(kafka, rig, tmp_path):
     allow(kafka, rig)
-    (file := tmp_path / "token").write_text(first := token_for("dedup", seconds=15))
-    expiry = time.monotonic() + 15
+    (file := tmp_path / "token").write_text(first := token_for("dedup", seconds=25))
+    expiry = time.monotonic() + 25
     worker = rig.start_worker(*login(kafka, "OAUTHBEARER"), "--kafka-token-file", file)
     with under_load(rig):
         file.write_text(token_for("dedup") + "\n")

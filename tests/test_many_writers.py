@@ -175,7 +175,7 @@ def test_a_burst_of_one_story_from_many_writers_does_not_livelock(lasting_store)
     assert sorted(event.copies for events, _ in results for event in events) == list(range(1, 601))
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_a_sentinel_url_works_through_a_failover():
     def attempt():
         try:

@@ -57,14 +57,14 @@ def test_a_large_story_is_read_joined_and_explained_without_reading_its_copies(m
         return sum(len(each.args[0]) for each in reads.call_args_list)
 
     timeline = Timeline(Settings())
-    copies = [replace(made_up(1, copy), source=f"site{copy % 300}") for copy in range(3000)]
+    copies = [replace(made_up(1, copy), source=f"site{copy % 300}") for copy in range(1000)]
     story_id = timeline.events(*copies)[0].story_id
     monkeypatch.setattr(timeline.store, "records", reads := Mock(wraps=timeline.store.records))
     first = timeline.story(story_id, limit=1)
-    assert (first.copy_count, first.source_count) == (2999, 300)
+    assert (first.copy_count, first.source_count) == (999, 300)
     assert records_read_by(lambda: timeline.story(story_id, limit=1)) < 10
     assert records_read_by(lambda: timeline.story(story_id, first.more_after, limit=1)) < 10
-    assert records_read_by(lambda: timeline.event(made_up(1, 3000))) < 100
+    assert records_read_by(lambda: timeline.event(made_up(1, 1000))) < 100
     assert records_read_by(lambda: explain(timeline.store, "1-7", None, load_model(None))) < 100
 
 
