@@ -54,11 +54,12 @@ def test_a_temporary_store_spills_and_loses_nothing_when_that_fails(monkeypatch)
 
 def test_redis_levels_off_in_busy_buckets_and_empties_when_idle():
     def stored_bytes():
-        return sum(
-            map(
-                redis.client.memory_usage, redis.client.keys("*:p*") + redis.client.keys("*}:[SM]*")
-            )
+        """Of the keys that are rewritten all the time. Redis's own clock expires the others."""
+        buckets, stories = (
+            list(map(redis.client.memory_usage, redis.client.keys(pattern)))
+            for pattern in ("*:p*", "*}:S*")
         )
+        return sum(buckets) + max(stories)
 
     day, sizes = 0, []
     with servers.Redis() as redis:
