@@ -86,9 +86,7 @@ class Search:
         postings.read(keys := by_event_id + by_name)
         found = records.load(postings.under(keys), story_keys := postings.marks_under(by_event_id))
         # A story's first article may have expired from the index, and still have given its id.
-        found += records.articles(
-            [each.first for each in records.stories(story_keys) if each.first]
-        )
+        found += records.articles(filter(None, (s.first for s in records.stories(story_keys))))
         self._consider([*beginning_with, *with_namesakes(records, found, self._named)])
         if self._seek_versions():
             postings.read(keys := [identity_key(*identity) for identity in self._versions])

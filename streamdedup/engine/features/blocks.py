@@ -8,7 +8,6 @@ articles, so on such a page the text or the headline must be like the blocked on
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 
 from streamdedup.engine.features.base import Feature, as_no_news
 from streamdedup.events import Event
@@ -37,14 +36,9 @@ class Blocks(Feature):
     def refusals(self, articles: list[Prepared]) -> dict[int, Event]:
         if not self._header.blocks:
             return {}
-        forms = chain(
-            (
-                (at, each)
-                for at, article in enumerate(articles)
-                for each in article.under_each_recipe()
-            ),
-            *(self._under(recipe, articles) for recipe in self._recipes),
-        )
+        forms = [(at, f) for at, each in enumerate(articles) for f in each.under_each_recipe()]
+        for recipe in self._recipes:
+            forms += self._prepared_again(recipe, articles)
         blocked = {at for at, form in forms if self._is_blocked(form.fingerprint)}
         return {at: _blocked_event(articles[at].fingerprint) for at in blocked}
 
@@ -54,11 +48,12 @@ class Blocks(Feature):
             for block in self._by_page.get(_page_key(article), ())
         )
 
-    def _under(self, recipe: Recipe, articles: list[Prepared]) -> Iterator[tuple[int, Prepared]]:
-        """Prepare the articles again that a block made under this recipe may concern.
+    def _prepared_again(
+        self, recipe: Recipe, articles: list[Prepared]
+    ) -> list[tuple[int, Prepared]]:
+        """Give, each after its position, the articles that a block under this recipe may concern.
 
-        A block outlives its recipe, and other rules may give the same text another hash. Each is
-        given after its position.
+        A block outlives its recipe, and other rules may give the same text another hash.
         """
         scope, wanted = self._scopes[recipe.number], {}
         for at, article in enumerate(articles):
@@ -66,13 +61,12 @@ class Blocks(Feature):
             has_it = any(f.fingerprint.recipe == recipe.number for f in article.under_each_recipe())
             if not has_it and not scope.isdisjoint((_ANY_SOURCE, _source_key(own), _page_key(own))):
                 wanted[at] = article.article
-        if wanted:
-            if recipe.number not in self._fingerprinters:
-                self._fingerprinters[recipe.number] = Fingerprinter(recipe.with_rules_only())
-            forms = self._fingerprinters[recipe.number].prepare(wanted.values())
-            yield from (
-                (at, f) for at, f in zip(wanted, forms, strict=True) if isinstance(f, Prepared)
-            )
+        if not wanted:
+            return []
+        if recipe.number not in self._fingerprinters:
+            self._fingerprinters[recipe.number] = Fingerprinter(recipe.with_rules_only())
+        forms = self._fingerprinters[recipe.number].prepare(wanted.values())
+        return [(at, f) for at, f in zip(wanted, forms, strict=True) if isinstance(f, Prepared)]
 
     @cached_property
     def _keys(self) -> set[int]:

@@ -10,7 +10,7 @@ class Splits(Feature):
 
     A later version follows whatever its text. An address proves less, because a live blog or a
     section page has many articles. So an article at the same address must match in its text too.
-    That holds also if the address is its id, unless it would else go back to the old story.
+    So must a version whose id is only the address, unless its text would take it to the old story.
     """
 
     def to_follow(self, arrival: Arrival) -> StoredArticle | None:
