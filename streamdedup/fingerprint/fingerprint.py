@@ -8,6 +8,7 @@ import msgspec
 from streamdedup.article import Article
 from streamdedup.events import Pickup
 from streamdedup.fingerprint.anchors import Anchors
+from streamdedup.text.addresses import address_of, fragment_of
 
 Span = tuple[int, int]  # of tokens: the first, and the one after the last
 
@@ -44,10 +45,24 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     core: HeadlineCore | None = None
     is_kill: bool = False  # no article, but word that the one with this id is withdrawn
 
+    @property
+    def url_or_id(self) -> str:
+        """The article's URL or, if it has none, its id, which is often an address."""
+        return self.url or self.id
+
+    @property
+    def has_id_beyond_address(self) -> bool:
+        """Whether its id is more than the address of a page, which other articles may have too."""
+        is_bare_page = bool(address_of(self.id).page) and not fragment_of(self.id)
+        return self.has_own_id and not (is_bare_page and self.id == self.url_or_id)
+
+    def has_same_id_as(self, other: "Fingerprint") -> bool:
+        """Whether both have the same id, whatever their sources. A position is no id."""
+        return self.has_own_id and other.has_own_id and self.id == other.id
+
     def is_version_of(self, other: "Fingerprint") -> bool:
-        """Whether one source sent both under one id."""
-        is_named = self.has_own_id and other.has_own_id
-        return is_named and self.id == other.id and self.source == other.source
+        """Whether the same source sent both under the same id."""
+        return self.has_same_id_as(other) and self.source == other.source
 
 
 class StoryText(msgspec.Struct, array_like=True, frozen=True, gc=False):

@@ -53,9 +53,9 @@ def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> Stor
     records = Records(store)
     if (story := find_story(records, story_id)) is None:
         return None
-    if not (firsts := records.first_articles(story)):
-        firsts = Members(records, story).after(b"", 1)  # The first article's record is damaged.
     members = Members(records, story)
+    # If the first article's record is damaged, the next stands in for it.
+    firsts = records.first_articles(story) or members.after(b"", 1)
     copies = [article for article in members.after(after, limit + 2) if article not in firsts[:1]]
     more_after = copies[limit - 1].record_id if len(copies) > limit else None
     counts = () if after else (max(0, members.count() - 1), members.count_sources())

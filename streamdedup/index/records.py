@@ -100,6 +100,10 @@ class Records:
         """Give the first article of each of the story's parts. The story's `original` leads."""
         return self.articles([part.first for part in self.parts_of(story) if part.first])
 
+    def original_of(self, article: StoredArticle) -> StoredArticle:
+        """Give the first article of the story that this one is in now, or else this one."""
+        return next(iter(self.first_articles(self.story_of(article))), article)
+
     def first_beside(self, article: StoredArticle) -> StoredArticle:
         """Give the first article of the story that this one joined."""
         first: StoredArticle | None = self._known.get(self.story_joined_by(article).first or b"")

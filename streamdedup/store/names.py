@@ -40,7 +40,7 @@ def record_id_of(name: Name) -> RecordId:
 
 def spelled_out(name: Name) -> bytes:
     """Give a record's name in ASCII: the letter of its kind, and then its record id in hex."""
-    return name[:-RECORD_ID_BYTES] + name[-RECORD_ID_BYTES:].hex().encode()
+    return kind_of(name) + record_id_of(name).hex().encode()
 
 
 def record_id_at(tick: int) -> RecordId:

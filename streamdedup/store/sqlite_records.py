@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from streamdedup.store.base import NAMES_PER_STEP, Changes
 from streamdedup.store.names import (
     KINDS,
-    RECORD_ID_BYTES,
     Name,
     RecordId,
+    kind_of,
     record_id_at,
+    record_id_of,
 )
 from streamdedup.store.sqlite_database import Database, as_json
 
@@ -80,5 +81,5 @@ def _refs_by_kind(names: Iterable[Name]) -> dict[bytes, dict[int, Name]]:
     """Group names by kind, each under its record id as the number that SQLite knows it by."""
     kinds: dict[bytes, dict[int, Name]] = defaultdict(dict)
     for name in names:
-        kinds[name[:-RECORD_ID_BYTES]][int.from_bytes(name[-RECORD_ID_BYTES:])] = name
+        kinds[kind_of(name)][int.from_bytes(record_id_of(name))] = name
     return kinds

@@ -67,10 +67,3 @@ def fragment_of(url: str | None) -> str:
     found = _URL.match(url or "")
     fragment = (url or "").partition("#")[2].strip() if found and not found["route"] else ""
     return "" if fragment.isalpha() or _TRACKING(fragment.lower()) else fragment
-
-
-def is_mere_address(article_id: str, url: str | None) -> bool:
-    """Tell whether an id is only the address of a page, which other articles may have too."""
-    return article_id == (url or article_id) and bool(
-        address_of(article_id).page and not fragment_of(article_id)
-    )

@@ -70,7 +70,6 @@ def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Conte
 
 def _explained(record: StoredArticle, records: Records, model: Model) -> Explanation:
     article, story = record.fingerprint, records.story_of(record)
-    first = next(iter(records.first_articles(story)), record)
     explanation = Explanation(
         id=article.id,
         event_id=article.event_id.hex(),
@@ -79,7 +78,7 @@ def _explained(record: StoredArticle, records: Records, model: Model) -> Explana
         published=article.published,
         arrived=record.arrived.isoformat(timespec="seconds"),
         story_id=story.id.hex(),
-        original=first.name,
+        original=records.original_of(record).name,
         story_size=Members(records, story).size,
         reason=_reason(record, story),
     )

@@ -25,7 +25,7 @@ from streamdedup.index.story_changes import relist, take_out
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
 from streamdedup.store.names import RENEWALS, RecordId
-from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
+from streamdedup.text.addresses import address_of, fragment_of
 
 
 @dataclass
@@ -126,11 +126,11 @@ def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
 def _block(update: Update, found: dict[str, list[StoredArticle]], source: str | None) -> None:
     """Add a block for each version that was found, and for each name that has none."""
     records, postings, blocks = update.records, update.postings, list(update.header.blocks)
-    pages = {each.record_id: each.name.url or each.name.id for each in chain(*found.values())}
+    pages = {each.record_id: each.fingerprint.url_or_id for each in chain(*found.values())}
     postings.read(keys := set(map(name_key, pages.values())))
     on_page: dict[int, list[StoredArticle]] = defaultdict(list)
     for article in with_namesakes(records, records.load(postings.under(keys)), pages.values()):
-        on_page[name_key(article.name.url or article.name.id)].append(article)
+        on_page[name_key(article.fingerprint.url_or_id)].append(article)
     for name, versions in found.items():
         for version in versions:
             others = on_page[name_key(pages[version.record_id])]
@@ -148,7 +148,7 @@ def _block(update: Update, found: dict[str, list[StoredArticle]], source: str | 
 def _is_another_item(records: Records, other: StoredArticle, article: StoredArticle) -> bool:
     """Tell whether an article on the same page is neither a version nor a crawl of this one."""
     ours, theirs = article.fingerprint, other.fingerprint
-    has_ids = all(a.has_own_id and not is_mere_address(a.id, a.url) for a in (ours, theirs))
+    has_ids = ours.has_id_beyond_address and theirs.has_id_beyond_address
     if ours.is_version_of(theirs) and (has_ids or address_of(ours.id).is_specific):
         return False
     is_in_another_story = records.story_of(other) is not records.story_of(article)

@@ -18,7 +18,7 @@ from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.fingerprint.simhash import hamming
 from streamdedup.index.keys import delivery_key, identity_key, name_key
 from streamdedup.store.header import Block, Header
-from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
+from streamdedup.text.addresses import address_of, fragment_of
 
 # Unrelated texts differ in about 32 bits, and a text with a fifth of its words changed in about 12.
 _SIMILAR_WITHIN_BITS = 12
@@ -102,13 +102,12 @@ def block_for(article: Fingerprint, neighbours: list[Fingerprint], name: str) ->
     `neighbours` are the other items on its page. Without any at the same address, that address is
     the article's own if it looks like an article's, or if the editor gave it as the name.
     """
-    url = _url_of(article)
-    is_shared = any(fragment_of(_url_of(other)) == fragment_of(url) for other in neighbours)
+    url = article.url_or_id
+    is_shared = any(fragment_of(other.url_or_id) == fragment_of(url) for other in neighbours)
     is_named = address_of(name).is_of(url)
     is_own = not is_shared and (is_named or address_of(url).is_specific or bool(fragment_of(url)))
-    has_id = article.has_own_id and not is_mere_address(article.id, article.url)
     keys = {delivery_key(article.event_id), *_text_keys(article)}
-    if has_id:
+    if article.has_id_beyond_address:
         keys.add(identity_key(article.source, article.id))
     if not is_shared:  # The posts on a page may all have that page's headline.
         keys.update(_headline_keys(article))
@@ -119,7 +118,7 @@ def block_for(article: Fingerprint, neighbours: list[Fingerprint], name: str) ->
         _page_key(article),
         None if article.too_short else article.simhash,
         _address_key(url) if is_own else None,
-        has_id,
+        article.has_id_beyond_address,
     )
 
 
@@ -141,7 +140,7 @@ def _keys_checked(article: Fingerprint) -> Iterator[int]:
     yield from (delivery_key(article.event_id), *_text_keys(article), *_headline_keys(article))
     if article.has_own_id:
         yield identity_key(article.source, article.id)
-    if address_of(url := _url_of(article)).page:
+    if address_of(url := article.url_or_id).page:
         yield from (name_key(url), _address_key(url))
 
 
@@ -150,9 +149,9 @@ def _is_at_own_address(new: Fingerprint, block: Block) -> bool:
 
     If the same source gives it another id, the address has turned out to be a shared one.
     """
-    has_id = new.has_own_id and not is_mere_address(new.id, new.url)
-    is_another_item = has_id and block.has_id_of_its_own and block.source == _source_key(new)
-    return block.own_address == _address_key(_url_of(new)) and not is_another_item
+    both_have_ids = new.has_id_beyond_address and block.has_id_of_its_own
+    is_another_item = both_have_ids and block.source == _source_key(new)
+    return block.own_address == _address_key(new.url_or_id) and not is_another_item
 
 
 def _is_similar(new: Fingerprint, block: Block) -> bool:
@@ -168,14 +167,10 @@ def _text_keys(article: Fingerprint) -> list[int]:
 
 def _headline_keys(article: Fingerprint) -> list[int]:
     """Give the key of the headline at this very address, if the article has both."""
-    headline, url = article.core.hash if article.core else article.headline_hash, _url_of(article)
+    headline, url = article.core.hash if article.core else article.headline_hash, article.url_or_id
     if not (headline and address_of(url).page):
         return []
     return [key_of(f"headline {_address_key(url)} {headline.hex()}")]
-
-
-def _url_of(article: Fingerprint) -> str:
-    return article.url or article.id
 
 
 def _address_key(url: str) -> int:
@@ -185,7 +180,7 @@ def _address_key(url: str) -> int:
 
 
 def _page_key(article: Fingerprint) -> int | None:
-    return name_key(url) if address_of(url := _url_of(article)).page else None
+    return name_key(url) if address_of(url := article.url_or_id).page else None
 
 
 def _source_key(article: Fingerprint) -> int:

@@ -92,7 +92,7 @@ class Reference:
         stories: dict[RecordId, list[tuple[Sketch, Sketch]]] = {}
         firsts: dict[RecordId, StoredArticle] = {}
         for dispatch in dispatches:
-            first = next(iter(records.first_articles(records.story_of(dispatch))), dispatch)
+            first = records.original_of(dispatch)
             firsts[first.story] = first
             version = forms.get(dispatch.fingerprint.recipe, text), whole_text_of(dispatch)
             stories.setdefault(first.story, []).append(version)

@@ -2,7 +2,7 @@
 
 from streamdedup.engine.features.base import Arrival, Feature
 from streamdedup.index.articles import StoredArticle
-from streamdedup.text.addresses import address_of, fragment_of, is_mere_address
+from streamdedup.text.addresses import address_of, fragment_of
 
 
 class Splits(Feature):
@@ -19,7 +19,7 @@ class Splits(Feature):
             return None
         new = arrival.record.fingerprint
         versions = [old for old in named if old.is_member and new.is_version_of(old.fingerprint)]
-        if versions and not is_mere_address(new.id, new.url):
+        if versions and new.has_id_beyond_address:
             followed = (old for old in versions if old.is_split_off)
         else:
             followed = (
@@ -35,7 +35,7 @@ class Splits(Feature):
 
 def _is_crawled_again(arrival: Arrival, old: StoredArticle) -> bool:
     """Tell whether the new article is at the old one's address, and a duplicate of it."""
-    ours, theirs = (each.fingerprint.url or each.fingerprint.id for each in (arrival.record, old))
+    ours, theirs = arrival.record.fingerprint.url_or_id, old.fingerprint.url_or_id
     page, fragments = address_of(ours).page, {fragment_of(ours), fragment_of(theirs)} - {""}
     if not page or page != address_of(theirs).page or len(fragments) > 1:
         return False

@@ -67,7 +67,7 @@ class Withdrawals(Feature):
         record, new = arrival.record, arrival.record.fingerprint
         found = []
         for old in arrival.named():
-            if not (old.is_withdrawn and _have_the_same_id(new, old.fingerprint)):
+            if not (old.is_withdrawn and new.has_same_id_as(old.fingerprint)):
                 continue
             _settle_older_kill(old, arrival)
             is_waiting = old.fingerprint.is_kill and old.killed_sources is None
@@ -153,7 +153,7 @@ def _with_the_same_id(arrival: Arrival, found: list[StoredArticle]) -> list[Stor
     """Give those of the articles, and of their stories' members, that have the arrival's id."""
     new = arrival.record.fingerprint
     namesakes = with_namesakes(arrival.update.records, found, [new.id])
-    return [old for old in namesakes if _have_the_same_id(new, old.fingerprint)]
+    return [old for old in namesakes if new.has_same_id_as(old.fingerprint)]
 
 
 def _settle_older_kill(kill: StoredArticle, arrival: Arrival) -> None:
@@ -177,10 +177,6 @@ def _identity_keys(kill: StoredArticle) -> list[int]:
 def _latest(found: list[StoredArticle]) -> StoredArticle | None:
     """Give the newest version. A kill counts only if there is none, as a split leaves it behind."""
     return max(found, key=lambda each: (each.is_member, each.record_id), default=None)
-
-
-def _have_the_same_id(new: Fingerprint, old: Fingerprint) -> bool:
-    return new.has_own_id and old.has_own_id and new.id == old.id
 
 
 def _repeats(kill: Fingerprint, old: Fingerprint) -> bool:
