@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
@@ -37,6 +38,10 @@ def empty(request, tmp_path, redis_server):
     return tmp_path / "old.db" if request.param == "sqlite" else redis_server
 
 
+def as_of_format_2(recipe):
+    return msgspec.structs.replace(recipe, version=2)
+
+
 def partial_copies(article):
     """With no headline, label or whole text in common, only the stored anchors can find these."""
     lines = article.text.splitlines()[-4:]
@@ -57,7 +62,7 @@ def links_kept(engine, version):
 @pytest.mark.parametrize("article", SCRIPTS, ids=lambda article: article.id)
 def test_fingerprints_and_keys_are_as_released(version, article):
     current = recipe_for(Settings())
-    recipe = recipe_of_format_1(current.own) if version == 1 else current
+    recipe = recipe_of_format_1(current.own) if version == 1 else as_of_format_2(current)
     ours = golden(Fingerprinter(recipe).prepare_all([article])[0])
     released = dict(FROZEN[version]["golden"][article.id])
     assert set(released.pop("keys").split()) <= set(ours.pop("keys").split())

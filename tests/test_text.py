@@ -1,5 +1,7 @@
 import sys
+import unicodedata
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from streamdedup.text.clean import plain_text
 from tests.texts import EN, TEXTS
 
 DEFAULT = Fingerprinter(recipe_for(Settings()))
+VERSION_2 = Fingerprinter(msgspec.structs.replace(recipe_for(Settings()), version=2))
 
 
 def segmenter(**settings):
@@ -97,10 +100,24 @@ def test_a_marker_cuts_where_it_first_starts_a_sentence():
         ("3.5.2026", False),
     ],
 )
-def test_other_figures_tell_a_decimal_point_from_one_that_groups(others, is_decimal):
-    texts = (f"Bonds yield {figure} against {others} before" for figure in ("8.125", "8125"))
-    a, b = DEFAULT.prepare_all(Article(text=text) for text in texts)
-    assert (a.fingerprint.text_hash != b.fingerprint.text_hash) == is_decimal
+def test_only_in_version_2_do_other_figures_change_a_figures_token(others, is_decimal):
+    def token(fingerprinter, rest):
+        [prepared] = fingerprinter.prepare_all([Article(text=f"8.125 is the yield {rest}")])
+        return prepared.fingerprint.body[:2]
+
+    assert token(DEFAULT, others) == token(DEFAULT, "")
+    assert (token(VERSION_2, others) != token(VERSION_2, "")) == is_decimal
+
+
+def test_korean_is_the_same_however_it_is_spaced_or_encoded():
+    text = "시의회는 항구 다리 보수 공사가 끝났다고 밝혔다"
+    forms = [text, text.replace("보수 공사", "보수공사"), unicodedata.normalize("NFD", text)]
+    today, before = (
+        [each.fingerprint.text_hash for each in f.prepare_all(Article(text=t) for t in forms)]
+        for f in (DEFAULT, VERSION_2)
+    )
+    assert today[0] == today[1] == today[2]
+    assert before[0] != before[1]
 
 
 def test_users_extend_the_rules():

@@ -35,7 +35,7 @@ class TokenCoder:
         self._powers = self._inverse_powers = np.empty(0, dtype=np.uint64)
 
     def encode(self, *texts: str) -> Encoded:
-        tokens = find_tokens(*texts)
+        tokens = find_tokens(*texts, whole_korean_words=self._lexicon.whole_korean_words)
         keys = self._keys(tokens)
         slots = (keys >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
         rows = self._cache.take(slots, axis=0)
@@ -90,6 +90,7 @@ class TokenCoder:
             return _INVISIBLE
         if word[-1].isdigit():
             return parameters.FIGURES
-        if len(word) == 1 and (script := unspaced_script_of(word)):
+        script = unspaced_script_of(word) if len(word) == 1 else None
+        if script and not (script == "hangul" and self._lexicon.whole_korean_words):
             return parameters.UNSPACED_LETTERS if script == "alphabet" else parameters.IDEOGRAPHS
         return parameters.STOP_WORDS if word in self._lexicon.stop_words else parameters.WORDS

@@ -24,7 +24,7 @@ from streamdedup.text.headlines import dressing_of
 from streamdedup.text.language import language_of
 from streamdedup.text.lexicon import Lexicon
 from streamdedup.text.normalise import fold
-from streamdedup.text.segment import Segmenter
+from streamdedup.text.segment import Segmenter, korean_words
 
 # Articles are hashed in groups that fit the processor's cache.
 _GROUP_CHARACTERS = 200_000
@@ -40,7 +40,7 @@ class Fingerprinter:
         self._recipe = recipe
         self._earlier = list(map(Fingerprinter, earlier))
         self._cleaner = Cleaner(recipe.rules, recipe.version)
-        self.lexicon = Lexicon(recipe.rules)
+        self.lexicon = Lexicon(recipe.rules, whole_korean_words=recipe.version < 3)
         self.segmenter = Segmenter(own.segmenter, own.jieba_dictionary, own.parts_of_speech)
         self.coder = TokenCoder(self.lexicon)
 
@@ -125,7 +125,7 @@ class Fingerprinter:
     def _drafts(self, group: list[Cleaned]) -> list[Draft]:
         texts = [part for item in group for part in item.text]
         dressings = [dressing_of(item.text.title, item.article.source) or () for item in group]
-        if self._recipe.version >= 2:
+        if self._recipe.version == 2:
             texts = list(map(with_plain_decimals, texts))
         _, cased, hashes = self.coder.encode(*texts, *(part for each in dressings for part in each))
         lengths = iter(cased.lengths()[len(texts) :].tolist())
@@ -142,5 +142,9 @@ class Fingerprinter:
     def _features(self, draft: Draft) -> NDArray[np.uint64]:
         if not draft.judged.unspaced:
             return draft.judged.features
-        words = set(self.segmenter.words(fold(draft.judged_text))) - self.lexicon.stop_words
+        folded = fold(draft.judged_text)
+        words = set(self.segmenter.words(folded))
+        if not self.lexicon.whole_korean_words:
+            words.update(korean_words(folded))
+        words -= self.lexicon.stop_words
         return np.concatenate([draft.judged.features, feature_hashes(words)])

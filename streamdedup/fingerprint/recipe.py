@@ -22,7 +22,8 @@ from streamdedup.text.rulebook import Rules, checked_rules, merged, shipped_rule
 #   1  Release 0.1.0.
 #   2  Markup that was escaped twice is read, `cut_after` looks at every occurrence of its marker,
 #      and 8.125 is a decimal where the text's other figures say so.
-VERSION = 2
+#   3  A figure's token no longer depends on other figures, and Korean is split into syllables.
+VERSION = 3
 
 
 class OwnSettings(msgspec.Struct, frozen=True):

@@ -2,6 +2,9 @@
 
 A token is a word with its combining marks, a figure with its sign and separators, or one character
 of a script that has no spaces. Language plays no part, so a wrong `lang` cannot part two copies.
+
+A Korean syllable is a token too. Korean has spaces, but outlets set them differently, and a word's
+ending changes with the style: broadcasters turn an agency's 밝혔다 into 밝혔습니다.
 """
 
 import re
@@ -15,11 +18,17 @@ from numpy.typing import NDArray
 
 HAN = "\u3005-\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 KANA = "\u3040-\u30ff"
+HANGUL = "\uac00-\ud7a3"
 # Thai, Lao, Tibetan, Myanmar and Khmer: alphabets written without spaces.
 UNSPACED_ALPHABETS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"
 
 # One pattern for all who ask, as each with this many characters takes milliseconds to compile.
-_UNSPACED = re.compile(f"(?P<han>[{HAN}])|(?P<kana>[{KANA}])|(?P<alphabet>[{UNSPACED_ALPHABETS}])")
+_UNSPACED = re.compile(
+    f"(?P<han>[{HAN}])|(?P<kana>[{KANA}])|(?P<hangul>[{HANGUL}])|(?P<alphabet>[{UNSPACED_ALPHABETS}])"
+)
+_HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
+# Some systems store a Korean syllable as its two or three letters.
+_HANGUL_LETTERS = range(0x1100, 0x1200)
 _KANA_VOICING_MARKS = "\u3099\u309a"
 # Combining marks are among the characters that are not \w.
 _LONG_RUN = re.compile(r"((?:[^\w\0-\xff]|[\uff9e\uff9f]){100})")
@@ -48,14 +57,18 @@ class Tokens(NamedTuple):
         return [self.text[start:end] for start, end in bounds]
 
 
-def find_tokens(*texts: str) -> Tokens:
-    """A text with ligatures, full-width forms and the like is put in NFKC first."""
+def find_tokens(*texts: str, whole_korean_words: bool = False) -> Tokens:
+    """Return where the tokens of the texts lie.
+
+    A text with ligatures, full-width forms and the like is put in NFKC first. With
+    `whole_korean_words`, Korean is split at its spaces and not into syllables.
+    """
     text, offsets = _joined(texts)
-    characters, classes = _classify(text)
+    characters, classes = _classify(text, whole_korean_words)
     if len(unusual := (classes == _NEEDS_NFKC).nonzero()[0]):
         owners = set(offsets.searchsorted(unusual, "right").tolist())
         text, offsets = _joined([_nfkc(t) if n in owners else t for n, t in enumerate(texts, 1)])
-        characters, classes = _classify(text)
+        characters, classes = _classify(text, whole_korean_words)
     digits = classes == _DIGIT
     for before in ((digits[:-2] & digits[2:]) > digits[1:-1]).nonzero()[0].tolist():
         if _INSIDE_A_FIGURE(text, before + 1):
@@ -73,7 +86,7 @@ def find_tokens(*texts: str) -> Tokens:
 
 
 def unspaced_script_of(character: str) -> str | None:
-    """One of "han", "kana" and "alphabet"; None for a script that has spaces."""
+    """Return "han", "kana", "hangul" or "alphabet", or None for a script whose words are tokens."""
     found = _UNSPACED.fullmatch(character)
     return found.lastgroup if found else None
 
@@ -92,19 +105,23 @@ def _nfkc(text: str) -> str:
     return "，".join(map(nfkc, text.split("，")))
 
 
-def _classify(text: str) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+def _classify(text: str, whole_korean_words: bool) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
     characters = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
     classes = _CLASS_OF.take(characters)
     if classes.max() == _NOT_SEEN_YET:
         for code in set(characters[classes == _NOT_SEEN_YET].tolist()):
             _CLASS_OF[code] = _class_of(chr(code))
         classes = _CLASS_OF.take(characters)
+    if whole_korean_words:
+        for korean in (_HANGUL_SYLLABLES, _HANGUL_LETTERS):
+            classes[(characters >= korean.start) & (characters < korean.stop)] = _LETTER
     return characters, classes
 
 
 def _class_of(character: str) -> int:
     normal = unicodedata.normalize("NFKC", character)
-    if character in _KANA_VOICING_MARKS or (
+    joins_its_neighbour = character in _KANA_VOICING_MARKS or ord(character) in _HANGUL_LETTERS
+    if joins_its_neighbour or (
         normal != character and any(unicodedata.category(part)[0] in "LMN" for part in normal)
     ):
         return _NEEDS_NFKC

@@ -1,4 +1,8 @@
-"""Whether 8.125 is eight thousand or eight and an eighth."""
+"""Guesses whether 8.125 is eight thousand or eight and an eighth, for recipes of version 2 only.
+
+Other versions give both readings the same token. A guess from the text's other figures can differ
+between an article and a trimmed copy of it, which then seem to state different figures.
+"""
 
 import re
 

@@ -8,13 +8,16 @@ from streamdedup.text.rulebook import Rules
 
 
 class Lexicon:
-    def __init__(self, rules: Rules) -> None:
+    """Spells tokens by a set of rules. `whole_korean_words` is passed on to `find_tokens`."""
+
+    def __init__(self, rules: Rules, whole_korean_words: bool = False) -> None:
+        self.whole_korean_words = whole_korean_words
         self.stop_words = frozenset(map(spelling, rules.stop_words))
         self._word_aliases: dict[str, str] = {}
         self._phrase_aliases: list[tuple[str, re.Pattern[str], str]] = []
         for alias in sorted(rules.aliases, key=len, reverse=True):
             name = rules.aliases[alias]
-            if find_tokens(alias).strings() == [alias] and find_tokens(name).strings() == [name]:
+            if self._tokens(alias) == [alias] and self._tokens(name) == [name]:
                 self._word_aliases[spelling(alias)] = spelling(name)
             else:
                 replacement = f" {name} ".replace("\\", " ")
@@ -28,7 +31,7 @@ class Lexicon:
         return text
 
     def words(self, text: str) -> list[str]:
-        return list(filter(None, self.word_for_each(find_tokens(text).strings())))
+        return list(filter(None, self.word_for_each(self._tokens(text))))
 
     def word(self, token: str) -> str:
         """Empty for a token that is only invisible characters."""
@@ -38,6 +41,9 @@ class Lexicon:
     def word_for_each(self, tokens: list[str]) -> list[str]:
         words = spellings(tokens)
         return list(map(self._word_aliases.get, words, words))
+
+    def _tokens(self, text: str) -> list[str]:
+        return find_tokens(text, whole_korean_words=self.whole_korean_words).strings()
 
 
 def _not_inside_a_word(phrase: str) -> re.Pattern[str]:

@@ -4,12 +4,13 @@ import re
 from functools import lru_cache
 
 from streamdedup.errors import needs_extra
-from streamdedup.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS
+from streamdedup.text.boundaries import HAN, HANGUL, KANA, UNSPACED_ALPHABETS
 from streamdedup.text.jieba_cutter import JiebaCutter
 
 # jieba is quadratic in the length of a run, and no real clause is this long.
 _IDEOGRAPH_RUN = re.compile(f"[{HAN}{KANA}]{{1,200}}")
 _ALPHABET_RUN = re.compile(f"[{UNSPACED_ALPHABETS}]+")
+_KOREAN_WORD = re.compile(f"[{HANGUL}]+")
 _KANA = re.compile(f"[{KANA}]")
 # Chinese that quotes a Japanese name has a few kana; Japanese has far more than this.
 _JAPANESE_KANA_SHARE = 0.1
@@ -45,6 +46,11 @@ class Segmenter:
 
     def _jieba(self) -> JiebaCutter:
         return _shared_jieba(*self._jieba_options)
+
+
+def korean_words(folded: str) -> list[str]:
+    """Return the runs of Korean syllables in a text."""
+    return _KOREAN_WORD.findall(folded)
 
 
 def _grams(run: str, size: int) -> list[str]:

@@ -44,7 +44,7 @@ class Vocabulary:
         opening = _CUT_WORD.sub("", " ".join(text)[:_OPENING_CHARACTERS])
         whole = "\n".join([opening, *text])
         spaced, unspaced_runs = _UNSPACED.subn(" ", whole)
-        tokens = find_tokens(spaced).strings()
+        tokens = find_tokens(spaced, whole_korean_words=True).strings()
         if unspaced_runs:
             tokens += self._segmenter.words(fold(whole))
         numbers = np.fromiter(map(self._languages[lang].__getitem__, tokens), np.int32, len(tokens))
@@ -55,7 +55,7 @@ class _Language(dict[str, int]):
     """From a token as written to its term's number."""
 
     def __init__(self, lang: str, rules: Rules, numbers: dict[str, int]) -> None:
-        self._lexicon = Lexicon(rules)
+        self._lexicon = Lexicon(rules, whole_korean_words=True)
         self._stem = _stemmer_for(lang)
         self._numbers = numbers
 
