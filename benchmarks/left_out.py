@@ -3,6 +3,10 @@
     python -m benchmarks.left_out --labels PAIRS.csv FEED... [--pool NAME=FEED,FEED...] [--write]
 
 A feed's name is that of its file, up to the first dot. --write fits the shipped model on them all.
+
+--own-labels also shows what `fit` gains on each feed with 200 labels or more. A model is fitted on
+that feed alone, with the earlier half of its labels, and its errors on the later half are set
+beside those of the model from the other feeds.
 """
 
 import gc
@@ -10,57 +14,90 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 from msgspec.structs import replace
 
 from benchmarks.feeds import prepared_feed
 from streamdedup import Settings
+from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.match.model import Model
 from streamdedup.tools.evaluate import LabelledPair, Replay, Score, read_labels
-from streamdedup.tools.fit.examples import Example, bare
-from streamdedup.tools.fit.training import LabelledFeed, fitted
+from streamdedup.tools.fit.examples import bare
+from streamdedup.tools.fit.training import LabelledFeed, fitted, model_for
 
-Outcomes = list[tuple[bool, bool]]  # merged, and duplicate
+_FEWEST_OWN_LABELS = 200
 
-
-def examples_in(path: Path, pairs: list[LabelledPair]) -> tuple[list[LabelledPair], list[Example]]:
-    feed = LabelledFeed.of(prepared_feed(path, Settings()), pairs, Settings())
-    return feed.pairs, feed.examples
+Outcomes = list[tuple[bool, bool]]  # For each pair, whether it is merged and whether a duplicate.
 
 
-def judged(path: Path, pairs: list[LabelledPair], examples: list[Example]) -> list[Outcomes]:
-    """As the feed is, and without its sources and dates."""
-    model, feed = fitted(examples), prepared_feed(path, Settings())
-    forms = (feed, [replace(article, fingerprint=bare(article.fingerprint)) for article in feed])
-    replays = (Replay(form, Settings(), model) for form in forms)
-    return [[(replay.is_merged(pair), pair.is_duplicate) for pair in pairs] for replay in replays]
+class Judged(NamedTuple):
+    """The outcomes of a feed's pairs, in their order of arrival."""
+
+    whole: Outcomes
+    bare: Outcomes  # The feed was run without its sources and dates.
+    own_later_half: Outcomes  # The model was fitted on the earlier half. It may be empty.
+
+
+def labelled_feed(path: Path, pairs: list[LabelledPair]) -> LabelledFeed:
+    """Collect a feed's examples, but drop its articles: all feeds' would fill the memory."""
+    feed = LabelledFeed.of(str(path), prepared_feed(path, Settings()), pairs, Settings())
+    return feed._replace(articles=[])
+
+
+def outcomes_of(articles: list[Prepared], pairs: list[LabelledPair], model: Model) -> Outcomes:
+    replay = Replay(articles, Settings(), model)
+    return [(replay.is_merged(pair), pair.is_duplicate) for pair in pairs]
+
+
+def judged(path: Path, feed: LabelledFeed, others: list[LabelledFeed], own_labels: bool) -> Judged:
+    model, articles = model_for(others, Settings()), prepared_feed(path, Settings())
+    stripped = [replace(article, fingerprint=bare(article.fingerprint)) for article in articles]
+    own: Outcomes = []
+    if own_labels and len(feed.pairs) >= _FEWEST_OWN_LABELS:
+        later = feed.pairs[len(feed.pairs) // 2 :]
+        earlier = [example for example in feed.examples if example.pair not in later]
+        own = outcomes_of(articles, later, fitted(earlier))
+    whole, without = (outcomes_of(form, feed.pairs, model) for form in (articles, stripped))
+    return Judged(whole, without, own)
+
+
+def errors_in(outcomes: Outcomes) -> str:
+    score = Score.of(outcomes)
+    return f"false merges {score.false_merges:3}  misses {score.misses:3}"
 
 
 @click.command(help=__doc__)
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--labels", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--pool", "pools", multiple=True, help="Feeds to report on one row.")
+@click.option("--own-labels", is_flag=True)
 @click.option("--write", is_flag=True)
-def main(paths: tuple[Path, ...], labels: Path, pools: tuple[str, ...], write: bool) -> None:
+def main(
+    paths: tuple[Path, ...], labels: Path, pools: tuple[str, ...], own_labels: bool, write: bool
+) -> None:
     gc.set_threshold(100_000)
+    names = [path.name.partition(".")[0] for path in paths]
     with ProcessPoolExecutor() as processes:
-        pairs, examples = zip(
-            *processes.map(partial(examples_in, pairs=read_labels(labels)), paths), strict=True
-        )
+        feeds = list(processes.map(partial(labelled_feed, pairs=read_labels(labels)), paths))
         if write:
-            model = fitted([example for own in examples for example in own])
-            Path(str(files("streamdedup.match") / "model.json")).write_bytes(model.to_json())
-        others = [
-            [e for own in examples if own is not left_out for e in own] for left_out in examples
-        ]
-        names = [path.name.partition(".")[0] for path in paths]
-        outcomes = dict(zip(names, processes.map(judged, paths, pairs, others), strict=True))
+            shipped = Path(str(files("streamdedup.match") / "model.json"))
+            shipped.write_bytes(model_for(feeds, Settings()).to_json())
+        others = [[feed for feed in feeds if feed is not left_out] for left_out in feeds]
+        results = processes.map(partial(judged, own_labels=own_labels), paths, feeds, others)
+        by_name = dict(zip(names, results, strict=True))
     rows = {name: feeds.split(",") for name, _, feeds in (pool.partition("=") for pool in pools)}
-    for row, feeds in ({name: [name] for name in names} | rows).items():
-        whole, without = (Score.of(o for f in feeds for o in outcomes[f][form]) for form in (0, 1))
-        click.echo(
-            f"{row:12}{whole}  false merges {whole.false_merges:3}  bare F1 {without.f1:.3f}"
-        )
+    for row, members in ({name: [name] for name in names} | rows).items():
+        whole = [outcome for name in members for outcome in by_name[name].whole]
+        without = Score.of(outcome for name in members for outcome in by_name[name].bare)
+        click.echo(f"{row:15}{Score.of(whole)}  {errors_in(whole)}  bare F1 {without.f1:.3f}")
+    for name, (whole, _, own) in by_name.items():
+        if own:
+            click.echo(
+                f"{name:15}others' labels: {errors_in(whole[-len(own) :])}"
+                f"   {len(whole) - len(own)} of its own: {errors_in(own)}"
+            )
 
 
 if __name__ == "__main__":

@@ -71,6 +71,25 @@ def test_a_number_that_starts_again_each_day_counts_with_its_date(form):
     assert not address.is_of(url("20261006", "library-closes"))
 
 
+@pytest.mark.parametrize(
+    "form", ["p?issue=80214&item={}", "p?issue=80214&key=x{}f", "80214/{}", "80214/photo{}.html"]
+)
+def test_a_number_with_items_within_it_is_no_article_number(form):
+    first, second = (f"https://averly.example/{form.format(n)}" for n in (1, 2))
+    assert not address_of(first).is_of(second)
+    assert address_of(first).is_of("https://averly.example/all/80214")
+
+
+@every_language
+def test_a_number_that_unrelated_summaries_share_does_not_join_them(t):
+    texts = [(t.title, t.story[0]), (t.other_title, t.other[0]), (t.third_title, t.third[0])]
+    items = [
+        item(title, text[:80], url=f"https://averly.example/author/48213/{slug}", source="a")
+        for (title, text), slug in zip(texts, ["the-bridge", "the-bees", "the-rest"], strict=True)
+    ]
+    assert story_count(*items) == 3
+
+
 def test_a_sections_number_does_not_join_full_texts_that_share_little():
     def article(title, paragraphs, slug):
         return item(title, "\n".join(paragraphs), url=f"https://averly.example/48213/{slug}")

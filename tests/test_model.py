@@ -11,15 +11,25 @@ import pytest
 from streamdedup import Article, Settings
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
+from streamdedup.match import model as model_module
 from streamdedup.match.model import Branch, Model, load_model
 from streamdedup.match.signals import SIGNALS
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import verify
+from streamdedup.tools.evaluate import LabelledPair
 from streamdedup.tools.fit import training
 from streamdedup.tools.fit.examples import Example
-from tests.texts import EN, EXAMPLE_FEED, ROOT, made_up_words, write_feed
+from streamdedup.tools.fit.provenance import describe_feed
+from tests.texts import EN, EXAMPLE_FEED, ROOT, made_up, made_up_words, write_feed
 
 MODEL = load_model(None)
+SIGNALS_OF_RELEASE_0_2 = """
+coverage coverage_of_longer verbatim passages words shared_words rewording boilerplate lead
+both_leads opening figure_conflicts name_conflicts changed_facts other_first_name same_figures
+misprints headline headline_order address swapped_words swapped_figures swapped_names
+swapped_subject strange_headline both_strange own_subject headline_words headline_in_text about
+about_lead about_own hours outlet_hours same_outlet
+"""
 
 
 def signals_of_a_doubtful_pair():
@@ -101,6 +111,57 @@ def test_fit_learns_a_users_own_idea_of_a_duplicate(cli, tmp_path):
     shipped, own = (cli("scan", path, *flags).events[81::2] for flags in ([], ["--model", model]))
     assert {event["type"] for event in shipped} == {"new-story"}
     assert {event["type"] for event in own} == {"duplicate-of"}
+
+
+def labelled_feeds(folder):
+    """Gives the paths of two feeds, and the rows of their labels."""
+    folder.mkdir()
+    paths, labels = [], []
+    for name in "xy":
+        feed = [made_up(f"{name}{story}", copy) for story in range(30) for copy in range(2)]
+        titled = [replace(a, title=" ".join(a.text.split()[:6])) for a in feed]
+        paths.append(write_feed(folder / f"{name}.jsonl", titled))
+        labels += [f"{name}{story}-0,{name}{story}-1,duplicate" for story in range(9)]
+    return paths, labels
+
+
+@pytest.mark.slow
+def test_the_same_inputs_give_the_same_model_whatever_model_is_shipped(cli, tmp_path, monkeypatch):
+    def fit(paths, labels):
+        (pairs := tmp_path / "pairs.csv").write_text("\n".join(["a,b,label", *labels]))
+        result = cli("fit", *paths, "--labels", pairs, "--output", tmp_path / "model.json")
+        return (tmp_path / "model.json").read_bytes(), result.stdout
+
+    monkeypatch.setattr(training, "_MADE_PAIRS_PER_FEED", 100)
+    first, _ = fit(*labelled_feeds(tmp_path / "first"))
+    # This is what a developer has after renaming a signal: a shipped model that cannot be used.
+    (stale := tmp_path / "stale.json").write_text('{"bias": 0, "trees": [["x", 1, true, 0, 1]]}')
+    monkeypatch.setattr(model_module, "_shipped_model", lambda: load_model(stale))
+    paths, labels = labelled_feeds(tmp_path / "second")
+    second, report = fit(paths[::-1], labels[::-1])
+    assert second == first
+    assert "shipped  cannot be run" in report
+
+
+def test_a_feeds_hashes_change_with_its_text_and_its_labels():
+    articles, pairs = [made_up(1), made_up(2)], [LabelledPair("1-0", "2-0", False, "line 2")]
+    feed = describe_feed("https://me:secret@feeds.example/wire.rss?key=secret", articles, pairs)
+    edited = describe_feed("wire.rss", [made_up(1), replace(made_up(2), text="Other")], pairs)
+    relabelled = describe_feed("wire.rss", articles, [pairs[0]._replace(is_duplicate=True)])
+    assert feed.name == "wire.rss"
+    assert edited.articles_sha256 != feed.articles_sha256 == relabelled.articles_sha256
+    assert relabelled.pairs_sha256 != feed.pairs_sha256 == edited.pairs_sha256
+
+
+def test_the_shipped_model_says_what_it_was_fitted_from():
+    assert MODEL.provenance.feeds
+    assert {"scikit-learn", "numpy", "streamdedup"} <= MODEL.provenance.libraries.keys()
+
+
+def test_a_model_of_release_0_2_still_loads(tmp_path):
+    trees = [[name, 0.5, True, 0.0, 0.0] for name in SIGNALS_OF_RELEASE_0_2.split()]
+    (path := tmp_path / "model.json").write_text(json.dumps({"bias": 0, "trees": trees}))
+    assert load_model(path).score(signals_of_a_doubtful_pair()) == 0.5
 
 
 def test_too_little_to_fit_on_and_a_foreign_model_are_refused(cli, tmp_path):

@@ -208,6 +208,47 @@ def test_a_short_story_under_a_reworded_headline_is_a_duplicate(title):
     assert story_count(*(Article(title=t, text=EN.other[0]) for t in (EN.other_title, title))) == 1
 
 
+@either_order
+def test_a_flash_whose_title_is_its_text_is_matched_by_that_text(order):
+    flash = Article(title=EN.story[0], text=EN.story[0])
+    assert story_count(*order([flash, Article(title=EN.title, text=EN.story[0])])) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stories"),
+    [
+        ("2026-10-05", "2026-10-05T23:00:00Z", 1),
+        ("2026-10-05", "2026-10-05T23:00:00-08:00", 1),
+        ("2026-10-05", "2026-10-06T08:00:00Z", 2),
+        ("2026-10-05", "2026-10-06", 2),
+    ],
+)
+def test_a_date_without_a_time_stands_for_its_whole_day(first, second, stories):
+    notice = Article(id=1, title="Pool closed today", text=EN.other[0], source="a", published=first)
+    assert story_count(notice, replace(notice, id=2, published=second)) == stories
+
+
+def test_a_korean_broadcasters_endings_leave_a_dispatch_the_same():
+    dispatch = (
+        "항구 다리가 18개월간의 보수 공사를 마치고 5일 다시 개통됐다. "
+        "시는 낡은 교각을 모두 교체했다고 밝혔다. "
+        "공사 기간에는 임시 여객선이 운항됐다. 상인들은 손님이 돌아올 것으로 기대했다. "
+        "자전거 도로도 새로 마련됐다. 시장은 시민들의 인내에 감사한다고 말했다."
+    )
+    broadcast = dispatch.replace("다.", "습니다.").replace("보수 공사", "보수공사")
+    titles = "항구 다리 18개월 만에 재개통", "보수 마친 항구 다리, 다시 열렸다"
+    pair = (Article(title=t, text=x) for t, x in zip(titles, (dispatch, broadcast), strict=True))
+    assert story_count(*pair, sources="ab") == 1
+
+
+@every_language
+@either_order
+def test_a_report_that_quotes_a_brief_as_background_is_distinct(t, order):
+    brief = Article(title=t.title, text="\n".join(t.story[:2]))
+    report = Article(title=t.other_title, text="\n".join([*t.other, *t.third, brief.text]))
+    assert story_count(*order([brief, report]), sources="ab") == 2
+
+
 def test_a_flash_joins_only_one_of_two_articles_under_its_headline():
     other = Article(title=EN.title, text=" ".join([*EN.other, *EN.third, EN.footer]))
     flash, first, second = events_for(Article(title=EN.title), full(EN), other)

@@ -18,6 +18,7 @@ from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.items import Refusal
+from streamdedup.match.model import load_model
 from streamdedup.monitoring.logs import printable
 from streamdedup.settings import Settings
 from streamdedup.tools.evaluate import LabelledPair, Replay, read_labels
@@ -66,14 +67,17 @@ def evaluate(paths: tuple[str, ...], labels: Path, **options: Any) -> None:
 def fit(paths: tuple[str, ...], labels: Path, output: Path, **options: Any) -> None:
     """Fit the verdict to your own labelled pairs. Each PATH is a feed of its own."""
     with needs_extra("fit"):
-        from streamdedup.tools.fit.training import LabelledFeed, fitted, held_out_scores
+        from streamdedup.tools.fit.training import LabelledFeed, held_out_score, model_for, score_of
 
     settings, pairs = shared.settings_from(options), read_labels(labels)
     readings = [Reading([path], options) for path in paths]
-    feeds = [LabelledFeed.of(_prepared(each, settings), pairs, settings) for each in readings]
+    feeds = [
+        LabelledFeed.of(path, _prepared(reading, settings), pairs, settings)
+        for path, reading in zip(paths, readings, strict=True)
+    ]
     if not (known := sum(len(feed.pairs) for feed in feeds)):
         raise StreamdedupError("no labelled pair has both its articles in one of the feeds")
-    model = fitted([example for feed in feeds for example in feed.examples])
+    model = model_for(feeds, settings)
     try:
         output.write_bytes(model.to_json())
     except OSError as error:
@@ -81,8 +85,11 @@ def fit(paths: tuple[str, ...], labels: Path, output: Path, **options: Any) -> N
     click.echo(
         f"{known:,} of {len(pairs):,} pairs were found. Judged by models that had not seen them:"
     )
-    for name, score in zip(("shipped", "yours"), held_out_scores(feeds, settings), strict=True):
-        click.echo(f"  {name:8} {score}")
+    try:
+        click.echo(f"  shipped  {score_of(load_model(None), feeds, settings)}")
+    except SettingsError as error:  # A signal was renamed, and this fit is to replace that model.
+        click.echo(f"  shipped  cannot be run ({error})")
+    click.echo(f"  yours    {held_out_score(feeds, settings)}")
     click.echo(f"If yours is the better, use it with --model {output}")
     max(readings, key=lambda reading: reading.refused).exit()
 

@@ -28,7 +28,7 @@ from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.index.relisting import Relisting
 from streamdedup.index.update import Update, migrate, write
-from streamdedup.match.model import load_model
+from streamdedup.match.model import Model, load_model
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
 from streamdedup.store.clock import Clock, Times
@@ -47,12 +47,15 @@ class Engine:
     """Opens a store, fingerprints articles as that store requires, and judges them against it.
 
     Only one thread may use it at a time. Opening raises SettingsError if the store was made with
-    other settings. A store of an older format is migrated at the first write.
+    other settings. A store of an older format is migrated at the first write. If `model` is given,
+    it is used in place of the model that the settings name, which is then never read.
     """
 
-    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+    def __init__(
+        self, settings: Settings, clock: Clock | None = None, model: Model | None = None
+    ) -> None:
         self.settings = settings
-        self.model = load_model(settings.model)
+        self.model = model or load_model(settings.model)
         # A worker turns this off if it publishes its own notices, which then need not wait.
         self.posts_notices = bool(settings.store)
         recipe = recipe_for(settings)

@@ -14,6 +14,7 @@ Codes = NDArray[np.uint16]
 
 _ALL_BUT_CAPITAL = np.uint16(CAPITAL - 1)
 _HALVES_OF_A_WORD = (0x7F80, 0x007F)
+_FIRST_TYPOGRAPHIC_MARK = 0x2000
 
 
 def word_codes(words: list[str]) -> Codes:
@@ -31,6 +32,18 @@ def any_spelled_alike(ours: list[int], theirs: list[int]) -> bool:
 
 def _halves(cased: list[int]) -> set[int]:
     return {code & half for code in cased if code % CAPITAL in WORDS for half in _HALVES_OF_A_WORD}
+
+
+def letters_of(text: str) -> int:
+    """Give 32 bits, each of which says whether the text has an odd number of certain letters.
+
+    A letter that is dropped or doubled changes a single bit, and two that change places change
+    none. A prefix or ending that turns a word into its opposite changes more.
+    """
+    characters = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
+    # This range leaves out spaces, digits and the usual punctuation, which outlets set differently.
+    letters = characters[(characters >= ord("A")) & (characters < _FIRST_TYPOGRAPHIC_MARK)]
+    return int(np.bitwise_xor.reduce(1 << (letters & 31)))
 
 
 def is_feature(codes: Codes) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamdedup.article import Article, Position, is_kill
 from streamdedup.fingerprint import parameters
-from streamdedup.fingerprint.codes import Codes
+from streamdedup.fingerprint.codes import Codes, letters_of
 from streamdedup.fingerprint.fingerprint import Fingerprint, HeadlineCore
 from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.fingerprint.parameters import SPACED, Script
@@ -115,6 +115,7 @@ class Draft:
             recipe=recipe,
             core=self._core,
             is_kill=kills,
+            headline_letters=letters_of(plain.title) if len(title.hashes) else None,
         )
 
     def _words(self) -> int:

@@ -44,6 +44,7 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     recipe: int = 0  # its number in the store
     core: HeadlineCore | None = None
     is_kill: bool = False  # no article, but word that the one with this id is withdrawn
+    headline_letters: int | None = None  # tells a typo from another word; see `codes.letters_of`
 
     @property
     def url_or_id(self) -> str:

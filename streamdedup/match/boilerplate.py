@@ -16,15 +16,20 @@ from streamdedup.match.alignment import tokens_covered_by
 STORIES_THAT_MAKE_BOILERPLATE = 3
 
 
-def boilerplate_in(sketch: Sketch, other_stories: Sequence[Sketch]) -> Mask:
-    """Return a mask of the tokens of `sketch` that lie in runs which three other stories have too.
+class Recurrence:
+    """How many other stories have each run of tokens of a body.
 
     `other_stories` holds one body from each story. It should leave out the stories of the articles
     that are being compared, or the text that those share would count towards boilerplate.
     """
-    if len(other_stories) < STORIES_THAT_MAKE_BOILERPLATE:
-        return np.zeros(len(sketch), dtype=np.bool_)
-    width = sketch.script.shingle_width
-    shingles = sketch.shingles(width)
-    stories = np.sum([other.has_each(shingles, width) for other in other_stories], axis=0)
-    return tokens_covered_by(stories >= STORIES_THAT_MAKE_BOILERPLATE, width, len(sketch))
+
+    def __init__(self, sketch: Sketch, other_stories: Sequence[Sketch]) -> None:
+        self._length, self._width = len(sketch), sketch.script.shingle_width
+        shingles = sketch.shingles(self._width)
+        self._found = [other.has_each(shingles, self._width) for other in other_stories]
+
+    def in_at_least(self, stories: int) -> Mask:
+        """Return a mask of the tokens that lie in runs which this many other stories have too."""
+        if len(self._found) < stories:
+            return np.zeros(self._length, dtype=np.bool_)
+        return tokens_covered_by(np.sum(self._found, axis=0) >= stories, self._width, self._length)

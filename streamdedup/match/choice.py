@@ -9,9 +9,9 @@ from streamdedup.fingerprint.simhash import MAX_DISTANCE, hamming
 from streamdedup.match.alignment import share_of
 from streamdedup.match.drift import common_span, span_of, story_text_with
 from streamdedup.match.model import Model
-from streamdedup.match.pair import AlignedBodies, Context
+from streamdedup.match.pair import LEAST_SHARED, AlignedBodies, Context
 from streamdedup.match.unpacked import Unpacked
-from streamdedup.match.verifier import LEAST_SHARED, Verdict, verify
+from streamdedup.match.verifier import Verdict, verify
 from streamdedup.settings import Settings
 
 # A text with less than this share of another's words is a shortened version, not just an edit.

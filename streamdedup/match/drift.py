@@ -13,9 +13,8 @@ import msgspec
 from streamdedup.fingerprint.fingerprint import Span, StoryText
 from streamdedup.fingerprint.sketch import Mask
 from streamdedup.match.alignment import share_of
-from streamdedup.match.pair import Context, Pair
+from streamdedup.match.pair import LEAST_SHARED, Context, Pair
 from streamdedup.match.unpacked import Unpacked
-from streamdedup.match.verifier import LEAST_SHARED
 
 # A copy with this share of the reference text counts as whole, so it does not narrow the core.
 _WHOLE_COPY_SHARE = 0.85

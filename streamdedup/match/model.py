@@ -6,6 +6,7 @@
 import math
 from functools import cache, cached_property
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from operator import itemgetter
 from pathlib import Path
 
@@ -36,16 +37,44 @@ class Branch(msgspec.Struct, array_like=True, frozen=True, gc=False):
     high: "Branch | float"
 
 
+class FittedFeed(msgspec.Struct, frozen=True, order=True):
+    """A feed that a model was fitted on: its name, its articles and its labelled pairs."""
+
+    name: str
+    articles: int
+    articles_sha256: str
+    pairs: int
+    pairs_sha256: str
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """What a model was fitted from. The same values give the same model.
+
+    Attributes:
+        feeds: The feeds, in order of their names.
+        settings: The settings that shape fingerprints, each in a few words.
+        seed: The number from which every random choice started.
+        libraries: The versions of streamdedup and of the libraries that shape the result.
+    """
+
+    feeds: list[FittedFeed]
+    settings: dict[str, str]
+    seed: int
+    libraries: dict[str, str]
+
+
 class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """A set of decision trees that scores how likely a pair of articles is to be a duplicate.
 
     Attributes:
         bias: The log-odds of a duplicate before any tree is read.
         trees: The root of each tree. Every tree adds one of its leaves to the log-odds.
+        provenance: What it was fitted from. Models of release 0.2.0 do not say.
     """
 
     bias: float
     trees: list[Branch]
+    provenance: Provenance | None = None
 
     def score(self, signals: Signals) -> float:
         """Return a score from 0 (distinct) to 1 (duplicate), given the values of all signals."""
@@ -60,7 +89,12 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     def to_json(self) -> bytes:
         """Return the model as JSON that `load_model` can read, with each tree on its own line."""
         trees = b",\n".join(map(msgspec.json.encode, self.trees))
-        return b'{"bias": %a, "trees": [\n%b\n]}\n' % (self.bias, trees)
+        provenance = msgspec.json.format(msgspec.json.encode(self.provenance), indent=1)
+        return b'{"provenance": %b,\n"bias": %a, "trees": [\n%b\n]}\n' % (
+            provenance,
+            self.bias,
+            trees,
+        )
 
 
 class _Forest:
@@ -106,23 +140,25 @@ def load_model(path: str | Path | None) -> Model:
 
     Raises SettingsError if the file cannot be read, is not a model, or uses an unknown signal.
     """
-    if not path:
-        return _shipped_model()
-    try:
-        model = msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=Model)
-        unknown = {name for tree in model.trees for name in _signals_in(tree)} - SIGNALS.keys()
-    except (OSError, ValueError, RecursionError) as error:
-        raise SettingsError(
-            f"model: {path} is not what `streamdedup fit` writes: {error}"
-        ) from error
-    if unknown:
-        raise SettingsError(f"model: this release has no signal {min(unknown)!r}: run `fit` again")
-    return model
+    return _read_model(Path(path)) if path else _shipped_model()
 
 
 @cache
 def _shipped_model() -> Model:
-    return msgspec.json.decode((files(__package__) / "model.json").read_bytes(), type=Model)
+    return _read_model(files(__package__) / "model.json")
+
+
+def _read_model(file: Traversable) -> Model:
+    try:
+        model = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=Model)
+        unknown = {name for tree in model.trees for name in _signals_in(tree)} - SIGNALS.keys()
+    except (OSError, ValueError, RecursionError) as error:
+        raise SettingsError(
+            f"model: {file} is not what `streamdedup fit` writes: {error}"
+        ) from error
+    if unknown:
+        raise SettingsError(f"model: this release has no signal {min(unknown)!r}: run `fit` again")
+    return model
 
 
 def _signals_in(node: Branch | float) -> list[str]:

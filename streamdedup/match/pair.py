@@ -4,19 +4,24 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
+from rapidfuzz.distance import Hamming, Prefix
+
 from streamdedup.fingerprint.codes import any_spelled_alike
 from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import Overlap, align, share_of
-from streamdedup.match.boilerplate import boilerplate_in
-from streamdedup.match.terms import Headline, distinct_terms_of, share_found
+from streamdedup.match.boilerplate import STORIES_THAT_MAKE_BOILERPLATE, Recurrence
+from streamdedup.match.terms import Headline, distinct_terms_of, share_found, terms_of
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
 
+# A pair that shares less of the shorter body than this is dismissed, unless its addresses or
+# headlines link it. Duplicates share about 60% or more, and misprints hide at most half of that.
+LEAST_SHARED = 0.3
 # The first few words of a text usually name its subject.
 _OPENING_WORDS = 8
 # A body no longer than this may be a summary, which need not use the words of its article.
-_SUMMARY_WORDS = 120
+SUMMARY_WORDS = 120
 # In a shorter headline, a single changed word is too likely to change the news.
 _FEWEST_TERMS_AROUND_A_TYPO = 5
 
@@ -43,6 +48,7 @@ class AlignedBodies:
         verbatim: The fraction of the shorter body that lies in runs which both have unchanged.
         shorter, longer: The two bodies, by length.
         shared_shorter, shared_longer: For each of them, a mask of the tokens that are shared.
+        recurrence: How many other stories have each part of the shorter body.
         boilerplate: A mask of the tokens of the shorter body that are boilerplate.
         changes: The number of substitutions of each kind.
         opens_on_another_name: Whether the new body starts with a name where the old has another.
@@ -63,7 +69,8 @@ class AlignedBodies:
         else:
             self.shared_shorter, self.shared_longer = shared_old, shared_new
         others = [other.sketch for other in context.other_stories]
-        self.boilerplate = boilerplate_in(self.shorter, others)
+        self.recurrence = Recurrence(self.shorter, others)
+        self.boilerplate = self.recurrence.in_at_least(STORIES_THAT_MAKE_BOILERPLATE)
         self.changes = Counter(substitution.kind for substitution in substitutions)
         self.opens_on_another_name = any(
             s.kind == "name" and s.in_a.start == 0 for s in substitutions[:1]
@@ -98,10 +105,13 @@ class Pair:
         """The new and the old headline, or None if either is missing or has no content words.
 
         A label before a colon may name the subject, or only a section of the site. So labels are
-        kept only if both headlines have one.
+        kept only if both headlines have one. All other dressing is kept only if it seems to count
+        the parts of a series.
         """
         new, old = self.new.labelled_headline, self.old.labelled_headline
-        if not (new and old):
+        if _is_dressing_a_count(self.new, self.old):
+            new, old = Headline(self.new.article.headline), Headline(self.old.article.headline)
+        elif not (new and old):
             new, old = self.new.headline, self.old.headline
         return (new, old) if new.terms and old.terms else None
 
@@ -117,33 +127,37 @@ class Pair:
         """Return whether the new article may match even if it shares little or nothing with `text`.
 
         `text` is the old article's body, or the reference text of its story. The result is true if
-        both URLs lead to the same page. It is also true if any two of these hold: the URLs have the
-        same article number, the headlines are similar, and the new body or `text` is as short as a
-        summary. An address that several stories have is ignored.
+        they are at the same address. It is also true if the headlines are similar, and the new body
+        or `text` is as short as a summary.
         """
-        is_summary = min(self.new.sketch.words, text.words) <= _SUMMARY_WORDS
-        if not self.is_at_same_address:
-            return is_summary and self.has_similar_headlines
-        # The same number on different pages is not enough, as it may name a section or an author.
-        is_same_page = (
-            address_of(self.new.article.url).page == address_of(self.old.article.url).page
-        )
-        return is_same_page or is_summary or self.has_similar_headlines
+        is_summary = min(self.new.sketch.words, text.words) <= SUMMARY_WORDS
+        return self.is_at_same_address or (is_summary and self.has_similar_headlines)
+
+    @cached_property
+    def shares_text(self) -> bool:
+        """Whether both have bodies, and these share at least 30% of the shorter."""
+        return self.overlap is not None and share_of(self.overlap.in_shorter) >= LEAST_SHARED
 
     @cached_property
     def has_typo_in_headline(self) -> bool:
-        """Whether the headlines are long, and differ only in a word that is spelled nearly alike.
+        """Whether the headlines are long, and differ only by a dropped, doubled or moved letter.
 
-        A word that is capitalised as a name does not count, because similar names may be different
-        subjects.
+        A single letter can also change the news, as it does in "Part II" and "Part III", or in the
+        Turkish "geliyor" and "gelmiyor". So a capitalised word does not count, and neither does a
+        difference between two outlets.
         """
+        ours, theirs = self.new.article.headline_letters, self.old.article.headline_letters
+        if ours is None or theirs is None or (ours ^ theirs).bit_count() > 1:
+            return False
         if self.headlines is None or len(self.headlines[0].terms) < _FEWEST_TERMS_AROUND_A_TYPO:
+            return False
+        if self.new.is_from_outlet_of(self.old) is False:
             return False
         new, old = self.headlines
         only_new, only_old = new.terms - old.terms, old.terms - new.terms
         if not len(only_new) == len(only_old) == 1:
             return False
-        if only_new & new.capitalised() or only_old & old.capitalised():
+        if not (only_new <= new.in_lower_case() and only_old <= old.in_lower_case()):
             return False
         return any_spelled_alike([ord(min(only_new)[0])], [ord(min(only_old)[0])])
 
@@ -151,10 +165,30 @@ class Pair:
     def is_at_same_address(self) -> bool:
         """Whether both URLs lead to the same page, or have the same site and article number.
 
-        It is false for a home page, and for an address that several stories have.
+        It is false for a home page, and for an address that several stories have. A number may
+        name an author or an issue instead, so it counts only beside shared text or similar
+        headlines.
         """
-        is_own = not self.context.is_address_shared
-        return is_own and address_of(self.new.article.url).is_of(self.old.article.url)
+        ours, url = address_of(self.new.article.url), self.old.article.url
+        if self.context.is_address_shared or not ours.is_of(url):
+            return False
+        return ours.page == address_of(url).page or self.shares_text or self.has_similar_headlines
+
+
+def _is_dressing_a_count(new: Unpacked, old: Unpacked) -> bool:
+    """Return whether the same outlet's dressings differ as "Part one" and "Part two" do.
+
+    The two sections, or the two endings, must start with the same word and differ in a single
+    token. The names of two publishers, which an aggregator puts in the same place, seldom do.
+    """
+    if not (new.article.core and old.article.core and new.is_from_outlet_of(old)):
+        return False
+    return any(
+        Hamming.distance(ours, theirs) == 1
+        and len(ours) == len(theirs)
+        and terms_of(ours[: Prefix.similarity(ours, theirs)])
+        for ours, theirs in zip(new.dressing, old.dressing, strict=True)
+    )
 
 
 def _opening_found(own: Sketch, other: Sketch) -> float:

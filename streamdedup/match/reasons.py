@@ -63,6 +63,8 @@ def _text_reasons(signals: Signals) -> Iterator[Reason]:
         yield False, "figures or names differ at the same places"
     if signals["boilerplate"] > 0.5:
         yield False, "most of the text also stands in unrelated stories"
+    elif signals["common_text"] > 0.5:
+        yield False, "other stories have most of the shared text too"
     if signals["about_lead"] < 0.25 and coverage >= 0.6 and signals["headline"] < 0.5:
         yield False, "the shared text is about neither headline"
 
@@ -87,4 +89,4 @@ def _metadata_reasons(signals: Signals) -> Iterator[Reason]:
         yield True, "they have the same address or article number"
     elif (hours := signals["outlet_hours"]) >= 12:
         apart = f"{hours / 24:.0f} days" if hours >= 48 else f"{hours:.0f} hours"
-        yield False, f"one outlet published them {apart} apart"
+        yield False, f"the same outlet published them {apart} apart"

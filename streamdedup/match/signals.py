@@ -13,25 +13,30 @@ from streamdedup.fingerprint.sketch import as_string
 from streamdedup.match.alignment import share_of, tokens_in_passages
 from streamdedup.match.pair import AlignedBodies, Pair
 from streamdedup.match.terms import Headline, share_found
+from streamdedup.match.unpacked import Unpacked
 from streamdedup.text.addresses import address_of
 
 Signals = dict[str, float]
 
 # The lead is the start of a body, where a report states its news.
 _LEAD_WORDS = 50
+# Text that this many other stories have too may be a public statement, or the usual background.
+_STORIES_THAT_MAKE_TEXT_COMMON = 2
 
 
 # Every signal, with the direction in which a fitted model may use it: 1 if a higher value may only
 # raise the score, -1 if it may only lower it, and 0 if it may do either. Saved models refer to
 # these names. docs/verdicts.md says what each signal measures.
 SIGNALS = {
-    **dict.fromkeys(("coverage", "coverage_of_longer", "verbatim", "passages"), 0),
-    **dict.fromkeys(("words", "shared_words", "rewording", "boilerplate"), 0),
-    **dict.fromkeys(("lead", "both_leads", "opening"), 0),
+    **dict.fromkeys(("coverage", "coverage_of_longer", "verbatim", "passages", "run_length"), 1),
+    **dict.fromkeys(("words", "shared_words", "length_ratio", "same_body", "rewording"), 0),
+    **dict.fromkeys(("boilerplate", "common_text", "common_topic"), -1),
+    **dict.fromkeys(("lead", "both_leads", "lead_of_longer", "opening"), 1),
     **dict.fromkeys(
         ("figure_conflicts", "name_conflicts", "changed_facts", "other_first_name"), -1
     ),
-    **dict.fromkeys(("same_figures", "misprints", "headline", "headline_order", "address"), 1),
+    **dict.fromkeys(("same_figures", "misprints", "address"), 1),
+    **dict.fromkeys(("headline", "headline_order", "headline_in_other", "about_longer"), 1),
     **dict.fromkeys(("swapped_words", "swapped_figures", "swapped_names", "swapped_subject"), -1),
     **dict.fromkeys(("strange_headline", "both_strange", "own_subject"), -1),
     **dict.fromkeys(("headline_words", "headline_in_text", "about", "about_lead", "about_own"), 0),
@@ -67,6 +72,9 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
     per_ten_words = 10 / (shorter.words + 20)
     # Where many words are misprinted, figures and names will be too, so their conflicts count less.
     trust = 1 - changes["misprint"] / (changes.total() + 1)
+    shared = int(np.count_nonzero(bodies.shared_shorter))
+    runs = (b"\0" + bodies.shared_shorter.tobytes()).count(b"\0\1")
+    common = bodies.recurrence.in_at_least(_STORIES_THAT_MAKE_TEXT_COMMON) & bodies.shared_shorter
     same, figures = bodies.figures_in_both, bodies.figures_in_shorter
     return {
         # Adding 1 and 2 pulls this towards a half when too little but boilerplate is left to judge.
@@ -74,6 +82,10 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
         "coverage_of_longer": share_of(bodies.shared_longer),
         "verbatim": bodies.verbatim,
         "passages": tokens_in_passages(bodies.shared_shorter, shorter) / len(shorter),
+        "run_length": shared / max(1, runs) * shorter.script.words_per_token,
+        "length_ratio": len(shorter) / len(bodies.longer),
+        "same_body": float(shorter.body == bodies.longer.body),
+        "common_text": int(np.count_nonzero(common)) / max(1, shared),
         "shared_words": int(np.count_nonzero(bodies.shared_shorter & own))
         * shorter.script.words_per_token,
         "other_first_name": float(bodies.opens_on_another_name),
@@ -81,6 +93,7 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
         "misprints": changes["misprint"] * per_ten_words,
         "lead": max(leads),
         "both_leads": min(leads),
+        "lead_of_longer": leads[1],
         "opening": bodies.opening_found,
         "figure_conflicts": bodies.conflicting_figures * per_ten_words * trust,
         "name_conflicts": changes["name"] * per_ten_words * trust,
@@ -97,7 +110,8 @@ def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
     `new` and `old` are the pair's headlines. A word that differs only by a typo counts as shared.
     """
     typo = pair.has_typo_in_headline
-    shared = len(new.terms & old.terms) + typo
+    in_both = new.terms & old.terms
+    shared = len(in_both) + typo
     # Each entry holds a headline, its article, and those of its terms that the other article has in
     # neither its headline nor its body.
     sides = [
@@ -110,6 +124,13 @@ def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
         "headline": shared / fewest,
         "headline_order": 1.0 if typo else Indel.normalized_similarity(new.text, old.text),
         "headline_in_text": min(share_found(own.terms, side.sketch.body) for own, side, _ in sides),
+        "headline_in_other": max(
+            share_found(new.terms, _top_of(pair.old)), share_found(old.terms, _top_of(pair.new))
+        ),
+        "common_topic": max(
+            (share_found(in_both, other.whole_headline) for other in pair.context.other_stories),
+            default=0,
+        ),
         "headline_words": fewest * new.words_per_term,
         "swapped_words": (fewest - shared) * new.words_per_term,
         "swapped_figures": sum(any(ord(t[0]) in FIGURES for t in absent) for _, _, absent in sides),
@@ -124,6 +145,11 @@ def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
     }
 
 
+def _top_of(article: Unpacked) -> str:
+    """Return the codes of the article's whole headline, followed by those of its lead."""
+    return article.whole_headline + article.sketch.body[: article.sketch.tokens_in(_LEAD_WORDS)]
+
+
 def _topic_signals(
     pair: Pair, bodies: AlignedBodies, headlines: tuple[Headline, Headline]
 ) -> Signals:
@@ -133,11 +159,13 @@ def _topic_signals(
     """
     shared = as_string(bodies.shorter.codes[bodies.shared_shorter])
     lead = 2 * bodies.shorter.tokens_in(_LEAD_WORDS)
+    about_new, about_old = (share_found(headline.terms, shared) for headline in headlines)
     return {
-        "about": max(share_found(headline.terms, shared) for headline in headlines),
+        "about": max(about_new, about_old),
+        "about_longer": about_new if bodies.longer is pair.new.sketch else about_old,
         "about_own": max(
-            share_found(h.terms, side.sketch.body) - share_found(h.terms, shared)
-            for h, side in zip(headlines, (pair.new, pair.old), strict=True)
+            share_found(headlines[0].terms, pair.new.sketch.body) - about_new,
+            share_found(headlines[1].terms, pair.old.sketch.body) - about_old,
         ),
         "about_lead": max(share_found(headline.terms, shared[:lead]) for headline in headlines),
     }

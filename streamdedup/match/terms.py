@@ -83,6 +83,10 @@ class Headline:
         """Whether any content word lacks a capital, so that capitals may be taken to mark names."""
         return any(code in WORDS for code in self._cased)
 
+    def tokens_in(self, words: float) -> int:
+        """Return roughly how many tokens make up this many words in the headline's script."""
+        return round(words / self.words_per_term)
+
     def missing_from(self, *texts: str) -> set[str]:
         """Return the headline's terms that are not found in `texts`, which are strings of codes."""
         whole = "".join(texts)
@@ -95,6 +99,10 @@ class Headline:
         spaces. The headline must have at least one term.
         """
         return set(self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1])
+
+    def in_lower_case(self) -> set[str]:
+        """Return the content words that do not start with a capital."""
+        return {chr(code) for code in self._cased if code in WORDS}
 
     def capitalised(self) -> set[str]:
         """Return the content words that start with a capital, and so may be names.

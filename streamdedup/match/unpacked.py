@@ -7,10 +7,12 @@ from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.terms import Headline
 from streamdedup.text.addresses import address_of
-from streamdedup.text.dates import moment_of
+from streamdedup.text.dates import is_bare_date, moment_of
 
 # A body that only repeats the headline may add a few words, such as the outlet or "read more".
 _WORDS_BESIDE_A_REPEAT = 6
+# A longer text that also stands as the headline is a flash, which other articles may reprint.
+_LONGEST_REPEAT_WORDS = 20
 
 
 class Unpacked:
@@ -39,13 +41,14 @@ class Unpacked:
 
     @cached_property
     def sketch(self) -> Sketch:
-        """The body's token codes. They are empty if it is missing or only repeats the headline."""
+        """The body's token codes. They are empty if it is missing or repeats a short headline."""
         body = Sketch(self.article.body)
         if len(self.article.body) > 3 * len(self.article.headline):
             return body
         core, beside = self.headline.text, body.tokens_in(_WORDS_BESIDE_A_REPEAT)
         is_repeat = core in body.body and len(body) <= len(self.article.headline) // 2 + beside
-        return Sketch(b"") if is_repeat else body
+        is_flash = len(core) > body.tokens_in(_LONGEST_REPEAT_WORDS)
+        return Sketch(b"") if is_repeat and not is_flash else body
 
     @cached_property
     def headline(self) -> Headline:
@@ -72,6 +75,12 @@ class Unpacked:
         return Headline(self.article.headline).text if self.article.core else self.headline.text
 
     @cached_property
+    def dressing(self) -> tuple[str, str]:
+        """The codes that stand before the headline's label or core, and those after the core."""
+        core, whole = self.article.core, self.whole_headline
+        return (whole[: core.label_start], whole[core.end :]) if core else ("", "")
+
+    @cached_property
     def published(self) -> datetime | None:
         """The time of publication, or None if it is missing or cannot be read."""
         return moment_of(self.article.published)
@@ -88,7 +97,12 @@ class Unpacked:
         return sites[0] == sites[1] if all(sites) else None
 
     def hours_from(self, other: "Unpacked") -> float | None:
-        """Return how many hours apart the two were published, or None if either has no date."""
+        """Return how many hours apart the two were published, or None if either has no date.
+
+        If either date has no time of day, only the days are compared.
+        """
         if self.published is None or other.published is None:
             return None
+        if is_bare_date(self.article.published) or is_bare_date(other.article.published):
+            return 24 * abs((self.published.date() - other.published.date()).days)
         return abs(self.published.timestamp() - other.published.timestamp()) / 3600

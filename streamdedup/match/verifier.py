@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from streamdedup.match.alignment import share_of
 from streamdedup.match.look_alikes import (
     SERIES_HOURS,
     is_next_of_a_series,
@@ -12,11 +11,9 @@ from streamdedup.match.look_alikes import (
 from streamdedup.match.model import Model
 from streamdedup.match.pair import Context, Pair
 from streamdedup.match.signals import Signals, signals_of
+from streamdedup.match.small_edits import why_edit_changes_the_news
 from streamdedup.match.unpacked import Unpacked
 
-# A pair that shares less of the shorter body than this is dismissed, unless its addresses or
-# headlines link it. Duplicates share about 60% or more, and misprints hide at most half of that.
-LEAST_SHARED = 0.3
 # Articles that differ score at most this, so that 1 always means the same headline and text.
 _HIGHEST_SCORE = 0.999
 # A body shorter than this may be a standard notice, so finding it within another proves little.
@@ -55,18 +52,20 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
     if new.article.text_hash == old.article.text_hash:
         if is_next_of_a_series(new, old, context):
             return Verdict(
-                0.0, "one outlet repeats this title and blurb for another day or address"
+                0.0, "the same outlet repeats this title and blurb for another day or address"
             )
         return Verdict(1.0, "the headline and the text are the same")
     pair = Pair(new, old, context)
-    if not _is_worth_scoring(pair):
+    if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
     signals = signals_of(pair)
     if _is_sent_again(pair):
         same = "the address" if pair.is_at_same_address else "all of the shorter text"
         return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair, signals)
+    if reason := why_edit_changes_the_news(pair):
+        return Verdict(0.0, reason, pair, signals)
     if is_notice_on_other_subject(pair):
-        return Verdict(0.0, "one notice, about different subjects", pair, signals)
+        return Verdict(0.0, "the same notice, about different subjects", pair, signals)
     if pair.bodies and not pair.is_at_same_address and is_refilled_form(pair.bodies):
         return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
@@ -82,14 +81,10 @@ def _is_sent_again(pair: Pair) -> bool:
     new, old = pair.new, pair.old
     if pair.headlines is None or new.core_hash != old.core_hash:
         return False
+    if pair.headlines[0].text != pair.headlines[1].text and not pair.is_at_same_address:
+        return False
     # Boilerplate is not set aside here. A filled-in form is nearly all boilerplate, and a second
     # copy of it must still match.
     shorter, longer = sorted((new.sketch, old.sketch), key=len)
     is_contained = shorter.words >= _FEWEST_CONTAINED_WORDS and shorter.body in longer.body
     return (pair.is_at_same_address or is_contained) and (new.hours_from(old) or 0) < SERIES_HOURS
-
-
-def _is_worth_scoring(pair: Pair) -> bool:
-    """Return whether the pair shares enough text to be scored, or is excused from doing so."""
-    shares_text = pair.overlap is not None and share_of(pair.overlap.in_shorter) >= LEAST_SHARED
-    return shares_text or pair.waives_overlap_with(pair.old.sketch)

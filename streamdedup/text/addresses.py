@@ -19,6 +19,8 @@ _TRACKING = re.compile(
 ).match
 _NUMBER = re.compile(r"(?<![a-z\d])\d{5,}(?![a-z\d])")
 _SLUG_OR_CODE = re.compile(r"[-_][^-_/]+[-_][^-_/]+[-_]|\d{4}|[=/](?=[a-z]*\d)\w{8}", re.I)
+_PIECE = re.compile(r"[^/?&]+")
+_IS_SLUG = re.compile(r"[^\W\d_]{2}[-_+ ][^\W\d_]{2}").search
 _IS_DATE = re.compile(r"(?:19|20)\d\d(?:0\d|1[012])(?:[0-3]\d)?").fullmatch
 _IS_FRONT_PAGE = re.compile(r"(?:/[a-z]{2}(?:-[a-z]{2})?|/home|/news)?").fullmatch
 
@@ -34,9 +36,27 @@ class Address(NamedTuple):
         return bool(self.number or _SLUG_OR_CODE.search(self.page, len(self.site)))
 
     def is_of(self, url: str | None) -> bool:
-        """Whether that is this page, or another with its article number."""
+        """Whether that is this page, or another with its article number.
+
+        A number is no article number if both addresses go on to pick an item within it, as
+        `?issue=80214&item=1` and `?issue=80214&item=2` do.
+        """
         other = address_of(url)
-        return bool(self.page) and (self.page == other.page or "" != self.number == other.number)
+        if self.page == other.page:
+            return bool(self.page)
+        if not self.number or self.number != other.number:
+            return False
+        ours, theirs = self._selectors(), other._selectors()
+        return ours <= theirs or theirs <= ours
+
+    def _selectors(self) -> set[str]:
+        """Give the parameters, and the steps of the path that have a digit, except for slugs."""
+        return {
+            piece
+            for piece in _PIECE.findall(self.page, len(self.site))
+            if ("=" in piece or any(map(str.isdigit, piece)))
+            and not (_NUMBER.search(piece) or _IS_SLUG(piece))
+        }
 
 
 @lru_cache(maxsize=4096)

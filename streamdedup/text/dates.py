@@ -28,11 +28,16 @@ def hours_between(earlier: str | None, later: str | None) -> float | None:
     return (end.timestamp() - start.timestamp()) / 3600 if start and end else None
 
 
+def is_bare_date(published: str | None) -> bool:
+    """Whether it names a day but no time of day."""
+    return len(published or "") <= _DATE_CHARACTERS
+
+
 def is_before(published: str | None, other: str | None, now: datetime) -> bool:
     """False unless it is certain: a date without a time is before nothing on the same day."""
     ours, theirs = moment_of(published), moment_of(other)
     if ours is None or theirs is None or ours.timestamp() > (now + _DAY).timestamp():
         return False
-    if min(len(str(published)), len(str(other))) <= _DATE_CHARACTERS:
+    if is_bare_date(published) or is_bare_date(other):
         return ours.date() < theirs.date()
     return ours.timestamp() < theirs.timestamp()

@@ -65,8 +65,8 @@ class Replay:
         self._settings = settings
         self._articles = {article.fingerprint.id: article.fingerprint for article in feed}
         self._stories: dict[str, set[str]] = defaultdict(set)
-        with closing(Engine(replace(settings, store=None))) as engine:
-            self._model = engine.model = model or engine.model
+        with closing(Engine(replace(settings, store=None), model=model)) as engine:
+            self._model = engine.model
             for outcome in engine.process_all(feed):
                 self._stories[outcome.event.id].add(outcome.event.story_id)
 

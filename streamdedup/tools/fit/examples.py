@@ -18,35 +18,57 @@ from streamdedup.settings import Settings
 from streamdedup.tools.evaluate import LabelledPair
 from streamdedup.tools.explain import surroundings_of
 from streamdedup.tools.fit.made_pairs import made_pairs
+from streamdedup.tools.fit.starter import STARTER_MODEL
 
-# How much a labelled distinct pair counts beside a duplicate. Labelled pairs are hard ones, and
-# these keep precision above recall both for short texts and for longer ones.
-_SHORT_WORDS = 60
-_DISTINCT_WEIGHTS = {"short": 7.0, "long": 0.35}
+# A false merge hides news, so a labelled distinct pair counts as much as two duplicates.
+_DISTINCT_WEIGHT = 2.0
 # Each pair counts again without source and date, so that feeds which lack them are served too.
 _BARE_WEIGHT = 0.6
-_MADE_WEIGHT = 0.02
+# Made pairs are many and simple, so they decide only where there are few labelled ones.
+_MADE_WEIGHT = 0.05
 
 
 class Example(NamedTuple):
+    """A pair to learn from.
+
+    Attributes:
+        signals: The measures of the pair.
+        is_duplicate: The right answer.
+        weight: How much the pair counts in the fit.
+        pair: The label that it comes from or, for a made pair, the name of the edit that made it.
+    """
+
     signals: Signals
     is_duplicate: bool
     weight: float
-    pair: LabelledPair | str  # or the kind of made pair
+    pair: LabelledPair | str
+
+
+def pairs_in(feed: list[Prepared], pairs: list[LabelledPair]) -> list[LabelledPair]:
+    """Return the pairs that have both articles in the feed, in the order in which they arrive."""
+    position = {article.fingerprint.id: at for at, article in enumerate(feed)}
+
+    def arrival(pair: LabelledPair) -> list[int]:
+        return sorted((position[pair.a], position[pair.b]), reverse=True)
+
+    return sorted((p for p in pairs if p.a in position and p.b in position), key=arrival)
 
 
 def examples_in(
     feed: list[Prepared], pairs: list[LabelledPair], settings: Settings, made: int
 ) -> list[Example]:
-    """The feed's labelled pairs, and `made` more that are made from its articles."""
-    with closing(Engine(replace(settings, store=None, reference=None))) as engine:
+    """Return the feed's labelled pairs, and about `made` more that are made from its articles.
+
+    `pairs` must be as `pairs_in` gives them. The result does not depend on any fitted model.
+    """
+    temporary = replace(settings, store=None, reference=None)
+    with closing(Engine(temporary, model=STARTER_MODEL)) as engine:
         found = [*_labelled(feed, pairs, engine), *_made([a.article for a in feed], made, engine)]
     examples = []
     for new, old, context, is_duplicate, weight, kind in found:
         verdict = verify(Unpacked(new), Unpacked(old), engine.model, context)
         if verdict.signals:  # those that a rule decides also teach what lies near them
-            length = "short" if verdict.signals["words"] < _SHORT_WORDS else "long"
-            cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHTS[length]
+            cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHT
             examples.append(Example(verdict.signals, is_duplicate, weight * cost, kind))
     return examples
 
@@ -57,9 +79,8 @@ _Found = tuple[Fingerprint, Fingerprint, Context, bool, float, LabelledPair | st
 def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -> Iterator[_Found]:
     """The feed is run, so that a pair sees the boilerplate that the stream had shown by then."""
     position = {article.fingerprint.id: at for at, article in enumerate(feed)}
-    own = [pair for pair in pairs if pair.a in position and pair.b in position]
     done, record_ids = 0, dict[str, bytes]()
-    for pair in sorted(own, key=lambda pair: max(position[pair.a], position[pair.b])):
+    for pair in pairs:
         earlier, later = sorted((position[pair.a], position[pair.b]))
         record_ids |= {o.event.id: o.record_id for o in engine.process_all(feed[done:later])}
         done, old, new = later, feed[earlier].fingerprint, feed[later].fingerprint
@@ -76,4 +97,5 @@ def _made(articles: list[Article], count: int, engine: Engine) -> Iterator[_Foun
 
 
 def bare(article: Fingerprint) -> Fingerprint:
+    """Return the article without its source and date."""
     return msgspec.structs.replace(article, source=None, published=None)

@@ -1,46 +1,68 @@
 """Growing the trees, and judging them on pairs that they have not seen."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from streamdedup.errors import StreamdedupError
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.match.model import Branch, Model
+from streamdedup.match.model import Branch, FittedFeed, Model
 from streamdedup.match.signals import SIGNALS
 from streamdedup.settings import Settings
 from streamdedup.tools.evaluate import LabelledPair, Replay, Score
-from streamdedup.tools.fit.examples import Example, examples_in
+from streamdedup.tools.fit.examples import Example, examples_in, pairs_in
+from streamdedup.tools.fit.provenance import SEED, describe_feed, provenance_of
 
 _MADE_PAIRS_PER_FEED = 850
 _FEWEST_EXAMPLES = 100
 _FOLDS = 3
+# Each labelled pair is learnt from as this many copies, with noise of these standard deviations.
+_BLURRED_COPIES = 3
+_FRACTION_BLUR, _AMOUNT_BLUR = 0.06, 0.18
+_MOST_VALUES_OF_A_COUNT = 13
 _NO_LIMIT = 1e30  # JSON has no infinity
 
 
 class LabelledFeed(NamedTuple):
+    """A feed with its own labelled pairs, in order of arrival, and the examples drawn from it."""
+
+    description: FittedFeed
     articles: list[Prepared]
     pairs: list[LabelledPair]
     examples: list[Example]
 
     @classmethod
     def of(
-        cls, articles: list[Prepared], pairs: list[LabelledPair], settings: Settings
+        cls, path: str, articles: list[Prepared], pairs: list[LabelledPair], settings: Settings
     ) -> "LabelledFeed":
-        ids = {article.fingerprint.id for article in articles}
-        own = [pair for pair in pairs if pair.a in ids and pair.b in ids]
-        return cls(articles, own, examples_in(articles, own, settings, _MADE_PAIRS_PER_FEED))
+        """Collect the examples of the feed that was read from `path`. Other pairs are ignored."""
+        own = pairs_in(articles, pairs)
+        description = describe_feed(path, [each.article for each in articles], own)
+        examples = examples_in(articles, own, settings, _MADE_PAIRS_PER_FEED)
+        return cls(description, articles, own, examples)
+
+
+def model_for(feeds: list[LabelledFeed], settings: Settings) -> Model:
+    """Return the model fitted on all these feeds, with its provenance. Their order is no matter."""
+    feeds = sorted(feeds, key=lambda feed: feed.description)
+    model = fitted([example for feed in feeds for example in feed.examples])
+    return Model(model.bias, model.trees, provenance_of((f.description for f in feeds), settings))
 
 
 def fitted(examples: list[Example]) -> Model:
-    """No signal may count against its direction, which keeps the trees from learning noise."""
+    """Return trees that are grown on the examples. Raises StreamdedupError if they are too few.
+
+    No signal may count against its direction, which keeps the trees from learning noise.
+    """
     if len(examples) < _FEWEST_EXAMPLES or len({e.is_duplicate for e in examples}) < 2:
         raise StreamdedupError("there is too little to fit on: give some hundred articles")
     table = np.array([[example.signals[name] for name in SIGNALS] for example in examples])
     table[:, np.isnan(table).all(axis=0)] = 0  # a signal that this feed never has
+    is_labelled = np.array([isinstance(example.pair, LabelledPair) for example in examples])
+    copies = np.where(is_labelled, _BLURRED_COPIES, 1)
     booster = HistGradientBoostingClassifier(
         learning_rate=0.07,
         max_iter=300,
@@ -51,26 +73,45 @@ def fitted(examples: list[Example]) -> Model:
         max_bins=63,
         monotonic_cst=list(SIGNALS.values()),
         early_stopping=False,
-        random_state=0,
+        random_state=SEED,
     )
-    booster.fit(table, [e.is_duplicate for e in examples], [e.weight for e in examples])
+    booster.fit(
+        _blurred(table.repeat(copies, axis=0), is_labelled.repeat(copies)),
+        np.repeat([example.is_duplicate for example in examples], copies),
+        np.repeat([example.weight for example in examples] / copies, copies),
+    )
     # scikit-learn has no public way to read its trees; a test holds ours to its predictions.
     trees = [_node(tree.nodes, 0) for [tree] in booster._predictors]
     bias = booster._baseline_prediction.item() + sum(t for t in trees if isinstance(t, float))
     return Model(round(bias, 3), [tree for tree in trees if isinstance(tree, Branch)])
 
 
-def held_out_scores(feeds: list[LabelledFeed], settings: Settings) -> tuple[Score, Score]:
-    """End to end: of the shipped model, and of models fitted without the pairs that they judge."""
-    shipped, own = [], []
-    for feed in feeds:
-        replay = Replay(feed.articles, replace(settings, model=None))
-        shipped += [(replay.is_merged(pair), pair.is_duplicate) for pair in feed.pairs]
+def _blurred(table: NDArray[np.float64], rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Return the table of signals with a little noise in the marked rows.
+
+    Without it, the trees cut tightly round single labelled pairs, and do worse on other feeds. A
+    fraction is shifted, and any other amount is scaled. Flags and small counts stay as they are.
+    """
+    is_graded = [len(np.unique(column)) > _MOST_VALUES_OF_A_COUNT for column in table.T]
+    noise = np.random.default_rng(SEED).normal(size=table.shape) * np.outer(rows, is_graded)
+    shifted = np.clip(table + _FRACTION_BLUR * noise, np.nanmin(table, axis=0), 1)
+    return np.where(np.nanmax(table, axis=0) <= 1, shifted, table * np.exp(_AMOUNT_BLUR * noise))
+
+
+def score_of(model: Model, feeds: list[LabelledFeed], settings: Settings) -> Score:
+    """Return how well a model does on the feeds' pairs, once each whole feed has run."""
+    replays = ((Replay(feed.articles, settings, model), feed.pairs) for feed in feeds)
+    return Score.of((r.is_merged(p), p.is_duplicate) for r, pairs in replays for p in pairs)
+
+
+def held_out_score(feeds: list[LabelledFeed], settings: Settings) -> Score:
+    """Return the same for models that were fitted without the pairs that they judge."""
+    outcomes = []
     for held_out, model in _folds(feeds):
         for feed, pairs in held_out:
             replay = Replay(feed.articles, settings, model)
-            own += [(replay.is_merged(pair), pair.is_duplicate) for pair in pairs]
-    return Score.of(shipped), Score.of(own)
+            outcomes += [(replay.is_merged(pair), pair.is_duplicate) for pair in pairs]
+    return Score.of(outcomes)
 
 
 def _folds(

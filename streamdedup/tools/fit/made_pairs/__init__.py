@@ -12,13 +12,14 @@ from streamdedup.text.clean import plain_text
 from streamdedup.tools.fit.made_pairs.duplicates import Duplicates
 from streamdedup.tools.fit.made_pairs.editor import words_in
 from streamdedup.tools.fit.made_pairs.look_alikes import LookAlikes
+from streamdedup.tools.fit.provenance import SEED
 
 _FEWEST_TEXTS = 20
 
 
 def made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Article, Article]]:
-    """The kind, whether it is a duplicate, and the two articles."""
-    chance = random.Random(len(feed))
+    """Yield up to `count` pairs: the edit's name, whether it is a duplicate, and both articles."""
+    chance = random.Random(f"{SEED} {len(feed)}")
     texts = map(plain_text, chance.sample(feed, min(len(feed), 4 * count)))
     usable = [
         (t.title, t.body)

@@ -7,6 +7,7 @@ from streamdedup.article import Article
 from streamdedup.tools.fit.made_pairs.editor import Both, Editor, Edits, part_of, words_in
 
 _FIGURE = re.compile(r"\d+")
+_SENTENCE_WORDS = 15
 
 
 class Duplicates(Editor):
@@ -16,6 +17,8 @@ class Duplicates(Editor):
             self.no_headline: 1,
             self.trimmed: 2,
             self.extended: 1,
+            self.snippets: 2,
+            self.updated: 2,
             self.reordered: 1,
             self.misread: 3,
             self.corrected: 1,
@@ -55,6 +58,35 @@ class Duplicates(Editor):
     def extended(self, a: Article) -> Both:
         return a, replace(a, text=f"{a.text}\n{self.article(10, 40, 80).text}")
 
+    def snippets(self, _: Article) -> Both | None:
+        """Two overlapping cuts from within the same text, as a search engine shows its hits."""
+        a, length = self.article(1000), self.chance.randint(25, 45)
+        spare = len(words_in(a.text)) - length - 10
+        if spare < 0:
+            return None
+        start, shift = self.chance.randint(0, spare), self.chance.randint(0, length // 4)
+        title = self.chance.choice([a.title, self.on_the_topic_of(a, self.new_headline(a)[1])])
+        return replace(a, text=part_of(a.text, start, length)), Article(
+            title=title, text=part_of(a.text, start + shift, length)
+        )
+
+    def updated(self, _: Article) -> Both | None:
+        """A later version under much the same headline, with up to a third of its sentences new."""
+        a, news = self.article(100, 200, 400), words_in(self.article(1000).text)
+        words, rate = words_in(a.text), self.chance.uniform(0.1, 0.35)
+        if len(words) < 80:
+            return None
+        for at in range(0, len(words), _SENTENCE_WORDS):
+            if self.chance.random() < rate:
+                words[at : at + _SENTENCE_WORDS] = self.chance.choices(news, k=_SENTENCE_WORDS)
+        more = self.chance.choices(news, k=self.chance.choice([0, 50, 300]))
+        title = words_in(a.title)
+        for _time in range(self.chance.randint(0, len(title) // 3)):
+            title[self.chance.randrange(len(title))] = self.chance.choice(words[:50])
+        both = a, Article(title=" ".join(title), text="".join(words + more))
+        sources = self.chance.choice([("a", "a"), ("a", "b"), (None, None)])
+        return self.labelled(both, sources, self.chance.uniform(0, 12))
+
     def reordered(self, a: Article) -> Both:
         half = len(words_in(a.text)) // 2
         return a, replace(a, text=f"{part_of(a.text, half, 1000)}\n{part_of(a.text, 0, half)}")
@@ -77,7 +109,9 @@ class Duplicates(Editor):
 
     def typo(self, a: Article) -> Both | None:
         title = re.sub(r"(?<=\b[a-z]{5})[a-z]", "", a.title or "", count=1)
-        return (Article(title=a.title), Article(title=title)) if len(words_in(title)) >= 8 else None
+        if len(words_in(title)) < 8:
+            return None
+        return self.labelled((Article(title=a.title), Article(title=title)), ("a", "a"), 0.5)
 
     def reworded(self, a: Article) -> Both:
         """One word of a headline that says what the text opens with."""

@@ -47,6 +47,12 @@ class Editor:
         hours = self.chance.choice([None, None, 0, 0.5, 2, 6, 20])
         return self.labelled(both, sources, hours)
 
+    def on_the_topic_of(self, a: Article, other: Article) -> str:
+        """Give the headline of `other` with a few words of `a`'s, as a follow-up's would have."""
+        theirs, own = words_in(a.title), words_in(other.title)
+        start, count = self.chance.randrange(len(theirs)), self.chance.randint(0, len(theirs) // 3)
+        return "".join([*theirs[start : start + count], " ", *own])
+
     def name(self) -> str:
         return "".join(self.chance.choices("bdfgklmnprstvaeiou", k=7)).title()
 

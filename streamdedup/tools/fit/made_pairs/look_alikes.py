@@ -14,6 +14,8 @@ class LookAlikes(Editor):
             self.front_page: 1,
             self.shared_footer: 2,
             self.follow_up: 2,
+            self.quoted_whole: 2,
+            self.stock_blurb: 2,
             self.refilled_form: 2,
             self.other_subject: 2,
             self.next_number: 1,
@@ -48,6 +50,23 @@ class LookAlikes(Editor):
         at = self.chance.choice([len(ours) // 2, len(ours)])
         text = " ".join(map("".join, (ours[:at], theirs[start : start + count], ours[at:])))
         return first, Article(title=self.chance.choice([own.title, own.title, None]), text=text)
+
+    def quoted_whole(self, _: Article) -> Both | None:
+        """A brief, and another report that takes it in as background after a lead of its own."""
+        brief, own = self.article(60, 100, 150, 250), self.article(100, 200, 400, 1000)
+        words = words_in(own.text)
+        if len(words) < 80 or len(words_in(brief.text)) < 50:
+            return None
+        at = self.chance.randint(50, len(words))
+        text = " ".join(["".join(words[:at]), brief.text or "", "".join(words[at:])])
+        return brief, Article(title=self.on_the_topic_of(brief, own), text=text)
+
+    def stock_blurb(self, _: Article) -> Both:
+        """Two summaries of the same outlet that open with its blurb, and have little else."""
+        blurb = self.article(15, 25, 40).text
+        a, b = (self.article(0, 5, 10, 15) for _ in range(2))
+        both = replace(a, text=f"{blurb} {a.text}"), replace(b, text=f"{blurb} {b.text}")
+        return self.labelled(both, ("a", "a"), self.chance.choice([0, 0, 2, 24, 100]))
 
     def refilled_form(self, _: Article) -> Both:
         """A figure or name in every few words, and perhaps in the headline too."""
