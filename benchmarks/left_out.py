@@ -4,9 +4,9 @@
 
 A feed's name is that of its file, up to the first dot. --write fits the shipped model on them all.
 
---own-labels also shows what `fit` gains on each feed with 200 labels or more. A model is fitted on
-that feed alone, with the earlier half of its labels, and its errors on the later half are set
-beside those of the model from the other feeds.
+--own-labels also shows what `fit` gains on each feed with 200 labels or more, of both kinds. A
+model is fitted on that feed alone, with the earlier half of its labels. Its errors on the later
+half are set beside those of the model from the other feeds.
 """
 
 import gc
@@ -55,7 +55,8 @@ def judged(path: Path, feed: LabelledFeed, others: list[LabelledFeed], own_label
     model, articles = model_for(others, Settings()), prepared_feed(path, Settings())
     stripped = [replace(article, fingerprint=bare(article.fingerprint)) for article in articles]
     own: Outcomes = []
-    if own_labels and len(feed.pairs) >= _FEWEST_OWN_LABELS:
+    has_both_labels = len({pair.is_duplicate for pair in feed.pairs}) == 2
+    if own_labels and has_both_labels and len(feed.pairs) >= _FEWEST_OWN_LABELS:
         later = feed.pairs[len(feed.pairs) // 2 :]
         earlier = [example for example in feed.examples if example.pair not in later]
         own = outcomes_of(articles, later, fitted(earlier))

@@ -72,7 +72,7 @@ def test_a_number_that_starts_again_each_day_counts_with_its_date(form):
 
 
 @pytest.mark.parametrize(
-    "form", ["p?issue=80214&item={}", "p?issue=80214&key=x{}f", "80214/{}", "80214/photo{}.html"]
+    "form", ["p?m=80214&item={}", "p?m=80214&key=x{}f", "80214/{}", "80214-{}.html"]
 )
 def test_a_number_with_items_within_it_is_no_article_number(form):
     first, second = (f"https://averly.example/{form.format(n)}" for n in (1, 2))
@@ -80,11 +80,18 @@ def test_a_number_with_items_within_it_is_no_article_number(form):
     assert address_of(first).is_of("https://averly.example/all/80214")
 
 
+@pytest.mark.parametrize("group", ["author/48213/", "issues/48213/", "p?cat_id=48213&story="])
+def test_a_number_that_is_called_a_groups_is_no_article_number(group):
+    first, second = (f"https://averly.example/{group}{slug}" for slug in ("the-bridge", "the-bees"))
+    assert not address_of(first).is_of(second)
+    assert address_of(f"{first}-481516").is_of(f"{second}-481516")
+
+
 @every_language
 def test_a_number_that_unrelated_summaries_share_does_not_join_them(t):
     texts = [(t.title, t.story[0]), (t.other_title, t.other[0]), (t.third_title, t.third[0])]
     items = [
-        item(title, text[:80], url=f"https://averly.example/author/48213/{slug}", source="a")
+        item(title, text[:80], url=f"https://averly.example/48213/{slug}", source="a")
         for (title, text), slug in zip(texts, ["the-bridge", "the-bees", "the-rest"], strict=True)
     ]
     assert story_count(*items) == 3

@@ -209,9 +209,17 @@ def test_a_short_story_under_a_reworded_headline_is_a_duplicate(title):
 
 
 @either_order
-def test_a_flash_whose_title_is_its_text_is_matched_by_that_text(order):
-    flash = Article(title=EN.story[0], text=EN.story[0])
+@pytest.mark.parametrize("words", [12, 100])
+def test_a_flash_whose_title_is_its_text_is_matched_by_that_text(words, order):
+    flash = Article(title=(opening := " ".join(EN.story[0].split()[:words])), text=opening)
     assert story_count(*order([flash, Article(title=EN.title, text=EN.story[0])])) == 1
+
+
+def test_a_flash_that_opens_with_a_label_is_matched_too():
+    text = "市港务局：跨海大桥维修工程今日完工，明天上午恢复通车"
+    assert (
+        story_count(Article(title=text, text=text), Article(title="大桥明起通车", text=text)) == 1
+    )
 
 
 @pytest.mark.parametrize(

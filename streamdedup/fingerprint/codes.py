@@ -38,7 +38,7 @@ def letters_of(text: str) -> int:
     """Give 32 bits, each of which says whether the text has an odd number of certain letters.
 
     A letter that is dropped or doubled changes a single bit, and two that change places change
-    none. A prefix or ending that turns a word into its opposite changes more.
+    none. Most prefixes and endings change more. Chinese, Japanese and Korean count for nothing.
     """
     characters = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
     # This range leaves out spaces, digits and the usual punctuation, which outlets set differently.

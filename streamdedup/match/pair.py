@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Hamming, Prefix
 
-from streamdedup.fingerprint.codes import any_spelled_alike
+from streamdedup.fingerprint.codes import any_spelled_alike, letters_of
 from streamdedup.fingerprint.parameters import FIGURES
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.match.alignment import Overlap, align, share_of
@@ -24,6 +24,8 @@ _OPENING_WORDS = 8
 SUMMARY_WORDS = 120
 # In a shorter headline, a single changed word is too likely to change the news.
 _FEWEST_TERMS_AROUND_A_TYPO = 5
+# An "i" turns "Part II" into "Part III", and an "m" negates a Turkish verb: "geliyor", "gelmiyor".
+_LETTERS_THAT_CHANGE_THE_NEWS = (letters_of("i"), letters_of("m"))
 
 
 class Context(NamedTuple):
@@ -142,22 +144,21 @@ class Pair:
     def has_typo_in_headline(self) -> bool:
         """Whether the headlines are long, and differ only by a dropped, doubled or moved letter.
 
-        A single letter can also change the news, as it does in "Part II" and "Part III", or in the
-        Turkish "geliyor" and "gelmiyor". So a capitalised word does not count, and neither does a
-        difference between two outlets.
+        A word that is capitalised as a name does not count, because similar names may be different
+        subjects.
         """
         ours, theirs = self.new.article.headline_letters, self.old.article.headline_letters
-        if ours is None or theirs is None or (ours ^ theirs).bit_count() > 1:
+        if ours is None or theirs is None:
+            return False
+        if (ours ^ theirs).bit_count() > 1 or ours ^ theirs in _LETTERS_THAT_CHANGE_THE_NEWS:
             return False
         if self.headlines is None or len(self.headlines[0].terms) < _FEWEST_TERMS_AROUND_A_TYPO:
-            return False
-        if self.new.is_from_outlet_of(self.old) is False:
             return False
         new, old = self.headlines
         only_new, only_old = new.terms - old.terms, old.terms - new.terms
         if not len(only_new) == len(only_old) == 1:
             return False
-        if not (only_new <= new.in_lower_case() and only_old <= old.in_lower_case()):
+        if only_new & new.capitalised() or only_old & old.capitalised():
             return False
         return any_spelled_alike([ord(min(only_new)[0])], [ord(min(only_old)[0])])
 
@@ -166,20 +167,22 @@ class Pair:
         """Whether both URLs lead to the same page, or have the same site and article number.
 
         It is false for a home page, and for an address that several stories have. A number may
-        name an author or an issue instead, so it counts only beside shared text or similar
-        headlines.
+        name an author or an issue instead, so it counts only beside shared text or the same
+        headline.
         """
         ours, url = address_of(self.new.article.url), self.old.article.url
         if self.context.is_address_shared or not ours.is_of(url):
             return False
-        return ours.page == address_of(url).page or self.shares_text or self.has_similar_headlines
+        is_same_headline = self.headlines is not None and self.new.core_hash == self.old.core_hash
+        return ours.page == address_of(url).page or self.shares_text or is_same_headline
 
 
 def _is_dressing_a_count(new: Unpacked, old: Unpacked) -> bool:
     """Return whether the same outlet's dressings differ as "Part one" and "Part two" do.
 
-    The two sections, or the two endings, must start with the same word and differ in a single
-    token. The names of two publishers, which an aggregator puts in the same place, seldom do.
+    What stands before the two headlines, or what stands after them, must start with the same word
+    and differ in a single token. The names of two publishers, which an aggregator puts in the same
+    place, seldom do.
     """
     if not (new.article.core and old.article.core and new.is_from_outlet_of(old)):
         return False

@@ -100,10 +100,6 @@ class Headline:
         """
         return set(self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1])
 
-    def in_lower_case(self) -> set[str]:
-        """Return the content words that do not start with a capital."""
-        return {chr(code) for code in self._cased if code in WORDS}
-
     def capitalised(self) -> set[str]:
         """Return the content words that start with a capital, and so may be names.
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from streamdedup.match.headline_edits import why_headline_is_other_news
 from streamdedup.match.look_alikes import (
     SERIES_HOURS,
     is_next_of_a_series,
@@ -11,13 +12,14 @@ from streamdedup.match.look_alikes import (
 from streamdedup.match.model import Model
 from streamdedup.match.pair import Context, Pair
 from streamdedup.match.signals import Signals, signals_of
-from streamdedup.match.small_edits import why_edit_changes_the_news
 from streamdedup.match.unpacked import Unpacked
 
 # Articles that differ score at most this, so that 1 always means the same headline and text.
 _HIGHEST_SCORE = 0.999
 # A body shorter than this may be a standard notice, so finding it within another proves little.
 _FEWEST_CONTAINED_WORDS = 40
+# A shorter headline that opens another article's text may be only the title of a series.
+_FEWEST_WORDS_OF_A_FLASH = 10
 _NO_CONTEXT = Context()
 
 
@@ -56,19 +58,38 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
             )
         return Verdict(1.0, "the headline and the text are the same")
     pair = Pair(new, old, context)
+    if _is_flash_of(new, old) or _is_flash_of(old, new):
+        return Verdict(_HIGHEST_SCORE, "an item is only the opening words of the other's text")
     if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
     signals = signals_of(pair)
     if _is_sent_again(pair):
         same = "the address" if pair.is_at_same_address else "all of the shorter text"
         return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair, signals)
-    if reason := why_edit_changes_the_news(pair):
+    if reason := why_headline_is_other_news(pair):
         return Verdict(0.0, reason, pair, signals)
     if is_notice_on_other_subject(pair):
         return Verdict(0.0, "the same notice, about different subjects", pair, signals)
     if pair.bodies and not pair.is_at_same_address and is_refilled_form(pair.bodies):
         return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
+
+
+def _is_flash_of(flash: Unpacked, article: Unpacked) -> bool:
+    """Return whether `flash` has no body of its own, and its headline opens the article's body.
+
+    If the article's headline has those words too, the rules for headlines decide instead. Articles
+    dated 12 hours or more apart do not count.
+    """
+    if flash.sketch or (flash.hours_from(article) or 0) >= SERIES_HOURS:
+        return False
+    fewest = article.sketch.tokens_in(_FEWEST_WORDS_OF_A_FLASH)
+    return any(
+        len(words) >= fewest
+        and article.sketch.body.startswith(words)
+        and words not in article.whole_headline
+        for words in (flash.whole_headline, flash.headline.text)
+    )
 
 
 def _is_sent_again(pair: Pair) -> bool:

@@ -21,6 +21,12 @@ _NUMBER = re.compile(r"(?<![a-z\d])\d{5,}(?![a-z\d])")
 _SLUG_OR_CODE = re.compile(r"[-_][^-_/]+[-_][^-_/]+[-_]|\d{4}|[=/](?=[a-z]*\d)\w{8}", re.I)
 _PIECE = re.compile(r"[^/?&]+")
 _IS_SLUG = re.compile(r"[^\W\d_]{2}[-_+ ][^\W\d_]{2}").search
+_NUMBER_OF_A_GROUP = re.compile(
+    r"(?<![a-z])(?:author|user|account|profile|people|issue|edition|cat|category|section|channel"
+    r"|tag|topic|column|series|podcast|forum)s?(?:_?id)?[/=_-]\d{5,}",
+    re.I,
+)
+_DIGITS = re.compile(r"\d+")
 _IS_DATE = re.compile(r"(?:19|20)\d\d(?:0\d|1[012])(?:[0-3]\d)?").fullmatch
 _IS_FRONT_PAGE = re.compile(r"(?:/[a-z]{2}(?:-[a-z]{2})?|/home|/news)?").fullmatch
 
@@ -38,25 +44,31 @@ class Address(NamedTuple):
     def is_of(self, url: str | None) -> bool:
         """Whether that is this page, or another with its article number.
 
-        A number is no article number if both addresses go on to pick an item within it, as
-        `?issue=80214&item=1` and `?issue=80214&item=2` do.
+        A number is no article number if the address says that it names a group of articles, as in
+        `/author/80214/`, or if both addresses pick an item within it, as `/80214/1` and `/80214/2`
+        do.
         """
         other = address_of(url)
         if self.page == other.page:
             return bool(self.page)
         if not self.number or self.number != other.number:
             return False
+        if not _NUMBER.search(_NUMBER_OF_A_GROUP.sub("", self.page), len(self.site)):
+            return False
         ours, theirs = self._selectors(), other._selectors()
         return ours <= theirs or theirs <= ours
 
     def _selectors(self) -> set[str]:
-        """Give the parameters, and the steps of the path that have a digit, except for slugs."""
-        return {
-            piece
-            for piece in _PIECE.findall(self.page, len(self.site))
-            if ("=" in piece or any(map(str.isdigit, piece)))
-            and not (_NUMBER.search(piece) or _IS_SLUG(piece))
-        }
+        """Give what may pick an item: parameters, and short numbers or codes outside a slug."""
+        found = set()
+        for piece in _PIECE.findall(self.page, len(self.site)):
+            if _IS_SLUG(piece):
+                continue
+            if _NUMBER.search(piece):
+                found.update(_DIGITS.findall(_NUMBER.sub("", piece)))
+            elif "=" in piece or _DIGITS.search(piece):
+                found.add(piece)
+        return found
 
 
 @lru_cache(maxsize=4096)

@@ -27,7 +27,7 @@ def describe_feed(path: str, articles: list[Article], pairs: list[LabelledPair])
     get passed on.
     """
     name = PurePath(urlsplit(path).path if "://" in path else path).name
-    labels = sorted({(*sorted((pair.a, pair.b)), pair.is_duplicate) for pair in pairs})
+    labels = sorted((*sorted((pair.a, pair.b)), pair.is_duplicate) for pair in pairs)
     return FittedFeed(name, len(articles), _sha256(articles), len(pairs), _sha256(labels))
 
 

@@ -46,7 +46,7 @@ class LabelledFeed(NamedTuple):
 
 
 def model_for(feeds: list[LabelledFeed], settings: Settings) -> Model:
-    """Return the model fitted on all these feeds, with its provenance. Their order is no matter."""
+    """Return the model fitted on all these feeds, with its provenance. Any order will do."""
     feeds = sorted(feeds, key=lambda feed: feed.description)
     model = fitted([example for feed in feeds for example in feed.examples])
     return Model(model.bias, model.trees, provenance_of((f.description for f in feeds), settings))
@@ -105,7 +105,7 @@ def score_of(model: Model, feeds: list[LabelledFeed], settings: Settings) -> Sco
 
 
 def held_out_score(feeds: list[LabelledFeed], settings: Settings) -> Score:
-    """Return the same for models that were fitted without the pairs that they judge."""
+    """Return the score on the feeds' pairs of models fitted without the pairs that they judge."""
     outcomes = []
     for held_out, model in _folds(feeds):
         for feed, pairs in held_out:

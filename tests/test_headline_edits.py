@@ -20,6 +20,7 @@ OPPOSITES = {
     "es": "El ayuntamiento [|no ]cerrará el puerto durante las obras del puente",
     "cs": "Městská rada [schválila|neschválila] stavbu nového mostu přes přístav",
     "tr": "Belediye meclisi yeni liman köprüsü projesini bugün [onayladı|onaylamadı]",
+    "tr, a single letter": "Yeni feribot bu hafta sonu Averly limanına [geliyor|gelmiyor]",
     "fi": "Kaupunki [sulkee|ei sulje] vanhaa satamasiltaa korjaustöiden ajaksi",
     "ru": "Городской совет [|не ]одобрил строительство нового моста через гавань",
     "hi": "नगर परिषद बंदरगाह पर नए पुल के निर्माण को मंजूरी [|नहीं ]देगी",
@@ -67,9 +68,34 @@ def test_summaries_do_not_join_opposite_headlines(pattern, summaries):
     assert story_count(*(Article(title=t, text=x) for t, x in zip(titles, texts, strict=True))) == 2
 
 
-def test_a_single_letter_parts_the_headlines_of_two_outlets():
-    titles = both_forms("Yeni feribot bu hafta sonu Averly limanına [geliyor|gelmiyor]")
-    assert story_count(*(Article(title=title) for title in titles), sources="ab") == 2
+@with_any_labels
+@pytest.mark.parametrize("kind", ["not", "over", "winner", "last word", "ru", "zh", "zh winner"])
+def test_the_same_summary_does_not_join_a_headline_to_its_denial(kind, sources):
+    articles = (Article(title=title, text=EN.story[1]) for title in both_forms(OPPOSITES[kind]))
+    assert story_count(*articles, sources=sources) == 2
+
+
+def test_a_full_report_that_is_reversed_in_its_headline_and_its_text_is_distinct():
+    titles = both_forms(OPPOSITES["not"])
+    assert story_count(*(Article(title=t, text=f"{t}. {EN.body}") for t in titles)) == 2
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "Island ferry to be built by a [US|U.S.] yard, the harbour board says",
+        "Island ferry terminal to get a visitor [centre|center] and a covered walkway",
+        "Island ferry terminal gets a covered [walkway|walkwway] for waiting passengers",
+    ],
+)
+def test_another_spelling_is_no_edit(pattern):
+    articles = (Article(title=t, text=f"{t}. {EN.story[1]}") for t in both_forms(pattern))
+    assert story_count(*articles, sources="ab") == 1
+
+
+def test_a_revision_under_the_same_id_may_reverse_its_headline():
+    titles = both_forms(OPPOSITES["not"])
+    assert story_count(*(Article(id=7, source="a", title=t, text=EN.body) for t in titles)) == 1
 
 
 @pytest.mark.parametrize("evidence", [{"text": EN.body}, {"url": "https://averly.example/48213"}])
@@ -102,14 +128,27 @@ def test_the_same_notice_for_another_place_is_distinct(advice, case, sources):
         ("Part [one|two]: A year at sea with the crews of the island ferries", BLURB),
         ("A year at sea with the crews of the island ferries - Part [One|Two]", f"{BLURB} " * 2),
         ("A year at sea with the crews of the island ferries - Part [One|Two]", None),
+        ("A year at sea with the crews of the island ferries[| (part 2)]", BLURB),
+        ("A year at sea with the island ferries, part [1: The cooks|2: The pilots]", BLURB),
         ("跨海大桥建设十年回顾与未来展望（[上|下]）", TEXTS["zh"].footer),
         ("跨海大桥建设十年回顾与未来展望｜连载之[一|二]", TEXTS["zh"].footer),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_the_parts_of_a_series_are_distinct(pattern, blurb):
     parts = [Article(title=title, text=blurb) for title in both_forms(pattern)]
     assert story_count(*parts, sources="aa") == 2
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "[Marsby beat Averly to reach the|Averly beat Marsby to reach] county final",
+        "Harbour pilot found [liable for the collision|not liable for the collision at the quay]",
+    ],
+)
+def test_a_further_change_does_not_hide_an_opposite(pattern):
+    assert story_count(*(Article(title=title) for title in both_forms(pattern))) == 2
 
 
 def test_notices_that_share_a_status_page_are_distinct():
@@ -117,3 +156,8 @@ def test_notices_that_share_a_status_page_are_distinct():
     first = Article(title="Delays on the Lenn tram line", text="A tree has fallen on the wires.")
     second = Article(title="Delays on the Quay tram line", text="Drivers are on strike until noon.")
     assert story_count(replace(first, url=url), replace(second, url=url)) == 2
+    warnings = [
+        Article(title=f"Flood warning for {place}", text=WARNING.format(place=place), url=url)
+        for place in ("Lenn", "Norvane", "Keldrum")
+    ]
+    assert story_count(*warnings) == 3
