@@ -20,8 +20,10 @@ from streamdedup.tools.explain import surroundings_of
 from streamdedup.tools.fit.made_pairs import made_pairs
 from streamdedup.tools.fit.starter import STARTER_MODEL
 
-# A false merge hides news, so a labelled distinct pair counts as much as two duplicates.
-_DISTINCT_WEIGHT = 2.0
+# A false merge hides news, so a labelled distinct pair counts for more than a duplicate. It counts
+# most if the texts are short, because those give the least evidence.
+_DISTINCT_WEIGHTS = {"short": 2.0, "long": 1.5}
+_SHORT_WORDS = 60
 # Each pair counts again without source and date, so that feeds which lack them are served too.
 _BARE_WEIGHT = 0.6
 # Made pairs are many and simple, so they decide only where there are few labelled ones.
@@ -68,7 +70,8 @@ def examples_in(
     for new, old, context, is_duplicate, weight, kind in found:
         verdict = verify(Unpacked(new), Unpacked(old), engine.model, context)
         if verdict.signals:  # those that a rule decides also teach what lies near them
-            cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHT
+            length = "short" if verdict.signals["words"] < _SHORT_WORDS else "long"
+            cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHTS[length]
             examples.append(Example(verdict.signals, is_duplicate, weight * cost, kind))
     return examples
 

@@ -9,10 +9,15 @@ from streamdedup.match.model import Branch, Model
 
 _APART, _TOGETHER = -2.0, 2.0
 
-# Two articles are duplicates if they share 60% of the shorter body, unless that shared text has
-# under half of the terms of either headline.
-_IF_ON_TOPIC = Branch("about", at_most=0.49, missing_goes_low=False, low=_APART, high=_TOGETHER)
+# Two articles are duplicates if they share most of the shorter body, that text is about either
+# headline, and their leads or their headlines are alike. These limits make it about as strict as a
+# fitted model, so that the examples see as many separate stories as the detector later will.
+_BY_HEADLINES = Branch("headline", at_most=0.55, missing_goes_low=True, low=_APART, high=_TOGETHER)
+_BY_LEADS = Branch(
+    "both_leads", at_most=0.5, missing_goes_low=True, low=_BY_HEADLINES, high=_TOGETHER
+)
+_BY_TOPIC = Branch("about", at_most=0.4, missing_goes_low=False, low=_APART, high=_BY_LEADS)
 STARTER_MODEL = Model(
     bias=0.0,
-    trees=[Branch("coverage", at_most=0.6, missing_goes_low=True, low=_APART, high=_IF_ON_TOPIC)],
+    trees=[Branch("coverage", at_most=0.72, missing_goes_low=True, low=_APART, high=_BY_TOPIC)],
 )
