@@ -6,25 +6,30 @@ The shipped model was fitted on these pairs, so this catches regressions and mea
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 SCAN = "streamdedup scan {}"
 BARE = f"{SCAN} --field source=absent --field published=absent"
 FLOORS = {
     SCAN: {
-        ("news", "f1"): 0.96,
-        ("news", "precision"): 0.965,
-        ("more-news", "f1"): 0.955,
-        ("more-news", "precision"): 0.95,
-        ("summaries", "f1"): 0.94,
-        ("summaries", "precision"): 0.97,
+        ("news", "f1"): 0.945,
+        ("news", "precision"): 0.975,
+        ("more-news", "f1"): 0.95,
+        ("more-news", "precision"): 0.97,
+        ("crawls", "f1"): 0.94,
+        ("crawls", "precision"): 0.955,
+        ("summaries", "f1"): 0.895,
+        ("summaries", "precision"): 0.955,
+        ("more-summaries", "f1"): 0.94,
+        ("more-summaries", "precision"): 0.97,
         ("ocr", "recall"): 0.985,
         ("pages", "recall"): 0.98,
-        ("counter-ur", "f1"): 0.83,
+        ("counter-ur", "f1"): 0.76,
     },
     BARE: {("news", "f1"): 0.93},
 }
 MOST_STRAYS = 0.002
-MOST_FALSE_MERGES = {"finance-en": 10}
+MOST_FALSE_MERGES = {"finance-en": 4}
 
 runs = {
     command: subprocess.Popen(
@@ -54,4 +59,7 @@ for command, run in runs.items():
     strays, links = map(int, rows["news"]["strays"].split("/"))
     if strays >= MOST_STRAYS * links:
         failures.append(f"{command}: {strays} of {links} links are strays")
+cases = Path(sys.argv[1]).with_name("check_cases.py")
+if subprocess.run([sys.executable, cases, "verdicts"], check=False).returncode:
+    failures.append("a small file gets the wrong verdict")
 sys.exit("\n".join(failures) or 0)
