@@ -43,10 +43,10 @@ class Verdict(NamedTuple):
 def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CONTEXT) -> Verdict:
     """Compare a new article with an older one, and return a verdict with a score from 0 to 1.
 
-    Rules settle the plain cases: too little text, identical articles, too little in common, an
-    article that was sent again, and known kinds of look-alike. `model` scores all others. `context`
-    tells what other stored articles show about boilerplate and shared addresses. The caller
-    compares the score with its threshold.
+    Rules settle the plain cases: too little text, identical articles, a flash, too little in
+    common, an article that was sent again, known kinds of look-alike, and edited headlines. `model`
+    scores all others. `context` tells what other stored articles show about boilerplate and shared
+    addresses. The caller compares the score with its threshold.
     """
     new = new.comparable_to(old)
     if new.article.too_short or old.article.too_short:
@@ -66,12 +66,12 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
     if _is_sent_again(pair):
         same = "the address" if pair.is_at_same_address else "all of the shorter text"
         return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair, signals)
-    if reason := why_headline_is_other_news(pair):
-        return Verdict(0.0, reason, pair, signals)
     if is_notice_on_other_subject(pair):
         return Verdict(0.0, "the same notice, about different subjects", pair, signals)
     if pair.bodies and not pair.is_at_same_address and is_refilled_form(pair.bodies):
         return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
+    if reason := why_headline_is_other_news(pair):
+        return Verdict(0.0, reason, pair, signals)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
 
 
