@@ -9,6 +9,7 @@ from streamdedup.article import Article
 from streamdedup.errors import InvalidArticleError, ServiceError, SettingsError, StreamdedupError
 from streamdedup.events import Event
 from streamdedup.settings import Settings
+from streamdedup.story_state import StoryState
 
 if TYPE_CHECKING:
     from streamdedup.detector import Detector
@@ -34,5 +35,6 @@ __all__ = [
     "ServiceError",
     "Settings",
     "SettingsError",
+    "StoryState",
     "StreamdedupError",
 ]

@@ -8,7 +8,7 @@ from streamdedup.errors import InvalidArticleError
 
 CONTENT_FIELDS = ("title", "text", "html")
 # An unreadable value in one of these never costs the article.
-_EVIDENCE_FIELDS = ("url", "source", "published", "lang", "status")
+_EVIDENCE_FIELDS = ("url", "source", "published", "lang", "status", "updated", "version")
 _KILLS = ("canceled", "cancelled", "kill", "killed", "withdrawn", "retracted")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -26,6 +26,7 @@ class Article:
 
     A numeric `id` is kept as a string. `published` is ISO 8601; anything else counts as unknown.
     A `status` such as `canceled` withdraws the article that has this id, and needs no text.
+    `updated` is a time too, and `version` a whole number. They show which version is the newer.
     """
 
     id: str | int | None = None
@@ -37,10 +38,13 @@ class Article:
     published: str | None = None
     lang: str | None = None
     status: str | None = None
+    updated: str | None = None
+    version: str | int | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.id, int):
-            object.__setattr__(self, "id", str(self.id))
+        for name in ("id", "version"):
+            if isinstance(number := getattr(self, name), int):
+                object.__setattr__(self, name, str(number))
         for name in FIELDS:
             value = getattr(self, name)
             if value is not None and (checked := _checked(name, value)) is not value:
@@ -62,6 +66,11 @@ def is_kill(status: str | None) -> bool:
     return bool(status) and str(status).rpartition(":")[2].strip().lower() in _KILLS
 
 
+def without_lone_surrogates(text: str) -> str:
+    """Replace the half of an emoji that a feed leaves behind when it cuts a text in its middle."""
+    return _LONE_SURROGATE.sub("\ufffd", text)
+
+
 def _checked(name: str, value: object) -> str | None:
     if not isinstance(value, str):
         raise InvalidArticleError("shape", f"{name} must be text, not {type(value).__name__}", name)
@@ -75,6 +84,5 @@ def _checked(name: str, value: object) -> str | None:
     try:
         value.encode("utf-16")  # several times faster than UTF-8
     except UnicodeEncodeError:
-        # Feeds that cut text in the middle of an emoji leave half of it behind.
-        return _LONE_SURROGATE.sub("\ufffd", value)
+        return without_lone_surrogates(value)
     return value

@@ -10,9 +10,11 @@ from streamdedup.engine.engine import Engine
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Event
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index.states import read_states
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.values import as_json_value
 from streamdedup.settings import Settings
+from streamdedup.story_state import StoryState
 
 ArticleLike = Article | Mapping[Any, Any]
 
@@ -49,6 +51,14 @@ class Detector:
         with self._lock:
             return self._engine.check(self._prepare([article]))[0].event
 
+    def story(self, story_id: str) -> StoryState | None:
+        """The story with this id as it stands now, or the story that it was merged into.
+
+        It is None if there is no such story, or if it has expired or been withdrawn.
+        """
+        with self._lock:
+            return next(iter(read_states(self._engine.store, [story_id])), None)
+
     def close(self) -> None:
         self._engine.close()
 
@@ -60,12 +70,15 @@ class Detector:
 
     def _prepare(self, given: list[ArticleLike]) -> list[Prepared]:
         articles, prepared = [], []
+        records: list[object] = []
         try:
             for number, each in enumerate(given, self._processed + 1):
-                articles.append(_as_article(each, f"article:{number}"))
-            for result in self._engine.prepare(articles):
+                records.append(None if isinstance(each, Article) else as_json_value(each))
+                articles.append(_as_article(each, records[-1], f"article:{number}"))
+            for result, record in zip(self._engine.prepare(articles), records, strict=True):
                 if isinstance(result, InvalidArticleError):
                     raise result
+                result.record = record
                 prepared.append(result)
         except InvalidArticleError as error:
             row = len(articles) if len(articles) < len(given) else len(prepared)
@@ -76,10 +89,10 @@ class Detector:
         return prepared
 
 
-def _as_article(given: ArticleLike, position: str) -> Article:
+def _as_article(given: ArticleLike, record: object, position: str) -> Article:
     if isinstance(given, Article):
         return given if given.id or given.url else replace(given, id=Position(position))
     if isinstance(given, str):
         detail = 'expected an Article or a mapping; of a DataFrame, give df.to_dict("records")'
         raise InvalidArticleError("shape", detail)
-    return Mapper().article(as_json_value(given), position)
+    return Mapper().article(record, position)

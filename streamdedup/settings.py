@@ -21,8 +21,8 @@ FOREVER = timedelta.max
 class Settings:
     """docs/settings.md describes each field.
 
-    `window` and `capacity` belong to the store: None means its own value, or the default if new.
-    A window of `timedelta.max` is for ever.
+    `window`, `capacity`, `keep_records` and `prefer_sources` belong to the store: None means its
+    own value, or the default if it is new. A window of `timedelta.max` is for ever.
     """
 
     store: str | Path | None = field(default=None, repr=False)  # a URL may hold a password
@@ -30,6 +30,8 @@ class Settings:
     namespace: str = "streamdedup"
     window: timedelta | None = None
     capacity: int | None = None
+    keep_records: bool | None = None
+    prefer_sources: Sequence[str] | None = None
     matching: Matching = "verified"
     threshold: float = 0.5
     model: str | Path | None = None
@@ -57,7 +59,7 @@ class Settings:
             self.window not in (None, FOREVER) or self.matching != "verified"
         ):
             raise SettingsError("a reference store never expires, and needs verified matching")
-        for name in ("exempt_sources", "agency"):
+        for name in ("exempt_sources", "prefer_sources", "agency"):
             if isinstance(getattr(self, name), str):
                 raise SettingsError(f"{name} takes a list of names")
         if self.capacity is not None and not 1 <= self.capacity <= 10**9:

@@ -77,13 +77,13 @@ def round_trips(monkeypatch):
 
 
 @pytest.mark.parametrize("size", [1, 20, 500])
-def test_a_batch_takes_at_most_seven_round_trips(redis_server, round_trips, size):
+def test_a_batch_takes_at_most_eight_round_trips(redis_server, round_trips, size):
     feed = mixed_feed(200 + size)
     with Detector(Settings(store=redis_server.url, namespace=f"trips{size}")) as detector:
         detector.process_batch(feed[:200])
         round_trips.count = 0
         detector.process_batch(feed[200:])
-    assert 4 <= round_trips.count <= 7
+    assert 4 <= round_trips.count <= 8
 
 
 def test_forgetting_many_articles_takes_few_round_trips(redis_server, round_trips):

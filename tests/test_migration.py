@@ -14,7 +14,7 @@ from streamdedup.engine.recipes import upgrade_store
 from streamdedup.index import relisting
 from streamdedup.index.update import migrate
 from streamdedup.match.model import load_model
-from streamdedup.store import sqlite_records
+from streamdedup.store import sqlite_tables
 from streamdedup.store.redis import shards
 from streamdedup.store.redis.connection import Connection
 from streamdedup.store.sqlite_database import Database
@@ -189,7 +189,7 @@ def test_a_migration_that_is_cut_off_anywhere_can_be_run_again(
 
 def test_a_large_store_is_relisted_a_little_at_each_batch(history, monkeypatch):
     monkeypatch.setattr(relisting, "_LISTS_PER_STEP", 2)
-    for module in (shards, sqlite_records):
+    for module in (shards, sqlite_tables):
         monkeypatch.setattr(module, "NAMES_PER_STEP", 4)
     migrate(history.store)
     batches = 0

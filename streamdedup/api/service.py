@@ -18,7 +18,7 @@ from streamdedup.api.problems import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
 from streamdedup.api.turns import T, Turns
 from streamdedup.engine.engine import Engine, batches_of
-from streamdedup.engine.outcome import Outcome
+from streamdedup.engine.outcome import Outcome, in_final_stories
 from streamdedup.engine.read_items import Results, articles_in, matched_up
 from streamdedup.errors import InvalidArticleError, ServiceError
 from streamdedup.fingerprint.fingerprint import Prepared
@@ -139,9 +139,9 @@ class Service:
         with closing(
             Engine(replace(own, store=None, reference=None, threshold=threshold or own.threshold))
         ) as engine:
-            for outcome in engine.process(articles):
-                if not outcome.redelivery:
-                    ids_by_story[outcome.event.story_id].append(outcome.event.id)
+            for event, story_id in in_final_stories(engine.process(articles)):
+                if not event.redelivered:
+                    ids_by_story[story_id].append(event.id)
         return Groups([ids for ids in ids_by_story.values() if len(ids) > 1])
 
     def _shaped_like(self, payload: object, outcomes: Iterable[Outcome]) -> object:

@@ -20,7 +20,7 @@ _TABLES_OF_PAIRS = ("field", "kafka")
 
 
 def setting(flag: str, **details: Any) -> Decorator:
-    variable = _PREFIX + flag.removeprefix("--").replace("-", "_").upper()
+    variable = _PREFIX + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(flag, envvar=variable, show_default=True, **details)
 
 

@@ -36,6 +36,7 @@ _broker_options = shared.together(
 @setting("--unique-topic", help="Forward each new story's record, as it came, to this topic.")
 @shared.forward_option
 @setting("--changes-topic", help="Publish story-changed notices to this topic.")
+@setting("--story-topic", help="Keep each story's state in this compacted topic, under its id.")
 @setting("--exactly-once", is_flag=True, help="Write output and offsets in one transaction.")
 @setting("--group", default="streamdedup", help="The consumer group.")
 @setting("--metrics-host", default="127.0.0.1")
@@ -53,6 +54,8 @@ def run(**options: Any) -> None:
     from streamdedup.worker.receiver import Receiver
     from streamdedup.worker.relay import Relay
     from streamdedup.worker.sender import Sender
+    from streamdedup.worker.story_relay import StoryRelay
+    from streamdedup.worker.story_sender import StorySender
     from streamdedup.worker.transactions import TransactionalSender
 
     settings, mapper = shared.settings_from(options), shared.mapper_from(options)
@@ -63,12 +66,15 @@ def run(**options: Any) -> None:
         options["dead_letter_topic"],
         options["unique_topic"],
         options["changes_topic"],
+        options["story_topic"],
     )
     if topics.unique in (topics.events, topics.dead_letters):
         raise SettingsError("give --unique-topic a topic of its own")
     if topics.changes and topics.outputs().count(topics.changes) > 1:
         raise SettingsError("give --changes-topic a topic of its own")
-    if topics.articles in topics.outputs():
+    if topics.stories in topics.outputs():
+        raise SettingsError(f"give --story-topic a topic of its own: {topics.stories} is in use")
+    if topics.articles in (*topics.outputs(), topics.stories):
         raise SettingsError("the worker would read its own output: give the input its own topic")
     if not settings.store:
         raise SettingsError("run needs --store, or a restart would forget every story")
@@ -102,7 +108,12 @@ def run(**options: Any) -> None:
             engine.posts_notices = False
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
             worker.relay = Relay(engine.store, notice_sender, topics.changes, outages)
+        if topics.stories:
+            story_sender = stack.enter_context(closing(StorySender(kafka, topics.stories)))
+            worker.story_relay = StoryRelay(engine.store, story_sender, topics.stories, outages)
         migrate(engine.store)  # Older workers stop at this, so it waits until this one can start.
+        if worker.story_relay:
+            worker.story_relay.announce()
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")

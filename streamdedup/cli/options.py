@@ -148,6 +148,17 @@ detector_options = together(
         "--window", type=_window, metavar="TIME", help="How long articles are kept: 7d, forever."
     ),
     capacity_option,
+    setting(
+        "--keep-records/--no-keep-records",
+        default=None,
+        help="Have the store keep input records, so that a story's state carries its lead's.",
+    ),
+    setting(
+        "--prefer-sources",
+        type=_names,
+        metavar="NAMES",
+        help="Whose copy leads a story, among copies that are about equally full: A,B.",
+    ),
     verdict_options,
     setting(
         "--as-reference", is_flag=True, help="Fill the store with dispatches, for --reference."

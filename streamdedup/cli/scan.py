@@ -14,13 +14,14 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import Unconfirmed, notices_to, progress_bar, write_lines
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.cli.table import table_of
-from streamdedup.engine.engine import Engine
+from streamdedup.cli.table import story_table, table_of
+from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.engine.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
 from streamdedup.engine.outcome import Outcome
 from streamdedup.engine.read_items import judged, prepare_here
 from streamdedup.errors import SettingsError
 from streamdedup.events import WITHHELD, Event
+from streamdedup.index.states import read_states
 from streamdedup.index.update import migrate
 from streamdedup.inputs.items import Item
 
@@ -32,6 +33,7 @@ _ROWS_PER_TABLE = 5000
 @setting("--unique", is_flag=True, help="Print the input records of new stories, not events.")
 @shared.forward_option
 @setting("--annotate", is_flag=True, help="Print input records, each with its event inside.")
+@setting("--stories", is_flag=True, help="Print each story's final state, not events.")
 @setting(
     "--format",
     type=click.Choice(["table", "json"], case_sensitive=False),
@@ -49,6 +51,10 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
     started = time.monotonic()
     if report and options["every"]:
         raise SettingsError("--report is written when a scan ends, and one with --every does not")
+    if options["stories"] and options["every"]:
+        raise SettingsError("--stories prints when a scan ends, and one with --every does not")
+    if options["stories"] and (options["unique"] or options["annotate"]):
+        raise SettingsError("--stories prints states: give it without --unique and --annotate")
     counts: Counter[str] = Counter()
     with ExitStack() as stack:
         pool = review = None
@@ -58,7 +64,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
             pool = stack.enter_context(closing(FingerprintPool(jobs)))
         engine = stack.enter_context(closing(Engine(settings)))
         migrate(engine.store)
-        output = _Output(engine, options)
+        output = (_Stories if options["stories"] else _Articles)(engine, options)
         if report:
             from streamdedup.tools.report.page_file import check_writable, write_page
             from streamdedup.tools.report.review import Review
@@ -75,13 +81,15 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
                     review.add(item.article, outcome)
             output.write(is_at_rest=not batch)
             advance(len(batch))
+        if isinstance(output, _Stories):
+            output.write_states()
     if report and review:
         write_page(report, review, engine.fingerprinter.coder, paths)
     tell(_summary(counts, reading.refused, time.monotonic() - started))
     reading.exit()
 
 
-class _Output:
+class _Articles:
     """What is printed of each article, in the form that the options ask for."""
 
     def __init__(self, engine: Engine, options: shared.Options) -> None:
@@ -118,6 +126,38 @@ class _Output:
         write_lines(self._lines)
         self._lines = []
         self._unconfirmed.confirm(is_at_rest)
+
+
+class _Stories:
+    """Notes the story of each article, and prints the states of those stories at the end."""
+
+    ticket = b""
+
+    def __init__(self, engine: Engine, options: shared.Options) -> None:
+        self._store = engine.store
+        self._as_table = options["format"] == "table" or (
+            sys.stdout.isatty() and not options["format"]
+        )
+        self._add_notice = notices_to(options["changes"])
+        self._story_ids: dict[str, None] = {}  # This is a set that keeps its order.
+
+    def add(self, item: Item, outcome: Outcome) -> None:
+        self._story_ids[outcome.event.story_id] = None
+        if outcome.notice and is_due(outcome):
+            self._add_notice(outcome.notice)
+
+    def write(self, is_at_rest: bool) -> None:
+        """Print nothing yet, as any story may still change."""
+
+    def write_states(self) -> None:
+        printed: set[str] = set()  # Several ids lead to the same story after a merge.
+        for story_ids in batches_of(self._story_ids, BATCH_SIZE):
+            states = [s for s in read_states(self._store, story_ids) if s.story_id not in printed]
+            if self._as_table:
+                write_lines(row.encode() for row in story_table(states, has_head=not printed))
+            else:
+                write_lines(state.to_json() for state in states)
+            printed.update(state.story_id for state in states)
 
 
 def _kind_of(outcome: Outcome) -> str:

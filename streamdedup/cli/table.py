@@ -1,4 +1,4 @@
-"""Events for a person at a terminal: each story, with its copies under it."""
+"""Events and states of stories, for a person at a terminal."""
 
 import shutil
 import unicodedata
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from streamdedup.events import Event
 from streamdedup.monitoring.logs import printable
+from streamdedup.story_state import StoryState
 
 _VERDICT_COLUMNS = 18
 _SOURCE_COLUMNS = 20
@@ -14,6 +15,7 @@ _GAP = "  "
 
 
 def table_of(events: list[Event]) -> Iterator[str]:
+    """Give a row for each event, with each story's copies under it."""
     stories: dict[str, list[Event]] = {}
     for event in events:
         stories.setdefault(event.story_id, []).append(event)
@@ -26,6 +28,15 @@ def table_of(events: list[Event]) -> Iterator[str]:
             yield _row(
                 _verdict(event), event.title or "(no headline)", event.source or "", event.id
             )
+
+
+def story_table(states: list[StoryState], has_head: bool) -> Iterator[str]:
+    """Give a row for each story, which counts its articles and sources and names its lead."""
+    if states and has_head:
+        yield _row("ARTICLES  SOURCES", "LEAD", "SOURCE", "ID")
+    for state in states:
+        lead, counts = state.lead, f"{state.articles:>8,}  {state.sources:>7,}"
+        yield _row(counts, lead.title or lead.url or "", lead.source or "", lead.id)
 
 
 def _verdict(event: Event) -> str:

@@ -16,14 +16,14 @@ from streamdedup.engine.filing import file_everywhere
 from streamdedup.engine.matcher import Matcher
 from streamdedup.engine.outcome import Outcome, event_for
 from streamdedup.events import Event
-from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
+from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.fingerprint.simhash import hamming
 from streamdedup.index.articles import Link, StoredArticle
 from streamdedup.index.browsing import story_with_id
 from streamdedup.index.keys import DELIVERY, Keys, keys_of
 from streamdedup.index.lookup import Hits, load_hits, look_up
-from streamdedup.index.story_changes import join_story, renew, start_story
+from streamdedup.index.story_changes import join_story, renew, set_text, start_story
 from streamdedup.index.update import Update
 from streamdedup.match.choice import Match, relation_of
 from streamdedup.store.names import record_id_at
@@ -82,7 +82,7 @@ class Batch:
             hits = look_up(self._postings, entry.sought_under)
         known = self._delivered_before(entry.article.fingerprint, hits)
         record = known or copy(entry.draft)
-        arrival = Arrival(entry.article, record, hits, self._update, self._matcher)
+        arrival = Arrival(entry.article, record, hits, self._update, self._matcher, set())
         outcome = self._redeliver(arrival, entry) if known else self._add(arrival, entry)
         for feature in self._features:
             outcome = feature.conclude(arrival, outcome)
@@ -101,22 +101,23 @@ class Batch:
         article, record = arrival.article, arrival.record
         record.record_id = self._update.new_record_id()
         match = self._place(arrival)
+        for feature in self._features:
+            feature.settle(arrival)
         caps = ("length",) * article.truncated + tuple(self._file(record, entry))
         event = event_for(record, self._records, article.title)
         return Outcome(event, record.record_id, match=match, caps=caps)
 
     def _place(self, arrival: Arrival) -> Match | None:
         """Put an article in a story. Gives its closest match, if it had to be compared."""
-        record = arrival.record
+        article, record, hits = arrival.article, arrival.record, arrival.hits
         if followed := list(filter(None, [each.to_follow(arrival) for each in self._features])):
-            self._join(record, followed[0], score=1.0)
-            return None
-        found = self._matcher.closest(arrival.article, arrival.hits, self._records)
+            match = self._matcher.match_with(article, followed[0], hits, self._records)
+            self._join(record, followed[0], round(match.verdict.score, 3) if match else 1.0)
+            return match
+        found = self._matcher.closest(article, hits, self._records, arrival.passed_over)
         if found and (text := found.match.story_text) is not None:
             self._join(record, found.article, round(found.match.verdict.score, 3))
-            story = self._records.story_joined_by(record)
-            story.text = None if text == StoryText() else text
-            self._records.save(story)
+            set_text(self._records, self._records.story_joined_by(record), text)
         else:
             start_story(self._records, record, record.record_id, self._new_story_id(arrival))
         return found.match if found else None

@@ -1,6 +1,6 @@
 """Narrows what a look-up found to the few stories that are worth verifying."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -27,8 +27,13 @@ class Shortlist(NamedTuple):
     is_address_shared: bool  # Several stories have its address, which therefore proves nothing.
 
 
-def shortlist(forms: list[Fingerprint], hits: Hits, records: Records) -> Shortlist:
-    """Pick the likeliest stories. `forms` are the same article under each recipe in use."""
+def shortlist(
+    forms: list[Fingerprint], hits: Hits, records: Records, passed_over: Container[RecordId] = ()
+) -> Shortlist:
+    """Pick the likeliest stories, but none whose key is in `passed_over`.
+
+    `forms` are the same article under each recipe in use.
+    """
     new, text_hashes = forms[0], {form.text_hash for form in forms}
     named = [old for old in records.articles(reversed(hits.named)) if old.is_member]
     at_address = [old for old in named if address_of(new.url).is_of(old.fingerprint.url)]
@@ -37,7 +42,7 @@ def shortlist(forms: list[Fingerprint], hits: Hits, records: Records) -> Shortli
     by_address = [] if is_address_shared else at_address[:1]
     found: dict[RecordId, dict[RecordId, StoredArticle]] = {}
     for old in chain(versions[:1], _likeliest_first(new, text_hashes, by_address, hits, records)):
-        if not old.fingerprint.too_short:
+        if old.is_member and not old.fingerprint.too_short and old.story not in passed_over:
             found.setdefault(old.story, {}).setdefault(old.record_id, old)
             if len(found) == _STORIES_VERIFIED:
                 break

@@ -11,6 +11,7 @@ from streamdedup.engine.filing import refile
 from streamdedup.errors import SettingsError
 from streamdedup.index import outbox
 from streamdedup.index.articles import StoredArticle
+from streamdedup.index.encoding import read_decoded
 from streamdedup.index.members import Members
 from streamdedup.index.older_formats import older_notices
 from streamdedup.index.records import Records
@@ -22,6 +23,9 @@ from streamdedup.store.base import Store
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.store.names import (
     ARTICLES,
+    KEPT_RECORDS,
+    QUEUE_ENDS,
+    QUEUE_ENTRIES,
     RENEWALS,
     Name,
     RecordId,
@@ -61,10 +65,12 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
             articles = {each.record_id: each for each in records.load(record_ids)}.values()
             new_stories = [s for s in records.stories_of(articles) if s.key not in copied_stories]
             write(target, partial(_copy_stories, records, new_stories))
-            count += write(target, partial(_copy_articles, list(articles), record_ids))
+            count += write(target, partial(_copy_articles, records, list(articles), record_ids))
             copied_stories.update(story.key for story in new_stories)
             advance(len(record_ids))
         write(target, partial(_copy_notices, source))
+        for names in source.all_names() if header.story_topic else ():
+            write(target, partial(_copy_queue, source, names))
         write(target, partial(_set_header, header))
     return count
 
@@ -88,15 +94,14 @@ def _copy_stories(source: Records, stories: list[Story], update: Update) -> None
     """Copy stories with their parts and first articles. Copies are listed as they come."""
     for story in stories:
         for part in source.parts_of(story):
-            empty = replace(part, newest_copies=[], pages=[], sources={}, has_older_list=False)
-            empty.size = Members(source, part).size
-            update.records.save(empty)
+            Members(source, part)  # This brings a story of an older format up to date.
+            update.records.save(replace(part, newest_copies=[], pages=[]))
         for first in source.first_articles(story):
             update.records.save(first)
 
 
 def _copy_articles(
-    articles: list[StoredArticle], record_ids: list[RecordId], update: Update
+    source: Records, articles: list[StoredArticle], record_ids: list[RecordId], update: Update
 ) -> int:
     """Copy the articles that arrived under these ids, file those last seen there, and count."""
     update.tick = max(update.tick, int.from_bytes(record_ids[-1]))
@@ -109,6 +114,10 @@ def _copy_articles(
             Members(update.records, update.records.story_of(article)).note(article)
         if article.renewed:
             update.records.put(RENEWALS + article.renewed, article.record_id)
+    if update.header.keeps_records:
+        names = [KEPT_RECORDS + article.record_id for article in arrived]
+        for name, kept in zip(names, source.get_all(names), strict=True):
+            update.records.put(name, kept)
     refile(update, [article for article in articles if article.last_seen in in_batch])
     return len(arrived)
 
@@ -116,3 +125,10 @@ def _copy_articles(
 def _copy_notices(source: Store, update: Update) -> None:
     waiting = older_notices(source) | outbox.waiting(Records(source))
     outbox.post(update.records, {key: notice for key, notice in waiting.items() if notice})
+
+
+def _copy_queue(source: Store, names: list[Name], update: Update) -> None:
+    """Copy those of these records that belong to the queue of changed stories."""
+    queued = [name for name in names if kind_of(name) in (QUEUE_ENDS, QUEUE_ENTRIES)]
+    for name, record in read_decoded(source, queued):
+        update.records.put(name, record)

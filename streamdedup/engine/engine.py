@@ -1,13 +1,9 @@
 """The engine that every command and the library use."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from datetime import timedelta
 from itertools import islice
 from typing import TypeVar
-
-from msgspec.structs import replace
 
 from streamdedup.article import Article
 from streamdedup.engine.batch import Batch, Entry, entries_for
@@ -20,9 +16,9 @@ from streamdedup.engine.recipes import (
     live_recipes,
     new_header,
     warn_of_differences,
-    window_seconds,
 )
-from streamdedup.errors import InvalidArticleError, SettingsError
+from streamdedup.engine.store_settings import apply_to_store
+from streamdedup.errors import InvalidArticleError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
@@ -39,8 +35,6 @@ T = TypeVar("T")
 BATCH_SIZE = 500
 # No writer can have reached this tick, so record ids after it cannot equal a stored one.
 _FAR_FUTURE = 2**48 - 2**32
-
-log = logging.getLogger(__name__)
 
 
 class Engine:
@@ -73,7 +67,7 @@ class Engine:
             )
             self._relisting = Relisting(self.store)
             self._follow_store(self.store.now())
-            self._set_window()
+            apply_to_store(self.store, settings)
             self._opened = opened.pop_all()
 
     @property
@@ -146,25 +140,6 @@ class Engine:
         if self._fingerprinter is None or recipes != self._fingerprinter.recipes:
             warn_of_differences(header, self._own)
             self._fingerprinter = Fingerprinter(*recipes)
-
-    def _set_window(self) -> None:
-        """Give the store the window of the settings, if they have one and it is another."""
-        seconds, header = window_seconds(self.settings), self.store.header
-        if seconds is None or seconds == header.window_seconds:
-            return
-        if header.is_reference:
-            raise SettingsError("a reference store never expires: leave out the window")
-        if seconds < header.window_seconds:
-            before = "forever" if header.is_forever else timedelta(seconds=header.window_seconds)
-            message = (
-                "the store's window shrinks from %s to %s for all its users: older articles go"
-            )
-            log.warning(message, before, self.settings.window)
-
-        def change(update: Update) -> None:
-            update.header = replace(update.header, window_seconds=seconds)
-
-        write(self.store, change)
 
 
 def batches_of(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -1,5 +1,6 @@
 """Finds the stored article that is closest to a new one."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from streamdedup.engine.candidates import Shortlist, shortlist
@@ -7,11 +8,12 @@ from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.lookup import Hits
 from streamdedup.index.records import Records
-from streamdedup.match.choice import Candidate, Match, best_match, nearest_simhash
+from streamdedup.match.choice import Candidate, Match, best_match, judge_pair, nearest_simhash
 from streamdedup.match.model import Model
 from streamdedup.match.pair import Context
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.settings import Settings
+from streamdedup.store.names import RecordId
 
 
 class Closest(NamedTuple):
@@ -34,19 +36,23 @@ class Matcher:
         self._unpacked: dict[tuple[bytes, int], Unpacked] = {}
         self._matches: dict[object, Match | None] = {}
 
-    def closest(self, article: Prepared, hits: Hits, records: Records) -> Closest | None:
-        """Give the closest of the articles that were found, or None if none is worth comparing."""
+    def closest(
+        self, article: Prepared, hits: Hits, records: Records, passed_over: Container[RecordId] = ()
+    ) -> Closest | None:
+        """Give the closest of the articles that were found, or None if none is worth comparing.
+
+        No story whose key is in `passed_over` is considered.
+        """
         new = article.fingerprint
-        if new.too_short or not hits.record_ids():
-            return None
-        if self._exempt and (new.source or "").casefold() in self._exempt:
+        if new.too_short or not hits.record_ids() or self.is_exempt(new):
             return None
         forms = [each.fingerprint for each in article.under_each_recipe()]
         if self._settings.matching == "simhash":
-            found = records.articles(hits.near)
+            near = records.articles(hits.near)
+            found = [old for old in near if old.is_member and old.story not in passed_over]
             match = nearest_simhash(forms, [old.fingerprint for old in found])
         else:
-            listed = shortlist(forms, hits, records)
+            listed = shortlist(forms, hits, records, passed_over)
             found = [copy for story in listed.stories for copy in story]
             match = self._best_of(forms, listed, records)
         if match is None:
@@ -54,16 +60,27 @@ class Matcher:
         old = next(old for old in found if old.fingerprint.event_id == match.article.event_id)
         return Closest(old, match)
 
-    def is_duplicate(
+    def is_exempt(self, article: Fingerprint) -> bool:
+        """Tell whether the article's source must never be marked as a duplicate."""
+        return (article.source or "").casefold() in self._exempt
+
+    def match_with(
         self, article: Prepared, old: StoredArticle, hits: Hits, records: Records
-    ) -> bool:
-        """Tell whether the article would join `old` if the look-up had found no other candidate."""
+    ) -> Match | None:
+        """Give the match of the article with `old` alone, or None if they are not duplicates."""
         forms = [each.fingerprint for each in article.under_each_recipe()]
         if self._settings.matching == "simhash":
-            return old in records.articles(hits.near)
-        alone = shortlist(forms, hits, records)._replace(stories=[[old]])
-        match = self._best_of(forms, alone, records)
-        return match is not None and match.story_text is not None
+            match = nearest_simhash(forms, [old.fingerprint])
+            return match if old in records.articles(hits.near) else None
+        alone, witnesses = self._unpack(old.fingerprint), shortlist(forms, hits, records)
+        match = self._verified(
+            forms, [Candidate((alone,), alone, StoryText(), self.context_for(old, witnesses))]
+        )
+        return match if match and match.story_text is not None else None
+
+    def are_duplicates(self, article: Fingerprint, other: Fingerprint) -> bool:
+        """Tell whether two stored articles are duplicates, as a pair on its own."""
+        return judge_pair(article, other, self._model, self._settings)[1]
 
     def context_for(self, old: StoredArticle | None, listed: Shortlist) -> Context:
         """Give what the stories other than `old`'s show about boilerplate and shared addresses."""
@@ -79,16 +96,21 @@ class Matcher:
     def _best_of(
         self, forms: list[Fingerprint], listed: Shortlist, records: Records
     ) -> Match | None:
-        """Verify the shortlist, unless exactly the same one was verified before."""
+        """Give the best match among the stories of the shortlist."""
         if not listed.stories:
             return None
-        new, candidates = self._unpack(forms[0]), []
-        new.other_forms = list(map(self._unpack, forms[1:]))
+        candidates = []
         for copies in listed.stories:
             unpacked = tuple([self._unpack(copy.fingerprint) for copy in copies])
             first = self._unpack(records.first_beside(copies[0]).fingerprint)
             text = records.story_joined_by(copies[0]).text or StoryText()
             candidates.append(Candidate(unpacked, first, text, self.context_for(copies[0], listed)))
+        return self._verified(forms, candidates)
+
+    def _verified(self, forms: list[Fingerprint], candidates: list[Candidate]) -> Match | None:
+        """Verify the candidates, unless exactly the same ones were verified before."""
+        new = self._unpack(forms[0])
+        new.other_forms = list(map(self._unpack, forms[1:]))
         if (question := (new, *candidates)) not in self._matches:
             self._matches[question] = best_match(
                 new, candidates, self._model, self._settings.threshold

@@ -1,5 +1,6 @@
 """What the engine says about an article: its event, and what lies behind the event."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from streamdedup.events import Event, Notice, Original
@@ -19,6 +20,32 @@ class Outcome(NamedTuple):
     caps: tuple[str, ...] = ()  # These caps had an effect. docs/stores.md lists them.
     same_ticket: bool = False  # This redelivery repeats the very delivery that was stored.
     notice: Notice | None = None
+    is_later_version: bool = False  # Its story had another version of the same article.
+    is_step_back: bool = False  # Its story had a clearly better copy or version.
+
+
+def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:
+    """Give each event with the id of the story that its article is in after all these outcomes.
+
+    That is another than the event's if a later full text merged its story, or took it out of that.
+    """
+    events, notices = [], []
+    for outcome in outcomes:
+        events.append(outcome.event)
+        notices.append(None if outcome.redelivery else outcome.notice)
+    # Going backwards, these say where a story, or an article of a story, is going to end.
+    ends: dict[object, str] = {}
+    placed = []
+    for event, notice in zip(reversed(events), reversed(notices), strict=True):
+        article = event.story_id, event.source, event.id
+        end = ends.get(article) or ends.get(event.story_id) or event.story_id
+        placed.append((event, end))
+        if notice and notice.change == "merged":
+            ends[notice.story_id] = ends.get(event.story_id) or event.story_id
+            ends[notice.story_id, event.source, event.id] = end
+        elif notice and notice.change == "split":
+            ends[notice.story_id, event.source, event.id] = end
+    return placed[::-1]
 
 
 def event_for(article: StoredArticle, records: Records, title: str | None) -> Event:

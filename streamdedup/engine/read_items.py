@@ -18,11 +18,12 @@ def judged(
     engine: Engine, batch: ReadBatch, results: Results, ticket: bytes = b""
 ) -> Iterator[tuple[Item, Outcome] | Refusal]:
     """Judge a fingerprinted batch. Gives each item with its outcome, or its refusal, in order."""
-    articles = [result for result in results if isinstance(result, Prepared)]
+    entries = list(matched_up(batch, results))
+    articles = [entry[1] for entry in entries if not isinstance(entry, Refusal)]
     for article in articles:
         article.ticket = ticket
     outcomes = iter(engine.process(articles))
-    for entry in matched_up(batch, results):
+    for entry in entries:
         yield entry if isinstance(entry, Refusal) else (entry[0], next(outcomes))
 
 
@@ -33,6 +34,7 @@ def matched_up(batch: ReadBatch, results: Results) -> Iterator[tuple[Item, Prepa
         if isinstance(item, Refusal):
             yield item
         elif isinstance(result := next(remaining), Prepared):
+            result.record = item.record
             yield item, result
         else:
             yield Refusal(item.place, result)

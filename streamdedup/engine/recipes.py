@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from msgspec.structs import asdict, replace
 
+from streamdedup.engine.store_settings import with_settings
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.recipe import (
     OwnSettings,
@@ -17,7 +18,7 @@ from streamdedup.fingerprint.recipe import (
 from streamdedup.index.update import Update, write
 from streamdedup.settings import DEFAULT_CAPACITY, DEFAULT_WINDOW, Settings
 from streamdedup.store.base import Store
-from streamdedup.store.header import FOREVER_SECONDS, FORMAT_VERSION, EarlierCapacity, Header
+from streamdedup.store.header import FORMAT_VERSION, EarlierCapacity, Header
 from streamdedup.text.rulebook import Rules
 
 log = logging.getLogger(__name__)
@@ -27,18 +28,11 @@ def new_header(settings: Settings, recipe: Recipe) -> Header:
     """Make the header for a store that does not exist yet."""
     if settings.store:
         recipe = replace(recipe, libraries=folding_libraries())
-    window = window_seconds(settings) or DEFAULT_WINDOW.total_seconds()
-    capacity = settings.capacity or DEFAULT_CAPACITY
-    return Header(
+    window, capacity = DEFAULT_WINDOW.total_seconds(), settings.capacity or DEFAULT_CAPACITY
+    header = Header(
         FORMAT_VERSION, window, capacity, recipes=(recipe,), is_reference=settings.as_reference
     )
-
-
-def window_seconds(settings: Settings) -> float | None:
-    """Give the window that the settings ask for, or None if they leave it to the store."""
-    if settings.as_reference:
-        return FOREVER_SECONDS
-    return min(settings.window.total_seconds(), FOREVER_SECONDS) if settings.window else None
+    return with_settings(header, settings)
 
 
 def live_recipes(header: Header, own: OwnSettings, now: int) -> tuple[Recipe, ...]:

@@ -1,5 +1,6 @@
 """One article's fingerprint, from its hashed title and body."""
 
+import re
 from typing import NamedTuple
 
 import mmh3
@@ -15,6 +16,8 @@ from streamdedup.fingerprint.parameters import SPACED, Script
 from streamdedup.fingerprint.sketch import script_of
 from streamdedup.text.clean import Text
 from streamdedup.text.html import PageLabels
+
+_IS_NUMBER = re.compile("[0-9]{1,18}").fullmatch
 
 
 class Cleaned(NamedTuple):
@@ -116,6 +119,8 @@ class Draft:
             core=self._core,
             is_kill=kills,
             headline_letters=letters_of(plain.title) if len(title.hashes) else None,
+            updated=article.updated if article.updated != article.published else None,
+            version=int(number) if _IS_NUMBER(number := str(article.version)) else None,
         )
 
     def _words(self) -> int:

@@ -45,6 +45,8 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     core: HeadlineCore | None = None
     is_kill: bool = False  # no article, but word that the one with this id is withdrawn
     headline_letters: int | None = None  # tells a typo from another word; see `codes.letters_of`
+    updated: str | None = None  # These two tell an older version from a newer one.
+    version: int | None = None
 
     @property
     def url_or_id(self) -> str:
@@ -85,6 +87,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     article: Article  # to prepare it again, if the store's recipe has changed meanwhile
     # Under the store's earlier recipes, for the articles that were stored under those.
     earlier: list["Prepared"] = []
+    record: object = None  # The input record, as an Item has it, for a store that keeps those.
     ticket: bytes = b""  # names this delivery; see engine/features/tickets.py
     pickups: tuple[Pickup, ...] | None = None
 

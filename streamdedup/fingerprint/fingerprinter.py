@@ -92,7 +92,7 @@ class Fingerprinter:
         [anew] = self.prepare([article.article])
         if isinstance(anew, InvalidArticleError):  # a new rule is too slow, but it was accepted
             return article
-        anew.ticket, anew.pickups = article.ticket, article.pickups
+        anew.record, anew.ticket, anew.pickups = article.record, article.ticket, article.pickups
         return anew
 
     def _prepare_group(self, group: list[Cleaned]) -> Iterator[Prepared]:

@@ -49,6 +49,12 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     came_withdrawn: bool = False  # It was withdrawn when it arrived, so its event says so.
     killed_sources: tuple[str | None, ...] | None = None  # A kill withdraws these sources' article.
     rest_of_body: bytes = b""  # A reference store keeps the codes that the fingerprint leaves out.
+    is_later_version: bool = False  # Its story had another version of it when it arrived.
+    is_step_back: bool = False  # Its story had a clearly better copy or version by then.
+    outdated_by: RecordId | None = None  # This version stayed the current one when it arrived.
+    earlier_words: int = 0  # The version that it replaced was longer, with so many words.
+    merged_story: bytes = b""  # Its arrival merged the story with this id into its own.
+    left_story: bytes = b""  # Its arrival took its earlier versions out of the story with this id.
 
     @property
     def last_seen(self) -> RecordId:
@@ -59,6 +65,14 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     def name(self) -> Original:
         """The article as events and notices name it."""
         return Original(self.fingerprint.id, self.fingerprint.source, self.fingerprint.url)
+
+    @property
+    def fullness(self) -> int:
+        """Its length in words. A correction that cuts the text counts as long as what it corrects.
+
+        Otherwise a reprint of the uncorrected text would pass for the fuller copy.
+        """
+        return max(self.fingerprint.words, self.earlier_words)
 
     @property
     def arrived(self) -> datetime:

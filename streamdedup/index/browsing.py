@@ -1,6 +1,7 @@
 """Reads a story by its id, or the totals of a store. Nothing here writes."""
 
 import re
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from streamdedup.index.articles import StoredArticle
@@ -40,12 +41,23 @@ def find_story(records: Records, story_id: str) -> Story | None:
 
     It is None for an id that is unknown, or whose story has expired.
     """
-    if not is_event_id(story_id):
-        return None
-    keys = keys_of_story_id(wanted := bytes.fromhex(story_id))
+    wanted = [bytes.fromhex(story_id)] if is_event_id(story_id) else []
+    return next(iter(find_stories(records, wanted).values()), None)
+
+
+def find_stories(
+    records: Records, story_ids: Collection[bytes], likely_keys: Iterable[RecordId] = ()
+) -> dict[bytes, Story]:
+    """Give what `find_story` gives for each id that has a story, in a few round trips for all.
+
+    The stories under `likely_keys` are considered too, even if the index no longer leads to them.
+    """
+    keys = [key for story_id in story_ids for key in keys_of_story_id(story_id)]
     (postings := Postings(records)).read(keys)
-    records.load([], story_keys := postings.marks_under(keys))
-    return story_with_id(records, wanted, story_keys)
+    records.load([], story_keys := {*postings.marks_under(keys), *likely_keys})
+    # If an expired story's article is sent again, two stories have the same id. The newer wins.
+    by_id = {story.id: story for story in records.stories(sorted(story_keys))}
+    return {each: records.after_merges(by_id[each]) for each in story_ids if each in by_id}
 
 
 def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> StoryPage | None:

@@ -8,7 +8,7 @@ import msgspec
 from streamdedup.events import Notice
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.older_formats import OlderRecord, decode_older
-from streamdedup.index.stories import Member, Story
+from streamdedup.index.stories import ChangedStory, Member, QueueEnds, Story
 from streamdedup.store import names
 from streamdedup.store.base import Store
 from streamdedup.store.names import ARTICLES, Name, RecordId, kind_of, spelled_out
@@ -24,6 +24,9 @@ _TYPES: dict[bytes, Any] = {
     names.RENEWALS: RecordId,
     names.NOTICES: Notice,
     names.OUTBOX: list[RecordId],
+    names.KEPT_RECORDS: bytes,  # These stay compressed until kept_records.py reads them.
+    names.QUEUE_ENTRIES: list[ChangedStory],
+    names.QUEUE_ENDS: QueueEnds,
 }
 _DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
 

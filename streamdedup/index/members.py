@@ -6,7 +6,7 @@ about the same however many copies there are. Only the count of sources grows wi
 takes an entry in the record for each different source.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 from operator import attrgetter
@@ -14,8 +14,10 @@ from operator import attrgetter
 from streamdedup.fingerprint.hashing import key_of
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.keys import name_key
+from streamdedup.index.leads import best_of, lead_of, set_lead
 from streamdedup.index.records import Records
 from streamdedup.index.stories import Member, PageSummary, Story
+from streamdedup.index.versions import current_versions
 from streamdedup.store.names import MEMBER_PAGES, RecordId
 
 COPIES_PER_PAGE = 128
@@ -49,9 +51,16 @@ class Members:
         return [member.record_id for member in self._live_copies(self._story.pages)]
 
     def named(self, hashes: Set[int]) -> list[StoredArticle]:
-        """Give the members whose id or address has such a `name_hash`, and the firsts."""
+        """Give the members whose id or address has such a `name_hash`, and the firsts.
+
+        The lead is given too, as it may have outlived its place in the list.
+        """
         copies = self._live_copies(self._story.pages)
-        return self._with_firsts(m for m in copies if not hashes.isdisjoint(m.name_hashes))
+        found = self._with_firsts(m for m in copies if not hashes.isdisjoint(m.name_hashes))
+        lead = lead_of(self._records, self._story)
+        if lead and all(each is not lead for each in found):
+            insort(found, lead, key=by_arrival)
+        return found
 
     def after(self, record_id: RecordId, count: int) -> list[StoredArticle]:
         """Give the next `count` members that arrived after this record id, oldest first."""
@@ -73,10 +82,15 @@ class Members:
         firsts = self._records.first_articles(self._story)
         return len(sources.union(*map(_source_hash, firsts)))
 
+    def count_sources_ever(self) -> int:
+        """Count the different sources of the articles that have joined, expired or not."""
+        firsts = (each for each in self._records.first_articles(self._story) if each.is_member)
+        return len(set(self._story.sources).union(*map(_source_hash, firsts)))
+
     def note(self, article: StoredArticle) -> None:
         """List an article that has joined the story, or note that a listed one was seen again."""
         story = self._story
-        if any(part.first == article.record_id for part in self._records.parts_of(story)):
+        if self._records.story_joined_by(article).first == article.record_id:
             return
         member = _member_for(article)
         for source in _source_hash(article):
@@ -110,6 +124,9 @@ class Members:
         self.replace_with(article for article in listed if article.story in keys)
         kills = [first for first in records.first_articles(story) if not first.is_member]
         story.size = max(story.size, self.count() - len(kills))
+        members = self.all()
+        story.articles = len(current_versions(members))
+        set_lead(story, best_of(records.store.header, None, members))
 
     def _turn_the_page(self) -> None:
         """Move the newest copies to a page, and let go of whatever has expired for sure."""

@@ -134,9 +134,11 @@ def _story_in(old: _Record, first: StoredArticle) -> Story:
         _own_story_id(old) or first.story_id,
         first.record_id,
         size=state.size if first.is_member or old.state else 0,
+        articles=int(first.is_member),  # The others are counted when its list is taken over.
         text=old.story_text,
         earliest=state.earliest,
         merged=state.merged,
+        was_merged_by_an_editor=bool(state.merged),
         merged_into=state.merged_into,
         has_older_list=not (is_alone or state.merged_into),
     )

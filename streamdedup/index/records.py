@@ -6,10 +6,10 @@ from typing import Any
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.encoding import encode, read_decoded
 from streamdedup.index.older_formats import OlderRecord
-from streamdedup.index.stories import Story
+from streamdedup.index.stories import ChangedStory, Story
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
-from streamdedup.store.names import RENEWALS, STORIES, Name, RecordId, horizon_at
+from streamdedup.store.names import KEPT_RECORDS, RENEWALS, STORIES, Name, RecordId, horizon_at
 
 
 class Records:
@@ -28,7 +28,9 @@ class Records:
         self.trusted_horizon = horizon_at(times.trusted, store.header)  # All before this may go.
         self._known: dict[Name, Any] = {}  # None stands for a record that does not exist.
         self._changed: set[Name] = set()
+        self._kept_alive: dict[RecordId, Story] = {}
         self._renewed: set[Name] = set()
+        self.changed_stories: dict[RecordId, ChangedStory] = {}  # Users could see these changes.
         self._older: list[OlderRecord] = []
         self._from_older: dict[Name, Any] = {}  # These count only if their own place is empty.
 
@@ -123,12 +125,22 @@ class Records:
         self.put(STORIES + record.key if isinstance(record, Story) else record.record_id, record)
 
     def keep_alive(self, story: Story) -> None:
-        """Let the story's records and its first articles live for another window."""
-        for part in self.parts_of(story):
-            self._renewed.update(filter(None, (STORIES + part.key, part.first)))
+        """Let the story's records, its first articles and its lead live for another window."""
+        self._kept_alive[story.key] = story
+
+    def keep_input_alive(self, record_id: RecordId) -> None:
+        """Let an article's input record live for another window, if the store keeps those."""
+        if self.store.header.keeps_records:
+            self._renewed.add(KEPT_RECORDS + record_id)
 
     def add_to(self, changes: Changes) -> None:
         """Encode all that was saved, and replace the older records that any of it came from."""
+        for story in self._kept_alive.values():
+            for part in self.parts_of(story):
+                self._renewed.add(STORIES + part.key)
+                for record_id in filter(None, (part.first, part.lead)):
+                    self._renewed.add(record_id)
+                    self.keep_input_alive(record_id)
         touched = self._changed | self._renewed
         # An older record that holds a story comes first, as replacing it touches an article too.
         for older in sorted(self._older, key=_holds_a_story, reverse=True):
@@ -168,9 +180,9 @@ def _places_of_story(key: RecordId) -> tuple[Name, Name]:
 def _referred_to(record: object) -> Iterable[Name]:
     """Give the names of the records that must be in hand with this one."""
     if isinstance(record, StoredArticle):
-        return _places_of_story(record.story)
+        return [*_places_of_story(record.story), *filter(None, [record.outdated_by])]
     if isinstance(record, Story):
         related = [record.merged_into] if record.merged_into else record.merged
         places = [name for key in related for name in _places_of_story(key)]
-        return [record.first, *places] if record.first else places
+        return [*filter(None, (record.first, record.lead)), *places]
     return [record] if isinstance(record, bytes) else []

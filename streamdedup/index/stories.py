@@ -1,5 +1,7 @@
 """What is stored of a story. Fields are stored by position, so add new ones at the end."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from streamdedup.events import Earliest
@@ -50,8 +52,30 @@ class Story(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     merged_into: RecordId | None = None
     has_older_list: bool = False  # Its copies are still listed as format 1 or 2 listed them.
 
+    articles: int = 1  # This counts as `size` does, but all versions of an article only once.
+    updated: RecordId = b""  # This is the time of its last change, if it has had any.
+    # The lead stays stored past its window too. None stands for the first article: see leads.py.
+    lead: RecordId | None = None
+    was_merged_by_an_editor: bool = False  # So its articles stay together, whatever their texts.
+
     def is_whole(self) -> bool:
         """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
-        keys = [self.key, self.first or self.key, self.merged_into or self.key, *self.merged]
+        optional = (self.first, self.merged_into, self.lead, self.updated)
+        keys = [self.key, *filter(None, optional), *self.merged]
         has_whole_codes = self.text is None or len(self.text.reference) % 2 == 0
         return has_whole_codes and all(len(key) == RECORD_ID_BYTES for key in keys)
+
+
+class ChangedStory(NamedTuple):
+    """Names a story in the queue of changed stories. See story_queue.py."""
+
+    key: RecordId
+    id: bytes
+    was_emptied: bool = False  # This tells a story that was deleted from one that has expired.
+
+
+class QueueEnds(NamedTuple):
+    """The number of the oldest entry in that queue, and the number that the next entry will get."""
+
+    start: int
+    stop: int

@@ -6,21 +6,28 @@ These functions change records only. Their callers file the articles under their
 from collections.abc import Iterable, Set
 
 from streamdedup.events import Earliest
+from streamdedup.fingerprint.fingerprint import StoryText
 from streamdedup.index.articles import StoredArticle
-from streamdedup.index.members import Members, by_arrival
+from streamdedup.index.leads import best_of, lead_of, set_lead
+from streamdedup.index.members import Members, name_hash
 from streamdedup.index.records import Records
-from streamdedup.index.stories import Story
-from streamdedup.store.names import RENEWALS, STORIES, RecordId
+from streamdedup.index.stories import ChangedStory, Story
+from streamdedup.index.versions import current_versions, identity_of
+from streamdedup.store.names import RENEWALS, STORIES, RecordId, record_id_at
 from streamdedup.text.dates import is_before
 
 
 def start_story(records: Records, first: StoredArticle, key: RecordId, story_id: bytes) -> Story:
     """Save a new story with this article as its first, and give the story."""
-    story = Story(key, story_id, first.record_id, size=int(first.is_member))
+    story = Story(
+        key, story_id, first.record_id, size=int(first.is_member), articles=int(first.is_member)
+    )
     first.story, first.story_id, first.number = key, story_id, story.size or None
     first.link = first.earliest = None
     records.save(first)
     records.save(story)
+    if first.is_member:
+        records.changed_stories[key] = ChangedStory(key, story_id)
     return story
 
 
@@ -33,9 +40,15 @@ def join_story(records: Records, article: StoredArticle, joined: Story) -> None:
     if article.is_member:
         Members(records, story).note(article)
         story.size += 1
-        story.version += 1
         story.earliest = _earliest_with(records, story, story.earliest, [article])
         article.number, article.earliest = story.size, story.earliest
+        _note_change(records, story)
+
+
+def set_text(records: Records, part: Story, text: StoryText) -> None:
+    """Save the text that later articles must resemble to join this story, or part of a story."""
+    part.text = None if text == StoryText() else text
+    records.save(part)
 
 
 def renew(records: Records, article: StoredArticle, now: RecordId) -> None:
@@ -45,6 +58,7 @@ def renew(records: Records, article: StoredArticle, now: RecordId) -> None:
     article.renewed = now
     records.put(RENEWALS + now, article.record_id)
     records.save(article)
+    records.keep_input_alive(article.record_id)
     records.keep_alive(story := records.story_of(article))
     if article.is_member:
         Members(records, story).note(article)
@@ -59,38 +73,90 @@ def take_out(records: Records, story: Story, gone: Set[RecordId]) -> list[Stored
     members = Members(records, story).all()
     staying = [article for article in members if article.record_id not in gone]
     story.size -= sum(article.is_member for article in members if article.record_id in gone)
+    lead = lead_of(records, story)
+    leaving = {identity_of(article) for article in records.articles(gone)}
     for part in records.parts_of(story):
         part.text = None  # It may be the text of an article that is leaving.
         if part.first in gone:
             part.first = next((a.record_id for a in staying if a.story == part.key), None)
         records.save(part)
-    relist(records, story, staying)
+    set_lead(story, None)
+    relist(records, story, staying, lead if lead and identity_of(lead) not in leaving else None)
     if not staying:
+        records.changed_stories[story.key] = ChangedStory(story.key, story.id, was_emptied=True)
         for part in records.parts_of(story):
             records.put(STORIES + part.key, None)
     return staying
 
 
-def merge_stories(records: Records, story: Story, other: Story) -> list[StoredArticle]:
-    """Merge `other` into `story`, and give the members that it then has, oldest first."""
-    members = sorted(Members(records, story).all() + Members(records, other).all(), key=by_arrival)
-    Members(records, other).replace_with([])
+def merge_stories(records: Records, story: Story, other: Story) -> None:
+    """Merge `other` into `story`. Of the members of `story`, hardly any need to be read."""
+    members, joining = Members(records, story), Members(records, other).all()
+    identities = set(map(identity_of, joining))
+    namesakes = members.named({name_hash(article.fingerprint.id) for article in joining})
+    in_both = [each for each in namesakes if identity_of(each) in identities]
+    leads = [lead for each in (story, other) if (lead := lead_of(records, each))]
+    set_lead(story, best_of(records.store.header, None, _with_versions(leads, in_both + joining)))
     story.size += other.size
+    story.was_merged_by_an_editor |= other.was_merged_by_an_editor
+    story.articles += other.articles - len(current_versions(in_both))
+    for source, seen in other.sources.items():
+        story.sources[source] = max(seen, story.sources.get(source, b""))
+    Members(records, other).replace_with([])
     for part in records.parts_of(other):
         story.merged.append(part.key)
         part.merged_into, part.merged, part.size, part.earliest = story.key, [], 0, None
-        part.version += 1
+        part.articles, part.lead = 0, None
         records.save(part)
-    relist(records, story, members)
-    return members
+    for article in joining:
+        members.note(article)
+    story.earliest = _earliest_with(records, story, story.earliest, joining)
+    _note_change(records, other)
+    _note_change(records, story)
 
 
-def relist(records: Records, story: Story, members: list[StoredArticle]) -> None:
-    """Make these the story's members after a correction, and work out its earliest article anew."""
-    Members(records, story).replace_with(members)
+def relist(
+    records: Records, story: Story, members: list[StoredArticle], lead: StoredArticle | None
+) -> None:
+    """Make these the story's members after a correction, and work out all that follows from them.
+
+    `lead` is the article that keeps the lead. If it is None, the best of the members gets it.
+    """
+    # A lead that has expired is no member, but it still counts.
+    counted = [*members, lead] if lead else members
+    Members(records, story).replace_with(counted)
     story.earliest = _earliest_with(records, story, None, members)
+    story.articles = len(current_versions(counted))
+    set_lead(story, lead or best_of(records.store.header, None, members))
+    _note_change(records, story)
+
+
+def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> None:
+    """Mark these members of a story as withdrawn. If one of them led it, another takes over."""
+    members = Members(records, story)
+    for version in versions:
+        version.is_withdrawn = True
+        records.save(version)
+    if lead_of(records, story) is None:
+        set_lead(story, best_of(records.store.header, None, members.all()))
+    _note_change(records, story)
+
+
+def _note_change(records: Records, story: Story) -> None:
+    """Save a story that has changed in a way that users can see."""
     story.version += 1
+    story.updated = record_id_at(records.times.next_tick)
+    records.save(story)
     records.keep_alive(story)
+    records.changed_stories[story.key] = ChangedStory(story.key, story.id)
+
+
+def _with_versions(
+    articles: list[StoredArticle], others: list[StoredArticle]
+) -> list[StoredArticle]:
+    """Give the articles, and those of the others that are versions of them."""
+    identities = set(map(identity_of, articles))
+    return articles + [each for each in others if identity_of(each) in identities]
 
 
 def _earliest_with(

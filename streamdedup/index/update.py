@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from streamdedup.events import Notice
-from streamdedup.index import outbox
+from streamdedup.index import outbox, story_queue
 from streamdedup.index.older_formats import older_notices
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
@@ -40,6 +40,8 @@ class Update:
 
     def changes(self) -> Changes | None:
         """Give what must be written, or None if nothing has changed."""
+        if self.header.story_topic and self.records.changed_stories:
+            story_queue.add(self.records, list(self.records.changed_stories.values()))
         changes = Changes(self.tick, self.postings.lists_to_write())
         self.records.add_to(changes)
         if not (changes.records or changes.postings) and self.header is self._stored_header:

@@ -29,13 +29,16 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
     fields, parts = _fields(entry), list(islice(entry, _MOST_PARTS))
     guid = fields.pop("guid", "") or fields.pop("id", "") or entry.get(_ABOUT, "")
     texts = [content_of(p) for p in parts if _IS_TEXT(plain_name(name_of(p))) and not _is_media(p)]
+    updated = fields.get("updated") or fields.get("modified")
+    published = next(filter(None, [fields.pop(name, "") for name in _DATES]), "")
     known = {
         "id": guid,
         "title": fields.pop("title", ""),
         "text": max(texts, key=lambda text: (visible_length(text), len(text)), default="")
         or _caption(entry),
         "url": fields.pop("link", "") or _link(parts) or (guid if "://" in guid else ""),
-        "published": next(filter(None, [fields.pop(name, "") for name in _DATES]), ""),
+        "published": published,
+        "updated": updated != published and updated,
         "source": _own_source(entry) or shared["source"],
         "lang": shared["lang"],
         "categories": [

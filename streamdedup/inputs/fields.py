@@ -35,6 +35,9 @@ _NAMES = {
     " created seendate",
     "lang": "lang language",
     "status": "pubstatus status",
+    "updated": "updated updatedat modified modifiedat datemodified datemodify dateupdated"
+    " lastmodified lastupdated modifiedtime versioncreated",
+    "version": "version revision",
     # The text of an article that has no other worth the name.
     "summary": "description descriptions descriptiontext descriptionhtml summary abstract"
     " leadparagraph excerpt snippet",
@@ -78,8 +81,9 @@ class Mapper:
         url_as_id = url if len(url) <= LABEL_CHARACTERS else None
         values["id"] = values.get("id") or url_as_id or Position(position)
         values["source"] = values.get("source") or feed_title
-        if published := values.get("published"):
-            values["published"] = as_iso(published)
+        for field in ("published", "updated"):
+            if date := values.get(field):
+                values[field] = as_iso(date)
         if not values.get("title") and (values.get("text"), values.get("html")) != (None, None):
             values["title"] = None
         return Article(**values)

@@ -16,6 +16,7 @@ from streamdedup.store.troubles import Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
 Service = Literal["store", "broker"]
+DuplicateKind = Literal["reprint", "revision", "repeat"]
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 _SIMILARITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
@@ -35,6 +36,9 @@ class Metrics:
         self.duplicates = self._counter("duplicates", "Duplicates found.", "relation", "lang")
         self.by_source = self._counter(
             "source_articles", "Articles by source.", "verdict", "source"
+        )
+        self.copies_by_source = self._counter(
+            "source_duplicates", "Duplicates by source, and by what they repeat.", "kind", "source"
         )
         self.redeliveries = self._counter("redeliveries", "Articles that had been judged before.")
         self.withheld = self._counter("withheld", "Kills and blocked articles.", "reason")
@@ -97,12 +101,15 @@ class Metrics:
                 self.caps.labels(cap).inc()
             if event.similarity is not None:
                 self.duplicates.labels(event.relation, language).inc()
+                self.copies_by_source.labels(_kind_of_duplicate(outcome), source).inc()
                 self.similarity.observe(event.similarity)
                 self._busiest.add(event.story_id)
 
     def _start_source(self, source: str) -> None:
         for verdict in _VERDICTS:
             self.by_source.labels(verdict, source)
+        for kind in get_args(DuplicateKind):
+            self.copies_by_source.labels(kind, source)
         for credited in ("true", "false"):
             self.pickups.labels(source, credited)
 
@@ -124,6 +131,15 @@ class Metrics:
         return Histogram(
             f"streamdedup_{name}", meaning, labels, registry=self.registry, buckets=buckets
         )
+
+
+def _kind_of_duplicate(outcome: Outcome) -> DuplicateKind:
+    """Tell a version of an article, and another article of a source's own story, from a reprint."""
+    event = outcome.event
+    if outcome.is_later_version:
+        return "revision"
+    is_own_story = event.source and event.original and event.original.source == event.source
+    return "repeat" if is_own_story else "reprint"
 
 
 class _Bounded:

@@ -53,6 +53,11 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     retired_settings: tuple[dict[str, str], ...] = ()
     # This is the tick of a migration, until index/relisting.py has finished its part of it.
     relisting_since: int | None = None
+    keeps_records: bool = False
+    prefer_sources: tuple[str, ...] = ()  # They are in lower case, and the best comes first.
+    # Once a worker has named a story topic, every writer queues the stories that it changes.
+    story_topic: str | None = None
+    has_unpublished_stories: bool = False  # The topic may lack stories from before that.
 
     @property
     def settings(self) -> dict[str, str]:

@@ -16,6 +16,9 @@ MEMBER_PAGES = b"M"
 RENEWALS = b"R"
 NOTICES = b"N"
 OUTBOX = b"O"
+KEPT_RECORDS = b"K"
+QUEUE_ENTRIES = b"Q"  # These two have a plain number in place of a record id.
+QUEUE_ENDS = b"U"
 
 # Each kind, with the name of its table in SQLite.
 KINDS = {
@@ -25,6 +28,9 @@ KINDS = {
     RENEWALS: "renewals",
     NOTICES: "notices",
     OUTBOX: "outbox",
+    KEPT_RECORDS: "kept_records",
+    QUEUE_ENTRIES: "queue_entries",
+    QUEUE_ENDS: "queue_ends",
 }
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streamdedup.engine.engine import Engine
+from streamdedup.engine.outcome import in_final_stories
 from streamdedup.errors import InvalidArticleError, StreamdedupError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.tables import read_table
@@ -67,8 +68,8 @@ class Replay:
         self._stories: dict[str, set[str]] = defaultdict(set)
         with closing(Engine(replace(settings, store=None), model=model)) as engine:
             self._model = engine.model
-            for outcome in engine.process_all(feed):
-                self._stories[outcome.event.id].add(outcome.event.story_id)
+            for event, story_id in in_final_stories(engine.process_all(feed)):
+                self._stories[event.id].add(story_id)
 
     def knows(self, pair: LabelledPair) -> bool:
         return len(self._stories[pair.a]) == len(self._stories[pair.b]) == 1

@@ -35,10 +35,13 @@ from streamdedup.worker.poison import POISONOUS, poisonous_among
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.relay import Relay
 from streamdedup.worker.sender import Message, Sender
+from streamdedup.worker.story_relay import StoryRelay
 from streamdedup.worker.transactions import TransactionalSender
 from streamdedup.worker.values import items_in_record
 
+# This pause is also what gathers a flood of copies into few records of the story topic.
 _STORE_PROBE_SECONDS = 2
+_RELAY_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +68,7 @@ class Worker:
     metrics: Metrics
     outages: Outages
     relay: Relay | None = None
+    story_relay: StoryRelay | None = None
 
     def run(self, stop: threading.Event, on_joined: Callable[[], None]) -> None:
         """Until told to stop; the batch in hand is finished first."""
@@ -78,11 +82,25 @@ class Worker:
             if time.monotonic() >= next_probe and not stop.is_set():
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
-                if self.relay and self.receiver.has_first_partition():  # so that one worker does
-                    self.relay.publish_waiting()
-                next_probe = time.monotonic() + _STORE_PROBE_SECONDS
+                is_behind = self._relay_for_a_while()
+                next_probe = time.monotonic() + (0 if is_behind else _STORE_PROBE_SECONDS)
             if has_joined:
                 self.metrics.last_success.set_to_current_time()
+
+    def _relay_for_a_while(self) -> bool:
+        """Publish what waits in the store, and tell whether some is left when the time is up.
+
+        Only the worker that has the first partition does, so that workers do not compete.
+        """
+        if not self.receiver.has_first_partition():
+            if self.story_relay:
+                self.story_relay.rest()
+            return False
+        behind = [relay for relay in (self.relay, self.story_relay) if relay]
+        deadline = time.monotonic() + _RELAY_SECONDS
+        while behind and time.monotonic() < deadline:
+            behind = [relay for relay in behind if relay.publish_waiting()]
+        return bool(behind)
 
     def _poll(self) -> list[ConsumerRecord]:
         lag = None
@@ -142,7 +160,7 @@ class Worker:
                 if isinstance(result, InvalidArticleError):
                     refused.setdefault(place_of(record), Refused(record, result))
                 elif isinstance(item, Item):
-                    result.ticket = ticket_for(item.place)
+                    result.record, result.ticket = item.record, ticket_for(item.place)
                     accepted.append(Accepted(record, item, result))
         return accepted, list(refused.values())
 

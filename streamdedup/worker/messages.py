@@ -33,6 +33,7 @@ class Topics:
     dead_letters: str
     unique: str | None = None
     changes: str | None = None
+    stories: str | None = None  # It has a sender of its own, and is not among the `outputs`.
 
     def outputs(self) -> list[str]:
         return list(filter(None, (self.events, self.dead_letters, self.unique, self.changes)))

@@ -24,11 +24,13 @@ class Relay:
     topic: str
     outages: Outages
 
-    def publish_waiting(self) -> None:
+    def publish_waiting(self) -> bool:
+        """Publish the oldest notices, and tell whether more may be waiting."""
         if waiting := self.outages.keep_trying("store", self._waiting):
             pending = [notice_message(each, self.topic) for each in waiting.values() if each]
             self.outages.keep_trying("broker", partial(self.sender.send, pending))
             self.outages.keep_trying("store", partial(self._remove, list(waiting)))
+        return len(waiting) == _AT_A_TIME
 
     def _waiting(self) -> dict[RecordId, Notice | None]:
         # Outside an update, a notice that is listed but not yet applied would pass for expired.

@@ -1,4 +1,4 @@
-"""Exactly-once output: a batch's messages and its offsets, in one Kafka transaction."""
+"""Sending in Kafka transactions, and with that exactly-once output."""
 
 import logging
 import secrets
@@ -19,18 +19,42 @@ _CALL_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-class TransactionalSender(Sender):
-    """Sends for one receiver, and commits that receiver's offsets with the messages.
+class InTransactions(Sender):
+    """A sender whose producer always has a transaction open.
 
     After any failure the producer is replaced. The new one has the same transactional id, so the
     broker aborts whatever the old one left open.
     """
 
+    def __init__(self, config: KafkaConfig, transactional_id: str, *topics: str) -> None:
+        self._id = transactional_id
+        super().__init__(config, *topics)
+
+    def _new_producer(self) -> Any:
+        producer = self._config.producer(self._id)
+        try:
+            producer.init_transactions()
+        except BaseException:
+            close_at_once(producer)
+            raise
+        producer.begin_transaction()
+        return producer
+
+    def _commit_transaction(self) -> None:
+        _in_time(self._producer.commit_transaction)
+        self._producer.begin_transaction()  # The broker hears of it only with the first message.
+
+    def _access(self) -> str:
+        return f"{super()._access()} and on the transactional id {self._id}"
+
+
+class TransactionalSender(InTransactions):
+    """Sends for a single receiver, and commits that receiver's offsets with the messages."""
+
     def __init__(self, config: KafkaConfig, receiver: Receiver, group: str, *topics: str) -> None:
         self._receiver = receiver
         # Any id will do: the group, and not the id, fences a worker that has lost its partitions.
-        self._id = f"{group}-{secrets.token_hex(8)}"
-        super().__init__(config, *topics)
+        super().__init__(config, f"{group}-{secrets.token_hex(8)}", *topics)
 
     def send(self, pending: list[Message]) -> None:
         """Commit the messages and the offsets, or else rewind the receiver.
@@ -52,16 +76,6 @@ class TransactionalSender(Sender):
                 self.close()
                 raise
 
-    def _new_producer(self) -> Any:
-        producer = self._config.producer(self._id)
-        try:
-            producer.init_transactions()
-        except BaseException:
-            close_at_once(producer)
-            raise
-        producer.begin_transaction()
-        return producer
-
     def _fill_transaction(self, pending: list[Message]) -> None:
         try:
             self._send_together(list(pending))
@@ -82,14 +96,10 @@ class TransactionalSender(Sender):
         offsets, identity = receiver.offsets, receiver.identity()
         _in_time(lambda: producer.send_offsets_to_transaction(offsets, identity))
         try:
-            _in_time(producer.commit_transaction)
+            self._commit_transaction()
         except BaseException:
             receiver.rewind()  # it may have been committed: the offsets will tell
             raise
-        producer.begin_transaction()  # the broker hears of it only with the first message
-
-    def _access(self) -> str:
-        return f"{super()._access()} and on the transactional id {self._id}"
 
 
 def _in_time(call: Callable[[], object]) -> None:

@@ -15,6 +15,7 @@ from streamdedup.index import outbox
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.encoding import decode
 from streamdedup.index.keys import name_key
+from streamdedup.index.leads import lead_of
 from streamdedup.index.members import Members
 from streamdedup.index.older_formats import older_notices
 from streamdedup.index.records import Records
@@ -24,7 +25,7 @@ from streamdedup.index.stories import Story
 from streamdedup.index.story_changes import relist, take_out
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
-from streamdedup.store.names import RENEWALS, RecordId
+from streamdedup.store.names import KEPT_RECORDS, RENEWALS, RecordId
 from streamdedup.text.addresses import address_of, fragment_of
 
 
@@ -185,7 +186,7 @@ def _erase_mentions(
     for story in stories:
         articles += (members := Members(records, story).all())
         if story.earliest in gone:
-            relist(records, story, members)
+            relist(records, story, members, lead_of(records, story))
     for article in articles:
         if article.earliest in gone:
             article.earliest = None
@@ -200,6 +201,7 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
     refile_stories(update, *(take_out(records, each, gone) for each in records.stories_of(doomed)))
     for article in doomed:
         records.put(article.record_id, None)
+        records.put(KEPT_RECORDS + article.record_id, None)
         if article.renewed:
             records.put(RENEWALS + article.renewed, None)
 

@@ -15,7 +15,14 @@ from streamdedup.index.records import Records
 from streamdedup.index.relisting import finish_migration
 from streamdedup.index.search import ambiguous, find_versions, not_found
 from streamdedup.index.stories import Story
-from streamdedup.index.story_changes import join_story, merge_stories, renew, start_story, take_out
+from streamdedup.index.story_changes import (
+    join_story,
+    merge_stories,
+    relist,
+    renew,
+    start_story,
+    take_out,
+)
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
 
@@ -62,7 +69,9 @@ def merge(store: Store, names: Sequence[str]) -> list[Notice]:
         older, newer = sorted(stories, key=lambda story: story.key)
         if older is newer:
             return []
-        refile_stories(update, merge_stories(update.records, older, newer))
+        merge_stories(update.records, older, newer)
+        older.was_merged_by_an_editor = True
+        refile_stories(update, Members(update.records, older).all())
         occasion = update.new_record_id()
         return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 
@@ -104,5 +113,7 @@ def _start_apart(update: Update, versions: list[StoredArticle], left: Story) -> 
         version.is_split_off = True
         version.former_stories += (left.key,)
         renew(records, version, update.new_record_id())
+    if later:
+        relist(records, story, versions, lead=None)
     refile(update, versions)
     return story

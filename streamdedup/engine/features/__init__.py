@@ -2,6 +2,9 @@
 
 from streamdedup.engine.features.base import Feature
 from streamdedup.engine.features.blocks import Blocks
+from streamdedup.engine.features.growth import Growth
+from streamdedup.engine.features.keeping import Keeping
+from streamdedup.engine.features.leads import Leads
 from streamdedup.engine.features.pickups import Pickups
 from streamdedup.engine.features.splits import Splits
 from streamdedup.engine.features.tickets import Tickets
@@ -11,4 +14,13 @@ from streamdedup.store.header import Header
 
 def features_for(header: Header) -> list[Feature]:
     """Give the features for a store with this header. If two disagree, the earlier one wins."""
-    return [Blocks(header), Withdrawals(), Splits(), Pickups(header), Tickets()]
+    return [
+        Blocks(header),
+        Withdrawals(),
+        Splits(),
+        Leads(),
+        Growth(),
+        Keeping(),
+        Pickups(header),
+        Tickets(),
+    ]

@@ -10,9 +10,15 @@ from streamdedup.engine.outcome import Outcome
 from streamdedup.events import Event, Original
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.articles import StoredArticle
+from streamdedup.index.keys import IDENTITY
+from streamdedup.index.leads import lead_of
 from streamdedup.index.lookup import Hits
+from streamdedup.index.members import by_arrival
 from streamdedup.index.postings import STORIES_PER_KEY
+from streamdedup.index.stories import Story
 from streamdedup.index.update import Update
+from streamdedup.index.versions import current_of
+from streamdedup.store.names import RecordId
 
 
 class Arrival(NamedTuple):
@@ -23,10 +29,38 @@ class Arrival(NamedTuple):
     hits: Hits
     update: Update
     matcher: Matcher
+    passed_over: set[RecordId]  # A feature may add the keys of stories that it must not join.
 
     def named(self) -> list[StoredArticle]:
         """Give stored articles with the same id, address or number: the newest of each story."""
         return self.update.records.articles(self.hits.named)
+
+    def current_version(self, story: Story | None = None) -> StoredArticle | None:
+        """Give the version of the article that counted until now, if it has any.
+
+        Only this story's versions count or, without a story, those beside the newest version.
+        """
+        records, new = self.update.records, self.record
+        if not (story or self.hits.by_kind[IDENTITY]):
+            return None
+        # The lead and the first article stay stored when their keys have expired.
+        lasting = [lead_of(records, story), records.first_beside(new)] if story else []
+        versions = [
+            old
+            for old in filter(None, (*self.named(), *lasting))
+            if old is not new and old.is_member and new.fingerprint.is_version_of(old.fingerprint)
+        ]
+        if versions and not story:
+            story = records.story_of(max(versions, key=by_arrival))
+        versions = [old for old in versions if records.story_of(old) is story]
+        versions += records.articles([old.outdated_by for old in versions if old.outdated_by])
+        return current_of(versions) if versions else None
+
+    def is_duplicate_of(self, old: StoredArticle) -> bool:
+        """Tell whether the article is a duplicate of this stored one, whatever else is stored."""
+        return (
+            self.matcher.match_with(self.article, old, self.hits, self.update.records) is not None
+        )
 
 
 class ExtraKey(NamedTuple):
@@ -53,6 +87,9 @@ class Feature:
     def to_follow(self, arrival: Arrival) -> StoredArticle | None:
         """Give a stored article whose story the new one must join, whatever its text."""
         return None
+
+    def settle(self, arrival: Arrival) -> None:
+        """Act on a new article that is in its story now, but is not filed and has no event yet."""
 
     def extra_keys(self, record: StoredArticle) -> Sequence[ExtraKey]:
         """Give further keys to file the record under. Corrections and `copy` ask for them too."""

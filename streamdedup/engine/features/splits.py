@@ -39,7 +39,7 @@ def _is_crawled_again(arrival: Arrival, old: StoredArticle) -> bool:
     page, fragments = address_of(ours).page, {fragment_of(ours), fragment_of(theirs)} - {""}
     if not page or page != address_of(theirs).page or len(fragments) > 1:
         return False
-    return arrival.matcher.is_duplicate(arrival.article, old, arrival.hits, arrival.update.records)
+    return arrival.is_duplicate_of(old)
 
 
 def _would_return(arrival: Arrival, old: StoredArticle) -> bool:

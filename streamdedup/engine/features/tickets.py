@@ -62,6 +62,9 @@ def is_due(outcome: Outcome) -> bool:
 
 
 def is_forwarded(outcome: Outcome, kinds: Collection[Kind]) -> bool:
-    """Tell whether the article is to be handed on, when the user has asked for these kinds."""
-    is_news = outcome.event.reason not in WITHHELD
+    """Tell whether the article is to be handed on, when the user has asked for these kinds.
+
+    It never is if it would replace a better copy of its story downstream.
+    """
+    is_news = outcome.event.reason not in WITHHELD and not outcome.is_step_back
     return is_due(outcome) and is_news and (outcome.event.relation or "new") in kinds

@@ -25,6 +25,7 @@ from streamdedup.index.keys import identity_key
 from streamdedup.index.members import Members
 from streamdedup.index.outbox import new_notice
 from streamdedup.index.search import with_namesakes
+from streamdedup.index.story_changes import withdraw
 from streamdedup.text.addresses import address_of
 
 Sources = tuple[str | None, ...]
@@ -124,12 +125,8 @@ def _withdraw(arrival: Arrival) -> Notice:
     _settle_older_kill(kill, arrival)
     versions = {each.record_id: each for each in _killed_by(arrival) if each.is_member}
     newly_withdrawn = [version for version in versions.values() if not version.is_withdrawn]
-    for version in newly_withdrawn:
-        version.is_withdrawn = True
-        records.save(version)
     for story in records.stories_of(newly_withdrawn):
-        story.version += 1
-        records.save(story)
+        withdraw(records, story, [v for v in newly_withdrawn if records.story_of(v) is story])
     stories = records.stories_of(versions.values())
     copies = [member for story in stories for member in Members(records, story).all()]
     for source, article in uses_of(kill.fingerprint.id, arrival.update):

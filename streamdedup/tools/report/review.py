@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streamdedup.article import Article
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.outcome import Outcome
-from streamdedup.events import WITHHELD, Relation
+from streamdedup.events import WITHHELD, Notice, Relation
 from streamdedup.index.browsing import find_story
 from streamdedup.index.records import Records
 from streamdedup.match.reasons import Reasons, reasons_for
@@ -68,6 +68,8 @@ class Review:
                 self._earlier_members(event.story_id) if event.original else []
             )
         story = self.stories[event.story_id]
+        if outcome.notice:
+            self._follow(outcome.notice, story)
         story.members.append(key)
         if match is None:
             return
@@ -76,12 +78,13 @@ class Review:
             verdict.score >= _NEAR_MISS_SCORE
             or (verdict.signals or {}).get("coverage", 0) >= _NEAR_MISS_COVERAGE
         )
-        if event.relation or is_close:
+        relation = event.relation if match.story_text is not None else None
+        if relation or is_close:
             other = self._remember(
                 Seen(old.event_id.hex(), old.id, old.source, old.url, old.published)
             )
-            judged = Judged(key, other, event.relation, verdict.score, reasons_for(verdict))
-            if event.relation:
+            judged = Judged(key, other, relation, verdict.score, reasons_for(verdict))
+            if relation:
                 story.verdicts[key] = judged
             else:
                 self.near_misses.append(judged)
@@ -95,6 +98,22 @@ class Review:
         others = (member for member in members if member is not first)
         is_by_date = any(is_before(first.published, other.published, now) for other in others)
         return first if is_by_date else members[0], is_by_date
+
+    def _follow(self, notice: Notice, story: Story) -> None:
+        """Act on a full text that merged another story into this one, or has left another."""
+        if (other := self.stories.get(notice.story_id)) is None:
+            return
+        if notice.change == "merged":
+            del self.stories[notice.story_id]
+            story.members += [key for key in other.members if key not in story.members]
+            story.verdicts |= other.verdicts
+        elif left := notice.article:
+            names = {
+                key: (self.articles[key].source, self.articles[key].id) for key in other.members
+            }
+            other.members = [key for key, name in names.items() if name != (left.source, left.id)]
+            if not other.members:
+                del self.stories[notice.story_id]
 
     def _earlier_members(self, story_id: str) -> list[str]:
         """What the store knows of a story that began before this scan."""

@@ -1,0 +1,28 @@
+"""Keeps each article's input record, in a store that is set to."""
+
+from dataclasses import asdict
+from typing import Any
+
+from streamdedup.engine.features.base import Arrival, Feature
+from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index.kept_records import KeptRecord, keep
+from streamdedup.inputs.decoding import decode_json
+
+
+class Keeping(Feature):
+    """Stores the record of each new article. A kill or a withdrawn version is never shown."""
+
+    def settle(self, arrival: Arrival) -> None:
+        article, record = arrival.article, arrival.record
+        if arrival.update.header.keeps_records and not record.is_withdrawn:
+            kept = KeptRecord(article.title, _input_record(article))
+            keep(arrival.update.records, record.record_id, kept)
+
+
+def _input_record(article: Prepared) -> dict[str, Any]:
+    """Give the record as it came or, for an Article that a program made, its fields."""
+    record = decode_json(article.record) if isinstance(article.record, bytes) else article.record
+    if not isinstance(record, dict):
+        fields = asdict(article.article).items()
+        return {name: str(value) for name, value in fields if value is not None}
+    return record
