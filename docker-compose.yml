@@ -48,6 +48,9 @@ services:
           /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
             --create --if-not-exists --partitions 6 --topic "$$topic"
         done
+        /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
+          --create --if-not-exists --partitions 6 --topic stories.current \
+          --config cleanup.policy=compact
 
   redis:
     image: redis:7.4.2-alpine
@@ -68,6 +71,8 @@ services:
       STREAMDEDUP_STORE: redis://redis:6379
       STREAMDEDUP_UNIQUE_TOPIC: articles.unique
       STREAMDEDUP_CHANGES_TOPIC: stories.changes
+      STREAMDEDUP_STORY_TOPIC: stories.current
+      STREAMDEDUP_KEEP_RECORDS: "true"
       STREAMDEDUP_METRICS_HOST: 0.0.0.0
       STREAMDEDUP_LOG_FORMAT: json
     stop_grace_period: 45s

@@ -24,6 +24,7 @@ from streamdedup import Article, Settings
 from streamdedup.engine.engine import Engine
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.health import STALLED_SECONDS, Health
+from tests.reports import corrected, page
 from tests.rig import servers
 from tests.rig.kafka import Broker
 from tests.rig.workers import Rig, Worker
@@ -141,6 +142,7 @@ def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(cli, tmp_p
             time.sleep(1)
         assert worker.is_ready()
         assert rig.read(rig.unique, bool)
+        assert "record" in json.loads(rig.read("stories.current", bool)[0].value())
         assert all(
             topic in SERVICES["topics"]["command"][-1].replace(";", "").split() for topic in TOPICS
         )
@@ -198,6 +200,20 @@ def test_both_verdicts_are_counted_from_zero():
     for name, label in [("articles", {"lang": "en"}), ("source_articles", {"source": "Post"})]:
         labels = label | {"verdict": "duplicate-of"}
         assert metrics.registry.get_sample_value(f"streamdedup_{name}_total", labels) == 0
+
+
+def test_reprints_are_counted_apart_from_a_sources_own_copies():
+    wire, post = page("wire", 1), page("post", 1)
+    feed = [wire, corrected(wire), page("wire", 1, id="sent again"), post, corrected(post, 2)]
+    with closing(Engine(Settings())) as engine:
+        (metrics := Metrics()).count(engine.process(engine.fingerprinter.prepare_all(feed)))
+
+    def counts(source):
+        labels = ({"source": source, "kind": kind} for kind in ("reprint", "revision", "repeat"))
+        name = "streamdedup_source_duplicates_total"
+        return [metrics.registry.get_sample_value(name, each) for each in labels]
+
+    assert (counts("wire"), counts("post")) == ([0, 1, 1], [1, 1, 0])
 
 
 def test_grafanas_own_models_keep_all_of_the_dashboard():

@@ -31,14 +31,30 @@ groups:
           sum(rate(streamdedup_articles_total{verdict="duplicate-of"}[30m]))
           / (sum(rate(streamdedup_articles_total[30m])) > 0)
 
+      # Revisions are a share of all articles. The other kinds are shares of the rest, so that a
+      # source which revises its articles often does not move them.
+      - record: streamdedup:dedup_rate_by_kind:30m
+        expr: >
+          sum by (kind) (rate(streamdedup_source_duplicates_total{kind="revision"}[30m]))
+          / on () group_left () (sum(rate(streamdedup_articles_total[30m])) > 0)
+          or
+          sum by (kind) (rate(streamdedup_source_duplicates_total{kind!="revision"}[30m]))
+          / on () group_left () (
+            sum(rate(streamdedup_articles_total[30m]))
+            - sum(rate(streamdedup_source_duplicates_total{kind="revision"}[30m])) > 0
+          )
+
       - alert: StreamdedupDedupRateUnusual
         expr: >
-          abs(streamdedup:dedup_rate:30m - avg_over_time(streamdedup:dedup_rate:30m[1d] offset 1h)) > 0.2
-          and sum(increase(streamdedup_articles_total[30m])) > 200
+          abs(
+            streamdedup:dedup_rate_by_kind:30m
+            - avg_over_time(streamdedup:dedup_rate_by_kind:30m[1d] offset 1h)
+          ) > 0.2
+          and on () sum(increase(streamdedup_articles_total[30m])) > 200
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: The dedup rate is over 20 points from the last day's average.
+          summary: The rate of {{ $labels.kind }}s is over 20 points from the last day's average.
 
       - alert: StreamdedupRunawayStory
         expr: sum(streamdedup_busiest_story_copies) > 500

@@ -43,11 +43,28 @@ tests:
     input_series:
       - { series: 'streamdedup_articles_total{verdict="new-story"}', values: 0+60x240 }
       - { series: 'streamdedup_articles_total{verdict="duplicate-of"}', values: 0+40x180 7200x59 }
+      - { series: 'streamdedup_source_duplicates_total{kind="reprint"}', values: 0+40x180 7200x59 }
+      - { series: 'streamdedup_source_duplicates_total{kind="revision"}', values: 0x240 }
     alert_rule_test:
       - { eval_time: 170m, alertname: StreamdedupDedupRateUnusual, exp_alerts: [] }
       - eval_time: 235m
         alertname: StreamdedupDedupRateUnusual
         exp_alerts:
-          - exp_labels: { severity: warning }
+          - exp_labels: { severity: warning, kind: reprint }
             exp_annotations:
-              summary: The dedup rate is over 20 points from the last day's average.
+              summary: The rate of reprints is over 20 points from the last day's average.
+
+  # A source starts to revise its articles, and reprints go on as before.
+  - interval: 1m
+    input_series:
+      - { series: 'streamdedup_articles_total{verdict="new-story"}', values: 0+60x240 }
+      - { series: 'streamdedup_articles_total{verdict="duplicate-of"}', values: 0+40x180 7540+340x59 }
+      - { series: 'streamdedup_source_duplicates_total{kind="reprint"}', values: 0+40x240 }
+      - { series: 'streamdedup_source_duplicates_total{kind="revision"}', values: 0x180 300+300x59 }
+    alert_rule_test:
+      - eval_time: 235m
+        alertname: StreamdedupDedupRateUnusual
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: revision }
+            exp_annotations:
+              summary: The rate of revisions is over 20 points from the last day's average.

@@ -1,6 +1,7 @@
 """The worker, but it dies or freezes after its nth call of a step: `FAULT STEP N run OPTION...`
 
 Calls count from the second batch on, as the first may be one that a killed worker has half done.
+Those that publish stories count from the start, as they do not belong to a batch.
 """
 
 import itertools
@@ -14,9 +15,11 @@ from kafka import KafkaProducer
 
 from streamdedup.__main__ import main
 from streamdedup.store.redis.connection import Connection
+from streamdedup.worker import story_relay
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
+from streamdedup.worker.story_sender import StorySender
 
 STEPS = {
     "poll": (Receiver, "poll"),
@@ -25,6 +28,9 @@ STEPS = {
     "commit": (Receiver, "commit"),
     "offsets": (KafkaProducer, "send_offsets_to_transaction"),
     "transaction": (KafkaProducer, "commit_transaction"),
+    "stories read": (story_relay, "latest_news"),
+    "stories sent": (StorySender, "_send_together"),
+    "stories committed": (StorySender, "_commit_transaction"),
 }
 
 
@@ -49,5 +55,8 @@ def freeze():
 
 FAULTS = {"die": partial(os.kill, os.getpid(), signal.SIGKILL), "freeze": freeze}
 fault, step, number = FAULTS[sys.argv.pop(1)], STEPS[sys.argv.pop(1)], int(sys.argv.pop(1))
-after_call(1, Worker, "_handle", partial(after_call, number, *step, fault))
+if step[0] in (story_relay, StorySender):
+    after_call(number, *step, fault)
+else:
+    after_call(1, Worker, "_handle", partial(after_call, number, *step, fault))
 main()

@@ -63,9 +63,10 @@ class Rig(ExitStack):
             created.result(60)
         wait_for(lambda: set(topics) <= self.admin.list_topics(timeout=30).topics.keys())
 
-    def new_topic(self):
+    def new_topic(self, partitions=1, config=None):
         name = f"{self.name}-{secrets.token_hex(2)}"
-        self.admin.create_topics([NewTopic(name, 1, 1)])[name].result(60)
+        wanted = NewTopic(name, partitions, 1, config=config or {})
+        self.admin.create_topics([wanted])[name].result(60)
         return name
 
     def command(self, port, options, program=STREAMDEDUP):
@@ -90,10 +91,12 @@ class Rig(ExitStack):
         wait_for(worker.is_ready)
         return worker
 
-    def send_raw(self, *records):
+    def send_raw(self, *records, partition=None):
+        """Without a partition, the records are dealt out in turn."""
         producer = Producer(self.config | {"message.max.bytes": 20_000_000})
         for number, record in enumerate(records):
-            producer.produce(self.input, partition=number % self.partitions, **record)
+            chosen = number % self.partitions if partition is None else partition
+            producer.produce(self.input, partition=chosen, **record)
         assert producer.flush(30) == 0
 
     def send(self, articles):

@@ -69,11 +69,14 @@ class Growth(Feature):
 
 
 def _has_the_same_labels(new: Fingerprint, old: Fingerprint) -> bool:
-    """Tell whether two versions have the same headline, and are not two editions of a page."""
-    if not new.headline_hash or new.headline_hash != old.headline_hash:
-        return False
-    hours = abs(hours_between(old.published, new.published) or 0)
-    return new.has_id_beyond_address or hours < SERIES_HOURS
+    """Tell whether two versions are the same article by their labels, whatever their texts.
+
+    An id that is only an address proves less: the page may be a live blog, or have daily editions.
+    """
+    is_same_headline = b"" != new.headline_hash == old.headline_hash
+    if new.has_id_beyond_address:
+        return is_same_headline or address_of(new.url).is_of(old.url)
+    return is_same_headline and abs(hours_between(old.published, new.published) or 0) < SERIES_HOURS
 
 
 def _teaser_before(arrival: Arrival) -> StoredArticle | None:

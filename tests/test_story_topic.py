@@ -1,0 +1,157 @@
+"""`run --story-topic` on Apache Kafka: the last record under each key is the story as it stands."""
+
+import json
+import signal
+import sqlite3
+import sys
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import pytest
+
+from streamdedup import Article, Settings
+from streamdedup.engine.engine import Engine
+from tests.reports import all_states, corrected, page, teaser
+from tests.rig.servers import Server, wait_for
+from tests.rig.workers import Rig, Worker
+from tests.test_crashes_and_outages import CRASHING
+from tests.texts import ROOT, as_record, write_feed
+
+pytestmark = pytest.mark.usefixtures("quick_segmenter")
+
+COMPACTED = {"cleanup.policy": "compact"}
+HASTY = ["--kafka=session_timeout_ms=1500", "--kafka=heartbeat_interval_ms=300"]
+
+
+def store_of(rig):
+    settings = Settings(store=rig.store, namespace=rig.name, segmenter="rjieba")
+    return rig.enter_context(closing(Engine(settings))).store
+
+
+def last_states(records):
+    last = {record.key().decode(): record.value() for record in records}
+    return {story_id: json.loads(value) for story_id, value in last.items() if value}
+
+
+def read_until_current(rig, topic, store):
+    return rig.read(topic, lambda records: last_states(records) == all_states(store))
+
+
+def send_keyed(rig, articles):
+    """Each article's versions go to the same partition, as they do from `publish`."""
+    for partition in range(rig.partitions):
+        own = [a for a in articles if sum(a.id.encode()) % rig.partitions == partition]
+        rig.send_raw(*({"value": json.dumps(as_record(a))} for a in own), partition=partition)
+
+
+@pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
+def test_the_example_index_equals_the_store_after_kills_and_corrections(
+    brokers, redis_server, cli, tmp_path, mode
+):
+    def indexed():
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(index)) as database:
+            rows = database.execute("SELECT story_id, state FROM stories")
+            return {story_id: json.loads(state) for story_id, state in rows}
+
+    def die_while_publishing(step):
+        program = [*CRASHING, "die", step, 1]
+        return rig.enter_context(Worker(lambda own: rig.command(own.port, options, program)))
+
+    pages = [page(f"site{n}", topic) for topic in range(30) for n in range(1 + topic % 3)]
+    later = [corrected(each) for each in pages[::4]] + [teaser(p, title="New") for p in pages[::9]]
+    later += [Article(id=f"site0-{topic}", source="site0", status="kill") for topic in (3, 4)]
+    with Rig(brokers, redis_server.url, partitions=2) as rig:
+        topic, index = rig.new_topic(partitions=3, config=COMPACTED), tmp_path / f"{rig.name}.db"
+        options = ["--story-topic", topic, "--keep-records", *HASTY, *mode]
+        options += ["--kafka=max_poll_records=10", "--kafka=transaction_timeout_ms=3000"]
+        consumer = [sys.executable, ROOT / "examples/search_index.py", brokers, topic, index]
+        rig.push(Server(lambda _: consumer).launch())
+        store, flags = store_of(rig), ("--store", rig.store, "--namespace", rig.name)
+
+        send_keyed(rig, [*map(teaser, pages), *pages])
+        for step in ("stories sent", "stories committed"):
+            assert die_while_publishing(step).process.wait(60) == -signal.SIGKILL
+        first, _ = rig.start_worker(*options), rig.start_worker(*options)
+        send_keyed(rig, later)
+        first.process.kill()
+        rig.start_worker(*options)
+        wait_for(lambda: rig.committed() == 2 * len(pages) + len(later))
+
+        cli("split", "site1-1", *flags)
+        cli("merge", "site0-6", "site0-9", *flags)
+        cli("forget", "site0-12", "site0-2", *flags)
+        cli("forget", "site0-15", "--block", *flags)
+        cli("scan", write_feed(tmp_path / "feed.jsonl", [page("post", 99)]), *flags)
+        states = all_states(store)
+        wait_for(lambda: indexed() == states)
+
+        leads = {state["lead"]["id"]: state for state in states.values()}
+        # A split and the scan add a story each. A kill, a merge and two erasures end one each.
+        assert len(states) == 30 + 2 - 4
+        assert all(state["lead"]["words"] == 300 for state in states.values())
+        assert {"site1-1", "site1-4", "post-99"} <= leads.keys()
+        assert leads["site0-0"]["record"] == as_record(corrected(pages[0]))
+        with closing(sqlite3.connect(index)) as database:
+            word = page("post", 99).text.split()[200]
+            found = database.execute("SELECT story_id FROM stories(?)", [word]).fetchall()
+        assert found == [(leads["post-99"]["story_id"],)]
+
+
+def test_a_worker_that_wakes_up_cannot_publish_a_state_that_it_read_before(rig):
+    topic, store = rig.new_topic(), store_of(rig)
+    options, wire = ["--story-topic", topic, "--keep-records", *HASTY], page("wire", 1)
+    rig.send([wire])
+    program = [*CRASHING, "freeze", "stories read", 1]
+    frozen = rig.enter_context(Worker(lambda own: rig.command(own.port, options, program)))
+    wait_for(lambda: "frozen" in frozen.log())
+    with rig.worker(*options) as other:
+        rig.send([corrected(wire)])
+        wait_for(lambda: rig.committed() == 2)
+        read_until_current(rig, topic, store)
+        other.process.terminate()
+        other.process.wait(30)
+    frozen.process.send_signal(signal.SIGCONT)
+    rig.send([page("wire", 2)])
+    wait_for(lambda: rig.committed() == 3)
+    states = last_states(read_until_current(rig, topic, store))
+    assert [state["version"] for state in states.values()] == [2, 1]
+    assert "waiting for it" not in frozen.log()
+
+
+def test_a_flood_of_copies_gives_few_records(rig):
+    topic, store = rig.new_topic(), store_of(rig)
+    rig.send(page(f"site{number}", 1) for number in range(500))
+    rig.start_worker("--story-topic", topic, "--keep-records", "--kafka=max_poll_records=5")
+    wait_for(lambda: rig.committed() == 500)
+    records = read_until_current(rig, topic, store)
+    assert json.loads(records[-1].value())["sources"] == 500
+    assert len(records) < 50
+
+
+def test_a_new_topic_gets_the_stories_that_the_store_had_before(rig, cli, tmp_path):
+    feed = write_feed(tmp_path / "feed.jsonl", [page("wire", topic, 20) for topic in range(1200)])
+    cli("scan", feed, "--store", rig.store, "--namespace", rig.name)
+    store = store_of(rig)
+    for topic in (rig.new_topic(), rig.new_topic()):
+        with rig.worker("--story-topic", topic):
+            assert len(last_states(rig.read(topic, lambda r: len(r) >= 1200))) == 1200
+            wait_for(lambda: store.now() and not store.header.has_unpublished_stories)
+
+
+def test_a_state_that_is_too_large_for_the_topic_goes_without_its_record(rig):
+    topic = rig.new_topic(config={"max.message.bytes": "6000"})
+    rig.send([page("wire", 1), page("wire", 2, 3000), replace(page("wire", 3), url=None)])
+    worker = rig.start_worker("--story-topic", topic, "--keep-records")
+    states = last_states(rig.read(topic, lambda records: len(records) >= 3)).values()
+    assert {s["lead"]["id"]: "record" in s for s in states} == {
+        "wire-1": True,
+        "wire-2": False,
+        "wire-3": True,
+    }
+    assert "too large" in worker.log()
+
+
+@pytest.mark.parametrize("topic", ["stories", "articles"])
+def test_the_story_topic_must_be_a_topic_of_its_own(cli, topic):
+    command = ("run", "--brokers", "127.0.0.1:1", "--store", "unused.db", "--story-topic", topic)
+    assert "own" in cli(*command, status=2).stderr
