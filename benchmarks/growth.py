@@ -1,6 +1,7 @@
 """Stores at scale: memory, throughput as they fill, and floods."""
 
 import itertools
+import json
 import random
 import time
 import timeit
@@ -20,7 +21,7 @@ from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.browsing import read_story
 from streamdedup.store.temporary import ARTICLES_IN_MEMORY
 from tests.rig.servers import Redis
-from tests.texts import made_up
+from tests.texts import as_record, made_up
 
 _WORDS_KEPT = 100
 # Two of a temporary store's rounds of waiting and spilling, so that both count in full.
@@ -92,6 +93,23 @@ def memory(feed: list[Article], size: int) -> None:
             time.sleep(5)  # for Redis to release its clients' buffers
             each = (engine.store.size_bytes() - empty) / size
             click.echo(f"Redis memory, {name}, {size:,} stored: {each:,.0f} bytes an article")
+
+
+def kept_records(feed: list[Article]) -> None:
+    input_bytes = sum(len(json.dumps(as_record(a), ensure_ascii=False).encode()) for a in feed)
+    for store in ("redis", "file"):
+        sizes = []
+        for keep_records in (False, True):
+            with ExitStack() as stack:
+                engine = open_engine(stack, store, Settings(keep_records=keep_records))
+                fill([engine], feed)
+                time.sleep(5)  # for Redis to release its clients' buffers
+                sizes.append(engine.store.size_bytes())
+        added = sizes[1] - sizes[0]
+        click.echo(
+            f"kept records, {store}: {added / len(feed):,.0f} bytes an article,"
+            f" {added / input_bytes:.2f} of the input"
+        )
 
 
 def growth(feed: list[Article], size: int, store: str) -> None:

@@ -28,7 +28,18 @@ Command = Sequence[object]
 
 PEER = [sys.executable, "-m", "benchmarks.peers"]
 GROWTHS = ("growth-redis", "growth-embedded", "growth-file")
-MEASURES = ("scan", "jobs", "writers", "run", "latency", "memory", "floods", "story", *GROWTHS)
+MEASURES = (
+    "scan",
+    "jobs",
+    "writers",
+    "run",
+    "latency",
+    "memory",
+    "records",
+    "floods",
+    "story",
+    *GROWTHS,
+)
 _ARTICLES_FOR_DATASKETCH = 1500
 
 
@@ -119,6 +130,8 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
                 click.echo(f"input to event at 100/s: median {middle:.0f} ms, p99 {p99:.0f} ms")
             case "memory":
                 growth.memory(feed, stored)
+            case "records":
+                growth.kept_records(feed)
             case "story":
                 growth.large_story()
             case "floods":

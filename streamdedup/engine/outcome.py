@@ -49,7 +49,7 @@ def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:
 
 
 def event_for(article: StoredArticle, records: Records, title: str | None) -> Event:
-    """Make the event of a stored article. Stores keep no text, so the title must be given."""
+    """Make the event of a stored article. That has no text, so the title must be given."""
     own, link = article.fingerprint, article.link
     return Event(
         type="duplicate-of" if link else "new-story",

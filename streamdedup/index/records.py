@@ -40,7 +40,7 @@ class Records:
         """Read articles and stories, each with what it refers to, and give the articles that exist.
 
         A record id may be that of a renewal. This takes two round trips for ordinary articles, and
-        one or two more after a renewal or a correction.
+        one or two more after a renewal, a correction or a change of lead.
         """
         wanted = list(record_ids)
         asked = set(wanted)

@@ -19,7 +19,7 @@ _NEAR_MISS_COVERAGE = 0.5
 
 
 class Seen(NamedTuple):
-    """An article. One from before this scan has no text, as stores keep none."""
+    """An article. One from before this scan has no text."""
 
     key: str
     id: str

@@ -23,7 +23,7 @@ function articleView(role, article, titleStretches, bodyStretches) {
     url ? note(isLink ? element("a", { href: url, target: "_blank", rel: "noreferrer" }, url) : url) : "",
     element("h4", { dir: "auto", lang }, ...highlighted(title, titleStretches)),
     body === undefined
-      ? note("It came before this scan, and the store keeps no text.")
+      ? note("It came before this scan, so the page does not have its text.")
       : element("p", { className: "text", dir: "auto", lang }, ...highlighted(body, bodyStretches)),
     isCut ? note("The rest of the text is not on this page.") : "");
 }
