@@ -40,6 +40,7 @@ while True:
             if record.value is None:
                 continue
             state = json.loads(record.value)
+            # The record is as it came, so use the name that your feed has for the text.
             title, text = state["lead"].get("title"), state.get("record", {}).get("text")
             index.execute(
                 "INSERT INTO stories (rowid, title, text, story_id, sources, state)"

@@ -6,6 +6,8 @@ import msgspec
 
 Relation = Literal["identical", "edited", "excerpt", "extended", "revision"]
 Change = Literal["merged", "split", "withdrawn", "forgotten"]
+# These are the kinds of article that `--forward` can ask for.
+Kind = Literal["new", "extended", "revision"]
 
 # The reasons of events that stand for no news at all.
 WITHHELD = ("withdrawn", "blocked")

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import jsonschema
+import numpy as np
 import pytest
 
 from streamdedup import Article, Detector, Settings
@@ -34,7 +35,22 @@ LEADS = {
     "no teaser that cuts a brief": ([page("wire", 1, 60), page("wire", 1, 52)], 0),
     "a correction": ([WIRE, corrected(WIRE)], 1),
     "a correction after a late teaser": ([WIRE, teaser(WIRE), corrected(WIRE)], 2),
-    "a correction that cuts": ([WIRE, page("wire", 1, 200), POST], 1),
+    "a correction that cuts": ([WIRE, page("wire", 1, 200, start=20), POST], 1),
+    "no long teaser": ([WIRE, page("wire", 1, 200)], 0),
+    "a numbered correction that cuts a brief": (
+        [page("wire", 1, 80, version=2), page("wire", 1, 100, version=1)],
+        0,
+    ),
+    "no reprint of what a late version said": (
+        [page("wire", 1, 200, version=2), replace(WIRE, version=1), POST],
+        0,
+    ),
+    "a fuller copy that is no extension": ([WIRE, page("post", 1, 385), corrected(WIRE)], 1),
+    "no shorter page that merges its story": ([page("wire", 1, 600), teaser(POST), POST], 0),
+    "the page after two teasers": (
+        [teaser(WIRE), teaser(WIRE, title="Second try", text=SHORT_TEASER.text), WIRE],
+        2,
+    ),
     "no correction of a near-equal": ([WIRE, POST, corrected(POST)], 0),
     "no older version by date": ([corrected(WIRE, **AT_NOON), replace(WIRE, **AT_TEN)], 0),
     "no older version by its update": (
@@ -43,7 +59,7 @@ LEADS = {
     ),
     "no older version by number": ([corrected(WIRE, version=10), replace(WIRE, version=9)], 0),
     "no older version that is fuller than the lead": (
-        [POST, page("wire", 1, 300, **AT_NOON), page("wire", 1, 450, **AT_TEN)],
+        [POST, page("wire", 1, 300, start=20, **AT_NOON), page("wire", 1, 450, **AT_TEN)],
         0,
     ),
     "a correction of a date in the future": (
@@ -72,7 +88,15 @@ def test_forwarding_ends_with_a_copy_as_good_as_the_lead(cli, tmp_path, articles
     feed = write_feed(tmp_path / "feed.jsonl", articles)
     lines = cli("scan", feed, "--unique", "--forward", "new,extended,revision").stdout.splitlines()
     is_equally_good = articles[-1] == corrected(POST)
-    assert json.loads(lines[-1]) == as_record(articles[-1 if is_equally_good else best])
+    # A teaser's own story may be forwarded too, but that is merged away.
+    *_, last = (each for each in map(json.loads, lines) if each != as_record(teaser(POST)))
+    assert last == as_record(articles[-1 if is_equally_good else best])
+
+
+def test_a_correction_is_forwarded_if_the_better_copy_was_not(cli, tmp_path):
+    feed = write_feed(tmp_path / "feed.jsonl", [WIRE, page("post", 1, 600), corrected(WIRE)])
+    lines = cli("scan", feed, "--unique", "--forward", "new,revision").stdout.splitlines()
+    assert list(map(json.loads, lines)) == [as_record(WIRE), as_record(corrected(WIRE))]
 
 
 def test_a_revised_teaser_of_another_source_is_not_forwarded_over_the_full_text(cli, tmp_path):
@@ -151,6 +175,14 @@ def test_a_record_that_is_not_quite_json_is_kept_as_json(cli, saved):
     assert (record["note"], record["score"]) == ("half \ufffd\tway", None)
 
 
+def test_records_with_numpy_values_or_a_huge_field_are_kept(cli, saved):
+    row = as_record(WIRE) | {"score": np.float64(0.5), "desk": np.str_("farm")}
+    assert final_state([row]).record == row
+    large = saved("a.json", json.dumps(as_record(WIRE) | {"picture": "x" * 9_000_000}) + "\n{}")
+    printed = cli("scan", large, "--stories", "--keep-records", status=1).stdout
+    assert len(json.loads(printed)["record"]["picture"]) == 9_000_000
+
+
 def test_records_are_kept_only_while_the_store_is_set_to(cli, tmp_path, lasting_store):
     def has_record(topic, *options):
         feed = write_feed(tmp_path / "feed.jsonl", [page("wire", topic)])
@@ -203,9 +235,46 @@ def test_a_lead_and_its_record_live_as_long_as_their_story_and_no_longer(tmp_pat
 def test_a_kill_reaches_a_lead_that_has_outlived_its_window():
     timeline = Timeline(Settings())
     story_id = timeline.events(page("herald", 1, 100), WIRE)[0].story_id
-    timeline.event(teaser(WIRE), day=5)
-    timeline.event(Article(id=WIRE.id, source="wire", status="kill"), day=10)
-    assert read_states(timeline.store, [story_id])[0].lead.source == "herald"
+    for day in (4, 8):
+        timeline.event(page(f"site{day}", 1, 150), day)
+    assert timeline.event(Article(id=WIRE.id, source="wire", status="kill"), 9).story_id == story_id
+    assert read_states(timeline.store, [story_id])[0].lead.source == "site4"
+
+
+def test_a_first_article_does_not_lead_after_its_correction_has_expired():
+    timeline = Timeline(Settings())
+    story_id = timeline.events(WIRE, corrected(WIRE), page("post", 1, 600))[0].story_id
+    for day in (4, 8):
+        timeline.event(page(f"site{day}", 1), day)
+    timeline.forget(POST.id)
+    assert read_states(timeline.store, [story_id])[0].lead.source == "site4"
+
+
+def test_redeliveries_keep_a_copys_record_for_when_it_leads(tmp_path):
+    timeline = Timeline(Settings(store=tmp_path / "store.db", keep_records=True))
+    story_id = timeline.events(WIRE, POST)[0].story_id
+    for day in range(2, 24, 2):
+        timeline.event(POST, day)
+    timeline.forget(WIRE.id)
+    assert read_states(timeline.store, [story_id])[0].record == as_record(POST)
+
+
+def test_an_article_with_a_version_in_both_of_two_merged_stories_counts_once():
+    timeline = Timeline(Settings())
+    labels = {"id": "7", "url": None}
+    events = timeline.events(page("wire", 1, **labels), page("wire", 2, **labels))
+    assert corrections.merge(timeline.store, [event.story_id for event in events])
+    assert [state["articles"] for state in all_states(timeline.store).values()] == [1]
+
+
+def test_a_story_that_is_merged_and_emptied_before_it_is_published_gets_its_tombstone():
+    timeline = Timeline(Settings())
+    start_queueing(timeline.store)
+    story_ids = [event.story_id for event in timeline.events(WIRE, teaser(POST))]
+    assert all(drain_queue(timeline.store).values())
+    timeline.event(POST)
+    corrections.forget(timeline.store, [WIRE.id, POST.id])
+    assert drain_queue(timeline.store) == dict.fromkeys(story_ids)
 
 
 def random_step(chance, timeline, sent):

@@ -7,6 +7,7 @@ import pytest
 
 from streamdedup import Article, Settings
 from streamdedup.engine import corrections
+from streamdedup.engine.features import teasers
 from streamdedup.engine.features.tickets import is_due
 from streamdedup.engine.outcome import in_final_stories
 from streamdedup.index.states import read_states
@@ -107,6 +108,25 @@ def test_no_merge_spreads_to_a_member_that_the_full_text_does_not_match():
     assert changes(outcomes) == []
 
 
+def test_a_full_text_is_no_bridge_between_two_reports():
+    """It has most of each, but they have too little of each other."""
+    start, end = page("wire", 1, 200), page("times", 1, 200, start=160, title=None)
+    whole = page("post", 1, 300, start=30)
+    short = replace(whole, text=" ".join(whole.text.split()[:45]))
+    outcomes = Timeline(Settings()).outcomes(start, end, short, whole)
+    assert outcomes[0].event.story_id == outcomes[2].event.story_id
+    assert "merged" not in [change for change, *_ in changes(outcomes)]
+    assert len({story_id for _, story_id in in_final_stories(outcomes)}) == 2
+
+
+def test_caps_bound_the_work_of_regrouping(monkeypatch):
+    monkeypatch.setattr(teasers, "_MOST_PARTS", 2)
+    monkeypatch.setattr(teasers, "_LARGEST_STORY_TO_LEAVE", 1)
+    feed = [WIRE, teaser(POST), POST, teaser(TIMES), TIMES]
+    assert len(changes(Timeline(Settings()).outcomes(*feed))) == 1
+    assert changes(Timeline(Settings()).outcomes(WIRE, *opening_like_the_wire("post", 2))) == []
+
+
 @pytest.mark.parametrize("has_a_story", [False, True])
 def test_a_full_text_leaves_the_story_that_its_teaser_joined_by_mistake(store, has_a_story):
     timeline = Timeline(store)
@@ -124,10 +144,13 @@ def test_a_full_text_leaves_the_story_that_its_teaser_joined_by_mistake(store, h
     assert timeline.forget(full.id) == 3
 
 
-def test_an_article_that_leaves_the_story_it_began_is_no_new_story_again():
+def test_an_article_that_leaves_the_story_it_began_is_no_new_story_again(cli, tmp_path):
     timeline = Timeline(Settings())
     short, full = opening_like_the_wire("post", 2)
-    began, _, left = timeline.events(short, WIRE, full)
+    began, _, left = events = timeline.events(short, WIRE, full)
+    assert timeline.events(short, WIRE, full) == events
+    feed = write_feed(tmp_path / "feed.jsonl", [short, WIRE, full])
+    assert json.loads(cli("scan", feed, "--unique").stdout.splitlines()[-1])["text"] == full.text
     assert (left.relation, left.original.id) == ("revision", full.id)
     states = read_states(timeline.store, [began.story_id, left.story_id])
     assert [(state.lead.id, state.articles) for state in states] == [(WIRE.id, 1), (full.id, 1)]
@@ -136,8 +159,9 @@ def test_an_article_that_leaves_the_story_it_began_is_no_new_story_again():
 def test_a_full_text_does_not_leave_a_story_that_an_editor_has_merged():
     timeline = Timeline(Settings())
     other = page("post", 2)
-    events = timeline.events(WIRE, teaser(other))
-    corrections.merge(timeline.store, [event.story_id for event in events])
+    events = timeline.events(teaser(TIMES), WIRE, teaser(other))
+    corrections.merge(timeline.store, [event.story_id for event in events[1:]])
+    assert timeline.event(TIMES).story_id == events[0].story_id
     assert timeline.event(other).story_id == events[0].story_id
 
 

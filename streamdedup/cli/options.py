@@ -11,8 +11,8 @@ from typing import Any, get_args
 import click
 
 from streamdedup.cli.config import Decorator, read_toml, setting
-from streamdedup.engine.features.tickets import Kind
 from streamdedup.errors import SettingsError
+from streamdedup.events import Kind
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_url

@@ -111,7 +111,7 @@ class Batch:
         """Put an article in a story. Gives its closest match, if it had to be compared."""
         article, record, hits = arrival.article, arrival.record, arrival.hits
         if followed := list(filter(None, [each.to_follow(arrival) for each in self._features])):
-            match = self._matcher.match_with(article, followed[0], hits, self._records)
+            match = arrival.match_with(followed[0])
             self._join(record, followed[0], round(match.verdict.score, 3) if match else 1.0)
             return match
         found = self._matcher.closest(article, hits, self._records, arrival.passed_over)

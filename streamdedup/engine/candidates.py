@@ -52,7 +52,9 @@ def shortlist(
         first = records.first_beside(copies[0])
         others = [copy for copy in copies if copy is not first]
         stories.append([*others, first] if records.is_live(first) else copies)
-    return Shortlist(stories, _witnesses(hits, records) if found else [], is_address_shared)
+    return Shortlist(
+        stories, _witnesses(hits, records, passed_over) if found else [], is_address_shared
+    )
 
 
 def _likeliest_first(
@@ -82,9 +84,13 @@ def _likeliest_first(
         yield from records.articles(hits.near)
 
 
-def _witnesses(hits: Hits, records: Records) -> list[StoredArticle]:
+def _witnesses(
+    hits: Hits, records: Records, passed_over: Container[RecordId]
+) -> list[StoredArticle]:
     """Give an article from each of the stories that share the most anchors, if there are enough."""
-    articles = hits.anchored.articles
+    articles = {
+        key: found for key, found in hits.anchored.articles.items() if key not in passed_over
+    }
     if len(articles) < STORIES_THAT_MAKE_BOILERPLATE:
         return []
     stories = sorted(articles, key=lambda story: (len(articles[story]), story))

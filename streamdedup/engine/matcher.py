@@ -74,7 +74,8 @@ class Matcher:
             return match if old in records.articles(hits.near) else None
         alone, witnesses = self._unpack(old.fingerprint), shortlist(forms, hits, records)
         match = self._verified(
-            forms, [Candidate((alone,), alone, StoryText(), self.context_for(old, witnesses))]
+            forms,
+            [Candidate((alone,), alone, StoryText(), self.context_for(old, witnesses, records))],
         )
         return match if match and match.story_text is not None else None
 
@@ -82,9 +83,14 @@ class Matcher:
         """Tell whether two stored articles are duplicates, as a pair on its own."""
         return judge_pair(article, other, self._model, self._settings)[1]
 
-    def context_for(self, old: StoredArticle | None, listed: Shortlist) -> Context:
+    def context_for(
+        self, old: StoredArticle | None, listed: Shortlist, records: Records
+    ) -> Context:
         """Give what the stories other than `old`'s show about boilerplate and shared addresses."""
-        others = [w for w in listed.witnesses if old is None or w.story != old.story]
+        own = old and records.story_of(old)
+        # Stories that were merged count as a single one.
+        by_story = {records.story_of(w).key: w for w in listed.witnesses if w.is_member}
+        others = [witness for key, witness in by_story.items() if not own or key != own.key]
         unpacked = tuple([self._unpack(witness.fingerprint) for witness in others])
         return Context(unpacked, listed.is_address_shared)
 
@@ -104,7 +110,9 @@ class Matcher:
             unpacked = tuple([self._unpack(copy.fingerprint) for copy in copies])
             first = self._unpack(records.first_beside(copies[0]).fingerprint)
             text = records.story_joined_by(copies[0]).text or StoryText()
-            candidates.append(Candidate(unpacked, first, text, self.context_for(copies[0], listed)))
+            candidates.append(
+                Candidate(unpacked, first, text, self.context_for(copies[0], listed, records))
+            )
         return self._verified(forms, candidates)
 
     def _verified(self, forms: list[Fingerprint], candidates: list[Candidate]) -> Match | None:

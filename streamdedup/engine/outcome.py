@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from streamdedup.events import Event, Notice, Original
+from streamdedup.events import Event, Kind, Notice, Original
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.records import Records
 from streamdedup.match.choice import Match
@@ -21,7 +21,8 @@ class Outcome(NamedTuple):
     same_ticket: bool = False  # This redelivery repeats the very delivery that was stored.
     notice: Notice | None = None
     is_later_version: bool = False  # Its story had another version of the same article.
-    is_step_back: bool = False  # Its story had a clearly better copy or version.
+    kinds: tuple[Kind, ...] = ("new",)  # Each of these kinds of `--forward` asks for it.
+    better_kinds: tuple[Kind, ...] = ()  # These ask for a clearly better copy of its story.
 
 
 def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:

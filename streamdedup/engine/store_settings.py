@@ -21,8 +21,13 @@ def with_settings(header: Header, settings: Settings) -> Header:
     elif settings.window:
         seconds = min(settings.window.total_seconds(), FOREVER_SECONDS)
         header = replace(header, window_seconds=seconds)
-    if settings.keep_records is not None:
-        header = replace(header, keeps_records=bool(settings.keep_records))
+    if settings.keep_records is not None and settings.keep_records != header.keeps_records:
+        # This shows or hides the record in every state, so a story topic needs all of them again.
+        header = replace(
+            header,
+            keeps_records=bool(settings.keep_records),
+            has_unpublished_stories=bool(header.story_topic),
+        )
     if settings.prefer_sources is not None:
         header = replace(header, prefer_sources=tuple(map(str.casefold, settings.prefer_sources)))
     return header

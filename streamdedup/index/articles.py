@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from streamdedup.events import Earliest, Original, Pickup, Relation
+from streamdedup.events import Earliest, Kind, Original, Pickup, Relation
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.store.clock import datetime_at
 from streamdedup.store.names import RECORD_ID_BYTES, RecordId
@@ -50,9 +50,11 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     killed_sources: tuple[str | None, ...] | None = None  # A kill withdraws these sources' article.
     rest_of_body: bytes = b""  # A reference store keeps the codes that the fingerprint leaves out.
     is_later_version: bool = False  # Its story had another version of it when it arrived.
-    is_step_back: bool = False  # Its story had a clearly better copy or version by then.
+    is_step_up: bool = False  # It took the lead as a better copy, and not as a mere correction.
+    is_replaced: bool = False  # It is a first article, and a later version has become the current.
+    better_kinds: tuple[Kind, ...] = ()  # Its story had clearly better copies of these kinds.
     outdated_by: RecordId | None = None  # This version stayed the current one when it arrived.
-    earlier_words: int = 0  # The version that it replaced was longer, with so many words.
+    earlier_words: int = 0  # An older version of it was longer, with so many words.
     merged_story: bytes = b""  # Its arrival merged the story with this id into its own.
     left_story: bytes = b""  # Its arrival took its earlier versions out of the story with this id.
 
@@ -68,9 +70,9 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
 
     @property
     def fullness(self) -> int:
-        """Its length in words. A correction that cuts the text counts as long as what it corrects.
+        """Its number of words or, if that is greater, the number in an older version.
 
-        Otherwise a reprint of the uncorrected text would pass for the fuller copy.
+        Otherwise a reprint of the uncorrected text would pass for fuller than a correction.
         """
         return max(self.fingerprint.words, self.earlier_words)
 

@@ -1,9 +1,9 @@
 """The input records that a store keeps if it is set to. Each lies under its article's record id."""
 
 import json
-import zlib
 from typing import Any
 
+import brotli
 import msgspec
 
 from streamdedup.article import without_lone_surrogates
@@ -21,11 +21,11 @@ class KeptRecord(msgspec.Struct, array_like=True):
 def keep(records: Records, record_id: RecordId, kept: KeptRecord) -> None:
     """Store the input record of the article with this record id."""
     try:
-        data = msgspec.json.encode(kept)
+        data = msgspec.json.encode(kept, enc_hook=_as_plain)
     except UnicodeEncodeError:
         written = without_lone_surrogates(json.dumps(kept.record, ensure_ascii=False))
         data = msgspec.json.encode(KeptRecord(kept.title, json.loads(written)))
-    records.put(KEPT_RECORDS + record_id, zlib.compress(data))
+    records.put(KEPT_RECORDS + record_id, brotli.compress(data, quality=5, lgwin=18))
 
 
 def read(records: Records, record_ids: list[RecordId]) -> list[KeptRecord | None]:
@@ -35,8 +35,13 @@ def read(records: Records, record_ids: list[RecordId]) -> list[KeptRecord | None
     return list(map(_unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids])))
 
 
+def _as_plain(value: object) -> object:
+    """Give a subclass of a plain type, such as NumPy's floats and strings, as that type."""
+    return next((kind(value) for kind in (int, float) if isinstance(value, kind)), str(value))
+
+
 def _unpacked(packed: bytes | None) -> KeptRecord | None:
     try:
-        return msgspec.json.decode(zlib.decompress(packed), type=KeptRecord) if packed else None
-    except (zlib.error, ValueError):
+        return msgspec.json.decode(brotli.decompress(packed), type=KeptRecord) if packed else None
+    except (brotli.error, ValueError):
         return None

@@ -47,6 +47,11 @@ def identity_key(source: str | None, article_id: str) -> int:
     return key_of(f"id{source or ''}\0{article_id}")
 
 
+def lead_key(source: str | None, article_id: str) -> int:
+    """Give the key that leads to the newest copy of a story whose lead is this article."""
+    return key_of(f"lead {source or ''}\0{article_id}")
+
+
 def _identity_keys(article: Fingerprint) -> list[int]:
     return [identity_key(article.source, article.id)] if article.has_own_id else []
 

@@ -31,11 +31,12 @@ def set_lead(story: Story, lead: StoredArticle | None) -> None:
     story.lead = lead.record_id if lead and lead.record_id != story.first else None
 
 
-def best_of(
-    header: Header, lead: StoredArticle | None, members: Iterable[StoredArticle]
-) -> StoredArticle | None:
-    """Give the lead after these members have challenged `lead`, each with its current version."""
-    for copy in current_versions(each for each in members if not each.is_withdrawn):
+def best_of(header: Header, members: Iterable[StoredArticle]) -> StoredArticle | None:
+    """Give the best copy among these members, or None if all are withdrawn."""
+    lead = None
+    copies = current_versions(each for each in members if not each.is_withdrawn)
+    # If an article's current version has expired, an outdated one of it is only a last resort.
+    for copy in [each for each in copies if not (each.is_replaced or each.outdated_by)] or copies:
         if lead is None or is_better(header, copy, lead):
             lead = copy
     return lead

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from streamdedup.index.anchor_tables import Anchored, file_anchors, find_anchored
 from streamdedup.index.articles import StoredArticle
-from streamdedup.index.keys import IDENTITY, NAME, KeyKind, Keys, story_key
+from streamdedup.index.keys import IDENTITY, NAME, KeyKind, Keys, lead_key, story_key
+from streamdedup.index.leads import lead_of
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
 from streamdedup.index.simhash_tables import file_simhash, find_near
@@ -65,7 +66,11 @@ def file_article(
         caps.add("simhash-bucket")
     if article.is_member and file_anchors(postings, keys.anchors, seen, article.story):
         caps.add("anchor")
-    for part in records.parts_of(records.story_of(article)):
+    story = records.story_of(article)
+    # A lead is shown for as long as its story lives, so a kill must find it after its keys expire.
+    if (lead := lead_of(records, story)) and lead is not article:
+        postings.overwrite([lead_key(lead.fingerprint.source, lead.fingerprint.id)], posting)
+    for part in records.parts_of(story):
         # The article that gave a story its id has just filed that id under its delivery key.
         if part.id != article.fingerprint.event_id:
             postings.overwrite([story_key(part.id)], seen + part.key)

@@ -126,7 +126,7 @@ class Members:
         story.size = max(story.size, self.count() - len(kills))
         members = self.all()
         story.articles = len(current_versions(members))
-        set_lead(story, best_of(records.store.header, None, members))
+        set_lead(story, best_of(records.store.header, members))
 
     def _turn_the_page(self) -> None:
         """Move the newest copies to a page, and let go of whatever has expired for sure."""

@@ -21,6 +21,7 @@ from streamdedup.index.keys import IDENTITY, name_key
 from streamdedup.index.members import COPIES_PER_PAGE, Members
 from streamdedup.index.older_formats import OlderRecord
 from streamdedup.index.postings import CROWDED_BYTES
+from streamdedup.index.story_changes import recount
 from streamdedup.index.update import Update, migrate, write
 from streamdedup.store.base import Store
 from streamdedup.store.names import Name, RecordId
@@ -94,6 +95,8 @@ def _mend(record_ids: list[RecordId], update: Update) -> None:
         for key in IDENTITY.keys_of(article.fingerprint):
             if max(postings.under([key]), default=b"") < article.last_seen:
                 postings.post(key, article.last_seen + article.story)
+    for story in records.stories_of(articles):
+        recount(records, story)
 
 
 def _finish(update: Update) -> None:

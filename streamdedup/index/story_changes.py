@@ -83,10 +83,25 @@ def take_out(records: Records, story: Story, gone: Set[RecordId]) -> list[Stored
     set_lead(story, None)
     relist(records, story, staying, lead if lead and identity_of(lead) not in leaving else None)
     if not staying:
-        records.changed_stories[story.key] = ChangedStory(story.key, story.id, was_emptied=True)
         for part in records.parts_of(story):
+            records.changed_stories[part.key] = ChangedStory(part.key, part.id, was_emptied=True)
             records.put(STORIES + part.key, None)
     return staying
+
+
+def dismiss(records: Records, story: Story, article: StoredArticle) -> None:
+    """Let an article's versions be no members of their story any more, but go on referring to it.
+
+    Unlike `take_out`, this changes no event that a redelivery gets, as a first article stays one.
+    """
+    lead, members = lead_of(records, story), Members(records, story).all()
+    for version in (article, *members):
+        if version.is_member and identity_of(version) == identity_of(article):
+            version.is_member = False
+            story.size -= 1
+            records.save(version)
+    staying = [each for each in members if each.is_member]
+    relist(records, story, staying, lead if lead and lead.is_member else None)
 
 
 def merge_stories(records: Records, story: Story, other: Story) -> None:
@@ -96,7 +111,7 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     namesakes = members.named({name_hash(article.fingerprint.id) for article in joining})
     in_both = [each for each in namesakes if identity_of(each) in identities]
     leads = [lead for each in (story, other) if (lead := lead_of(records, each))]
-    set_lead(story, best_of(records.store.header, None, _with_versions(leads, in_both + joining)))
+    set_lead(story, best_of(records.store.header, _with_versions(leads, in_both + joining)))
     story.size += other.size
     story.was_merged_by_an_editor |= other.was_merged_by_an_editor
     story.articles += other.articles - len(current_versions(in_both))
@@ -127,7 +142,15 @@ def relist(
     Members(records, story).replace_with(counted)
     story.earliest = _earliest_with(records, story, None, members)
     story.articles = len(current_versions(counted))
-    set_lead(story, lead or best_of(records.store.header, None, members))
+    set_lead(story, lead or best_of(records.store.header, members))
+    _note_change(records, story)
+
+
+def recount(records: Records, story: Story) -> None:
+    """Count a story's articles and choose its lead anew, after members were added to its list."""
+    members = Members(records, story).all()
+    story.articles = max(story.articles, len(current_versions(members)))
+    set_lead(story, best_of(records.store.header, members))
     _note_change(records, story)
 
 
@@ -138,7 +161,7 @@ def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> N
         version.is_withdrawn = True
         records.save(version)
     if lead_of(records, story) is None:
-        set_lead(story, best_of(records.store.header, None, members.all()))
+        set_lead(story, best_of(records.store.header, members.all()))
     _note_change(records, story)
 
 

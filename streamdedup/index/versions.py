@@ -8,16 +8,18 @@ from collections.abc import Iterable
 from datetime import timedelta
 from functools import reduce
 
+from rapidfuzz.distance import Prefix
+
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.index.articles import StoredArticle
 from streamdedup.text.dates import is_before, moment_of
 
-# A text no longer than this may be a feed's summary. A longer one is a teaser only if it lacks over
-# half of the article, because a correction may drop some paragraphs too.
+# A text no longer than this may be a feed's summary.
 SUMMARY_WORDS = 120
-_LARGEST_SHARE_OF_A_SUMMARY, _LARGEST_SHARE_OF_A_LONG_TEASER = 0.75, 0.5
-# A teaser's last token may be a word that was cut in two. A token's code has two bytes.
-_LAST_TOKEN = 2
+# These are shares of the other version's words.
+_SHORTER, _MUCH_SHORTER, _FAR_SHORTER = 0.9, 0.75, 0.5
+# A text that was cut off may end in some words of its own, such as "Read more".
+_SHARE_BEFORE_THE_CUT = 0.85
 
 
 def identity_of(article: StoredArticle) -> object:
@@ -27,13 +29,21 @@ def identity_of(article: StoredArticle) -> object:
 
 
 def is_teaser_of(short: Fingerprint, full: Fingerprint) -> bool:
-    """Tell whether a version of an article gives only a foretaste of another."""
-    if short.words > SUMMARY_WORDS:
-        return short.words < _LARGEST_SHARE_OF_A_LONG_TEASER * full.words
-    is_cut_off = len(short.body) < len(full.body) and full.body.startswith(
-        short.body[:-_LAST_TOKEN]
+    """Tell whether a version of an article gives only a foretaste of another.
+
+    A correction may drop some paragraphs too, so a longer text takes more evidence.
+    """
+    is_cut_off = short.words < _SHORTER * full.words and (
+        Prefix.similarity(short.body, full.body) >= _SHARE_BEFORE_THE_CUT * len(short.body)
     )
-    return is_cut_off or short.words < _LARGEST_SHARE_OF_A_SUMMARY * full.words
+    if short.words <= SUMMARY_WORDS:
+        return is_cut_off or is_much_shorter(short, full)
+    return short.words < (_MUCH_SHORTER if is_cut_off else _FAR_SHORTER) * full.words
+
+
+def is_much_shorter(short: Fingerprint, full: Fingerprint) -> bool:
+    """Tell whether a text has under three quarters of another's words."""
+    return short.words < _MUCH_SHORTER * full.words
 
 
 def current_of(versions: Iterable[StoredArticle]) -> StoredArticle:
@@ -52,6 +62,12 @@ def current_versions(members: Iterable[StoredArticle]) -> list[StoredArticle]:
 
 def _better_version(earlier: StoredArticle, later: StoredArticle) -> StoredArticle:
     """Choose between two versions, which are named by the order in which they arrived."""
+    older, newer = sorted((earlier, later), key=lambda each: each.fingerprint.version or 0)
+    low, high = older.fingerprint, newer.fingerprint
+    # A number is the source's own word, and holds even for a correction that cuts a short text.
+    is_numbered = None not in (low.version, high.version) and low.version != high.version
+    if is_numbered and high.words >= _FAR_SHORTER * low.words:
+        return newer
     if is_teaser_of(earlier.fingerprint, later.fingerprint):
         return later
     if is_teaser_of(later.fingerprint, earlier.fingerprint) or _was_written_before(later, earlier):
@@ -60,10 +76,8 @@ def _better_version(earlier: StoredArticle, later: StoredArticle) -> StoredArtic
 
 
 def _was_written_before(article: StoredArticle, other: StoredArticle) -> bool:
-    """Tell whether version numbers or, failing those, dates show that the article is the older."""
+    """Tell whether dates show that the article is the older."""
     ours, theirs = article.fingerprint, other.fingerprint
-    if ours.version is not None and theirs.version is not None and ours.version != theirs.version:
-        return ours.version < theirs.version
     our_date, their_date = ours.updated or ours.published, theirs.updated or theirs.published
     # A date in the future is a mistake, which must not hold off every later correction.
     moment = moment_of(their_date)

@@ -64,7 +64,7 @@ def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Conte
     records = Records(engine.store)
     listed = _listed(article.fingerprint, keys_of(article.fingerprint, article.anchors), records)
     return Matcher(engine.settings, engine.model).context_for(
-        next(iter(records.load([other] if other else [])), None), listed
+        next(iter(records.load([other] if other else [])), None), listed, records
     )
 
 

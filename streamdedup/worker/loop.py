@@ -14,9 +14,10 @@ from functools import partial
 from typing import NamedTuple
 
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
-from streamdedup.engine.features.tickets import Kind, is_due, is_forwarded, ticket_for
+from streamdedup.engine.features.tickets import is_due, is_forwarded, ticket_for
 from streamdedup.engine.outcome import Outcome
 from streamdedup.errors import InvalidArticleError
+from streamdedup.events import Kind
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item
@@ -39,9 +40,11 @@ from streamdedup.worker.story_relay import StoryRelay
 from streamdedup.worker.transactions import TransactionalSender
 from streamdedup.worker.values import items_in_record
 
-# This pause is also what gathers a flood of copies into few records of the story topic.
-_STORE_PROBE_SECONDS = 2
-_RELAY_SECONDS = 2
+# So often the store is measured, and what waits in it is published. The pause gathers a flood of
+# copies into few records of the story topic.
+_PAUSE_BETWEEN_CHORES_SECONDS = 2
+# With a backlog, publishing gives way to a batch of articles after this long.
+_LONGEST_RELAY_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -72,18 +75,18 @@ class Worker:
 
     def run(self, stop: threading.Event, on_joined: Callable[[], None]) -> None:
         """Until told to stop; the batch in hand is finished first."""
-        next_probe, has_joined = 0.0, False
+        next_chores, has_joined = 0.0, False
         while not stop.is_set():
             records = self.outages.keep_trying("broker", self._poll)
             if not has_joined and (has_joined := self.receiver.has_joined()):
                 on_joined()
             if records:
                 self._handle(records)
-            if time.monotonic() >= next_probe and not stop.is_set():
+            if time.monotonic() >= next_chores and not stop.is_set():
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
                 is_behind = self._relay_for_a_while()
-                next_probe = time.monotonic() + (0 if is_behind else _STORE_PROBE_SECONDS)
+                next_chores = time.monotonic() + (0 if is_behind else _PAUSE_BETWEEN_CHORES_SECONDS)
             if has_joined:
                 self.metrics.last_success.set_to_current_time()
 
@@ -97,7 +100,7 @@ class Worker:
                 self.story_relay.rest()
             return False
         behind = [relay for relay in (self.relay, self.story_relay) if relay]
-        deadline = time.monotonic() + _RELAY_SECONDS
+        deadline = time.monotonic() + _LONGEST_RELAY_SECONDS
         while behind and time.monotonic() < deadline:
             behind = [relay for relay in behind if relay.publish_waiting()]
         return bool(behind)

@@ -18,6 +18,7 @@ from streamdedup.index.postings import STORIES_PER_KEY
 from streamdedup.index.stories import Story
 from streamdedup.index.update import Update
 from streamdedup.index.versions import current_of
+from streamdedup.match.choice import Match
 from streamdedup.store.names import RecordId
 
 
@@ -56,11 +57,13 @@ class Arrival(NamedTuple):
         versions += records.articles([old.outdated_by for old in versions if old.outdated_by])
         return current_of(versions) if versions else None
 
+    def match_with(self, old: StoredArticle) -> Match | None:
+        """Give the article's match with this stored one alone, or None if it is no duplicate."""
+        return self.matcher.match_with(self.article, old, self.hits, self.update.records)
+
     def is_duplicate_of(self, old: StoredArticle) -> bool:
         """Tell whether the article is a duplicate of this stored one, whatever else is stored."""
-        return (
-            self.matcher.match_with(self.article, old, self.hits, self.update.records) is not None
-        )
+        return self.match_with(old) is not None
 
 
 class ExtraKey(NamedTuple):

@@ -21,7 +21,9 @@ class Keeping(Feature):
 
 def _input_record(article: Prepared) -> dict[str, Any]:
     """Give the record as it came or, for an Article that a program made, its fields."""
-    record = decode_json(article.record) if isinstance(article.record, bytes) else article.record
+    record = article.record
+    if isinstance(record, bytes):
+        record = decode_json(record, most_bytes=len(record))  # Its reader has checked its size.
     if not isinstance(record, dict):
         fields = asdict(article.article).items()
         return {name: str(value) for name, value in fields if value is not None}

@@ -6,12 +6,15 @@ look-up has found anyway, so a copy costs the same however large its story is.
 
 from streamdedup.engine.features.base import Arrival, Feature
 from streamdedup.engine.outcome import Outcome
+from streamdedup.events import Kind
+from streamdedup.index.articles import StoredArticle
 from streamdedup.index.leads import is_better, lead_of, set_lead
-from streamdedup.index.versions import current_of
+from streamdedup.index.records import Records
+from streamdedup.index.versions import current_of, identity_of, is_teaser_of
 
 
 class Leads(Feature):
-    """Lets a new article challenge the lead, and notes if showing it would be a step back."""
+    """Lets a new article challenge the lead, and notes how it compares for `--forward`."""
 
     def settle(self, arrival: Arrival) -> None:
         record, records, header = arrival.record, arrival.update.records, arrival.update.header
@@ -19,26 +22,68 @@ class Leads(Feature):
             return
         story = records.story_of(record)
         if previous := arrival.current_version(story):
-            record.is_later_version = True
-            if current_of([previous, record]) is previous:
-                record.outdated_by, record.is_step_back = previous.record_id, True
-                return
-            if previous.fullness > record.fingerprint.words:
-                record.earlier_words = previous.fullness
+            _relate_versions(records, previous, record)
         else:
             story.articles += 1
-        if record.is_withdrawn:
+        if record.is_withdrawn or record.outdated_by:
             return
         lead = lead_of(records, story)
-        if lead is None or lead is previous or is_better(header, record, lead):
+        if previous and lead is previous:
             set_lead(story, record)
+            record.is_step_up = is_teaser_of(previous.fingerprint, record.fingerprint)
+        elif lead is None or is_better(header, record, lead):
+            set_lead(story, record)
+            record.is_step_up = True
         elif record.link.relation in ("extended", "revision"):
-            record.is_step_back = is_better(header, lead, record)
+            note_better_copies(arrival)
 
     def conclude(self, arrival: Arrival, outcome: Outcome) -> Outcome:
         record = arrival.record
-        if not (record.is_later_version or record.is_step_back):
+        if not record.link:
             return outcome
         return outcome._replace(
-            is_later_version=record.is_later_version, is_step_back=record.is_step_back
+            is_later_version=record.is_later_version,
+            kinds=() if record.outdated_by else _kinds_of(record),
+            better_kinds=record.better_kinds,
         )
+
+
+def note_better_copies(arrival: Arrival) -> None:
+    """Note as which kinds clearly better copies of the article's story were due to be handed on."""
+    record, records = arrival.record, arrival.update.records
+    lead = lead_of(records, records.story_of(record))
+    record.is_step_up &= lead is record
+    better = [
+        old
+        for old in filter(None, (lead, records.original_of(record)))
+        if identity_of(old) != identity_of(record) and old.is_member and not old.is_withdrawn
+        if is_better(arrival.update.header, old, record)
+    ]
+    record.better_kinds = tuple(sorted({kind for old in better for kind in _kinds_of(old)}))
+
+
+def _kinds_of(article: StoredArticle) -> tuple[Kind, ...]:
+    """Give the kinds of `--forward` that ask for this article."""
+    relation = article.link and article.link.relation
+    applies: dict[Kind, bool] = {
+        "new": article.link is None or article.story_id == article.fingerprint.event_id,
+        "extended": relation == "extended" or article.is_step_up,
+        "revision": relation == "revision",
+    }
+    return tuple(kind for kind in applies if applies[kind])
+
+
+def _relate_versions(records: Records, previous: StoredArticle, new: StoredArticle) -> None:
+    """Decide which of two versions is the current one from now on, and note that on both."""
+    current = current_of([previous, new])
+    fullness = max(previous.fullness, new.fullness)
+    new.is_later_version = True
+    if current is previous:
+        new.outdated_by = previous.record_id
+    # A first article outlives its correction, and must not pass for the current version then.
+    elif records.first_beside(previous) is previous:
+        previous.is_replaced = True
+        records.save(previous)
+    if fullness > current.fullness:
+        current.earlier_words = fullness
+        records.save(current)

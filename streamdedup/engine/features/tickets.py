@@ -8,20 +8,17 @@ Positions in files are not stable, so all scans use the same ticket, and void it
 """
 
 from collections.abc import Collection
-from typing import Literal
 
 import mmh3
 
 from streamdedup.engine.features.base import Arrival, Feature
 from streamdedup.engine.outcome import Outcome
-from streamdedup.events import WITHHELD
+from streamdedup.events import WITHHELD, Kind
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
-
-Kind = Literal["new", "extended", "revision"]
 
 SCAN_TICKET = b"scan"
 _TICKET_BYTES = 5
@@ -64,7 +61,9 @@ def is_due(outcome: Outcome) -> bool:
 def is_forwarded(outcome: Outcome, kinds: Collection[Kind]) -> bool:
     """Tell whether the article is to be handed on, when the user has asked for these kinds.
 
-    It never is if it would replace a better copy of its story downstream.
+    It is not if they also asked for a better copy of its story, which it would replace downstream.
     """
-    is_news = outcome.event.reason not in WITHHELD and not outcome.is_step_back
-    return is_due(outcome) and is_news and (outcome.event.relation or "new") in kinds
+    is_news = outcome.event.reason not in WITHHELD
+    is_wanted = any(kind in kinds for kind in outcome.kinds)
+    is_step_back = any(kind in kinds for kind in outcome.better_kinds)
+    return is_due(outcome) and is_news and is_wanted and not is_step_back

@@ -21,7 +21,7 @@ from streamdedup.engine.outcome import Outcome
 from streamdedup.events import Notice
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.index.articles import StoredArticle
-from streamdedup.index.keys import identity_key
+from streamdedup.index.keys import identity_key, lead_key
 from streamdedup.index.members import Members
 from streamdedup.index.outbox import new_notice
 from streamdedup.index.search import with_namesakes
@@ -140,7 +140,8 @@ def _withdraw(arrival: Arrival) -> Notice:
 def _killed_by(arrival: Arrival) -> list[StoredArticle]:
     """Give the stored versions of a kill's dispatch, and the other kills of it, oldest first."""
     kill, update = arrival.record, arrival.update
-    update.postings.read(keys := _identity_keys(kill))
+    of_leads = [lead_key(source, kill.fingerprint.id) for source in _sources_of(kill)]
+    update.postings.read(keys := _identity_keys(kill) + of_leads)
     found = arrival.named() + update.records.load(update.postings.under(keys))
     sources = set(_sources_of(kill))
     return [old for old in _with_the_same_id(arrival, found) if sources & set(_sources_of(old))]
