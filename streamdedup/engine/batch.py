@@ -1,7 +1,7 @@
 """Judges a batch of articles in order, and files each in a story.
 
-What the batch needs is read first, in three or four round trips. Each article then sees the store
-and the articles before it, so the size of a batch never changes an event.
+What the batch needs is read first, in three or four round trips. Each article then sees the
+store and the articles before it, so the size of a batch never changes an event.
 """
 
 from collections.abc import Sequence

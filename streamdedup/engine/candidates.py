@@ -51,7 +51,7 @@ def shortlist(
         copies = list(by_id.values())[:_COPIES_VERIFIED]
         first = records.first_beside(copies[0])
         others = [copy for copy in copies if copy is not first]
-        stories.append([*others, first] if records.is_live(first) else copies)
+        stories.append([*others, first] if first.is_member and records.is_live(first) else copies)
     return Shortlist(
         stories, _witnesses(hits, records, passed_over) if found else [], is_address_shared
     )

@@ -33,9 +33,9 @@ def is_teaser_of(short: Fingerprint, full: Fingerprint) -> bool:
 
     A correction may drop some paragraphs too, so a longer text takes more evidence.
     """
-    is_cut_off = short.words < _SHORTER * full.words and (
-        Prefix.similarity(short.body, full.body) >= _SHARE_BEFORE_THE_CUT * len(short.body)
-    )
+    common = Prefix.similarity(short.body, full.body)
+    is_the_start = common > _SHARE_BEFORE_THE_CUT * len(short.body)
+    is_cut_off = is_the_start and short.words < _SHORTER * full.words
     if short.words <= SUMMARY_WORDS:
         return is_cut_off or is_much_shorter(short, full)
     return short.words < (_MUCH_SHORTER if is_cut_off else _FAR_SHORTER) * full.words
