@@ -61,6 +61,11 @@ class Article:
 FIELDS = tuple(field.name for field in fields(Article))
 
 
+def as_record(article: Article) -> dict[str, str]:
+    """Give the fields that the article has, as a record with their usual names."""
+    return {name: str(value) for name in FIELDS if (value := getattr(article, name)) is not None}
+
+
 def is_kill(status: str | None) -> bool:
     """NewsML writes its statuses with a prefix, as in `stat:canceled`."""
     return bool(status) and str(status).rpartition(":")[2].strip().lower() in _KILLS

@@ -118,7 +118,7 @@ class Members:
     def _take_over_older_list(self) -> None:
         """List the copies that format 1 or 2 kept in the store, a list for each of the parts."""
         story, records = self._story, self._records
-        keys = [story.key, *story.merged]
+        keys = story.part_keys
         listed = records.load(each for key in keys for each in records.store.older_copies(key))
         story.has_older_list = False
         self.replace_with(article for article in listed if article.story in keys)

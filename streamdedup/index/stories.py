@@ -58,6 +58,11 @@ class Story(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     lead: RecordId | None = None
     was_merged_by_an_editor: bool = False  # So its articles stay together, whatever their texts.
 
+    @property
+    def part_keys(self) -> list[RecordId]:
+        """Its own key, and then those of the stories that were merged into it."""
+        return [self.key, *self.merged]
+
     def is_whole(self) -> bool:
         """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
         optional = (self.first, self.merged_into, self.lead, self.updated)

@@ -12,12 +12,12 @@ from rapidfuzz.distance import Prefix
 
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.index.articles import StoredArticle
+from streamdedup.match.choice import TRIMMED_RATIO, is_much_shorter
+from streamdedup.match.pair import SUMMARY_WORDS
 from streamdedup.text.dates import is_before, moment_of
 
-# A text no longer than this may be a feed's summary.
-SUMMARY_WORDS = 120
 # These are shares of the other version's words.
-_SHORTER, _MUCH_SHORTER, _FAR_SHORTER = 0.9, 0.75, 0.5
+_SHORTER, _FAR_SHORTER = 0.9, 0.5
 # A text that was cut off may end in some words of its own, such as "Read more".
 _SHARE_BEFORE_THE_CUT = 0.85
 
@@ -38,12 +38,7 @@ def is_teaser_of(short: Fingerprint, full: Fingerprint) -> bool:
     is_cut_off = is_the_start and short.words < _SHORTER * full.words
     if short.words <= SUMMARY_WORDS:
         return is_cut_off or is_much_shorter(short, full)
-    return short.words < (_MUCH_SHORTER if is_cut_off else _FAR_SHORTER) * full.words
-
-
-def is_much_shorter(short: Fingerprint, full: Fingerprint) -> bool:
-    """Tell whether a text has under three quarters of another's words."""
-    return short.words < _MUCH_SHORTER * full.words
+    return short.words < (TRIMMED_RATIO if is_cut_off else _FAR_SHORTER) * full.words
 
 
 def current_of(versions: Iterable[StoredArticle]) -> StoredArticle:

@@ -15,7 +15,7 @@ from streamdedup.match.verifier import Verdict, verify
 from streamdedup.settings import Settings
 
 # A text with less than this share of another's words is a shortened version, not just an edit.
-_TRIMMED_RATIO = 0.75
+TRIMMED_RATIO = 0.75
 # A round-up is an article made of several stories. A story that fills more of an article than this
 # is its main subject, and not an item.
 _LARGEST_ITEM_SHARE = 0.6
@@ -123,9 +123,14 @@ def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
         return "identical"
     if new.is_version_of(old):
         return "revision"
-    if new.words < _TRIMMED_RATIO * old.words:
+    if is_much_shorter(new, old):
         return "excerpt"
-    return "extended" if old.words < _TRIMMED_RATIO * new.words else "edited"
+    return "extended" if is_much_shorter(old, new) else "edited"
+
+
+def is_much_shorter(short: Fingerprint, full: Fingerprint) -> bool:
+    """Return whether a text has under three quarters of another's words."""
+    return short.words < TRIMMED_RATIO * full.words
 
 
 def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from streamdedup.article import FIELDS, Position
+from streamdedup.article import Position, as_record
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Event, Notice, Original
 from streamdedup.inputs.fields import Mapper
@@ -57,9 +57,7 @@ def _value_of(item: Item) -> bytes:
         read = items_in_json(value, "elsewhere", Mapper())
         return [each.article for each in read if isinstance(each, Item)] == [item.article]
 
-    fields = {
-        name: str(value) for name in FIELDS if (value := getattr(item.article, name)) is not None
-    }
+    fields = as_record(item.article)
     if reads_back(value := item.record_as_json()) or reads_back(value := item.record_with(fields)):
         return value
     return msgspec.json.encode(fields)

@@ -85,7 +85,7 @@ def _leave(arrival: Arrival, teaser: StoredArticle) -> None:
     if lead := lead_of(records, story):
         _widen_the_story_text(records, lead)
     arrival.record.left_story = story.id
-    arrival.passed_over.update((story.key, *story.merged))
+    arrival.passed_over.update(story.part_keys)
 
 
 def _avoid_a_second_beginning(arrival: Arrival) -> None:

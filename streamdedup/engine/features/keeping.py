@@ -1,8 +1,8 @@
 """Keeps each article's input record, in a store that is set to."""
 
-from dataclasses import asdict
 from typing import Any
 
+from streamdedup.article import as_record
 from streamdedup.engine.features.base import Arrival, Feature
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.kept_records import KeptRecord, keep
@@ -24,7 +24,4 @@ def _input_record(article: Prepared) -> dict[str, Any]:
     record = article.record
     if isinstance(record, bytes):
         record = decode_json(record, most_bytes=len(record))  # Its reader has checked its size.
-    if not isinstance(record, dict):
-        fields = asdict(article.article).items()
-        return {name: str(value) for name, value in fields if value is not None}
-    return record
+    return record if isinstance(record, dict) else as_record(article.article)

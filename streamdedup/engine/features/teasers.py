@@ -7,14 +7,10 @@ from streamdedup.index.articles import StoredArticle
 from streamdedup.index.leads import lead_of
 from streamdedup.index.members import Members
 from streamdedup.index.stories import Story
-from streamdedup.index.versions import (
-    SUMMARY_WORDS,
-    current_versions,
-    identity_of,
-    is_much_shorter,
-    is_teaser_of,
-)
+from streamdedup.index.versions import current_versions, identity_of, is_teaser_of
+from streamdedup.match.choice import is_much_shorter
 from streamdedup.match.look_alikes import SERIES_HOURS
+from streamdedup.match.pair import SUMMARY_WORDS
 from streamdedup.text.addresses import address_of
 from streamdedup.text.dates import hours_between
 
@@ -111,7 +107,7 @@ class FullText:
 
     def _match_elsewhere(self) -> Closest | None:
         """Give the article whose story the new one would join, were its teaser's not there."""
-        arrival, own = self._arrival, {self._story.key, *self._story.merged}
+        arrival, own = self._arrival, set(self._story.part_keys)
         found = arrival.matcher.closest(arrival.article, arrival.hits, self._records, own)
         return found if found and found.match.story_text is not None else None
 
@@ -136,7 +132,7 @@ class FullText:
     def _may_merge_with(self, other: Story) -> bool:
         """Tell whether only the texts have a say. An editor's split and an exempt source do too."""
         own, matcher = self._story, self._arrival.matcher
-        if len(own.merged) + len(other.merged) + 2 > _MOST_PARTS:
+        if len(own.part_keys) + len(other.part_keys) > _MOST_PARTS:
             return False
         newer = max(own, other, key=lambda story: story.key)
         if any(matcher.is_exempt(each.fingerprint) for each in self._records.first_articles(newer)):
@@ -146,4 +142,4 @@ class FullText:
     def _ancestry(self, story: Story) -> set[bytes]:
         """Give the keys of the story's parts, and of the stories that those were split off from."""
         firsts = self._records.first_articles(story)
-        return {story.key, *story.merged}.union(*(first.former_stories for first in firsts))
+        return set(story.part_keys).union(*(first.former_stories for first in firsts))
