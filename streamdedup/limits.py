@@ -16,6 +16,8 @@ UPLOAD_SECONDS = 120
 REFUSALS_IN_A_ROW = 10_000
 # An id, source, url or date: these are stored and echoed.
 LABEL_CHARACTERS = 4096
+# An editor's note on a correction.
+NOTE_CHARACTERS = 2000
 JSON_DEPTH = 64
 # An empty object takes 3 bytes to write and 70 to hold. There may be this many objects and arrays,
 # and one more for every so many bytes.

@@ -16,6 +16,8 @@ DEFAULT_WINDOW = timedelta(days=7)
 DEFAULT_CAPACITY = 1_000_000
 FOREVER = timedelta.max
 
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -71,3 +73,12 @@ class Settings:
                 raise SettingsError(f"{name} must be {' or '.join(get_args(choices))}")
         if self.segmenter != "jieba" and (self.jieba_dictionary or self.parts_of_speech):
             raise SettingsError("jieba_dictionary and parts_of_speech need segmenter = jieba")
+
+
+def duration_from(text: str) -> timedelta:
+    """Read a length of time such as `36h`. Raises ValueError, with advice, for anything else."""
+    if text.strip().endswith("M"):
+        raise ValueError("M could be minutes or months: write 90m for minutes, or 30d for a month")
+    if not (found := re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", text.strip().lower())):
+        raise ValueError("give a number and a unit, such as 90m, 36h or 7d")
+    return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])

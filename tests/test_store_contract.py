@@ -10,7 +10,15 @@ import pytest
 from streamdedup import Article, Detector, Settings, SettingsError
 from streamdedup.engine.engine import Engine, batches_of
 from streamdedup.store.base import Changes
-from streamdedup.store.names import NOTICES, OUTBOX, kind_of, record_id_at
+from streamdedup.store.names import (
+    CORRECTION_LIST,
+    CORRECTIONS,
+    JOURNAL,
+    NOTICES,
+    OUTBOX,
+    kind_of,
+    record_id_at,
+)
 from tests.texts import EN, made_up, mixed_feed
 from tests.timeline import DAY, Timeline, stored
 
@@ -152,7 +160,13 @@ def test_forgetting_every_copy_leaves_nothing(store):
     timeline = Timeline(store)
     timeline.outcomes(made_up(1), made_up(1, 1))
     assert [timeline.forget(name) for name in ("1-0", "1-1", "1-1")] == [1, 1, 0]
-    assert set(map(kind_of, stored(timeline.store))) == {NOTICES, OUTBOX}
+    assert set(map(kind_of, stored(timeline.store))) == {
+        NOTICES,
+        OUTBOX,
+        JOURNAL,
+        CORRECTIONS,
+        CORRECTION_LIST,
+    }
     assert timeline.event(made_up(1, 2)).type == "new-story"
 
 

@@ -2,8 +2,8 @@
 
 from streamdedup.engine.corrections import forget
 from streamdedup.engine.engine import Engine
-from streamdedup.index import outbox
 from streamdedup.index.browsing import read_story, statistics
+from streamdedup.index.outbox import WAITING_NOTICES
 from streamdedup.index.records import Records
 from streamdedup.store.names import kind_of
 
@@ -17,7 +17,7 @@ def stored(store, kind=None):
 
 
 def waiting_notices(store):
-    return list(outbox.waiting(Records(store)).values())
+    return list(WAITING_NOTICES.read(Records(store)).values())
 
 
 class Timeline:

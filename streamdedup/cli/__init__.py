@@ -5,8 +5,9 @@ import logging
 import click
 
 from streamdedup.cli.accuracy import compare, evaluate, fit
-from streamdedup.cli.corrections import explain, forget, merge, split
+from streamdedup.cli.corrections import explain, forget, merge, split, unblock
 from streamdedup.cli.kafka import publish, run
+from streamdedup.cli.lists import sources, stories
 from streamdedup.cli.pickups import pickups
 from streamdedup.cli.reading import tell
 from streamdedup.cli.related import related
@@ -36,7 +37,7 @@ class _Commands(click.Group):
     commands=[
         *(scan, run, publish, serve),
         *(pickups, related, compare, evaluate, fit),
-        *(explain, split, merge, forget),
+        *(stories, sources, explain, split, merge, forget, unblock),
         *(stats, upgrade, copy),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,10 +1,12 @@
-"""`explain`, `split`, `merge` and `forget`: an editor's commands."""
+"""`explain`, `split`, `merge`, `forget` and `unblock`: an editor's commands."""
 
 from typing import Any
 
 import click
 import msgspec
 
+from streamdedup import limits
+from streamdedup.article import without_lone_surrogates
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
 from streamdedup.engine import corrections
@@ -14,7 +16,17 @@ from streamdedup.match.model import load_model
 from streamdedup.monitoring.logs import printable
 from streamdedup.tools import explain as explaining
 
+
+def _note(text: str) -> str:
+    if len(text) > limits.NOTE_CHARACTERS:
+        raise ValueError(f"a note takes up to {limits.NOTE_CHARACTERS:,} characters")
+    return without_lone_surrogates(text)
+
+
 _source_option = click.option("--source", help="Needed where several sources use the id.")
+_note_option = click.option(
+    "--note", default="", type=_note, metavar="TEXT", help="Why, for the desk's log."
+)
 
 
 @command("streamdedup explain post-7 --store seen.db")
@@ -24,7 +36,10 @@ _source_option = click.option("--source", help="Needed where several sources use
 @shared.model_option
 @shared.json_flag
 def explain(name: str, source: str | None, as_json: bool, **options: Any) -> None:
-    """Show an article's story, its match and the reason. ID may be a URL or an event id."""
+    """Show an article's story, its match and the reason, or else why it is absent.
+
+    ID may be a URL or an event id.
+    """
     with shared.existing_store(options) as store:
         versions = explaining.explain(store, name, source, load_model(options["model"]))
     if as_json:
@@ -36,11 +51,12 @@ def explain(name: str, source: str | None, as_json: bool, **options: Any) -> Non
 @command("streamdedup split post-7 --store seen.db")
 @click.argument("name", metavar="ID")
 @_source_option
+@_note_option
 @shared.store_options
-def split(name: str, source: str | None, **options: Any) -> None:
+def split(name: str, source: str | None, note: str, **options: Any) -> None:
     """Give an article a story of its own, for good. ID may be a URL or an event id."""
     with shared.existing_store(options) as store:
-        notices = corrections.split(store, name, source)
+        notices = corrections.split(store, name, source, note)
     for notice in notices:
         click.echo(printable(f"{name} has left story {notice.story_id} for {notice.new_story_id}"))
     if not notices:
@@ -49,11 +65,12 @@ def split(name: str, source: str | None, **options: Any) -> None:
 
 @command("streamdedup merge wire-2 wire-3 --store seen.db")
 @click.argument("names", metavar="ID ID", nargs=2)
+@_note_option
 @shared.store_options
-def merge(names: tuple[str, str], **options: Any) -> None:
+def merge(names: tuple[str, str], note: str, **options: Any) -> None:
     """Join two stories under the older one's id. An ID is a story's, an article's or a URL."""
     with shared.existing_store(options) as store:
-        notices = corrections.merge(store, names)
+        notices = corrections.merge(store, names, note)
     for notice in notices:
         click.echo(f"story {notice.story_id} is now part of {notice.new_story_id}")
     if not notices:
@@ -63,8 +80,9 @@ def merge(names: tuple[str, str], **options: Any) -> None:
 @command("streamdedup forget post-7 https://news.example/a/1 --block --store seen.db")
 @click.argument("names", metavar="[ID]...", nargs=-1)
 @_source_option
-@click.option("--block", is_flag=True, help="Also keep them from ever being stored or passed on.")
+@click.option("--block", is_flag=True, help="Also keep them out, until `unblock`.")
 @click.option("--damaged", is_flag=True, help="Remove the records that cannot be read.")
+@_note_option
 @shared.store_options
 def forget(
     names: tuple[str, ...], source: str | None, block: bool, damaged: bool, **options: Any
@@ -75,13 +93,26 @@ def forget(
     with shared.existing_store(options) as store:
         if damaged:
             click.echo(f"removed {corrections.forget_damaged(store)} damaged records")
-        counts = corrections.forget(store, list(names), source, block)[0] if names else {}
+        note = options["note"]
+        counts = corrections.forget(store, list(names), source, block, note)[0] if names else {}
     for name, count in counts.items():
         if count or block:
             done = " and ".join(["forgot"] * bool(count) + ["blocked"] * block)
             click.echo(printable(f"{done} {name}" + f" in {count} versions" * (count > 1)))
     if missing := [name for name, count in counts.items() if not (count or block)]:
         raise not_found(", ".join(missing))
+
+
+@command("streamdedup unblock post-7 --store seen.db")
+@click.argument("name", metavar="ID")
+@_source_option
+@_note_option
+@shared.store_options
+def unblock(name: str, source: str | None, note: str, **options: Any) -> None:
+    """Lift a block, so that the article is judged when it next arrives. ID may be a URL."""
+    with shared.existing_store(options) as store:
+        corrections.unblock(store, name, source, note)
+    click.echo(printable(f"unblocked {name}; it is not stored until it is sent again"))
 
 
 def _in_lines(found: explaining.Explanation) -> list[str]:
@@ -91,14 +122,23 @@ def _in_lines(found: explaining.Explanation) -> list[str]:
         ("event", f"{found.event_id}, arrived {found.arrived}"),
         ("story", f"{found.story_id}, of {found.story_size} article{'s' * (found.story_size > 1)}"),
         ("first seen", _joined(first.id, first.source, first.url)),
+        ("lead", _lead_in_words(found)),
         ("reason", found.reason),
     ]
+    if found.dead_letter:
+        rows.append(("since then", found.dead_letter))
     if other := found.match or found.closest:
         about = _joined(other.id, other.source, other.relation, f"score {other.score}")
         rows.append(("match" if found.match else "closest", about))
         rows += [("  for", reason) for reason in other.reasons_for]
         rows += [("  against", reason) for reason in other.reasons_against]
     return [f"{label:12}{value}" for label, value in rows]
+
+
+def _lead_in_words(found: explaining.Explanation) -> str:
+    if lead := found.lead:
+        return f"another copy: {_joined(lead.id, lead.source, lead.url)}"
+    return "this article leads its story" if found.is_lead else "none, as the story is withdrawn"
 
 
 def _joined(*parts: str | None) -> str:

@@ -16,7 +16,7 @@ from streamdedup.events import Kind
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_url
-from streamdedup.settings import FOREVER, Matching, SegmenterName, Settings
+from streamdedup.settings import FOREVER, Matching, SegmenterName, Settings, duration_from
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 
@@ -34,8 +34,6 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 PORT = click.IntRange(0, 65535)
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
 
 def together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
@@ -48,16 +46,8 @@ def secret(flag: str, meaning: str) -> Decorator:
     )
 
 
-def _duration(text: str) -> timedelta:
-    if text.strip().endswith("M"):
-        raise ValueError("M could be minutes or months: write 90m for minutes, or 30d for a month")
-    if not (found := re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", text.strip().lower())):
-        raise ValueError("give a number and a unit, such as 90m, 36h or 7d")
-    return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])
-
-
 def _window(text: str) -> timedelta:
-    return FOREVER if text.strip().lower() == "forever" else _duration(text)
+    return FOREVER if text.strip().lower() == "forever" else duration_from(text)
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -83,7 +73,7 @@ forward_option = setting(
     help="What counts as unique: new, extended (a fuller copy), revision (a correction).",
 )
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
-every_option = setting("--every", type=_duration, metavar="TIME", help="Keep polling URLs: 5m.")
+every_option = setting("--every", type=duration_from, metavar="TIME", help="Keep polling URLs: 5m.")
 field_option = together(
     setting(
         "--field", multiple=True, metavar="NAME=PATH", help="Where a field is: text=payload.body."
@@ -166,6 +156,16 @@ detector_options = together(
     reference_options,
 )
 log_option = setting("--log-format", type=click.Choice(["plain", "json"]), default="plain")
+format_option = setting(
+    "--format",
+    type=click.Choice(["table", "json"], case_sensitive=False),
+    help="Default: a table on a terminal.",
+)
+catalogue_option = setting(
+    "--catalogue",
+    type=OUTPUT,
+    help="The file of the search index. Default: beside the store, or in the cache folder.",
+)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -66,14 +66,14 @@ def _is_still_read() -> bool:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int], object]]:
+def progress_bar(before_any_output: bool = False) -> Iterator[Callable[[int], object]]:
     # Events on the same terminal would tear the bar, and show progress themselves.
-    if not sys.stderr.isatty() or sys.stdout.isatty():
+    if not sys.stderr.isatty() or (sys.stdout.isatty() and not before_any_output):
         yield lambda _: None
         return
     from tqdm import tqdm
 
-    with tqdm(unit=" articles", leave=False) as bar:
+    with tqdm(unit=" articles", leave=False, delay=0.5 * before_any_output) as bar:
         yield bar.update
 
 

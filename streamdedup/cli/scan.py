@@ -34,11 +34,7 @@ _ROWS_PER_TABLE = 5000
 @shared.forward_option
 @setting("--annotate", is_flag=True, help="Print input records, each with its event inside.")
 @setting("--stories", is_flag=True, help="Print each story's final state, not events.")
-@setting(
-    "--format",
-    type=click.Choice(["table", "json"], case_sensitive=False),
-    help="Default: a table on a terminal.",
-)
+@shared.format_option
 @setting("--report", type=shared.OUTPUT, help="Write a review page.")
 @shared.changes_option
 @setting("--jobs", type=click.IntRange(1, 256), default=1, help="Processes that fingerprint.")

@@ -1,8 +1,9 @@
-"""Events and states of stories, for a person at a terminal."""
+"""Events, states of stories and counts by source, for a person at a terminal."""
 
 import shutil
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from streamdedup.events import Event
 from streamdedup.monitoring.logs import printable
@@ -37,6 +38,14 @@ def story_table(states: list[StoryState], has_head: bool) -> Iterator[str]:
     for state in states:
         lead, counts = state.lead, f"{state.articles:>8,}  {state.sources:>7,}"
         yield _row(counts, lead.title or lead.url or "", lead.source or "", lead.id)
+
+
+def source_table(counts: Iterable[tuple[Any, ...]]) -> Iterator[str]:
+    """Give a row for each source's name, articles, reprints and reprinted articles."""
+    for number, (source, *figures) in enumerate(counts):
+        if number == 0:
+            yield " ARTICLES   REPRINTS  REPRINTED  SOURCE"
+        yield _GAP.join([*(f"{figure:>9,}" for figure in figures), printable(source)])
 
 
 def _verdict(event: Event) -> str:

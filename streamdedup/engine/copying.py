@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from streamdedup.engine.engine import BATCH_SIZE, batches_of
 from streamdedup.engine.filing import refile
 from streamdedup.errors import SettingsError
-from streamdedup.index import outbox
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.encoding import read_decoded
 from streamdedup.index.members import Members
 from streamdedup.index.older_formats import older_notices
+from streamdedup.index.outbox import WAITING_NOTICES
 from streamdedup.index.records import Records
 from streamdedup.index.stories import Story
 from streamdedup.index.update import Update, write
@@ -23,6 +23,9 @@ from streamdedup.store.base import Store
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.store.names import (
     ARTICLES,
+    CORRECTION_LIST,
+    CORRECTIONS,
+    DEAD_LETTERS,
     KEPT_RECORDS,
     QUEUE_ENDS,
     QUEUE_ENTRIES,
@@ -32,6 +35,8 @@ from streamdedup.store.names import (
     kind_of,
     record_id_of,
 )
+
+_COPIED_AS_THEY_ARE = (QUEUE_ENDS, QUEUE_ENTRIES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS)
 
 
 def copy_store(source: Store, destination: Settings, advance: Callable[[int], object]) -> int:
@@ -69,8 +74,9 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
             copied_stories.update(story.key for story in new_stories)
             advance(len(record_ids))
         write(target, partial(_copy_notices, source))
-        for names in source.all_names() if header.story_topic else ():
-            write(target, partial(_copy_queue, source, names))
+        for names in source.all_names():
+            if plain := [name for name in names if kind_of(name) in _COPIED_AS_THEY_ARE]:
+                write(target, partial(_copy_as_they_are, source, plain))
         write(target, partial(_set_header, header))
     return count
 
@@ -123,12 +129,11 @@ def _copy_articles(
 
 
 def _copy_notices(source: Store, update: Update) -> None:
-    waiting = older_notices(source) | outbox.waiting(Records(source))
-    outbox.post(update.records, {key: notice for key, notice in waiting.items() if notice})
+    waiting = older_notices(source) | WAITING_NOTICES.read(Records(source))
+    WAITING_NOTICES.add(update.records, {key: notice for key, notice in waiting.items() if notice})
 
 
-def _copy_queue(source: Store, names: list[Name], update: Update) -> None:
-    """Copy those of these records that belong to the queue of changed stories."""
-    queued = [name for name in names if kind_of(name) in (QUEUE_ENDS, QUEUE_ENTRIES)]
-    for name, record in read_decoded(source, queued):
+def _copy_as_they_are(source: Store, names: list[Name], update: Update) -> None:
+    """Copy records that nothing is built from."""
+    for name, record in read_decoded(source, names):
         update.records.put(name, record)

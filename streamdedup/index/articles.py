@@ -6,8 +6,7 @@ import msgspec
 
 from streamdedup.events import Earliest, Kind, Original, Pickup, Relation
 from streamdedup.fingerprint.fingerprint import Fingerprint
-from streamdedup.store.clock import datetime_at
-from streamdedup.store.names import RECORD_ID_BYTES, RecordId
+from streamdedup.store.names import RECORD_ID_BYTES, RecordId, time_of
 
 
 class Link(msgspec.Struct, array_like=True, gc=False):
@@ -78,7 +77,7 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
 
     @property
     def arrived(self) -> datetime:
-        return datetime_at(int.from_bytes(self.record_id))
+        return time_of(self.record_id)
 
     def is_whole(self) -> bool:
         """Tell whether the fields that were decoded can be used, as damage may leave them odd."""

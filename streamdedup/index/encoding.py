@@ -7,6 +7,7 @@ import msgspec
 
 from streamdedup.events import Notice
 from streamdedup.index.articles import StoredArticle
+from streamdedup.index.logbook import Correction, DeadLetter, JournalPage
 from streamdedup.index.older_formats import OlderRecord, decode_older
 from streamdedup.index.stories import ChangedStory, Member, QueueEnds, Story
 from streamdedup.store import names
@@ -27,6 +28,10 @@ _TYPES: dict[bytes, Any] = {
     names.KEPT_RECORDS: bytes,  # These stay compressed until kept_records.py reads them.
     names.QUEUE_ENTRIES: list[ChangedStory],
     names.QUEUE_ENDS: QueueEnds,
+    names.JOURNAL: JournalPage,
+    names.CORRECTIONS: Correction,
+    names.CORRECTION_LIST: list[RecordId],
+    names.DEAD_LETTERS: DeadLetter,
 }
 _DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
 

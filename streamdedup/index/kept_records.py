@@ -6,16 +6,32 @@ from typing import Any
 import brotli
 import msgspec
 
-from streamdedup.article import without_lone_surrogates
+from streamdedup.article import Article, without_lone_surrogates
+from streamdedup.errors import InvalidArticleError
 from streamdedup.index.records import Records
 from streamdedup.store.names import KEPT_RECORDS, RecordId
+from streamdedup.text.clean import Text, plain_text
 
 
 class KeptRecord(msgspec.Struct, array_like=True):
-    """An input record, with the headline that was found in it."""
+    """An input record, with the headline and the body that were found in it.
+
+    A reader cannot find those again without the writer's `--field`. Compressed, the second copy of
+    a text takes only a few bytes.
+    """
 
     title: str | None
     record: dict[str, Any]
+    text: str | None = None
+    html: str | None = None
+
+    def plain_text(self) -> Text:
+        """Give the headline and the body without their markup."""
+        try:
+            body = plain_text(Article(text=self.text or "", html=self.html)).body
+        except InvalidArticleError:  # Another release accepted it, with other limits.
+            body = ""
+        return Text(self.title or "", body)
 
 
 def keep(records: Records, record_id: RecordId, kept: KeptRecord) -> None:
@@ -24,8 +40,10 @@ def keep(records: Records, record_id: RecordId, kept: KeptRecord) -> None:
         data = msgspec.json.encode(kept, enc_hook=_as_plain)
     except UnicodeEncodeError:
         written = without_lone_surrogates(json.dumps(kept.record, ensure_ascii=False))
-        data = msgspec.json.encode(KeptRecord(kept.title, json.loads(written)))
-    records.put(KEPT_RECORDS + record_id, brotli.compress(data, quality=5, lgwin=18))
+        data = msgspec.json.encode(msgspec.structs.replace(kept, record=json.loads(written)))
+    # The window must reach back to the first copy of the body.
+    window_bits = min(max(18, len(data).bit_length()), 24)
+    records.put(KEPT_RECORDS + record_id, brotli.compress(data, quality=5, lgwin=window_bits))
 
 
 def read(records: Records, record_ids: list[RecordId]) -> list[KeptRecord | None]:

@@ -15,7 +15,7 @@ from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.hashing import key_of
 from streamdedup.fingerprint.simhash import split_blocks
 from streamdedup.fingerprint.sketch import Sketch, script_of
-from streamdedup.text.addresses import address_of
+from streamdedup.text.addresses import address_of, fragment_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,17 @@ def story_key(story_id: bytes) -> int:
 def name_key(id_or_url: str) -> int:
     """Give the key of an id or an address. They share their keys, as an id is often the address."""
     return key_of(f"name {address_of(id_or_url).page or id_or_url}")
+
+
+def address_key(id_or_url: str) -> int:
+    """Give what `name_key` gives or, if a URL has a fragment, the key of that part of its page."""
+    fragment, page = fragment_of(id_or_url), address_of(id_or_url).page
+    return key_of(f"part {page}#{fragment}") if fragment else name_key(id_or_url)
+
+
+def keys_of_names(article: Fingerprint) -> set[int]:
+    """Give the `address_key` of all that a person may call it by: its id, URL and event id."""
+    return set(map(address_key, filter(None, (article.id, article.url, article.event_id.hex()))))
 
 
 def identity_key(source: str | None, article_id: str) -> int:

@@ -9,7 +9,15 @@ from streamdedup.index.older_formats import OlderRecord
 from streamdedup.index.stories import ChangedStory, Story
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
-from streamdedup.store.names import KEPT_RECORDS, RENEWALS, STORIES, Name, RecordId, horizon_at
+from streamdedup.store.names import (
+    KEPT_RECORDS,
+    RECORD_ID_BYTES,
+    RENEWALS,
+    STORIES,
+    Name,
+    RecordId,
+    horizon_at,
+)
 
 
 class Records:
@@ -31,6 +39,7 @@ class Records:
         self._kept_alive: dict[RecordId, Story] = {}
         self._renewed: set[Name] = set()
         self.changed_stories: dict[RecordId, ChangedStory] = {}  # Users could see these changes.
+        self._to_read_along: set[Name] = set()
         self._older: list[OlderRecord] = []
         self._from_older: dict[Name, Any] = {}  # These count only if their own place is empty.
 
@@ -61,6 +70,10 @@ class Records:
         if missing := set(names).difference(self._known):
             self._read(missing)
         return [self._known[name] for name in names]
+
+    def read_along(self, name: Name) -> None:
+        """Have the next round trip read this record too, which spares it a trip of its own."""
+        self._to_read_along.add(name)
 
     def articles(self, record_ids: Iterable[RecordId]) -> list[StoredArticle]:
         """Give those of the articles that are in hand. A posting can outlive its article."""
@@ -133,6 +146,11 @@ class Records:
         if self.store.header.keeps_records:
             self._renewed.add(KEPT_RECORDS + record_id)
 
+    def changed_record_ids(self) -> set[RecordId]:
+        """Give the ids of saved or deleted articles, and the keys of changed stories."""
+        articles = {name for name in self._changed if len(name) == RECORD_ID_BYTES}
+        return articles.union(self.changed_stories)
+
     def add_to(self, changes: Changes) -> None:
         """Encode all that was saved, and replace the older records that any of it came from."""
         for story in self._kept_alive.values():
@@ -157,6 +175,7 @@ class Records:
     def _read(self, names: set[Name]) -> None:
         """Read these names in a single round trip, so that all of them are known."""
         known = self._known
+        names = names | self._to_read_along.difference(known)
         known |= dict.fromkeys(names)
         for name, record in read_decoded(self.store, names):
             if isinstance(record, OlderRecord):

@@ -15,8 +15,7 @@ from streamdedup.index.members import Members
 from streamdedup.index.records import Records
 from streamdedup.index.stories import ChangedStory, Story
 from streamdedup.store.base import Store
-from streamdedup.store.clock import datetime_at
-from streamdedup.store.names import ARTICLES, RecordId, kind_of
+from streamdedup.store.names import ARTICLES, RecordId, kind_of, time_of
 from streamdedup.story_state import Lead, StoryState
 
 
@@ -86,5 +85,4 @@ def _state(
 
 
 def _as_time(record_id: RecordId) -> str:
-    moment = datetime_at(int.from_bytes(record_id))
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return time_of(record_id).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -130,6 +130,35 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     _note_change(records, story)
 
 
+def separate(
+    records: Records, story: Story, part_keys: list[RecordId], former_size: int
+) -> list[StoredArticle]:
+    """Make these merged parts a story of their own again, and give the members that stay.
+
+    The first of the parts becomes that story. It had `former_size` articles when it was merged.
+    """
+    members, lead = Members(records, story).all(), lead_of(records, story)
+    leaving = [each for each in members if each.story in part_keys]
+    staying = [each for each in members if each.story not in part_keys]
+    new, *others = parts = records.stories(part_keys)
+    story.merged = [key for key in story.merged if key not in part_keys]
+    for part in parts:
+        part.merged_into = None if part is new else new.key
+        records.save(part)
+    new.merged = [part.key for part in others]
+    new.size = max(former_size, len(leaving))
+    story.size = max(story.size - new.size, len(staying))
+    ids = {part.id for part in parts}
+    for article in leaving:
+        if article.story_id not in ids:  # It came after the merge, so its event named the other.
+            article.story_id, article.earliest = new.id, None
+        records.save(article)  # The journal must show that each of them has moved.
+    leads_the_new = bool(lead and lead.story in part_keys)
+    relist(records, story, staying, None if leads_the_new else lead)
+    relist(records, new, leaving, lead if leads_the_new else None)
+    return staying
+
+
 def relist(
     records: Records, story: Story, members: list[StoredArticle], lead: StoredArticle | None
 ) -> None:

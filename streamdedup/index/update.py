@@ -5,8 +5,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from streamdedup.events import Notice
-from streamdedup.index import outbox, story_queue
+from streamdedup.index import journal, story_queue
+from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.logbook import Correction
 from streamdedup.index.older_formats import older_notices
+from streamdedup.index.outbox import WAITING_NOTICES
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
 from streamdedup.store.base import Changes, Store
@@ -25,6 +28,7 @@ class Update:
     def __init__(self, store: Store, times: Times) -> None:
         self.header = self._stored_header = store.header  # Assign to it to change the store's.
         self.records = Records(store, times)
+        self.records.read_along(journal.NEWEST_PAGE)
         self.postings = Postings(self.records)
         self.tick = times.next_tick
 
@@ -35,13 +39,19 @@ class Update:
 
     def announce(self, notices: list[Notice]) -> list[Notice]:
         """Leave the notices in the store for a worker to publish, and give them back."""
-        outbox.post(self.records, {self.new_record_id(): notice for notice in notices})
+        WAITING_NOTICES.add(self.records, {self.new_record_id(): notice for notice in notices})
         return notices
+
+    def log(self, correction: Correction) -> None:
+        """Add a correction to the store's log, at the time of this update."""
+        CORRECTION_LOG.add(self.records, {self.new_record_id(): correction})
 
     def changes(self) -> Changes | None:
         """Give what must be written, or None if nothing has changed."""
         if self.header.story_topic and self.records.changed_stories:
             story_queue.add(self.records, list(self.records.changed_stories.values()))
+        if record_ids := self.records.changed_record_ids():
+            journal.add(self.records, record_ids)
         changes = Changes(self.tick, self.postings.lists_to_write())
         self.records.add_to(changes)
         if not (changes.records or changes.postings) and self.header is self._stored_header:
@@ -83,7 +93,7 @@ def migrate(store: Store) -> None:
             return None, None
         update, notices = Update(store, times), older_notices(store)
         update.header = store.header.in_current_format(times.now)
-        outbox.post(update.records, notices)
+        WAITING_NOTICES.add(update.records, notices)
         for older_place in notices:
             update.records.put(older_place, None)
         return update.changes(), store.header.format_version

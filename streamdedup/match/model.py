@@ -81,6 +81,10 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         # This is the logistic function, in a form that cannot overflow.
         return 0.5 + math.tanh((self.bias + self._forest.sum_of_leaves(signals)) / 2) / 2
 
+    def log_odds_of_each(self, pairs: list[Signals]) -> list[float]:
+        """Return the log-odds of a duplicate for the signals of each pair."""
+        return [self.bias + total for total in self._forest.sums_of_leaves(pairs)]
+
     @cached_property
     def _forest(self) -> "_Forest":
         """The trees in the form that is quick to score, built on first use."""
@@ -133,6 +137,18 @@ class _Forest:
         for _ in range(self._depth):
             at = self._low[at] + (values[self._column[at]] > self._at_most[at])
         return float(self._leaf[at].sum())
+
+    def sums_of_leaves(self, pairs: list[Signals]) -> list[float]:
+        """Return what `sum_of_leaves` returns for each pair. All pairs step down together."""
+        values = np.array(list(map(_values_of, pairs)))
+        values = np.hstack([np.fmin(values, math.inf), np.fmax(values, -math.inf)])
+        row_starts = np.arange(0, values.size, values.shape[1])[:, None]
+        at = self._roots
+        for _ in range(self._depth):
+            tested = values.take(row_starts + self._column.take(at))
+            at = self._low.take(at) + (tested > self._at_most.take(at))
+        leaves = np.broadcast_to(self._leaf.take(at), (len(pairs), len(self._roots)))
+        return list(leaves.sum(axis=1).tolist())
 
 
 def load_model(path: str | Path | None) -> Model:

@@ -1,14 +1,21 @@
 """Puts the evidence behind a verdict into words for an editor, for and against a duplicate."""
 
-from collections.abc import Iterator
+import math
 from typing import NamedTuple
 
+from streamdedup.events import Relation
+from streamdedup.match.model import Model
 from streamdedup.match.signals import Signals
+from streamdedup.match.topics import TOPICS, Topic
 from streamdedup.match.verifier import Verdict
 
-# A reason is a flag, true if it speaks for a duplicate, and the phrase to show. A signal that could
-# not be measured is NaN, which fails every comparison below and so gives no reason.
-Reason = tuple[bool, str]
+# A topic that moved the log-odds by less is named only if the verdict would have no reason else.
+_LEAST_WEIGHT = 0.3
+_MOST_REASONS = 5
+_NO_SINGLE_REASON = {
+    True: "many small likenesses add up",
+    False: "no likeness is strong enough to show that they are the same report",
+}
 
 
 class Reasons(NamedTuple):
@@ -28,65 +35,51 @@ class Reasons(NamedTuple):
         return f"for: {'; '.join(self.for_duplicate)}. Against: {'; '.join(self.against)}"
 
 
-def reasons_for(verdict: Verdict) -> Reasons:
-    """Return the reasons for and against a duplicate that the verdict holds.
+def reasons_for(verdict: Verdict, model: Model, is_duplicate: bool) -> Reasons:
+    """Return what decided the verdict. The side that has won is never empty.
 
-    If a rule decided, its ruling is the only reason, and counts in favour if the score is above 0.
-    Otherwise the most telling signals are described. The limits in this module only choose the
-    phrases, and have no effect on the score.
+    If a rule decided, its ruling is the only reason. Otherwise the model is asked how the score
+    would move if the two articles were wholly alike in a topic, or wholly unlike.
     """
     if verdict.ruling or verdict.signals is None:
-        found = [(verdict.score > 0, verdict.ruling or "")]
-    else:
-        found = [
-            each
-            for part in (_text_reasons, _headline_reasons, _metadata_reasons)
-            for each in part(verdict.signals)
+        ruling = [verdict.ruling or _NO_SINGLE_REASON[is_duplicate]]
+        return Reasons(ruling, []) if is_duplicate else Reasons([], ruling)
+    signals = verdict.signals
+    supposed = [_supposing(signals, topic, alike) for topic in TOPICS for alike in (True, False)]
+    actual, *others = model.log_odds_of_each([signals, *supposed])
+    weighed: dict[bool, list[tuple[float, str]]] = {True: [], False: []}
+    for topic, if_alike, if_unlike in zip(TOPICS, others[::2], others[1::2], strict=True):
+        sides = [
+            (actual - if_unlike, True, topic.in_favour(signals)),
+            (if_alike - actual, False, topic.against(signals)),
         ]
+        if true_ones := [(w, side, words) for w, side, words in sides if words and w > 0]:
+            weight, side, words = max(true_ones)
+            weighed[side].append((weight, words))
     return Reasons(
-        *([words for is_for, words in found if is_for == side] for side in (True, False))
+        *(_weightiest(weighed[side], side, side == is_duplicate) for side in (True, False))
     )
 
 
-def _text_reasons(signals: Signals) -> Iterator[Reason]:
-    """Yield the reasons that come from the bodies: how much they share, and where they differ."""
-    coverage = signals["coverage"]
-    if coverage >= 0:
-        aside = ", boilerplate aside" if signals["boilerplate"] > 0.1 else ""
-        only = "only " if coverage < 0.6 else ""
-        yield not only, f"{only}{coverage:.0%} of the shorter text is shared{aside}"
-    if signals["both_leads"] > 0.8:
-        yield True, "they open alike"
-    elif signals["lead"] < 0.5 <= coverage:
-        yield False, "they open differently"
-    if signals["figure_conflicts"] + signals["name_conflicts"] > 0.1:
-        yield False, "figures or names differ at the same places"
-    if signals["boilerplate"] > 0.5:
-        yield False, "most of the text also stands in unrelated stories"
-    elif signals["common_text"] > 0.5:
-        yield False, "other stories have most of the shared text too"
-    if signals["about_lead"] < 0.25 and coverage >= 0.6 and signals["headline"] < 0.5:
-        yield False, "the shared text is about neither headline"
+def joined_without_a_verdict(relation: Relation) -> str:
+    """Return the reason for a duplicate whose text, compared today, would not make it one."""
+    if relation == "revision":
+        return "the same source sent both under the same id"
+    return "it matched when it arrived, with the articles that the store had then"
 
 
-def _headline_reasons(signals: Signals) -> Iterator[Reason]:
-    """Yield the reasons that come from how alike the headlines are, and from what they name."""
-    if signals["headline_order"] == 1:
-        yield True, "the headlines are the same"
-    elif signals["headline"] >= 0.6:
-        yield True, "the headlines are alike"
-    elif signals["headline"] >= 0:
-        yield False, "the headlines differ"
-    if signals["swapped_figures"] == 2:
-        yield False, "the headlines have different figures"
-    if signals["headline"] >= 0.6 and (signals["swapped_names"] or signals["swapped_subject"] == 2):
-        yield False, "each headline names something that the other article lacks"
+def _supposing(signals: Signals, topic: Topic, are_alike: bool) -> Signals:
+    """Return the signals with those of a topic at an extreme. What is not measured stays so."""
+    extreme = math.inf if are_alike else -math.inf
+    changed = dict.fromkeys(topic.higher.split(), extreme)
+    changed |= dict.fromkeys(topic.lower.split(), -extreme)
+    return signals | {name: v for name, v in changed.items() if not math.isnan(signals[name])}
 
 
-def _metadata_reasons(signals: Signals) -> Iterator[Reason]:
-    """Yield a reason if the address is the same, or else if the same outlet ran them far apart."""
-    if signals["address"]:
-        yield True, "they have the same address or article number"
-    elif (hours := signals["outlet_hours"]) >= 12:
-        apart = f"{hours / 24:.0f} days" if hours >= 48 else f"{hours:.0f} hours"
-        yield False, f"the same outlet published them {apart} apart"
+def _weightiest(weighed: list[tuple[float, str]], is_in_favour: bool, has_won: bool) -> list[str]:
+    """Return those of a side's phrases that are worth reading, in the order of their topics."""
+    ranked = sorted(weighed, reverse=True)[:_MOST_REASONS]
+    phrases = [each[1] for each in weighed if each in ranked and each[0] >= _LEAST_WEIGHT]
+    if phrases or not has_won:
+        return phrases
+    return [ranked[0][1] if ranked else _NO_SINGLE_REASON[is_in_favour]]

@@ -29,6 +29,8 @@ class Block(msgspec.Struct, frozen=True, omit_defaults=True):
     simhash: int | None = None  # A similar text on the same page is blocked.
     own_address: int | None = None  # No other story had this address, so it is blocked as a whole.
     has_id_of_its_own: bool = False  # Its source gave it an id other than its address.
+    names: frozenset[int] = frozenset()  # `unblock` finds it by these hashes of its names.
+    exceptions: frozenset[int] = frozenset()  # An article with any of these keys is let through.
 
 
 class _Versioned(msgspec.Struct, frozen=True):

@@ -1,5 +1,8 @@
 """How records are named in a store. All of this is stored format."""
 
+from datetime import datetime
+
+from streamdedup.store.clock import datetime_at
 from streamdedup.store.header import Header
 
 # A record id is the tick at which something arrived, made unique, as six big-endian bytes. So
@@ -17,8 +20,12 @@ RENEWALS = b"R"
 NOTICES = b"N"
 OUTBOX = b"O"
 KEPT_RECORDS = b"K"
-QUEUE_ENTRIES = b"Q"  # These two have a plain number in place of a record id.
+QUEUE_ENTRIES = b"Q"  # These three have a plain number in place of a record id.
 QUEUE_ENDS = b"U"
+JOURNAL = b"J"
+CORRECTIONS = b"C"
+CORRECTION_LIST = b"L"
+DEAD_LETTERS = b"D"  # These have the hash of an id or an address in place of a record id.
 
 # Each kind, with the name of its table in SQLite.
 KINDS = {
@@ -31,6 +38,10 @@ KINDS = {
     KEPT_RECORDS: "kept_records",
     QUEUE_ENTRIES: "queue_entries",
     QUEUE_ENDS: "queue_ends",
+    JOURNAL: "journal",
+    CORRECTIONS: "corrections",
+    CORRECTION_LIST: "correction_list",
+    DEAD_LETTERS: "dead_letters",
 }
 
 
@@ -52,6 +63,11 @@ def spelled_out(name: Name) -> bytes:
 def record_id_at(tick: int) -> RecordId:
     """Give the record id of something that arrives at this tick."""
     return max(0, tick).to_bytes(RECORD_ID_BYTES)
+
+
+def time_of(record_id: RecordId) -> datetime:
+    """Give the time, in UTC, at which the thing with this record id arrived."""
+    return datetime_at(int.from_bytes(record_id))
 
 
 def horizon_at(tick: int, header: Header) -> RecordId:

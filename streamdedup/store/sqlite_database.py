@@ -24,9 +24,12 @@ class _TableNames(dict[str, str]):
 class Database:
     """Statements name a table in braces, as in `SELECT * FROM {records}`."""
 
-    def __init__(self, path: str, namespace: str) -> None:
-        """Connect to a file. An empty path gives a temporary database, which spills to disk."""
-        self.path = path
+    def __init__(self, path: str, namespace: str, role: str = "store") -> None:
+        """Connect to a file. An empty path gives a temporary database, which spills to disk.
+
+        `role` is what errors call the file.
+        """
+        self.path, self._role = path, role
         self.names = _TableNames(namespace)
         with self.errors():
             self._connection = sqlite3.connect(
@@ -67,7 +70,7 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            raise ServiceError(f"store {self.path or '(temporary)'}: {error}") from error
+            raise ServiceError(f"{self._role} {self.path or '(temporary)'}: {error}") from error
 
 
 def as_json(numbers: Collection[int]) -> str:

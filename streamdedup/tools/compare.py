@@ -35,7 +35,7 @@ def compare_articles(a: Article, b: Article, settings: Settings) -> dict[str, An
         "verdict": "duplicate" if is_duplicate else "distinct",
         "relation": relation_of(new, old) if is_duplicate else None,
         "score": round(verdict.score, 3),
-        "reason": str(reasons_for(verdict)),
+        "reason": str(reasons_for(verdict, model, is_duplicate)),
         "measures": {"simhash_distance": hamming(old.simhash, new.simhash), **_rounded(measures)},
         "signals": _rounded(signals),
     }

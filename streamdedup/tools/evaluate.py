@@ -87,7 +87,8 @@ class Replay:
         caveat = (
             "" if is_duplicate == self.is_merged(pair) else "; other articles decided otherwise"
         )
-        return f"score {verdict.score:.2f}: {reasons_for(verdict)}{caveat}"
+        reasons = reasons_for(verdict, self._model, is_duplicate)
+        return f"score {verdict.score:.2f}: {reasons}{caveat}"
 
 
 def read_labels(path: Path) -> list[LabelledPair]:

@@ -5,10 +5,14 @@ import msgspec
 from streamdedup.engine.candidates import Shortlist, shortlist
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.matcher import Matcher
+from streamdedup.errors import NotFoundError
 from streamdedup.events import Original
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.fingerprint.simhash import MAX_DISTANCE, hamming
+from streamdedup.index import dead_letters
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.keys import Keys, keys_of, keys_of_stored
+from streamdedup.index.leads import lead_of
 from streamdedup.index.lookup import load_hits, look_up
 from streamdedup.index.members import Members, name_hash
 from streamdedup.index.postings import Postings
@@ -18,12 +22,13 @@ from streamdedup.index.stories import Story
 from streamdedup.match.choice import judge_pair
 from streamdedup.match.model import Model
 from streamdedup.match.pair import Context
-from streamdedup.match.reasons import reasons_for
+from streamdedup.match.reasons import Reasons, joined_without_a_verdict, reasons_for
 from streamdedup.match.unpacked import Unpacked
-from streamdedup.match.verifier import verify
+from streamdedup.match.verifier import Verdict, verify
 from streamdedup.settings import Settings
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
+from streamdedup.tools.absence import in_words, why_absent
 
 
 class Compared(msgspec.Struct, omit_defaults=True):
@@ -48,15 +53,28 @@ class Explanation(msgspec.Struct, omit_defaults=True, kw_only=True):
     story_id: str
     original: Original
     story_size: int
+    is_lead: bool  # It is the copy that the story's state shows.
+    lead: Original | None = None  # This is that copy, if it is another.
     reason: str
+    dead_letter: str | None = None  # A later record with its name, or its own, was refused.
     match: Compared | None = None  # that it joined the story by
     closest: Compared | None = None  # of another story, if it joined none
 
 
 def explain(store: Store, name: str, source: str | None, model: Model) -> list[Explanation]:
-    """One for each stored version of the article, oldest first."""
+    """Explain each stored version of the article, oldest first.
+
+    If there is none, this raises an AbsentError that says why.
+    """
     records = Records(store)
-    return [_explained(each, records, model) for each in find_versions(records, name, source)]
+    try:
+        versions = find_versions(records, name, source)
+    except NotFoundError:
+        raise why_absent(records, name, source) from None
+    explanations = [_explained(each, records, model) for each in versions]
+    if (letter := dead_letters.find(records, name)) and letter.at > versions[-1].record_id:
+        explanations[-1].dead_letter = in_words(letter)
+    return explanations
 
 
 def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Context:
@@ -70,6 +88,8 @@ def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Conte
 
 def _explained(record: StoredArticle, records: Records, model: Model) -> Explanation:
     article, story = record.fingerprint, records.story_of(record)
+    size = Members(records, story).size  # This gives a story of an older format its lead.
+    lead = lead_of(records, story)
     explanation = Explanation(
         id=article.id,
         event_id=article.event_id.hex(),
@@ -79,22 +99,23 @@ def _explained(record: StoredArticle, records: Records, model: Model) -> Explana
         arrived=record.arrived.isoformat(timespec="seconds"),
         story_id=story.id.hex(),
         original=records.original_of(record).name,
-        story_size=Members(records, story).size,
-        reason=_reason(record, story),
+        story_size=size,
+        is_lead=lead is record,
+        lead=lead.name if lead and lead is not record else None,
+        reason=reason_for_place(record, story),
     )
     if article.too_short or record.is_split_off:
         return explanation
-    listed = _listed(article, keys_of_stored([article])[0], records)
+    comparer = Comparer(record, records, model)
     if record.link:
-        explanation.match = _match_of(record, listed, records, model)
-    else:
-        others = [each[0] for each in listed.stories if records.story_of(each[0]) is not story]
-        compared = [_compared(record, other, listed, records.store, model) for other in others]
-        explanation.closest = max(compared, key=lambda each: each.score, default=None)
+        explanation.match = comparer.with_its_match()
+    elif closest := comparer.closest_elsewhere():
+        explanation.closest = comparer.beside(closest)
     return explanation
 
 
-def _reason(record: StoredArticle, story: Story) -> str:
+def reason_for_place(record: StoredArticle, story: Story) -> str:
+    """Say in a few words how an article came to be in its story."""
     if record.fingerprint.is_kill:
         return "it withdraws the article with this id"
     if record.is_split_off:
@@ -106,14 +127,75 @@ def _reason(record: StoredArticle, story: Story) -> str:
     else:
         reason = "it joined no story when it arrived"
     if record.story_id != story.id:
-        reason += f"; an editor merged its story {record.story_id.hex()} into this one"
+        reason += f"; its story {record.story_id.hex()} was merged into this one"
     return reason + "; it has been withdrawn" * record.is_withdrawn
 
 
-def _match_of(
-    record: StoredArticle, listed: Shortlist, records: Records, model: Model
-) -> Compared | None:
-    """With the score as it was published, and reasons as the store shows them now."""
+class Comparer:
+    """Compares a stored article with others, amid the boilerplate that the store shows now."""
+
+    def __init__(
+        self,
+        record: StoredArticle,
+        records: Records,
+        model: Model,
+        threshold: float = Settings.threshold,
+    ) -> None:
+        self._record, self._records = record, records
+        self._model, self._threshold = model, threshold
+        self._is_by_simhash = records.store.header.settings["matching"] == "simhash"
+        article = record.fingerprint
+        self._listed = _listed(article, keys_of_stored([article])[0], records)
+
+    def beside(self, other: StoredArticle) -> Compared:
+        """Give the verdict on the two articles. For its match, that has the published score."""
+        link, old, verdict = self._record.link, other.fingerprint, self._verdict_on(other)
+        if link is None or other is not self._match():
+            reasons = reasons_for(verdict, self._model, self._is_duplicate(verdict, other))
+            return Compared(old.id, round(verdict.score, 3), *reasons, old.source, old.url)
+        if verdict.ruling and not verdict.score:  # The texts are not what put them together.
+            reasons = Reasons([joined_without_a_verdict(link.relation)], [verdict.ruling])
+        else:
+            reasons = reasons_for(verdict, self._model, is_duplicate=True)
+        return Compared(old.id, link.similarity, *reasons, old.source, old.url, link.relation)
+
+    def with_its_match(self) -> Compared | None:
+        """Give the verdict by which the article joined its story, if it did."""
+        if (link := self._record.link) is None:
+            return None
+        if match := self._match():
+            return self.beside(match)
+        gone = ["that article is no longer stored"]
+        return Compared(link.duplicate_of, link.similarity, gone, [], relation=link.relation)
+
+    def closest_elsewhere(self) -> StoredArticle | None:
+        """Give the article of another story that scores highest, if the index leads to any."""
+        story_of = self._records.story_of
+        others = (each[0] for each in self._listed.stories)
+        elsewhere = [other for other in others if story_of(other) is not story_of(self._record)]
+        return max(elsewhere, key=lambda other: self._verdict_on(other).score, default=None)
+
+    def _is_duplicate(self, verdict: Verdict, other: StoredArticle) -> bool:
+        if self._is_by_simhash:
+            distance = hamming(self._record.fingerprint.simhash, other.fingerprint.simhash)
+            return bool(verdict.score) and distance <= MAX_DISTANCE
+        return verdict.score >= self._threshold
+
+    def _match(self) -> StoredArticle | None:
+        return match_of(self._record, self._records)
+
+    def _verdict_on(self, other: StoredArticle) -> Verdict:
+        new, old, listed = self._record.fingerprint, other.fingerprint, self._listed
+        if self._is_by_simhash:
+            return judge_pair(new, old, self._model, Settings(matching="simhash"))[0]
+        own = (self._record.story, other.story)
+        unpacked = tuple(Unpacked(w.fingerprint) for w in listed.witnesses if w.story not in own)
+        context = Context(unpacked, listed.is_address_shared)
+        return verify(Unpacked(new), Unpacked(old), self._model, context)
+
+
+def match_of(record: StoredArticle, records: Records) -> StoredArticle | None:
+    """Give the article that this one joined its story by, if that is still stored."""
     if (link := record.link) is None:
         return None
     # Release 0.1.0 noted only the id of the match.
@@ -124,25 +206,7 @@ def _match_of(
     earlier = [
         r for r in found if r.name.id == link.duplicate_of and r.record_id < record.record_id
     ]
-    compared = Compared(link.duplicate_of, 0, ["that article is no longer stored"], [])
-    if earlier:
-        compared = _compared(record, earlier[-1], listed, records.store, model)
-    return msgspec.structs.replace(compared, score=link.similarity, relation=link.relation)
-
-
-def _compared(
-    record: StoredArticle, other: StoredArticle, listed: Shortlist, store: Store, model: Model
-) -> Compared:
-    new, old = record.fingerprint, other.fingerprint
-    if store.header.settings["matching"] == "simhash":
-        verdict = judge_pair(new, old, model, Settings(matching="simhash"))[0]
-    else:
-        witnesses = [w for w in listed.witnesses if w.story not in (record.story, other.story)]
-        unpacked = tuple(Unpacked(witness.fingerprint) for witness in witnesses)
-        verdict = verify(
-            Unpacked(new), Unpacked(old), model, Context(unpacked, listed.is_address_shared)
-        )
-    return Compared(old.id, round(verdict.score, 3), *reasons_for(verdict), old.source, old.url)
+    return earlier[-1] if earlier else None
 
 
 def _listed(article: Fingerprint, keys: Keys, records: Records) -> Shortlist:

@@ -9,20 +9,26 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from streamdedup.article import without_lone_surrogates
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.engine.features.tickets import is_due, is_forwarded, ticket_for
 from streamdedup.engine.outcome import Outcome
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Kind
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.index import dead_letters
+from streamdedup.index.logbook import DeadLetter
+from streamdedup.index.update import Update, write
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item
 from streamdedup.monitoring.metrics import Metrics
+from streamdedup.worker.letter_names import names_in
 from streamdedup.worker.messages import (
+    DETAIL_CHARACTERS,
     ConsumerRecord,
     Topics,
     dead_letter,
@@ -72,6 +78,7 @@ class Worker:
     outages: Outages
     relay: Relay | None = None
     story_relay: StoryRelay | None = None
+    _letters_to_note: list[Refused] = field(default_factory=list)
 
     def run(self, stop: threading.Event, on_joined: Callable[[], None]) -> None:
         """Until told to stop; the batch in hand is finished first."""
@@ -127,7 +134,11 @@ class Worker:
             pending = [self._dead_letter(record, error) for record, error in refused]
             for each, outcome in zip(accepted, outcomes, strict=True):
                 pending += self._messages_for(each, outcome)
+            # Sending may commit the offsets, so the store is told first. It is told again of what
+            # the broker rejects.
+            self._note_dead_letters({each.article.fingerprint.id for each in accepted})
             self.outages.keep_trying("broker", partial(self.sender.send, pending))
+            self._note_dead_letters(set())
         self.metrics.count(outcomes)
         now = time.time()
         for record, _, _ in accepted:
@@ -181,4 +192,19 @@ class Worker:
         log.warning("%s: %s", place_of(record), error)
         self.metrics.errors.labels(error.cause).inc()
         self.metrics.dead_letters.inc()
+        self._letters_to_note.append(Refused(record, error))
         return dead_letter(record, error, self.topics.dead_letters)
+
+    def _note_dead_letters(self, accepted_ids: set[str]) -> None:
+        """Leave the causes in the store for `explain`. A record may hold good articles as well."""
+        letters, self._letters_to_note = self._letters_to_note, []
+        named = [(each, names_in(each.record, self.mapper) - accepted_ids) for each in letters]
+
+        def change(update: Update) -> None:
+            for (record, error), names in named:
+                detail = without_lone_surrogates(error.detail[:DETAIL_CHARACTERS])
+                letter = DeadLetter(update.new_record_id(), error.cause, detail, place_of(record))
+                dead_letters.note(update.records, names, letter)
+
+        if any(names for _, names in named):
+            self.outages.keep_trying("store", partial(write, self.engine.store, change))

@@ -23,6 +23,7 @@ LastResort = Callable[[InvalidArticleError], Message]
 # The header by which `publish` says that it made the id up.
 ID_IS_POSITION = ("streamdedup.id", b"position")
 
+DETAIL_CHARACTERS = 1000
 _STUB_BYTES = 256
 
 
@@ -109,7 +110,7 @@ def dead_letter(record: ConsumerRecord, error: InvalidArticleError, topic: str) 
     origin = place_of(record).encode()
     ours = [
         ("streamdedup.cause", error.cause.encode()),
-        ("streamdedup.detail", error.detail.encode(errors="backslashreplace")[:1000]),
+        ("streamdedup.detail", error.detail.encode(errors="backslashreplace")[:DETAIL_CHARACTERS]),
         ("streamdedup.origin", origin),
     ]
     # The client cannot send a record with neither a key nor a value.

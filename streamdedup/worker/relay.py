@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from streamdedup.events import Notice
-from streamdedup.index import outbox
+from streamdedup.index.outbox import WAITING_NOTICES
 from streamdedup.index.update import write
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
@@ -34,7 +34,7 @@ class Relay:
 
     def _waiting(self) -> dict[RecordId, Notice | None]:
         # Outside an update, a notice that is listed but not yet applied would pass for expired.
-        return write(self.store, lambda update: outbox.waiting(update.records, _AT_A_TIME))
+        return write(self.store, lambda update: WAITING_NOTICES.read(update.records, _AT_A_TIME))
 
     def _remove(self, record_ids: list[RecordId]) -> None:
-        write(self.store, lambda update: outbox.remove(update.records, record_ids))
+        write(self.store, lambda update: WAITING_NOTICES.remove(update.records, record_ids))

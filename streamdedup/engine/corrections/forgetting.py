@@ -7,24 +7,33 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from streamdedup.engine.features.blocks import block_for, block_for_name, is_page_of_a_block
+from streamdedup.engine.corrections.unblocking import blocks_on, exchange_blocks
+from streamdedup.engine.features.blocks import (
+    block_for,
+    block_for_name,
+    is_page_of_a_block,
+    source_key,
+)
 from streamdedup.engine.filing import refile_stories, unfile
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Earliest, Notice, Original
-from streamdedup.index import outbox
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.encoding import decode
-from streamdedup.index.keys import name_key
+from streamdedup.index.keys import address_key, keys_of_names, name_key
 from streamdedup.index.leads import lead_of
+from streamdedup.index.logbook import Erasure
 from streamdedup.index.members import Members
 from streamdedup.index.older_formats import older_notices
+from streamdedup.index.outbox import WAITING_NOTICES, new_notice
 from streamdedup.index.records import Records
 from streamdedup.index.relisting import finish_migration
 from streamdedup.index.search import Identity, Search, not_found, with_namesakes
 from streamdedup.index.stories import Story
 from streamdedup.index.story_changes import relist, take_out
 from streamdedup.index.update import Update, write
+from streamdedup.index.versions import identity_of
 from streamdedup.store.base import Store
+from streamdedup.store.header import Block
 from streamdedup.store.names import KEPT_RECORDS, RENEWALS, RecordId
 from streamdedup.text.addresses import address_of, fragment_of
 
@@ -38,7 +47,7 @@ class _Traces:
 
 
 def forget(
-    store: Store, names: list[str], source: str | None = None, block: bool = False
+    store: Store, names: list[str], source: str | None = None, block: bool = False, note: str = ""
 ) -> tuple[dict[str, int], list[Notice]]:
     """Erase every version of these articles. Gives the count of versions by name, and the notices.
 
@@ -53,13 +62,18 @@ def forget(
         search.in_index(update.records, beginning_with=met)
         found = {name: search.with_versions(name) for name in names}
         doomed = list({a.record_id: a for versions in found.values() for a in versions}.values())
-        if block:
-            _block(update, found, source)
+        blocks = _blocks_for(update, found, source) if block else []
+        if blocks:
+            exchange_blocks(update, [], blocks)
+        if doomed or blocks:
+            update.log(_erasure(found, blocks, note))
         gone = _Gone(doomed, [name for name in names if not found[name]], source)
         notices = _notices_for(update.records, doomed)
         _erase_mentions(update.records, gone, doomed, met, traces.stories)
         _erase(update, doomed)
-        outbox.post(update.records, _erased_from(outbox.waiting(update.records), gone))
+        WAITING_NOTICES.add(
+            update.records, _erased_from(WAITING_NOTICES.read(update.records), gone)
+        )
         return {name: len(versions) for name, versions in found.items()}, update.announce(notices)
 
     in_notices = _erased_from(older_notices(store), _Gone([], names, source))
@@ -124,26 +138,44 @@ def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
     return traces
 
 
-def _block(update: Update, found: dict[str, list[StoredArticle]], source: str | None) -> None:
-    """Add a block for each version that was found, and for each name that has none."""
-    records, postings, blocks = update.records, update.postings, list(update.header.blocks)
+def _blocks_for(
+    update: Update, found: dict[str, list[StoredArticle]], source: str | None
+) -> list[Block]:
+    """Give a new block for each version that was found, and for each name that has none."""
+    records, postings, blocks = update.records, update.postings, []
     pages = {each.record_id: each.fingerprint.url_or_id for each in chain(*found.values())}
     postings.read(keys := set(map(name_key, pages.values())))
     on_page: dict[int, list[StoredArticle]] = defaultdict(list)
     for article in with_namesakes(records, records.load(postings.under(keys)), pages.values()):
         on_page[name_key(article.fingerprint.url_or_id)].append(article)
     for name, versions in found.items():
+        names: dict[object, set[int]] = defaultdict(set)  # Any version's name lifts them all.
         for version in versions:
+            names[identity_of(version)] |= keys_of_names(version.fingerprint)
+        for version in versions:
+            own_names = frozenset(names[identity_of(version)])
             others = on_page[name_key(pages[version.record_id])]
             neighbours = [o.fingerprint for o in others if _is_another_item(records, o, version)]
-            blocks.append(block_for(version.fingerprint, neighbours, name))
+            blocks.append(block_for(version.fingerprint, neighbours, name, own_names))
         # The same command, given again, must not block a shared page whose item is gone by now.
-        if not versions and not is_page_of_a_block(name, update.header):
+        is_known = is_page_of_a_block(name, update.header) or blocks_on(update.header, name, source)
+        if not (versions or is_known):
             if (block := block_for_name(name, source)) is None:
                 advice = "to block it all the same, give its --source"
                 raise NotFoundError(f"{not_found(name)}; {advice}")
             blocks.append(block)
-    update.header = replace(update.header, blocks=tuple(dict.fromkeys(blocks)))
+    return blocks
+
+
+def _erasure(found: dict[str, list[StoredArticle]], blocks: list[Block], note: str) -> Erasure:
+    """Describe an erasure for the log, which has only hashes of the articles' names."""
+    versions = list(chain(*found.values()))
+    names = {
+        (key, source_key(v.name.source)) for v in versions for key in keys_of_names(v.fingerprint)
+    }
+    only_blocked = [(address_key(name), 0) for name in found if blocks and not found[name]]
+    count = len(set(map(identity_of, versions))) + len(only_blocked)
+    return Erasure(note, None, sorted([*names, *only_blocked]), count, blocks)
 
 
 def _is_another_item(records: Records, other: StoredArticle, article: StoredArticle) -> bool:
@@ -161,7 +193,7 @@ def _notices_for(records: Records, doomed: list[StoredArticle]) -> list[Notice]:
     articles = [each for each in doomed if each.is_member or not each.link]
     latest = {(records.story_of(a).id, a.name.source, a.name.id): a for a in articles}
     return [
-        outbox.new_notice("forgotten", story_id, article.record_id, Original(article_id, source))
+        new_notice("forgotten", story_id, article.record_id, Original(article_id, source))
         for (story_id, source, article_id), article in latest.items()
     ]
 

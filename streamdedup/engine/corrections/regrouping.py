@@ -1,6 +1,6 @@
 """`split` and `merge`, which move articles between stories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from streamdedup.events import Notice
 from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.index.articles import Link, StoredArticle
 from streamdedup.index.browsing import find_story
+from streamdedup.index.logbook import Merge, Place, Split
 from streamdedup.index.members import Members, by_arrival
 from streamdedup.index.outbox import new_notice
 from streamdedup.index.records import Records
@@ -25,33 +26,52 @@ from streamdedup.index.story_changes import (
 )
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
+from streamdedup.store.names import RecordId
 
 
-def split(store: Store, name: str, source: str | None = None) -> list[Notice]:
+def split(store: Store, name: str, source: str | None = None, note: str = "") -> list[Notice]:
     """Give an article, in all its versions, a story of its own, and give the notice of that.
 
     If it has a story of its own already, nothing happens and there is no notice.
     """
-    found = _in_a_single_story(Records(store), name, source)
+    return split_off(store, _in_a_single_story(Records(store), name, source), None, note)
+
+
+def split_off(
+    store: Store, found: list[StoredArticle], unlike: RecordId | None, note: str
+) -> list[Notice]:
+    """Do as `split` does, for versions that are in hand.
+
+    `unlike` is the member that the editor compared the article with, if that is known.
+    """
 
     def change(update: Update) -> list[Notice]:
         records = update.records
-        named = _read_again(records, found, name)
+        named = _read_again(records, found)
         story = records.story_of(named[0])
         members = [each for each in Members(records, story).all() if each.is_member]
         versions = [each for each in members if any(_is_same_article(each, n) for n in named)]
         if len(versions) in (0, len(members)):
             return []
+        places = [_place_of(records, version) for version in versions]
         unfile(update, versions)
-        refile_stories(update, take_out(records, story, set(map(by_arrival, versions))))
+        staying = take_out(records, story, set(map(by_arrival, versions)))
+        refile_stories(update, staying)
         new = _start_apart(update, versions, story)
+        # For the log, a pair that was compared is better than any two of the articles.
+        pairs = [(named[0].record_id, unlike)]
+        pairs += [(place.record_id, place.link.match) for place in places if place.link]
+        others = set(map(by_arrival, staying))
+        fallback = versions[0].record_id, staying[0].record_id
+        pair = next(((own, other) for own, other in pairs if other and other in others), fallback)
+        update.log(Split(note, None, pair, story.key, new.key, places))
         return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
     finish_migration(store)
     return write(store, change)
 
 
-def merge(store: Store, names: Sequence[str]) -> list[Notice]:
+def merge(store: Store, names: Sequence[str], note: str = "") -> list[Notice]:
     """Join two stories under the id of the older, and give the notice of that.
 
     A name is a story's id, or that of any article in it. If both mean the same story, nothing
@@ -60,18 +80,36 @@ def merge(store: Store, names: Sequence[str]) -> list[Notice]:
     before = Records(store)
     found = {n: [] if find_story(before, n) else _in_a_single_story(before, n, None) for n in names}
 
-    def story_named(records: Records, name: str) -> Story:
-        story = None if found[name] else find_story(records, name)
-        return story or records.story_of(_read_again(records, found[name], name)[0])
+    def article_named(records: Records, name: str) -> StoredArticle:
+        if story := None if found[name] else find_story(records, name):
+            return (records.first_articles(story) or Members(records, story).all())[0]
+        return _read_again(records, found[name] or _in_a_single_story(records, name, None))[0]
+
+    return _merge(store, lambda records: [article_named(records, name) for name in names], note)
+
+
+def merge_pair(store: Store, pair: list[StoredArticle], note: str) -> list[Notice]:
+    """Do as `merge` does, for the stories of two articles that are in hand."""
+    return _merge(store, lambda records: [_read_again(records, [each])[0] for each in pair], note)
+
+
+def _merge(
+    store: Store, read_pair: Callable[[Records], list[StoredArticle]], note: str
+) -> list[Notice]:
+    """Merge the stories of the two articles that `read_pair` gives within the update."""
 
     def change(update: Update) -> list[Notice]:
-        stories = [story_named(update.records, name) for name in names]
-        older, newer = sorted(stories, key=lambda story: story.key)
+        records = update.records
+        a, b = read_pair(records)
+        older, newer = sorted(map(records.story_of, (a, b)), key=lambda story: story.key)
         if older is newer:
             return []
-        merge_stories(update.records, older, newer)
+        before = older.was_merged_by_an_editor, newer.was_merged_by_an_editor
+        logged = Merge(note, None, (a.record_id, b.record_id), newer.part_keys, newer.size, before)
+        merge_stories(records, older, newer)
         older.was_merged_by_an_editor = True
-        refile_stories(update, Members(update.records, older).all())
+        refile_stories(update, Members(records, older).all())
+        update.log(logged)
         occasion = update.new_record_id()
         return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 
@@ -88,15 +126,23 @@ def _in_a_single_story(records: Records, name: str, source: str | None) -> list[
     return versions
 
 
-def _read_again(records: Records, found: list[StoredArticle], name: str) -> list[StoredArticle]:
+def _read_again(records: Records, found: list[StoredArticle]) -> list[StoredArticle]:
     """Give articles as an update sees them. Searching can be slow, so it is done beforehand."""
     if not (current := records.load((a.record_id for a in found), (a.story for a in found))):
-        raise not_found(name)
+        raise not_found(found[0].name.id)
     return current
 
 
 def _is_same_article(a: StoredArticle, b: StoredArticle) -> bool:
     return a.record_id == b.record_id or a.fingerprint.is_version_of(b.fingerprint)
+
+
+def _place_of(records: Records, version: StoredArticle) -> Place:
+    """Note where a version stands, so that its split can be undone."""
+    link = version.link and replace(version.link, duplicate_of="")
+    is_first = records.first_beside(version) is version
+    in_story = version.story, version.story_id, version.number
+    return Place(version.record_id, *in_story, link, is_first, version.is_split_off)
 
 
 def _start_apart(update: Update, versions: list[StoredArticle], left: Story) -> Story:

@@ -16,7 +16,7 @@ from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.hashing import key_of
 from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.fingerprint.simhash import hamming
-from streamdedup.index.keys import delivery_key, identity_key, name_key
+from streamdedup.index.keys import address_key, delivery_key, identity_key, name_key
 from streamdedup.store.header import Block, Header
 from streamdedup.text.addresses import address_of, fragment_of
 
@@ -43,10 +43,14 @@ class Blocks(Feature):
         return {at: _blocked_event(articles[at].fingerprint) for at in blocked}
 
     def _is_blocked(self, article: Fingerprint) -> bool:
-        return not self._keys.isdisjoint(_keys_checked(article)) or any(
-            _is_at_own_address(article, block) or _is_similar(article, block)
+        keys = set(_keys_checked(article))
+        blocks = [block for key in keys & self._by_key.keys() for block in self._by_key[key]]
+        blocks += [
+            block
             for block in self._by_page.get(_page_key(article), ())
-        )
+            if _is_at_own_address(article, block) or _is_similar(article, block)
+        ]
+        return any(block.exceptions.isdisjoint(keys) for block in blocks)
 
     def _prepared_again(
         self, recipe: Recipe, articles: list[Prepared]
@@ -59,7 +63,9 @@ class Blocks(Feature):
         for at, article in enumerate(articles):
             own = article.fingerprint
             has_it = any(f.fingerprint.recipe == recipe.number for f in article.under_each_recipe())
-            if not has_it and not scope.isdisjoint((_ANY_SOURCE, _source_key(own), _page_key(own))):
+            if not has_it and not scope.isdisjoint(
+                (_ANY_SOURCE, source_key(own.source), _page_key(own))
+            ):
                 wanted[at] = article.article
         if not wanted:
             return []
@@ -69,8 +75,12 @@ class Blocks(Feature):
         return [(at, f) for at, f in zip(wanted, forms, strict=True) if isinstance(f, Prepared)]
 
     @cached_property
-    def _keys(self) -> set[int]:
-        return {key for block in self._header.blocks for key in block.keys}
+    def _by_key(self) -> dict[int, list[Block]]:
+        blocks: dict[int, list[Block]] = defaultdict(list)
+        for block in self._header.blocks:
+            for key in block.keys:
+                blocks[key].append(block)
+        return blocks
 
     @cached_property
     def _by_page(self) -> dict[int | None, list[Block]]:
@@ -96,11 +106,14 @@ class Blocks(Feature):
         return [recipe for recipe in recipes if recipe.number in self._scopes]
 
 
-def block_for(article: Fingerprint, neighbours: list[Fingerprint], name: str) -> Block:
+def block_for(
+    article: Fingerprint, neighbours: list[Fingerprint], name: str, names: frozenset[int]
+) -> Block:
     """Describe a stored article that an editor has blocked by this name.
 
     `neighbours` are the other items on its page. Without any at the same address, that address is
     the article's own if it looks like an article's, or if the editor gave it as the name.
+    `names` are the hashes by which the block can be lifted.
     """
     url = article.url_or_id
     is_shared = any(fragment_of(other.url_or_id) == fragment_of(url) for other in neighbours)
@@ -114,19 +127,23 @@ def block_for(article: Fingerprint, neighbours: list[Fingerprint], name: str) ->
     return Block(
         frozenset(keys),
         (article.recipe,),
-        _source_key(article),
+        source_key(article.source),
         _page_key(article),
         None if article.too_short else article.simhash,
-        _address_key(url) if is_own else None,
+        address_key(url) if is_own else None,
         article.has_id_beyond_address,
+        names,
     )
 
 
 def block_for_name(name: str, source: str | None) -> Block | None:
     """Describe an article that is not stored. That takes its address, or else its source and id."""
+    names = frozenset([address_key(name)])
     if address_of(name).page:
-        return Block(frozenset([_address_key(name)]), ())
-    return None if source is None else Block(frozenset([identity_key(source, name)]), ())
+        return Block(names, (), names=names)
+    if source is None:
+        return None
+    return Block(frozenset([identity_key(source, name)]), (), source_key(source), names=names)
 
 
 def is_page_of_a_block(name: str, header: Header) -> bool:
@@ -141,7 +158,7 @@ def _keys_checked(article: Fingerprint) -> Iterator[int]:
     if article.has_own_id:
         yield identity_key(article.source, article.id)
     if address_of(url := article.url_or_id).page:
-        yield from (name_key(url), _address_key(url))
+        yield from (name_key(url), address_key(url))
 
 
 def _is_at_own_address(new: Fingerprint, block: Block) -> bool:
@@ -150,8 +167,8 @@ def _is_at_own_address(new: Fingerprint, block: Block) -> bool:
     If the same source gives it another id, the address has turned out to be a shared one.
     """
     both_have_ids = new.has_id_beyond_address and block.has_id_of_its_own
-    is_another_item = both_have_ids and block.source == _source_key(new)
-    return block.own_address == _address_key(new.url_or_id) and not is_another_item
+    is_another_item = both_have_ids and block.source == source_key(new.source)
+    return block.own_address == address_key(new.url_or_id) and not is_another_item
 
 
 def _is_similar(new: Fingerprint, block: Block) -> bool:
@@ -170,21 +187,16 @@ def _headline_keys(article: Fingerprint) -> list[int]:
     headline, url = article.core.hash if article.core else article.headline_hash, article.url_or_id
     if not (headline and address_of(url).page):
         return []
-    return [key_of(f"headline {_address_key(url)} {headline.hex()}")]
-
-
-def _address_key(url: str) -> int:
-    """Give the key of a page or, if the URL has a fragment, of that part of the page."""
-    fragment = fragment_of(url)
-    return key_of(f"part {address_of(url).page}#{fragment}") if fragment else name_key(url)
+    return [key_of(f"headline {address_key(url)} {headline.hex()}")]
 
 
 def _page_key(article: Fingerprint) -> int | None:
     return name_key(url) if address_of(url := article.url_or_id).page else None
 
 
-def _source_key(article: Fingerprint) -> int:
-    return key_of(f"source {article.source or ''}")
+def source_key(source: str | None) -> int:
+    """Give the hash that a block has of its article's source."""
+    return key_of(f"source {source or ''}")
 
 
 def _blocked_event(article: Fingerprint) -> Event:

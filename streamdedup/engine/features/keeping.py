@@ -15,7 +15,8 @@ class Keeping(Feature):
     def settle(self, arrival: Arrival) -> None:
         article, record = arrival.article, arrival.record
         if arrival.update.header.keeps_records and not record.is_withdrawn:
-            kept = KeptRecord(article.title, _input_record(article))
+            bodies = article.article.text, article.article.html
+            kept = KeptRecord(article.title, _input_record(article), *bodies)
             keep(arrival.update.records, record.record_id, kept)
 
 

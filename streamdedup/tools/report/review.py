@@ -83,7 +83,13 @@ class Review:
             other = self._remember(
                 Seen(old.event_id.hex(), old.id, old.source, old.url, old.published)
             )
-            judged = Judged(key, other, relation, verdict.score, reasons_for(verdict))
+            judged = Judged(
+                key,
+                other,
+                relation,
+                verdict.score,
+                reasons_for(verdict, self._engine.model, bool(relation)),
+            )
             if relation:
                 story.verdicts[key] = judged
             else:

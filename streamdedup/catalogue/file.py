@@ -1,0 +1,117 @@
+"""Where a store's catalogue lies, and which tables it has."""
+
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from streamdedup.errors import ServiceError, SettingsError
+from streamdedup.fingerprint.hashing import hash_of
+from streamdedup.inputs.formats import url_to_show
+from streamdedup.settings import Settings
+from streamdedup.store.sqlite_database import Database
+
+_APPLICATION_ID = int.from_bytes(b"sdca")
+# A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
+_LAYOUT = 1
+_CACHE_KIB = 64 * 1024
+
+# A `ref` or `key` is a record id as a number, which is the tick at which the thing arrived.
+_TABLES = {
+    # `page` and `page_ids` are the position in the journal. All before `swept` may be missing.
+    "state": "(page INTEGER, page_ids BLOB, swept INTEGER, has_texts INTEGER)",
+    # These articles and stories are still to be read from the store.
+    "pending": "(ref INTEGER PRIMARY KEY)",
+    "articles": """(
+        ref INTEGER PRIMARY KEY,
+        seen INTEGER,  -- It expires a window after this.
+        story INTEGER,
+        source TEXT,
+        name INTEGER,  -- This is the hash of its source and id.
+        is_member INTEGER,
+        is_counted INTEGER,  -- It is a member, and no later version.
+        match INTEGER,  -- These three are NULL unless it is a duplicate.
+        relation TEXT,
+        score REAL,
+        is_reprint INTEGER DEFAULT 0,
+        is_reprinted INTEGER DEFAULT 0
+    )""",
+    "stories": """(
+        key INTEGER PRIMARY KEY,
+        sources INTEGER,
+        articles INTEGER,
+        updated INTEGER,
+        seen INTEGER,
+        has_lead INTEGER
+    )""",
+    # FTS5 can delete an article only if it is given the terms again.
+    "terms": "(ref INTEGER PRIMARY KEY, terms BLOB)",
+}
+_INDEXES = {
+    "articles_by_age": "{articles} (seen)",
+    "articles_by_story": "{articles} (story)",
+    "articles_by_source": "{articles} (source, is_counted, is_reprint, is_reprinted)",
+    "copies_by_score": "{articles} (score, relation, match, story) WHERE score NOT NULL",
+    "stories_by_age": "{stories} (seen)",
+    "stories_by_spread": "{stories} (sources, articles, updated, seen, has_lead)",
+}
+_WORDS = "fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
+
+
+def usual_place(settings: Settings) -> Path:
+    """Give a path beside a store that is a file, and else one in the user's cache folder."""
+    address = str(settings.store)
+    if Path(address).is_file():
+        return Path(f"{address}.catalogue").resolve()
+    name = hash_of(url_to_show(address).encode(errors="replace")).hex()
+    return user_cache_path("streamdedup") / f"{name}.catalogue"
+
+
+def open_catalogue(path: Path, namespace: str) -> Database:
+    """Open the catalogue of a namespace, and make it if there is none."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        database = Database(str(path), namespace, "catalogue")
+        try:
+            _set_up(database)
+        except BaseException:
+            database.close()
+            raise
+    except (OSError, ServiceError) as error:
+        advice = "delete it if it is damaged, or give --catalogue a file that can be written"
+        raise ServiceError(f"cannot open the catalogue ({error}): {advice}") from error
+    return database
+
+
+def empty(database: Database) -> None:
+    """Make all of the namespace's tables anew. Call it within a transaction."""
+    for table in ("words", *_TABLES):
+        database.run(f"DROP TABLE IF EXISTS {{{table}}}")
+    for table, columns in _TABLES.items():
+        database.run(f"CREATE TABLE {{{table}}} {columns}")
+    for index, definition in _INDEXES.items():
+        database.run(f"CREATE INDEX {{{index}}} ON {definition}")
+    database.run(f"CREATE VIRTUAL TABLE {{words}} USING {_WORDS}")
+    database.run("INSERT INTO {state} VALUES (NULL, NULL, NULL, NULL)")
+    database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
+    database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")
+
+
+def _set_up(database: Database) -> None:
+    def is_usable() -> bool:
+        return database.has("layout") and database.number("SELECT number FROM {layout}") == _LAYOUT
+
+    with database.errors():
+        if database.number("PRAGMA application_id") != _APPLICATION_ID:
+            with database.transaction():
+                is_ours = database.number("PRAGMA application_id") == _APPLICATION_ID
+                if not is_ours and database.number("SELECT count(*) FROM sqlite_schema"):
+                    raise SettingsError(f"{database.path} is no catalogue: name another file")
+                database.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+        # With a write-ahead log, searches go on while the catalogue is being filled.
+        for setting in ("journal_mode = WAL", "synchronous = NORMAL", "temp_store = MEMORY"):
+            database.run(f"PRAGMA {setting}")
+        database.run(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        if not is_usable():
+            with database.transaction():
+                if not is_usable():
+                    empty(database)

@@ -1,0 +1,110 @@
+"""`stories` and `sources`: what a store holds, in order."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from streamdedup.cli import options as shared
+from streamdedup.cli.config import command
+from streamdedup.cli.printing import progress_bar, write_lines
+from streamdedup.cli.reading import tell
+from streamdedup.cli.table import source_table, story_table
+from streamdedup.index.records import Records
+from streamdedup.settings import duration_from
+
+if TYPE_CHECKING:
+    from streamdedup.catalogue.reader import Reader
+
+_ROWS_ON_A_TERMINAL = 50
+
+_list_options = shared.together(
+    click.option("--since", type=duration_from, metavar="TIME", help="Only so far back: 6h, 2d."),
+    click.option(
+        "--limit",
+        type=click.IntRange(1, 10**9),
+        help=f"Default: {_ROWS_ON_A_TERMINAL} rows on a terminal, and all in a pipe.",
+    ),
+    shared.format_option,
+    shared.store_options,
+    shared.catalogue_option,
+)
+
+
+@command("streamdedup stories --store seen.db --since 6h --search 'night train'")
+@click.option("--source", default="", help="Only stories that this source has an article in.")
+@click.option("--search", default="", metavar="WORDS", help="Words of an article, its URL or id.")
+@_list_options
+def stories(source: str, search: str, **options: Any) -> None:
+    """List the states of a store's stories, those with most sources first."""
+    from streamdedup.catalogue.queries import Filters
+
+    filters, most = Filters(options["since"], source, search), _most_rows(options)
+    printed = 0
+    with _current_catalogue(options) as reader:
+        if search and not reader.store.header.keeps_records:
+            tell(
+                "note: only ids, URLs and sources are searched. With --keep-records, a store"
+                " has headlines and texts too"
+            )
+        for states in reader.states(filters, 0, most):
+            if _wants_a_table(options):
+                write_lines(row.encode() for row in story_table(states, has_head=not printed))
+            else:
+                write_lines(state.to_json() for state in states)
+            printed += len(states)
+    _say_if_cut_or_empty(printed, "stories", options)
+
+
+@command("streamdedup sources --store seen.db --since 24h")
+@_list_options
+def sources(**options: Any) -> None:
+    """List each source's articles, its reprints of others, and those that others reprinted."""
+    from streamdedup.catalogue.queries import Filters
+
+    with (
+        _current_catalogue(options) as reader,
+        reader.selecting(Records(reader.store), Filters(options["since"])) as selection,
+    ):
+        rows = selection.sources()[: _most_rows(options)]
+    if _wants_a_table(options):
+        write_lines(row.encode() for row in source_table(map(msgspec.structs.astuple, rows)))
+    else:
+        write_lines(map(msgspec.json.encode, rows))
+    _say_if_cut_or_empty(len(rows), "sources", options)
+
+
+@contextmanager
+def _current_catalogue(options: shared.Options) -> Iterator["Reader"]:
+    """Open the store, and bring its catalogue up to date."""
+    from streamdedup.catalogue.file import open_catalogue, usual_place
+    from streamdedup.catalogue.filling import Filler
+    from streamdedup.catalogue.reader import Reader
+
+    settings = shared.settings_from(options)
+    with shared.existing_store(options) as store:
+        path = options["catalogue"] or usual_place(settings)
+        with (
+            closing(open_catalogue(path, settings.namespace)) as database,
+            progress_bar(before_any_output=True) as advance,
+        ):
+            Filler(store, database).catch_up(advance)
+        yield Reader(store, path, settings.namespace)
+
+
+def _wants_a_table(options: shared.Options) -> bool:
+    return options["format"] == "table" if options["format"] else sys.stdout.isatty()
+
+
+def _most_rows(options: shared.Options) -> int | None:
+    return options["limit"] or (_ROWS_ON_A_TERMINAL if sys.stdout.isatty() else None)
+
+
+def _say_if_cut_or_empty(printed: int, what: str, options: shared.Options) -> None:
+    if sys.stdout.isatty() and not printed:
+        tell(f"no {what} were found")
+    elif printed == _most_rows(options) and not options["limit"]:
+        tell(f"these are the first {printed} {what}; --limit gives more")
