@@ -88,6 +88,36 @@ services:
       interval: 10s
       start_period: 30s
 
+  desk:
+    <<: *streamdedup
+    # In a container it cannot listen on loopback, so it needs a token. The first start makes one:
+    # `docker compose exec desk cat token` shows it.
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        umask 077
+        [ -s token ] || python -c 'import secrets; print(secrets.token_urlsafe())' > token
+        exec streamdedup serve --token-file token --catalogue catalogue
+    working_dir: /var/lib/streamdedup
+    environment:
+      STREAMDEDUP_HOST: 0.0.0.0
+      STREAMDEDUP_STORE: redis://redis:6379
+      STREAMDEDUP_KEEP_RECORDS: "true"
+      STREAMDEDUP_LOG_FORMAT: json
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["desk:/var/lib/streamdedup"]
+    depends_on:
+      redis: { condition: service_healthy }
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as r; r.urlopen("http://127.0.0.1:8080/readyz")
+      interval: 10s
+      start_period: 30s
+
   prometheus:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
@@ -129,4 +159,5 @@ services:
 volumes:
   kafka:
   redis:
+  desk:
   prometheus:

@@ -8,7 +8,9 @@ RUN python -m venv /opt/streamdedup \
 FROM python:3.12.11-slim-bookworm
 COPY --from=build /opt/streamdedup /opt/streamdedup
 ENV PATH=/opt/streamdedup/bin:$PATH PYTHONDONTWRITEBYTECODE=1
+# A new volume takes its owner from the image.
+RUN install -d -o 10001 -g 10001 /var/lib/streamdedup
 USER 10001:10001
-EXPOSE 9464
+EXPOSE 8080 9464
 ENTRYPOINT ["streamdedup"]
 CMD ["run"]

@@ -2,18 +2,20 @@ import gc
 import json
 import os
 import secrets
+import tempfile
 
 import jsonschema
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect, sync_playwright
 
 from streamdedup import Settings
 from streamdedup.cli import main
 from streamdedup.store import temporary
 from tests.rig import servers
 from tests.rig.kafka import shared_broker
-from tests.rig.programs import put_tools_on_path
+from tests.rig.programs import chromium, put_tools_on_path
 from tests.rig.workers import Rig
 from tests.texts import ROOT
 
@@ -29,6 +31,9 @@ settings.load_profile("seeded")
 # Threads that spin while they wait for each other crawl when other tests have the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The catalogues of Redis stores must not pile up in the user's own cache.
+_cache = tempfile.TemporaryDirectory(prefix="streamdedup-test-", ignore_cleanup_errors=True)
+os.environ["XDG_CACHE_HOME"] = _cache.name
 
 LASTING = ["sqlite", "redis", pytest.param("cluster", marks=pytest.mark.extended)]
 
@@ -94,6 +99,25 @@ def brokers(tmp_path_factory, worker_id):
 def rig(brokers, redis_server):
     with Rig(brokers, redis_server.url) as rig:
         yield rig
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium())
+
+
+@pytest.fixture
+def page(browser):
+    """A browser's page. The test fails if its script throws, or it asks anything but loopback."""
+    page, problems = browser.new_page(timezone_id="UTC"), []
+    own = ("file:", "blob:", "data:", "http://127.0.0.1:")
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+    expect.set_options(timeout=30_000)
+    yield page
+    page.close()
+    assert problems == []
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 from collections import Counter
@@ -10,7 +11,7 @@ import pytest
 from streamdedup import limits
 from tests.rig import servers
 from tests.samples import NEWSML_G2
-from tests.texts import EN, as_record, made_up
+from tests.texts import EN, as_record, flags_of, made_up
 
 pytestmark = pytest.mark.slow
 
@@ -197,3 +198,58 @@ def test_others_get_a_turn_during_a_large_request(api):
         servers.wait_for(lambda: api.get(f"/stories/{first}").status_code == 200)
         early = api.post("/articles", json=as_record(made_up("large 1999", 1))).json()
     assert (early["type"], answer.result().json()[-1]["type"]) == ("new-story", "duplicate-of")
+
+
+def test_stories_and_sources_show_what_was_just_posted(lasting_store):
+    with api_server(*flags_of(lasting_store), "--keep-records") as server, client_of(server) as api:
+        assert api.get("/stories").json() == []
+        api.post("/articles", json=[*copies("a", 2), *copies("b", 3)])
+        listed = api.get("/stories", params={"since": "1h"}).json()
+        assert [state["sources"] for state in listed] == [3, 2]
+        for query in ({"offset": 1}, {"search": listed[1]["record"]["text"][:15]}):
+            assert api.get("/stories", params=query).json() == listed[1:]
+        assert api.get("/stories", params={"source": "site2"}).json() == listed[:1]
+        site0 = {"source": "site0", "articles": 2, "reprints": 0, "reprinted": 2}
+        assert api.get("/sources").json()[-1] == site0
+        refusal = api.get("/sources", params={"since": "soon"})
+        assert (refusal.status_code, refusal.json()["field"]) == (422, "since")
+
+        api.post("/forget", json={"ids": ["b-2"], "block": True, "note": "spam"})
+        assert api.get("/explain", params={"id": "b-2"}).json()["reason"] == "blocked"
+        assert [api.post("/unblock", json={"id": "b-2"}).status_code for _ in "12"] == [200, 404]
+        assert server.stop() == 0 and "Traceback" not in server.log()
+
+
+def test_a_temporary_store_is_listed_too_and_no_page_names_another_host(api):
+    api.post("/articles", json=copies("listed", 2))
+    assert api.get("/stories", params={"search": "listed-1"}).json()[0]["articles"] == 2
+    for path in ("/", "/docs"):
+        assert not re.search(r"""(src|href)=["']?(https?:)?//""", api.get(path).text)
+
+
+def test_articles_are_taken_while_the_catalogue_is_broken_and_it_recovers(tmp_path):
+    (catalogue := tmp_path / "seen.db.catalogue").write_text("damaged " * 100)
+    with api_server("--store", tmp_path / "seen.db") as server, client_of(server) as api:
+        assert api.post("/articles", json=copies("a", 2)).status_code == 200
+        assert "delete it if it is damaged" in api.get("/stories").json()["error"]
+        catalogue.unlink()
+        assert len(api.get("/stories").json()) == 1
+
+
+def test_the_read_only_token_opens_every_route_that_changes_nothing_and_no_other():
+    def status(route, token):
+        return api.request(*route.split(), headers={"authorization": f"Bearer {token}"}).status_code
+
+    writing = [
+        f"POST /{n}" for n in ("articles", "split", "merge", "forget", "unblock", "desk/press")
+    ]
+    of_the_desk = ("status", "overview", "list", "story", "pair", "log", "labels")
+    reading = ["POST /check", "POST /similar", *(f"GET /desk/{name}" for name in of_the_desk)]
+    reading += [
+        f"GET /{name}" for name in ("stories", "stories/x", "sources", "explain", "metrics")
+    ]
+    with api_server("--token", "all", "--read-token", "look") as server, client_of(server) as api:
+        assert {status(route, "guess") for route in reading + writing} == {401}
+        assert {status(route, "look") for route in writing} == {403}
+        allowed = [status(r, "look") for r in reading] + [status(r, "all") for r in writing]
+        assert set(allowed) <= {200, 400, 404, 422}

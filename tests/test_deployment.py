@@ -70,6 +70,21 @@ def test_a_service_is_pinned_local_and_has_its_files(service):
     )
 
 
+@pytest.mark.slow
+def test_the_composed_desk_makes_a_token_that_outlasts_a_restart(redis_server):
+    desk = servers.Server(lambda _: SERVICES["desk"]["entrypoint"])
+    own = {"HOST": "127.0.0.1", "PORT": str(desk.port), "STORE": redis_server.url}
+    desk.env = SERVICES["desk"]["environment"] | {f"STREAMDEDUP_{k}": v for k, v in own.items()}
+    desk.env |= {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    desk.env["STREAMDEDUP_NAMESPACE"] = "composed-desk"
+    with desk:
+        token = (desk.folder / "token").read_text().strip()
+        assert desk.stop() == 0
+        stories = f"http://{desk.start().address}/stories"
+        assert httpx.get(stories).status_code == 401
+        assert httpx.get(stories, headers={"Authorization": f"Bearer {token}"}).json() == []
+
+
 def composed_broker():
     """The image turns each KAFKA_A_B into the setting a.b. Only hosts and ports are changed."""
     broker = Broker()

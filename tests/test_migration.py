@@ -11,16 +11,18 @@ from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
 from streamdedup.engine import corrections
 from streamdedup.engine.copying import copy_store
 from streamdedup.engine.recipes import upgrade_store
+from streamdedup.errors import NotFoundError
 from streamdedup.index import relisting
 from streamdedup.index.update import migrate
 from streamdedup.match.model import load_model
-from streamdedup.store import sqlite_tables
+from streamdedup.store import open_store, sqlite_tables
 from streamdedup.store.redis import shards
 from streamdedup.store.redis.connection import Connection
 from streamdedup.store.sqlite_database import Database
 from streamdedup.tools.explain import explain
 from tests import frozen
 from tests.frozen import ARTICLES, restored
+from tests.reports import all_states
 from tests.texts import flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored, waiting_notices
 
@@ -216,3 +218,23 @@ def test_older_releases_find_that_a_file_is_too_new_before_they_write(version, t
         assert json.loads(header)["format_version"] == 3
         with pytest.raises(sqlite3.Error, match=r"format version 3.*upgrade streamdedup"):
             database.execute(f"SELECT header, tick FROM {state}").fetchone()
+
+
+def test_a_block_of_format_2_is_lifted_by_source_and_id(history):
+    with pytest.raises(NotFoundError, match="try --source"):
+        corrections.unblock(history.store, "blocked-0")
+    assert history.store.header.has_older_format
+    assert history.event(article("blocked-0")).reason == "blocked"
+    corrections.unblock(history.store, "blocked-0", "site0")
+    assert history.event(article("blocked-0")).reason is None
+
+
+@every_format
+def test_an_older_store_is_listed_without_being_changed(version, empty, redis_server, cli):
+    settings = restored(SCRIPTS[version], empty)
+    with closing(open_store(settings, None)) as store:
+        before, expected = contents(settings, redis_server), all_states(store)
+    for _ in range(2):
+        listed = map(json.loads, cli("stories", *flags_of(settings)).stdout.splitlines())
+        assert {state["story_id"]: state for state in listed} == expected != {}
+    assert contents(settings, redis_server) == before

@@ -82,6 +82,30 @@ def test_bad_records_go_whole_to_the_dead_letter_topic_and_the_rest_goes_on(rig)
     assert worker.metric("errors_total", cause="too-deep") == 2
 
 
+def test_explain_gives_a_dead_letters_cause_by_id_or_url(rig, cli):
+    causes = {
+        "wrong-1": ("shape", b'{"guid": "wrong-1", "title": {"a": 1}}'),
+        "https://a.example/b-2": (
+            "syntax",
+            b'{"link": "https:\\/\\/www.a.example/b-2", "text": "cut',
+        ),
+        "urn:3": ("syntax", b'<newsItem guid="urn:3"><headline>cut'),
+        "4": ("no-text", b'[{"id": "good", "title": "A good article"}, {"id": 4}]'),
+    }
+    keyed = {"key": b"keyed-5", "value": b"\xff"}
+    rig.send_raw(*({"value": value} for _, value in causes.values()), keyed)
+    rig.start_worker()
+    rig.read(rig.dead, lambda records: len(records) == 5)
+    store = ("--store", rig.store, "--namespace", rig.name)
+    for offset, (name, (cause, _)) in enumerate(causes.items()):
+        answer = cli("explain", name, *store, status=1).stderr
+        assert (
+            f"{rig.input}:0:{offset} became a dead letter" in answer and f"cause {cause}" in answer
+        )
+    assert "dead letter" in cli("explain", "keyed-5", *store, status=1).stderr
+    assert "dead letter" not in cli("explain", "good", *store).stdout
+
+
 def test_a_header_name_that_is_not_utf_8_does_not_stall_the_worker(rig):
     class Latin1(str):
         def encode(self, *_):

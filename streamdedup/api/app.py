@@ -1,50 +1,70 @@
-"""Routes. The work is done in service.py."""
+"""The public routes. The work is done in service.py, editing.py and lists.py."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 
-import msgspec
 from fastapi import FastAPI, Query, Request, Response
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from streamdedup.api import schemas
+from streamdedup.api.desk import desk_routes
 from streamdedup.api.editing import Editing
-from streamdedup.api.guards import access_check, limited_body
-from streamdedup.api.problems import answer_errors_in_json
+from streamdedup.api.guards import Access, Tokens, limited_body
+from streamdedup.api.lists import Lists, Since, Typed, filters_from
+from streamdedup.api.problems import answer_errors_in_json, as_json
 from streamdedup.api.service import Service
-from streamdedup.engine.engine import Engine
-from streamdedup.inputs.fields import Mapper
 
 
 def create_app(
-    engine: Engine, mapper: Mapper, token: str | None, is_stopping: Callable[[], bool]
+    service: Service, lists: Lists, tokens: Tokens, is_stopping: Callable[[], bool]
 ) -> FastAPI:
-    app = FastAPI(title="streamdedup", version=version("streamdedup"), redoc_url=None)
-    service = Service(engine, mapper)
-    editing = Editing(engine, service.store_turns)
-    guarded = [access_check(token)]
+    """Make the application, with the API and the desk."""
+    # This serves the scripts of /docs itself. A CDN's could read the token that the desk keeps.
+    app: FastAPI = FastAPIOffline(
+        title="streamdedup", version=version("streamdedup"), redoc_url=None
+    )
+    editing, access = Editing(service.engine, service.store_turns), Access(tokens)
+    to_read, to_write = access.to_read, access.to_write
     answer_errors_in_json(app, service.metrics)
 
     async def answer(work: Callable[[bytes], Awaitable[object]], request: Request) -> Response:
-        return _json(await work(await limited_body(request, is_stopping)))
+        return as_json(await work(await limited_body(request, is_stopping)))
 
-    @app.post("/articles", dependencies=guarded, openapi_extra=schemas.JUDGING)
+    @app.post("/articles", dependencies=to_write, openapi_extra=schemas.JUDGING)
     async def articles(request: Request) -> Response:
         """Judge and record an article, or an array. If one is refused, none is recorded."""
         return await answer(service.process, request)
 
-    @app.post("/check", dependencies=guarded, openapi_extra=schemas.JUDGING)
+    @app.post("/check", dependencies=to_read, openapi_extra=schemas.JUDGING)
     async def check(request: Request) -> Response:
         """The events that /articles would give, with nothing recorded."""
         return await answer(service.check, request)
 
-    @app.post("/similar", dependencies=guarded, openapi_extra=schemas.GROUPING)
+    @app.post("/similar", dependencies=to_read, openapi_extra=schemas.GROUPING)
     async def similar(request: Request) -> Response:
         """Group the given articles into stories among themselves, without the store."""
         return await answer(service.similar, request)
 
-    @app.get("/stories/{story_id}", dependencies=guarded, openapi_extra=schemas.READING)
+    @app.get("/stories", dependencies=to_read, openapi_extra=schemas.LISTING_STORIES)
+    async def stories(
+        since: Since = None,
+        source: Typed = "",
+        search: Typed = "",
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    ) -> Response:
+        """The states of stories, those with most sources first."""
+        return as_json(await lists.stories(filters_from(since, source, search), offset, limit))
+
+    @app.get("/sources", dependencies=to_read, openapi_extra=schemas.LISTING_SOURCES)
+    async def sources(since: Since = None) -> Response:
+        """Each source's articles, its reprints of others, and those that others reprinted."""
+        return as_json(await lists.sources(filters_from(since)))
+
+    @app.get("/stories/{story_id}", dependencies=to_read, openapi_extra=schemas.READING)
     async def story(
         story_id: str,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
@@ -53,31 +73,36 @@ def create_app(
         ] = "",
     ) -> Response:
         """Who had a story first, and who reprinted it, oldest first."""
-        return _json(await service.story(story_id, bytes.fromhex(after), limit))
+        return as_json(await service.story(story_id, bytes.fromhex(after), limit))
 
-    @app.get("/explain", dependencies=guarded, openapi_extra=schemas.EXPLAINING)
+    @app.get("/explain", dependencies=to_read, openapi_extra=schemas.EXPLAINING)
     async def explain(
         name: Annotated[str, Query(alias="id")], source: str | None = None
     ) -> Response:
-        """An article's story, its match and the reason, for each of its versions."""
-        return _json(await editing.explain(name, source))
+        """An article's story, its match and the reason, for each version. A 404 says why not."""
+        return as_json(await editing.explain(name, source))
 
-    @app.post("/split", dependencies=guarded, openapi_extra=schemas.SPLITTING)
+    @app.post("/split", dependencies=to_write, openapi_extra=schemas.NAMING_AN_ARTICLE)
     async def split(request: Request) -> Response:
         """Give an article a story of its own, for good."""
         return await answer(editing.split, request)
 
-    @app.post("/merge", dependencies=guarded, openapi_extra=schemas.MERGING)
+    @app.post("/merge", dependencies=to_write, openapi_extra=schemas.MERGING)
     async def merge(request: Request) -> Response:
         """Join two stories under the older one's id."""
         return await answer(editing.merge, request)
 
-    @app.post("/forget", dependencies=guarded, openapi_extra=schemas.FORGETTING)
+    @app.post("/forget", dependencies=to_write, openapi_extra=schemas.FORGETTING)
     async def forget(request: Request) -> Response:
         """Take articles out of the store and, with `block`, keep them out."""
         return await answer(editing.forget, request)
 
-    @app.get("/metrics", dependencies=guarded, response_class=Response)
+    @app.post("/unblock", dependencies=to_write, openapi_extra=schemas.NAMING_AN_ARTICLE)
+    async def unblock(request: Request) -> Response:
+        """Lift a block, so that the article is judged when it next arrives."""
+        return await answer(editing.unblock, request)
+
+    @app.get("/metrics", dependencies=to_read, response_class=Response)
     async def metrics() -> Response:
         """For Prometheus."""
         await service.measure_store()
@@ -96,9 +121,6 @@ def create_app(
         await service.require_ready()
         return {"status": "ok"}
 
+    app.include_router(desk_routes(lists, access, partial(answer, editing.press)))
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(schemas.COMPONENTS)
     return app
-
-
-def _json(content: object) -> Response:
-    return Response(msgspec.json.encode(content), media_type="application/json")

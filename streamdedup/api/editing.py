@@ -1,18 +1,15 @@
 """What the routes for editors do."""
 
-import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from fastapi import HTTPException
-
 from streamdedup.api.schemas import ArticleName, Corrected, ForgetRequest, MergeRequest
 from streamdedup.api.service import request_as
-from streamdedup.api.turns import T, Turns, in_turns
+from streamdedup.api.turns import T, Turns, in_a_thread, in_turns
 from streamdedup.engine import corrections
 from streamdedup.engine.engine import Engine
-from streamdedup.errors import NotFoundError, SettingsError
+from streamdedup.tools.desk.buttons import Press, act
 from streamdedup.tools.explain import Explanation, explain
 
 _AT_A_TIME = 4
@@ -32,25 +29,36 @@ class Editing:
     async def split(self, body: bytes) -> Corrected:
         name = await request_as(ArticleName, body)
         return Corrected(
-            await self._do(partial(corrections.split, self._store, name.id, name.source))
+            await self._do(partial(corrections.split, self._store, name.id, name.source, name.note))
         )
 
     async def merge(self, body: bytes) -> Corrected:
         request = await request_as(MergeRequest, body)
-        return Corrected(await self._do(partial(corrections.merge, self._store, request.ids)))
+        return Corrected(
+            await self._do(partial(corrections.merge, self._store, request.ids, request.note))
+        )
 
     async def forget(self, body: bytes) -> Corrected:
         request = await request_as(ForgetRequest, body)
         forget = partial(
-            corrections.forget, self._store, request.ids, request.source, request.block
+            corrections.forget,
+            self._store,
+            request.ids,
+            request.source,
+            request.block,
+            request.note,
         )
         counts, notices = await self._do(forget)
         return Corrected(notices, [name for name, count in counts.items() if not count])
 
+    async def unblock(self, body: bytes) -> Corrected:
+        name = await request_as(ArticleName, body)
+        await self._do(partial(corrections.unblock, self._store, name.id, name.source, name.note))
+        return Corrected([])
+
+    async def press(self, body: bytes) -> Corrected:
+        """Do what a button of the desk asks for."""
+        return Corrected(await self._do(partial(act, self._store, await request_as(Press, body))))
+
     async def _do(self, call: Callable[[], T]) -> T:
-        try:
-            return await asyncio.wrap_future(self._threads.submit(call))
-        except NotFoundError as error:
-            raise HTTPException(404, str(error)) from error
-        except SettingsError as error:  # The name is ambiguous.
-            raise HTTPException(409, str(error)) from error
+        return await in_a_thread(self._threads, call)

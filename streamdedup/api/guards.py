@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -15,15 +15,40 @@ from streamdedup.inputs.decoding import too_large
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def access_check(token: str | None) -> Any:
-    async def has_token(given: _Bearer) -> None:
-        expected = (token or "").encode()
-        if given is None or not secrets.compare_digest(given.credentials.encode(), expected):
+class Tokens(NamedTuple):
+    """The secrets that let a caller do anything, or only read. Without any, locals may call."""
+
+    full: str | None = None
+    read_only: str | None = None
+
+
+class Access:
+    """Gives routes their guards. No browser sends a bearer token for another site's page."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+        self.to_read = [Depends(self.may_write)]
+        self.to_write = [Depends(self._require_writing)]
+
+    async def may_write(self, request: Request, given: _Bearer) -> bool:
+        """Tell whether the caller may change the store. One who may not even read is refused."""
+        if not any(self._tokens):
+            await _is_local(request)
+            return True
+        sent = (given.credentials if given else "").encode("latin-1")
+        is_full, is_read_only = (
+            bool(token) and secrets.compare_digest(sent, (token or "").encode())
+            for token in self._tokens
+        )
+        if not (is_full or is_read_only):
             raise HTTPException(
                 401, "the bearer token is missing or wrong", {"WWW-Authenticate": "Bearer"}
             )
+        return is_full
 
-    return Depends(has_token if token else _is_local)
+    async def _require_writing(self, request: Request, given: _Bearer) -> None:
+        if not await self.may_write(request, given):
+            raise HTTPException(403, "this token may only read")
 
 
 async def _is_local(request: Request) -> None:

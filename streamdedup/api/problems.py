@@ -1,4 +1,4 @@
-"""Every error as the same small JSON object."""
+"""Answers in JSON. Every error is the same small object."""
 
 import json
 import logging
@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from streamdedup.api.schemas import Problem
-from streamdedup.errors import InvalidArticleError, StreamdedupError
+from streamdedup.errors import InvalidArticleError, NotFoundError, StreamdedupError
 from streamdedup.monitoring.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,10 @@ def answer_errors_in_json(app: FastAPI, metrics: Metrics) -> None:
         first = error.errors()[0]
         return _answer(422, Problem(first["msg"], str(first["loc"][-1])))
 
+    @app.exception_handler(NotFoundError)
+    def not_found(_: Request, error: NotFoundError) -> Response:
+        return _answer(404, Problem(str(error), reason=getattr(error, "reason", None)))
+
     @app.exception_handler(StreamdedupError)
     def store_failed(_: Request, error: StreamdedupError) -> Response:
         metrics.errors.labels("store").inc()
@@ -49,6 +53,11 @@ def answer_errors_in_json(app: FastAPI, metrics: Metrics) -> None:
     @app.exception_handler(ClientDisconnect)
     def cut_short(*_: object) -> Response:
         return _answer(400, Problem("the body was cut short"))
+
+
+def as_json(content: object) -> Response:
+    """Make the answer to a request that has succeeded."""
+    return Response(msgspec.json.encode(content), media_type="application/json")
 
 
 def _answer(status: int, problem: Problem) -> Response:

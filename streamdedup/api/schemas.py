@@ -7,7 +7,11 @@ import msgspec
 
 from streamdedup import limits
 from streamdedup.article import Article
+from streamdedup.catalogue.queries import SourceCounts
 from streamdedup.events import Earliest, Event, Notice, Relation
+from streamdedup.story_state import StoryState
+from streamdedup.tools.absence import Reason
+from streamdedup.tools.desk.buttons import Note
 from streamdedup.tools.explain import Explanation
 
 Threshold = Annotated[float, msgspec.Meta(gt=0, le=1)]
@@ -41,18 +45,21 @@ class ArticleName(msgspec.Struct, forbid_unknown_fields=True):
 
     id: str
     source: str | None = None
+    note: Note = ""
 
 
 class MergeRequest(msgspec.Struct, forbid_unknown_fields=True):
     """Each is a story's id, an article's or a URL."""
 
     ids: tuple[str, str]
+    note: Note = ""
 
 
 class ForgetRequest(msgspec.Struct, forbid_unknown_fields=True):
     ids: Annotated[list[str], msgspec.Meta(min_length=1, max_length=limits.REQUEST_ARTICLES)]
     source: str | None = None
     block: bool = False
+    note: Note = ""
 
 
 class Corrected(msgspec.Struct, omit_defaults=True):
@@ -73,11 +80,12 @@ class Story(msgspec.Struct, omit_defaults=True):
 
 
 class Problem(msgspec.Struct, omit_defaults=True):
-    """`index` is the article's position in the request, from 0."""
+    """`index` is the article's position in the request, from 0. `reason` says why it is absent."""
 
     error: str
     field: str | None = None
     index: int | None = None
+    reason: Reason | None = None
 
 
 (
@@ -90,6 +98,8 @@ class Problem(msgspec.Struct, omit_defaults=True):
         _PROBLEM,
         _EXPLANATIONS,
         _CORRECTED,
+        _STATES,
+        _SOURCES,
         *_CORRECTIONS,
     ),
     COMPONENTS,
@@ -103,6 +113,8 @@ class Problem(msgspec.Struct, omit_defaults=True):
         Problem,
         list[Explanation],
         Corrected,
+        list[StoryState],
+        list[SourceCounts],
         ArticleName,
         MergeRequest,
         ForgetRequest,
@@ -128,5 +140,6 @@ def _one_or_many(schema: object) -> object:
 JUDGING = _operation(_one_or_many(_ARTICLE), _one_or_many(_EVENT))
 GROUPING = _operation(_SIMILAR, _GROUPS)
 READING = _operation(None, _STORY)
+LISTING_STORIES, LISTING_SOURCES = _operation(None, _STATES), _operation(None, _SOURCES)
 EXPLAINING = _operation(None, _EXPLANATIONS)
-SPLITTING, MERGING, FORGETTING = (_operation(each, _CORRECTED) for each in _CORRECTIONS)
+NAMING_AN_ARTICLE, MERGING, FORGETTING = (_operation(each, _CORRECTED) for each in _CORRECTIONS)

@@ -41,7 +41,7 @@ _UNREADY_SECONDS = 5
 
 class Service:
     def __init__(self, engine: Engine, mapper: Mapper) -> None:
-        self._engine = engine
+        self.engine = engine
         self._mapper = mapper
         self.store_turns, self._fingerprinter = Turns(), Turns()
         # A failed request's number goes to the next, which is likely the same request again.
@@ -65,7 +65,7 @@ class Service:
     async def check(self, body: bytes) -> object:
         payload = await _decoded(body)
         articles = await self._prepare(payload, f"request:{self._spare_numbers[-1]}")
-        outcomes = await self.store_turns.take(partial(self._engine.check, articles))
+        outcomes = await self.store_turns.take(partial(self.engine.check, articles))
         return self._shaped_like(payload, outcomes)
 
     async def similar(self, body: bytes) -> Groups:
@@ -74,7 +74,7 @@ class Service:
         return await asyncio.to_thread(self._groups, articles, request.threshold)
 
     async def story(self, story_id: str, after: RecordId, limit: int) -> Story:
-        read = partial(read_story, self._engine.store, story_id, after, limit)
+        read = partial(read_story, self.engine.store, story_id, after, limit)
         if (page := await self.store_turns.take(read)) is None:
             raise HTTPException(404, "there is no such story, or it has expired")
         following = page.more_after.hex() if page.more_after else None
@@ -93,7 +93,7 @@ class Service:
             raise ServiceError("not ready: a write has just failed")
         try:
             async with asyncio.timeout(_READY_WITHIN_SECONDS):
-                await self.store_turns.take(self._engine.store.check_writable)
+                await self.store_turns.take(self.engine.store.check_writable)
         except TimeoutError:
             raise ServiceError("not ready: the store does not answer") from None
 
@@ -101,7 +101,7 @@ class Service:
         with suppress(ServiceError, TimeoutError):  # the other metrics matter most in an outage
             async with asyncio.timeout(_SIZE_WITHIN_SECONDS):
                 self.metrics.store_size.set(
-                    await self.store_turns.take(self._engine.store.size_bytes)
+                    await self.store_turns.take(self.engine.store.size_bytes)
                 )
 
     async def _record(self, articles: list[Prepared]) -> list[Outcome]:
@@ -110,7 +110,7 @@ class Service:
             await asyncio.sleep(_PAUSE_SECONDS if outcomes else 0)
             try:
                 with self.metrics.timing("match"):
-                    outcomes += await self.store_turns.take(partial(self._engine.process, batch))
+                    outcomes += await self.store_turns.take(partial(self.engine.process, batch))
             except ServiceError:
                 self._write_failed_at = time.monotonic()
                 raise
@@ -124,7 +124,7 @@ class Service:
         results: Results = []
         with self.metrics.timing("fingerprint"):
             for batch in batches_of(articles_in(items), _ARTICLES_PER_TURN):
-                preparing = self._engine.fingerprinter.prepare(batch)
+                preparing = self.engine.fingerprinter.prepare(batch)
                 await self._fingerprinter.take(partial(results.extend, preparing))
         articles = []
         for index, entry in enumerate(matched_up(items, results)):
@@ -134,7 +134,7 @@ class Service:
         return articles
 
     def _groups(self, articles: list[Prepared], threshold: float | None) -> Groups:
-        own = self._engine.settings
+        own = self.engine.settings
         ids_by_story = defaultdict(list)
         with closing(
             Engine(replace(own, store=None, reference=None, threshold=threshold or own.threshold))

@@ -9,7 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from streamdedup.errors import ServiceError
+from fastapi import HTTPException
+
+from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.store.base import Store
 from streamdedup.store.names import Name
 
@@ -51,6 +53,14 @@ class Turns:
                 raise
 
         return self._thread.submit(run)
+
+
+async def in_a_thread(threads: ThreadPoolExecutor, call: Callable[[], T]) -> T:
+    """Give the result of a call that a person asked for. A wrong name is their mistake."""
+    try:
+        return await asyncio.wrap_future(threads.submit(call))
+    except SettingsError as error:  # The name is ambiguous, or the correction is out of date.
+        raise HTTPException(409, str(error)) from error
 
 
 class _StoreInTurns:

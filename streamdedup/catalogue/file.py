@@ -57,6 +57,10 @@ _INDEXES = {
 _WORDS = "fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
 
 
+class CatalogueError(ServiceError):
+    """The catalogue's file cannot be used. The store itself is not affected."""
+
+
 def usual_place(settings: Settings) -> Path:
     """Give a path beside a store that is a file, and else one in the user's cache folder."""
     address = str(settings.store)
@@ -78,7 +82,7 @@ def open_catalogue(path: Path, namespace: str) -> Database:
             raise
     except (OSError, ServiceError) as error:
         advice = "delete it if it is damaged, or give --catalogue a file that can be written"
-        raise ServiceError(f"cannot open the catalogue ({error}): {advice}") from error
+        raise CatalogueError(f"cannot open the catalogue ({error}): {advice}") from error
     return database
 
 

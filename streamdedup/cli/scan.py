@@ -80,7 +80,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
         if isinstance(output, _Stories):
             output.write_states()
     if report and review:
-        write_page(report, review, engine.fingerprinter.coder, paths)
+        write_page(report, review, engine.fingerprinter.coder, paths, settings)
     tell(_summary(counts, reading.refused, time.monotonic() - started))
     reading.exit()
 

@@ -4,7 +4,7 @@ import logging
 import signal
 import socket
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 from streamdedup.api import is_loopback
@@ -22,23 +22,33 @@ log = logging.getLogger(__name__)
 @command("streamdedup serve --store seen.db")
 @setting("--host", default="127.0.0.1", help="Any address but loopback needs a token.")
 @setting("--port", type=shared.PORT, default=8080)
-@shared.secret("--token", "The bearer token that requests must carry.")
+@shared.secret("--token", "The bearer token that requests must carry, and the desk's login.")
+@shared.secret("--read-token", "A second token, which changes nothing in the store.")
+@shared.catalogue_option
 @shared.log_option
 @shared.field_option
 @shared.detector_options
 def serve(host: str, port: int, **options: Any) -> None:
-    """Serve the HTTP API."""
-    token = shared.secret_from(options, "token")
-    if not token and not is_loopback(host):
+    """Serve the desk and the HTTP API."""
+    tokens = [shared.secret_from(options, name) for name in ("token", "read_token")]
+    if not any(tokens) and not is_loopback(host):
         raise SettingsError(f"{host} is not loopback: set --token-file or STREAMDEDUP_TOKEN")
+    if all(tokens) and tokens[0] == tokens[1]:
+        raise SettingsError("the read-only token must differ from the other")
     with needs_extra("serve"):
         import uvicorn
 
         from streamdedup.api.app import create_app
+        from streamdedup.api.guards import Tokens
+        from streamdedup.api.lists import lists_of
+        from streamdedup.api.service import Service
     log_to_stderr(options["log_format"])
-    with closing(Engine(shared.settings_from(options))) as engine:
+    with ExitStack() as stack:
+        engine = stack.enter_context(closing(Engine(shared.settings_from(options))))
+        service = Service(engine, shared.mapper_from(options))
+        lists = stack.enter_context(lists_of(service, options["catalogue"], options["log_format"]))
         engine.fingerprinter.segmenter.load()
-        app = create_app(engine, shared.mapper_from(options), token, lambda: server.should_exit)
+        app = create_app(service, lists, Tokens(*tokens), lambda: server.should_exit)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS
         )
@@ -46,7 +56,10 @@ def serve(host: str, port: int, **options: Any) -> None:
         # uvicorn finishes the requests in hand, then raises the signal again.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         with _listening(host, port) as listener:
-            log.info("serving on %s:%d; the API is described at /docs", *listener.getsockname()[:2])
+            log.info(
+                "serving on %s:%d; the desk is at /, and the API at /docs",
+                *listener.getsockname()[:2],
+            )
             server.run([listener])
 
 

@@ -135,7 +135,8 @@ def separate(
 ) -> list[StoredArticle]:
     """Make these merged parts a story of their own again, and give the members that stay.
 
-    The first of the parts becomes that story. It had `former_size` articles when it was merged.
+    The first of the parts becomes that story. It has `former_size` articles or more, as some of
+    those that it had before its merge may have expired.
     """
     members, lead = Members(records, story).all(), lead_of(records, story)
     leaving = [each for each in members if each.story in part_keys]

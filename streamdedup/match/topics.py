@@ -80,7 +80,7 @@ TOPICS = [
         ),
     ),
     Topic(
-        "verbatim passages run_length",
+        "verbatim passages run_length misprints",
         "rewording",
         _if(lambda s: s["passages"] >= 0.5, "long passages are the same, word for word"),
         _if(

@@ -64,12 +64,13 @@ class Replay:
         self, feed: list[Prepared], settings: Settings, model: Model | None = None
     ) -> None:
         self._settings = settings
-        self._articles = {article.fingerprint.id: article.fingerprint for article in feed}
+        self._articles = {name: feed[at].fingerprint for name, at in positions_in(feed).items()}
         self._stories: dict[str, set[str]] = defaultdict(set)
         with closing(Engine(replace(settings, store=None), model=model)) as engine:
             self._model = engine.model
             for event, story_id in in_final_stories(engine.process_all(feed)):
-                self._stories[event.id].add(story_id)
+                for name in (event.id, event.event_id):
+                    self._stories[name].add(story_id)
 
     def knows(self, pair: LabelledPair) -> bool:
         return len(self._stories[pair.a]) == len(self._stories[pair.b]) == 1
@@ -89,6 +90,12 @@ class Replay:
         )
         reasons = reasons_for(verdict, self._model, is_duplicate)
         return f"score {verdict.score:.2f}: {reasons}{caveat}"
+
+
+def positions_in(feed: list[Prepared]) -> dict[str, int]:
+    """Give each article's position by the names that a label may use: its id and its event id."""
+    fingerprints = enumerate(article.fingerprint for article in feed)
+    return {name: at for at, own in fingerprints for name in (own.id, own.event_id.hex())}
 
 
 def read_labels(path: Path) -> list[LabelledPair]:

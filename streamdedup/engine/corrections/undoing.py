@@ -110,7 +110,7 @@ def _undo_merge(update: Update, merge: Merge) -> list[Notice]:
     leaving = [each for each in members if each.story in keys]
     if len(leaving) in (0, len(members)):
         raise SettingsError("one of the two stories has no articles left")
-    staying = separate(records, story, keys, merge.size)
+    staying = separate(records, story, keys, merge.size if keys == merge.part_keys else 0)
     story.was_merged_by_an_editor, newer.was_merged_by_an_editor = merge.were_merged_before
     refile_stories(update, staying, leaving)
     names = dict.fromkeys(each.name for each in leaving if each.is_member)

@@ -15,7 +15,7 @@ from streamdedup.match.signals import Signals
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import verify
 from streamdedup.settings import Settings
-from streamdedup.tools.evaluate import LabelledPair
+from streamdedup.tools.evaluate import LabelledPair, positions_in
 from streamdedup.tools.explain import surroundings_of
 from streamdedup.tools.fit.made_pairs import made_pairs
 from streamdedup.tools.fit.starter import STARTER_MODEL
@@ -48,7 +48,7 @@ class Example(NamedTuple):
 
 def pairs_in(feed: list[Prepared], pairs: list[LabelledPair]) -> list[LabelledPair]:
     """Return the pairs that have both articles in the feed, in the order in which they arrive."""
-    position = {article.fingerprint.id: at for at, article in enumerate(feed)}
+    position = positions_in(feed)
 
     def arrival(pair: LabelledPair) -> list[int]:
         return sorted((position[pair.a], position[pair.b]), reverse=True)
@@ -81,7 +81,7 @@ _Found = tuple[Fingerprint, Fingerprint, Context, bool, float, LabelledPair | st
 
 def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -> Iterator[_Found]:
     """The feed is run, so that a pair sees the boilerplate that the stream had shown by then."""
-    position = {article.fingerprint.id: at for at, article in enumerate(feed)}
+    position = positions_in(feed)
     done, record_ids = 0, dict[str, bytes]()
     for pair in pairs:
         earlier, later = sorted((position[pair.a], position[pair.b]))

@@ -1,142 +1,112 @@
-"""What the page's script is given."""
+"""What the review page of a scan holds. snapshot.js reads it."""
 
 import heapq
 from collections import Counter
 from datetime import UTC, datetime
-from functools import lru_cache
-from typing import Any
 
 from streamdedup.fingerprint.coder import TokenCoder
-from streamdedup.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.text.boundaries import unspaced_script_of
-from streamdedup.text.dates import is_before, moment_of
+from streamdedup.text.dates import is_before
 from streamdedup.text.normalise import fold
-from streamdedup.tools.report.highlights import Highlighted
-from streamdedup.tools.report.review import Judged, Review, Seen, Story
-
-Json = dict[str, Any]
+from streamdedup.tools.report.review import Judged, Review, Story
+from streamdedup.tools.report.shown import (
+    Json,
+    Presenter,
+    Seen,
+    as_shown,
+    how_first,
+    milliseconds_of,
+)
 
 _MOST_NEAR_MISSES = 500
 # A story's further copies are listed, but their text would make the page heavy.
 _COPIES_WITH_TEXT = 200
-_OPENING_CHARACTERS = 600
-_LABEL_CHARACTERS = 120
 _FIRST_IDEOGRAPH, _LAST_IDEOGRAPH = 0x3400, 0x9FFF
+
+Sources = tuple[str | None, str | None]
 
 
 class PageData:
-    def __init__(self, review: Review, coder: TokenCoder) -> None:
-        self._review = review
-        self._highlighted = lru_cache(maxsize=64)(lambda text: Highlighted(coder, text))
-        self._compared: set[str] = set()
+    """Turns a review into JSON. Only the articles that are compared get their whole text."""
 
-    def as_json(self, feeds: list[str]) -> Json:
+    def __init__(self, review: Review, coder: TokenCoder) -> None:
+        self._review, self._presenter = review, Presenter(coder)
+        self._highlights: dict[str, Json] = {}  # They lie under the two keys, with a space between.
+        self._id_counts = Counter(article.id for article in review.articles.values())
+
+    def as_json(self) -> Json:
+        """Give the data for the page's script."""
         review = self._review
         closest = heapq.nlargest(_MOST_NEAR_MISSES, review.near_misses, key=lambda pair: pair.score)
         stories = [self._story(story_id, story) for story_id, story in review.stories.items()]
-        near_misses = [
-            self._pair(judged.article, judged, None, with_text=True) for judged in closest
-        ]
-        articles = {key: self._article(article) for key, article in review.articles.items()}
+        for judged in closest:
+            self._highlight(judged.article, judged.match)
+        compared = {key for both in self._highlights for key in both.split()}
+        articles = [self._article(each, each.key in compared) for each in review.articles.values()]
         return {
-            "feeds": feeds,
-            "timeline": [(_milliseconds(date), is_copy) for date, is_copy in review.timeline],
+            "timeline": [(milliseconds_of(date), is_copy) for date, is_copy in review.timeline],
+            "storedBefore": review.stored_before,
             "reprints": self._reprints(),
             "stories": stories,
-            "nearMisses": near_misses,
+            "nearMisses": list(map(_verdict, closest)),
             "allNearMisses": len(review.near_misses),
             "articles": articles,
-            "folding": _folding({c for article in articles.values() for c in article["search"]}),
+            "highlights": self._highlights,
+            "folding": _folding({c for article in articles for c in article["search"]}),
         }
 
     def _story(self, story_id: str, story: Story) -> Json:
-        first, is_by_date = self._review.first_of(story)
-        listed = [key for key in story.members if key != first.key or key in story.verdicts]
-        pairs = [
-            self._pair(key, story.verdicts.get(key), first.key, number < _COPIES_WITH_TEXT)
-            for number, key in enumerate(listed)
-        ]
+        first = self._review.first_of(story)
+        for key, judged in list(story.members.items())[: _COPIES_WITH_TEXT + 1]:
+            for other in (judged.match if judged else key, first.key):
+                self._highlight(key, other)
         return {
             "id": story_id,
             "first": first.key,
-            "isByDate": is_by_date,
-            "size": len(story.members),
-            "pairs": pairs,
+            "firstBy": how_first(first, [self._review.articles[key] for key in story.members]),
+            "members": list(story.members),
+            "verdicts": [_verdict(judged) for judged in story.members.values() if judged],
         }
 
-    def _pair(self, key: str, judged: Judged | None, first: str | None, with_text: bool) -> Json:
-        others = {"match": judged.match} if judged else {}
-        if first and first not in (key, *others.values()):
-            others["first"] = first
-        verdict = {}
-        if judged:
-            reasons = {"for": judged.reasons.for_duplicate, "against": judged.reasons.against}
-            verdict = {
-                "relation": judged.relation,
-                "score": int(100 * judged.score) / 100,
-                **reasons,
-            }
-        beside = {role: self._beside(key, other, with_text) for role, other in others.items()}
-        return {"key": key, "beside": beside, **verdict}
+    def _highlight(self, key: str, other: str) -> None:
+        if key != other and self._highlights.keys().isdisjoint(
+            {f"{key} {other}", f"{other} {key}"}
+        ):
+            articles = self._review.articles
+            found = self._presenter.highlights(articles[key], articles[other])
+            self._highlights[f"{key} {other}"] = found
 
-    def _beside(self, key: str, other: str, with_text: bool) -> Json:
-        own, theirs = self._review.articles[key].text, self._review.articles[other].text
-        if with_text:
-            self._compared |= {key, other}
-        if not (with_text and own and theirs):
-            return {"key": other}
-        titles, bodies = (
-            [self._highlighted(text) for text in both] for both in zip(own, theirs, strict=True)
-        )
-        return {
-            "key": other,
-            "titles": [titles[0].words_beside(titles[1]), titles[1].words_beside(titles[0])],
-            "bodies": bodies[0].passages_beside(bodies[1]),
-        }
-
-    def _article(self, article: Seen) -> Json:
-        labels = {
-            name: getattr(article, name) for name in ("id", "source", "url", "published", "lang")
-        }
-        shown: Json = {name: value for name, value in labels.items() if value}
-        label = f"{article.id} (from before this scan)"
-        if text := article.text:
-            is_whole = article.key in self._compared
-            body = (
-                self._highlighted(text.body).text if is_whole else text.body[:_OPENING_CHARACTERS]
-            )
-            is_cut = len(text.body) > (0.98 * BODY_CHARACTERS if is_whole else _OPENING_CHARACTERS)
-            title = self._highlighted(text.title).text if is_whole else text.title
-            shown |= {"title": title, "body": body, "isCut": is_cut}
-            label = text.title or " ".join(text.body[:_LABEL_CHARACTERS].split()) + "…"
-        search = fold(" ".join([label, article.id, article.source or "", article.url or ""]))
-        return shown | {"label": label, "time": _milliseconds(article.published), "search": search}
+    def _article(self, article: Seen, is_whole: bool) -> Json:
+        shown = self._presenter.in_full(article, is_whole)
+        if article.text is None:
+            shown["label"] = f"{article.id} (from before this scan)"
+        if self._id_counts[article.id] > 1:  # A label must name this version, of this source.
+            shown["name"] = article.key
+        labels = [shown["label"], article.id, article.source or "", article.url or ""]
+        return shown | {"search": fold(" ".join(labels))}
 
     def _reprints(self) -> list[tuple[str | None, str | None, int, int]]:
-        """Who reprints whom, how often, and how often dates show it."""
+        """Count who reprints whom, and how often dates show it. Versions count only once."""
         review, now = self._review, datetime.now(UTC)
-        copies, dated = (
-            Counter[tuple[str | None, str | None]](),
-            Counter[tuple[str | None, str | None]](),
-        )
+        copies, dated = Counter[Sources](), Counter[Sources]()
         for story in review.stories.values():
-            first = review.first_of(story)[0]
-            for copy in map(review.articles.__getitem__, story.members):
+            first, members = review.first_of(story), map(review.articles.__getitem__, story.members)
+            for copy in {(each.source, each.id): each for each in members if each.text}.values():
                 if copy.source != first.source:
-                    copies[copy.source, first.source] += 1
-                    dated[copy.source, first.source] += is_before(
-                        first.published, copy.published, now
-                    )
+                    sources = copy.source, first.source
+                    copies[sources] += 1
+                    dated[sources] += is_before(first.published, copy.published, now)
         return [(*sources, count, dated[sources]) for sources, count in copies.most_common()]
 
 
-def _milliseconds(published: str | None) -> int | None:
-    moment = moment_of(published)
-    return (
-        round(moment.timestamp() * 1000)
-        if moment and moment.year <= datetime.now(UTC).year + 1
-        else None
-    )
+def _verdict(judged: Judged) -> Json:
+    return {
+        "keys": (judged.article, judged.match),
+        "relation": judged.relation,
+        "score": as_shown(judged.score),
+        "for": judged.reasons.for_duplicate,
+        "against": judged.reasons.against,
+    }
 
 
 def _folding(searched: set[str]) -> dict[str, str]:

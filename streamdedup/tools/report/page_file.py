@@ -1,7 +1,8 @@
-"""Writing the page: its template, style, scripts and data as one file."""
+"""Puts the page together: its template, style, scripts and data become a single file."""
 
 import base64
 import hashlib
+import shlex
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -11,11 +12,16 @@ import msgspec
 
 from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.fingerprint.coder import TokenCoder
-from streamdedup.inputs.formats import is_url, url_to_show
+from streamdedup.inputs.formats import url_to_show
+from streamdedup.settings import Settings
 from streamdedup.tools.report.page_data import PageData
 from streamdedup.tools.report.review import Review
+from streamdedup.tools.report.shown import Json
 
-_SCRIPTS = ("common", "marks", "list", "reading", "overview", "main")
+_SCRIPTS = ("common", "plots", "pairs", "marks", "labels", "list", "reading", "moving", "controls")
+# Each use of the page adds the scripts that give it its `edition`, and start it.
+_OF_A_SCAN = ("snapshot", "snapshot_overview")
+_OF_THE_DESK = ("live", "live_overview", "correcting", "watching")
 
 
 def check_writable(path: Path) -> None:
@@ -26,25 +32,46 @@ def check_writable(path: Path) -> None:
         raise SettingsError(f"cannot write {path}: {error.strerror}") from error
 
 
-def write_page(path: Path, review: Review, coder: TokenCoder, inputs: Sequence[str]) -> None:
-    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    data = PageData(review, coder).as_json(list(map(_feed_name, inputs)))
-    html = Template(_asset("page.html")).substitute(
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        style=_asset("page.css"),
-        # With every < escaped, no article can end the element that holds the data.
-        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
-    )
+def write_page(
+    path: Path, review: Review, coder: TokenCoder, inputs: Sequence[str], settings: Settings
+) -> None:
+    """Write the review page of a scan of these inputs."""
+    about = {"feeds": list(map(_name_to_show, inputs)), "storeFlags": _store_flags(settings)}
     try:
-        path.write_bytes(html.encode())
+        path.write_bytes(_page(_OF_A_SCAN, PageData(review, coder).as_json() | about, "'none'"))
     except OSError as error:
         raise ServiceError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _feed_name(path: str) -> str:
+def desk_page() -> bytes:
+    """Give the desk. It holds no data, and asks its server for all that it shows."""
+    return _page(_OF_THE_DESK, {}, "'self'")
+
+
+def _page(own_scripts: Sequence[str], data: Json, may_connect_to: str) -> bytes:
+    script = "\n".join(_asset(f"{name}.js") for name in (*_SCRIPTS, *own_scripts))
+    html = Template(_asset("page.html")).substitute(
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        may_connect_to=may_connect_to,
+        style=_asset("page.css"),
+        # With every < escaped, no article can end the element that holds the data.
+        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
+    )
+    return html.encode()
+
+
+def _store_flags(settings: Settings) -> str | None:
+    """Give the flags that name the scan's store in a shell, or None if it was a temporary one."""
+    if not settings.store:
+        return None
+    namespace = ["--namespace", settings.namespace] * (settings.namespace != Settings.namespace)
+    return shlex.join(["--store", _name_to_show(str(settings.store)), *namespace])
+
+
+def _name_to_show(path: str) -> str:
     """Pages are passed around, so they show no folder, login or API key."""
-    if is_url(path):
+    if "://" in path:
         return url_to_show(path)
     return "stdin" if path == "-" else Path(path).resolve().name.encode(errors="replace").decode()
 

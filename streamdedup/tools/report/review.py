@@ -7,103 +7,119 @@ from typing import NamedTuple
 from streamdedup.article import Article
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.outcome import Outcome
-from streamdedup.events import WITHHELD, Notice, Relation
+from streamdedup.events import WITHHELD, Event, Notice, Relation
+from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.index.browsing import find_story
 from streamdedup.index.records import Records
+from streamdedup.match.choice import Match
 from streamdedup.match.reasons import Reasons, reasons_for
-from streamdedup.text.clean import Text, plain_text
-from streamdedup.text.dates import is_before, moment_of
+from streamdedup.text.clean import plain_text
+from streamdedup.text.dates import is_before
+from streamdedup.tools.explain import Comparer, match_of
+from streamdedup.tools.report.shown import Seen
 
 _NEAR_MISS_SCORE = 0.1
 _NEAR_MISS_COVERAGE = 0.5
 
 
-class Seen(NamedTuple):
-    """An article. One from before this scan has no text."""
-
-    key: str
-    id: str
-    source: str | None
-    url: str | None
-    published: str | None
-    lang: str | None = None
-    text: Text | None = None
-
-
 class Judged(NamedTuple):
-    article: str  # keys
+    """The verdict on the articles with these two keys."""
+
+    article: str
     match: str
-    relation: Relation | None  # None for a near miss
+    relation: Relation | None  # It is None for a near miss.
     score: float
     reasons: Reasons
 
 
 @dataclass
 class Story:
-    members: list[str] = field(default_factory=list)  # in the order that they were seen
-    verdicts: dict[str, Judged] = field(default_factory=dict)
+    """The keys of a story's articles in the order that they were seen, each with its verdict."""
+
+    members: dict[str, Judged | None] = field(default_factory=dict)
 
 
 class Review:
+    """All that the page is made from. Articles are known by their event ids."""
+
     def __init__(self, engine: Engine) -> None:
         self.articles: dict[str, Seen] = {}
         self.stories: dict[str, Story] = {}
         self.near_misses: list[Judged] = []
         self.timeline: list[tuple[str | None, bool]] = []  # each date, and whether it is a copy
+        self.stored_before = 0  # So many of the scan's articles were in the store already.
         self._engine = engine
+        self._names: set[tuple[str | None, str]] = set()
 
     def add(self, article: Article, outcome: Outcome) -> None:
-        event, match = outcome.event, outcome.match
-        if event.reason in WITHHELD:
+        """Note an article of the scan. One that the scan has had already changes nothing."""
+        event, key = outcome.event, outcome.event.event_id
+        if event.reason in WITHHELD or (key in self.articles and self.articles[key].text):
             return
-        key, text = event.event_id, self._engine.fingerprinter.clean(plain_text(article))
+        text = self._engine.fingerprinter.clean(plain_text(article))
         self.articles[key] = Seen(
             key, event.id, event.source, event.url, event.published, event.lang, text
         )
-        if outcome.redelivery:
-            return
+        self._names.add((event.source, event.id))
         self.timeline.append((event.published, event.duplicate_of is not None))
-        if event.story_id not in self.stories:
-            self.stories[event.story_id] = Story(
-                self._earlier_members(event.story_id) if event.original else []
-            )
-        story = self.stories[event.story_id]
-        if outcome.notice:
+        self.stored_before += outcome.redelivery
+        story = self._story_for(outcome)
+        if outcome.notice and not outcome.redelivery:
             self._follow(outcome.notice, story)
-        story.members.append(key)
-        if match is None:
-            return
-        old, verdict = match.article, match.verdict
-        is_close = (
-            verdict.score >= _NEAR_MISS_SCORE
-            or (verdict.signals or {}).get("coverage", 0) >= _NEAR_MISS_COVERAGE
-        )
-        relation = event.relation if match.story_text is not None else None
-        if relation or is_close:
-            other = self._remember(
-                Seen(old.event_id.hex(), old.id, old.source, old.url, old.published)
-            )
-            judged = Judged(
-                key,
-                other,
-                relation,
-                verdict.score,
-                reasons_for(verdict, self._engine.model, bool(relation)),
-            )
-            if relation:
-                story.verdicts[key] = judged
-            else:
-                self.near_misses.append(judged)
+        story.members[key] = self._verdict_on(outcome)
+        self._note_earliest(event, story)
+        if not event.relation and outcome.match and _is_close(outcome.match):
+            self.near_misses.append(self._judged(event, outcome.match))
 
-    def first_of(self, story: Story) -> tuple[Seen, bool]:
-        """Who had it first, and whether dates say so or only the order of arrival."""
-        members, now = [self.articles[key] for key in story.members], datetime.now(UTC)
-        first = next((each for each in members if moment_of(each.published)), members[0])
-        for member in members:
-            first = member if is_before(member.published, first.published, now) else first
-        others = (member for member in members if member is not first)
-        is_by_date = any(is_before(first.published, other.published, now) for other in others)
-        return first if is_by_date else members[0], is_by_date
+    def first_of(self, story: Story) -> Seen:
+        """Give the article that had the story first: the events' `earliest`, or else `original`."""
+        first, *others = map(self.articles.__getitem__, story.members)
+        now = datetime.now(UTC)
+        for other in others:
+            first = other if is_before(other.published, first.published, now) else first
+        return first
+
+    def _story_for(self, outcome: Outcome) -> Story:
+        """Give the article's story. One that began before this scan starts with its first."""
+        story_id, firsts = outcome.event.story_id, []
+        if outcome.redelivery or (outcome.event.original and story_id not in self.stories):
+            records = Records(self._engine.store)
+            if stored := find_story(records, story_id):
+                # A redelivery's event is the old one, but its story may have been merged since.
+                story_id = stored.id.hex() if outcome.redelivery else story_id
+                firsts = records.first_articles(stored)[:1]
+        if story_id not in self.stories:
+            keys = [self._remember(first.fingerprint) for first in firsts]
+            self.stories[story_id] = Story(dict.fromkeys(keys))
+        return self.stories[story_id]
+
+    def _verdict_on(self, outcome: Outcome) -> Judged | None:
+        """Give the verdict by which a duplicate joined, from the scan or else from the store."""
+        event = outcome.event
+        if not event.relation:
+            return None
+        if outcome.match and outcome.match.story_text is not None:
+            return self._judged(event, outcome.match)
+        records = Records(self._engine.store)
+        for record in records.load([outcome.record_id]):
+            if match := match_of(record, records):
+                found = Comparer(record, records, self._engine.model).beside(match)
+                reasons = Reasons(found.reasons_for, found.reasons_against)
+                other = self._remember(match.fingerprint)
+                return Judged(event.event_id, other, event.relation, found.score, reasons)
+        return None
+
+    def _judged(self, event: Event, match: Match) -> Judged:
+        reasons = reasons_for(match.verdict, self._engine.model, bool(event.relation))
+        other = self._remember(match.article)
+        return Judged(event.event_id, other, event.relation, match.verdict.score, reasons)
+
+    def _note_earliest(self, event: Event, story: Story) -> None:
+        """Add the article that the event names as the earliest, if it came before this scan."""
+        if (found := event.earliest) and (found.source, found.id) not in self._names:
+            key = f"{event.story_id}-earliest"
+            self.articles[key] = Seen(key, found.id, found.source, None, found.published)
+            story.members[key] = None
 
     def _follow(self, notice: Notice, story: Story) -> None:
         """Act on a full text that merged another story into this one, or has left another."""
@@ -111,27 +127,22 @@ class Review:
             return
         if notice.change == "merged":
             del self.stories[notice.story_id]
-            story.members += [key for key in other.members if key not in story.members]
-            story.verdicts |= other.verdicts
+            story.members |= other.members
         elif left := notice.article:
-            names = {
-                key: (self.articles[key].source, self.articles[key].id) for key in other.members
-            }
-            other.members = [key for key, name in names.items() if name != (left.source, left.id)]
+            for key in list(other.members):
+                if (self.articles[key].source, self.articles[key].id) == (left.source, left.id):
+                    del other.members[key]
             if not other.members:
                 del self.stories[notice.story_id]
 
-    def _earlier_members(self, story_id: str) -> list[str]:
-        """What the store knows of a story that began before this scan."""
-        story = find_story(records := Records(self._engine.store), story_id)
-        if not (story and (firsts := records.first_articles(story))):
-            return []
-        first = firsts[0].fingerprint
-        return [
-            self._remember(
-                Seen(first.event_id.hex(), first.id, first.source, first.url, first.published)
-            )
-        ]
+    def _remember(self, old: Fingerprint) -> str:
+        """Give the key of a stored article, and note it without a text if it is not known."""
+        key = old.event_id.hex()
+        self.articles.setdefault(key, Seen(key, old.id, old.source, old.url, old.published))
+        self._names.add((old.source, old.id))
+        return key
 
-    def _remember(self, article: Seen) -> str:
-        return self.articles.setdefault(article.key, article).key
+
+def _is_close(match: Match) -> bool:
+    coverage = (match.verdict.signals or {}).get("coverage", 0)
+    return match.verdict.score >= _NEAR_MISS_SCORE or coverage >= _NEAR_MISS_COVERAGE

@@ -1,102 +1,83 @@
-// The list of stories or near misses, with its search, filters and order.
+// The list of stories or pairs. It draws a page of rows at a time, however many there are.
 
-const PAGE = 200;
-// An entry is a story or a near miss, with those of its pairs that pass the filters.
-const list = { showsNearMisses: false, entries: [], drawn: PAGE };
+const isPair = (row) => "articles" in row;
+const viewOf = (row) => isPair(row)
+  ? { ...NO_VIEW, story: row.story ?? "", a: row.articles[0].key, b: row.articles[1].key }
+  : { ...NO_VIEW, story: row.key, article: state.search ? row.article.key : "" };
 
-const listedPairs = () => list.entries.flatMap((entry) => entry.pairs);
-const usualBeside = (pair) => (pair.beside.match ? "match" : "first");
-const folded = (text) =>
-  Array.from(text.normalize("NFKC").toLowerCase(), (c) => data.folding[c] ?? c).join("");
-
-function articlesOf({ story, pairs }) {
-  const keys = pairs.flatMap((pair) => [pair.key, pair.beside[usualBeside(pair)].key]);
-  return (story ? [story.first, ...keys] : keys).map(articleOf);
+function listFrom(start) {
+  return state.tab === "marks" ? pageOf(listOfPairs(ownMarks().map(({ pair }) => pair)), start) : edition.list(start);
 }
 
-function scoreOf({ pairs }, pick, otherwise) {
-  const scores = pairs.map((pair) => pair.score).filter((score) => score !== undefined);
-  return scores.length ? scores.reduce((a, b) => pick(a, b)) : otherwise;
+// Gives the position of the pair that is shown. A copy keeps its place beside another article too.
+function positionAmong(pairs) {
+  const isOfCopy = (pair) => isPair(pair) && pair.articles[0].key === state.a;
+  const exact = pairs.findIndex((pair) => isOfCopy(pair) && pair.articles[1].key === state.b);
+  return exact >= 0 ? exact : pairs.findIndex(isOfCopy);
 }
 
-// Each gives an entry's rank; the lowest comes first.
-const ORDERS = {
-  size: (entry) => -(entry.story?.size ?? entry.pairs[0].score),
-  lowest: (entry) => scoreOf(entry, Math.min, 2),
-  highest: (entry) => -scoreOf(entry, Math.max, -1),
-  time: (entry) => articlesOf(entry)[0].time ?? Number.MAX_VALUE,
-};
-
-function refreshList() {
-  const words = folded(byId("search").value).split(/\s+/).filter(Boolean);
-  const [source, relation, order] = ["source", "relation", "order"].map((id) => byId(id).value);
-  const all = list.showsNearMisses
-    ? data.nearMisses.map((pair) => ({ pairs: [pair] }))
-    : data.stories.map((story) => ({ story, pairs: story.pairs.filter((p) => !relation || p.relation === relation) }));
-  const passes = (entry) => {
-    const articles = articlesOf(entry);
-    return (entry.pairs.length > 0 || !relation)
-      && (!source || articles.some((article) => article.source === source))
-      && words.every((word) => articles.some((article) => article.search.includes(word)));
-  };
-  const rank = ORDERS[order];
-  list.entries = all.filter(passes).map((entry) => ({ ...entry, rank: rank(entry) })).sort((a, b) => a.rank - b.rank);
-  if (order === "lowest" || order === "highest") {
-    for (const { pairs } of list.entries) pairs.sort((a, b) => rank({ pairs: [a] }) - rank({ pairs: [b] }));
-  }
-  list.drawn = PAGE;
-}
-
-function listButton(className, badge, title, detail, isCurrent, onclick) {
+function rowButton(className, row, badge, title, details, isCurrent) {
   const label = element("span", { className: "label" },
-    element("span", { dir: "auto" }, title), element("span", { className: "quiet" }, detail));
-  const button = element("button", { className, onclick }, element("span", { className: "badge" }, badge), label);
-  button.setAttribute("aria-current", isCurrent);
-  return button;
+    element("span", { dir: "auto" }, title), element("span", { className: "quiet" }, ...dotted(...details)));
+  const node = element("button", { className, onclick: () => openView(viewOf(row)) }, element("span", { className: "badge" }, badge), label);
+  node.setAttribute("aria-current", isCurrent);
+  return node;
 }
 
-function pairButton(pair) {
-  const { label, source, id } = articleOf(pair.key);
-  const badge = { true: "✓", false: "✗" }[markOf(pair, usualBeside(pair))] ?? "";
-  const verdict = pair.score === undefined ? "seen first" : `${pair.relation ?? "kept apart"} ${pair.score.toFixed(2)}`;
-  const className = pair.story ? "copy" : "near-miss";
-  return listButton(className, badge, label, `${verdict} · ${source ?? id}`, pair === view.pair, () => openPane({ pair }));
+function pairButton(pair, isCurrent) {
+  const [copy, other] = pair.articles;
+  const badge = { true: "✓", false: "✗" }[markOf(pair)];
+  const kind = pair.relation ?? (pair.story ? "same story" : "kept apart");
+  const verdict = `${kind} ${pair.score?.toFixed(2) ?? ""}`;
+  const sources = element("span", {}, isolated(copy.source ?? copy.id), " beside ", isolated(other.source ?? other.id));
+  return rowButton(pair.story ? "copy" : "near-miss", pair, badge, copy.label, [verdict, sources], isCurrent);
 }
 
-function entryButtons({ story, pairs }) {
-  if (!story) return pairs.map(pairButton);
-  const { label, source, id } = articleOf(story.first);
-  const isOpen = story === (view.story ?? view.pair?.story);
-  const button = listButton("story", count(story.size), label, source ?? id, story === view.story, () => openPane({ story }));
-  button.setAttribute("aria-expanded", isOpen);
-  return [button, ...(isOpen ? pairs.map(pairButton) : [])];
+function storyButtons(row) {
+  const { label, source, id } = row.article;
+  const isOpen = row.key === shown.story?.key;
+  const details = [row.sources > 1 && counted(row.sources, "source"), source ?? id];
+  const node = rowButton("story", row, count(row.size), label, details, isOpen && !state.a);
+  node.setAttribute("aria-expanded", isOpen);
+  if (!isOpen) return [node];
+  // Of a large story, only the pairs around the one that is shown are drawn.
+  const { pairs } = shown.story;
+  const current = positionAmong(pairs);
+  const from = Math.max(0, Math.min(current - ROWS_PER_PAGE / 2, pairs.length - ROWS_PER_PAGE));
+  const drawn = pairs.slice(from, from + ROWS_PER_PAGE);
+  const rest = pairs.length - from - drawn.length;
+  return [node, ...drawn.map((pair, at) => pairButton(pair, from + at === current)),
+    rest > 0 && button(`${count(rest)} more`, () => openView(viewOf(pairs[from + drawn.length])), { className: "further quiet" })];
+}
+
+function foundInWords({ total, stories, copies, isCapped }) {
+  const over = isCapped ? "over " : "";
+  if (state.tab === "marks") return counted(total, "marked pair");
+  if (state.tab === "near-misses") return counted(total, "near miss", "near misses");
+  if (listsPairs()) return isCapped ? `over ${count(total)} copies` : `${counted(stories, "story", "stories")}, ${counted(total, "copy", "copies")}`;
+  return over + counted(total, "story", "stories") + (copies === undefined ? "" : `, ${counted(copies, "copy", "copies")}`);
 }
 
 function drawList() {
-  const current = list.entries.findIndex(({ story, pairs }) => story === view.story || pairs.includes(view.pair));
-  list.drawn = Math.max(list.drawn, current + 1);
-  fill("list", list.entries.slice(0, list.drawn).flatMap(entryButtons));
-  const found = list.entries.length;
-  byId("found").textContent = list.showsNearMisses
-    ? counted(found, "near miss", "near misses")
-    : `${counted(found, "story", "stories")}, ${counted(listedPairs().filter((p) => p.relation).length, "copy", "copies")}`;
-  byId("more").hidden = found <= list.drawn;
-  byId("more").textContent = `Show more (${count(found - list.drawn)} left)`;
-  byId("show-stories").setAttribute("aria-pressed", !list.showsNearMisses);
-  byId("show-near-misses").setAttribute("aria-pressed", list.showsNearMisses);
-  byId("relation").disabled = list.showsNearMisses;
+  const { rows, total } = shown.list;
+  const [start, story, current] = [Number(state.start), shown.story, positionAmong(rows)];
+  // A story that is open stays in sight, even if its place is on another page or it is filtered out.
+  const isAside = story && !listsPairs() && !rows.some((row) => row.key === story.key);
+  fill("list", [...(isAside ? [story] : []), ...rows].flatMap((row, at) => (isPair(row) ? pairButton(row, at === current) : storyButtons(row))));
+  byId("list").classList.toggle("of-pairs", listsPairs());
+  byId("found").textContent = foundInWords(shown.list);
+  byId("paging").hidden = total <= ROWS_PER_PAGE && start === 0;
+  byId("earlier").disabled = start === 0;
+  byId("more").disabled = start + ROWS_PER_PAGE >= total;
+  byId("range").textContent = `${count(start + 1)}–${count(Math.min(total, start + ROWS_PER_PAGE))}`;
+  for (const tab of ["stories", "near-misses", "marks"]) byId(`show-${tab}`).setAttribute("aria-pressed", tab === state.tab);
+  byId("show-marks").textContent = `Marked (${count(ownMarks().length)})`;
+  byId("relation").disabled = state.tab === "near-misses";
 }
 
-function setUpList() {
-  const choices = {
-    source: Object.values(data.articles).map((article) => article.source),
-    relation: data.stories.flatMap((story) => story.pairs.map((pair) => pair.relation)),
-  };
-  for (const [id, values] of Object.entries(choices)) {
-    for (const value of [...new Set(values)].filter(Boolean).sort()) byId(id).append(element("option", { value }, value));
-  }
-  const listed = data.nearMisses.length;
-  const ofAll = listed < data.allNearMisses ? ` of ${count(data.allNearMisses)}` : "";
-  byId("show-stories").textContent = `Stories (${count(data.stories.length)})`;
-  byId("show-near-misses").textContent = `Near misses (${count(listed)}${ofAll})`;
+// Keeps the first choice, which is "Any source", and the one that is chosen.
+function offerSources(sources) {
+  const options = [...new Set([...sources, state.source])].filter(Boolean).sort((a, b) => a.localeCompare(b));
+  fill("source", [byId("source").options[0], ...options.map((value) => element("option", { value }, value))]);
+  byId("source").value = state.source;
 }

@@ -1,4 +1,13 @@
-// A story's first article, or two articles side by side.
+// A story with its time line, or two articles side by side.
+
+const FIRST_ROLES = { date: "First by date", "some dates": "Dated before the first seen", arrival: "Seen first" };
+const WHO_WAS_FIRST = {
+  date: "Its first article is dated before all the others.",
+  "some dates": "An article is dated before the one that was seen first, but other dates are equal or missing.",
+  arrival: "Dates do not tell who had it first, so the order of arrival does.",
+};
+// This article waits for a second one to be compared with, which may be of another story.
+let picked = null;
 
 function highlighted(text, stretches = []) {
   const characters = Array.from(text); // stretches count code points
@@ -12,56 +21,120 @@ function highlighted(text, stretches = []) {
   return [...nodes, part(written)];
 }
 
-function articleView(role, article, titleStretches, bodyStretches) {
-  const { id, source, published, url, lang = "", title = "", body, isCut } = article;
-  const labels = [source, published ?? "no date", id === url ? null : id].filter(Boolean);
-  const note = (text) => element("p", { className: "quiet" }, text);
+function rolesOf({ key, isWithdrawn }, story) {
+  const hasOthers = story?.members.length > 1;
+  return [hasOthers && key === story.first && FIRST_ROLES[story.firstBy], key === story?.lead && "Lead", isWithdrawn && "Withdrawn"];
+}
+
+function articleView(roles, article, extras, titleStretches, bodyStretches) {
+  const { id, source, url, arrived, lang = "", title = "", body, isCut } = article;
+  const role = roles.some(Boolean) && element("strong", {}, roles.filter(Boolean).join(" · "));
   const isLink = /^https?:\/\//i.test(url ?? "");
   return element("article", {},
-    element("p", { className: "quiet" }, element("strong", {}, role),
-      ...labels.flatMap((label) => [" · ", element("bdi", {}, label)])),
-    url ? note(isLink ? element("a", { href: url, target: "_blank", rel: "noreferrer" }, url) : url) : "",
+    quiet(...dotted(role, source, dateOf(article), id !== url && id, arrived && `arrived ${moment(arrived)}`)),
+    url && quiet(isLink ? element("a", { href: url, target: "_blank", rel: "noreferrer" }, url) : url),
+    ...extras,
     element("h4", { dir: "auto", lang }, ...highlighted(title, titleStretches)),
     body === undefined
-      ? note("It came before this scan, so the page does not have its text.")
+      ? quiet(edition.withoutText)
       : element("p", { className: "text", dir: "auto", lang }, ...highlighted(body, bodyStretches)),
-    isCut ? note("The rest of the text is not on this page.") : "");
+    isCut && quiet("The rest of the text is not on this page."));
 }
 
-const firstRole = (story) => (story.isByDate ? "First by date" : "First in the feed");
+function pick(article) {
+  const other = picked;
+  picked = other ? null : article;
+  if (!other) say("Now press Compare at another article, in any story, to see it beside “", isolated(article.label), "”.");
+  else say();
+  if (other && other.key !== article.key) openView({ ...NO_VIEW, story: state.story, a: article.key, b: other.key });
+  else drawStory();
+}
 
-function drawStory(story) {
-  const how = story.isByDate
-    ? "Its first article is the one with the earliest date."
-    : "Dates do not tell who had it first, so the order of the feed does.";
+function pickButton(article) {
+  const node = button("Compare", () => pick(article));
+  node.setAttribute("aria-pressed", picked?.key === article.key);
+  return node;
+}
+
+function memberItem(member, story) {
+  const { key, match, relation, score, label, source, id } = member;
+  const roles = rolesOf(member, story).filter(Boolean).map((role) => element("strong", {}, role));
+  const view = { ...NO_VIEW, story: story.key };
+  const item = element("li", {},
+    element("span", { className: "label" },
+      button(label, () => openView({ ...view, article: key }), { className: "link clipped", dir: "auto" }),
+      quiet(...dotted(...roles, source ?? id, member.time === undefined && member.arrived ? `arrived ${moment(member.arrived)}` : dateOf(member)))),
+    element("span", { className: "buttons" },
+      match && button(`${relation} ${score.toFixed(2)}`, () => openView({ ...view, a: key, b: match }), { title: "Show it beside its match" }),
+      pickButton(member)));
+  item.setAttribute("aria-current", key === story.article.key);
+  return item;
+}
+
+function timeLine(story) {
+  const isByDate = story.members.every(({ time }) => time !== undefined);
+  const timeOf = (member) => (isByDate ? member.time : member.arrived);
+  const members = ranked(story.members, timeOf);
+  const points = members.map((member) => ({ time: timeOf(member), label: member.source ?? member.id, isMarked: member.key === story.article.key }));
+  return [
+    quiet(WHO_WAS_FIRST[story.firstBy], isByDate ? " The time line is by date." : " The time line is by arrival."),
+    timeStrip(points),
+    element("ol", { id: "members" }, ...members.map((member) => memberItem(member, story))),
+    story.hasMore && button("Show more of its articles", showMoreMembers),
+  ];
+}
+
+function drawStory() {
+  const { story } = shown;
+  const { article } = story;
+  const hasOthers = story.members.length > 1;
+  const from = story.sources > 1 ? ` from ${count(story.sources)} sources` : "";
+  const roles = rolesOf(article, story);
+  const scrolled = byId("members")?.scrollTop;
   fill("story", [
-    element("h2", {}, story.size > 1 ? `A story of ${counted(story.size, "article")}` : "A story with no copies"),
-    story.size > 1 ? element("p", { className: "quiet" }, how) : "",
-    articleView(story.size > 1 ? firstRole(story) : "The article", articleOf(story.first)),
+    element("div", { className: "spread" },
+      element("h2", {}, hasOthers ? `A story of ${counted(story.size, "article")}${from}` : "A story with no copies"),
+      hasOthers ? quiet(story.id) : pickButton(article)),
+    ...(hasOthers ? timeLine(story) : []),
+    articleView(roles.some(Boolean) ? roles : [hasOthers ? "A copy" : "The article"], article, edition.forArticle(article, story)),
   ]);
+  byId("members")?.scrollTo(0, scrolled);
 }
 
-function rulingOn(pair, beside) {
-  if (beside === "first") return "In one story, through other copies";
-  const verdict = pair.relation ? `Duplicate (${pair.relation})` : "Kept apart";
-  return `${verdict}, score ${pair.score.toFixed(2)}`;
+function rulingOn({ story, relation, score, isAsPublished }) {
+  if (isAsPublished && (relation || !story)) return `${relation ? `Duplicate (${relation})` : "Kept apart"}, score ${score.toFixed(2)}`;
+  const alone = score === undefined ? "" : `. On their own they score ${score.toFixed(2)}`;
+  return (story ? "In the same story, but not matched with each other" : "In different stories") + alone;
 }
 
-function drawPair(pair, beside) {
-  const { story } = pair;
-  const { key, titles = [], bodies = [] } = pair.beside[beside];
-  byId("ruling").textContent = rulingOn(pair, beside);
-  byId("reasons").hidden = beside === "first";
+// Gives the keys of the articles that the copy on the left is usually compared with.
+function usualOthers() {
+  const { story } = shown;
+  const match = story?.members.find(({ key }) => key === state.a)?.match ?? story?.pairs[positionAmong(story.pairs)]?.articles[1].key;
+  return { match, first: shown.pair.story && story?.first !== state.a ? story?.first : undefined };
+}
+
+function drawPair() {
+  const { pair, story } = shown;
+  const { articles, titles = [], bodies = [] } = pair;
+  byId("ruling").textContent = rulingOn(pair);
+  byId("reasons").hidden = !pair.for;
   for (const side of ["for", "against"]) {
-    fill(side, (pair[side]?.length ? pair[side] : ["nothing"]).map((reason) => element("li", {}, reason)));
+    const reasons = (pair[side] ?? []).map((reason) => element("li", {}, reason));
+    fill(side, reasons.length ? reasons : [element("li", { className: "quiet" }, "nothing that weighed")]);
   }
-  byId("right").setAttribute("aria-pressed", markOf(pair, beside) === true);
-  byId("wrong").setAttribute("aria-pressed", markOf(pair, beside) === false);
-  byId("choices").hidden = Object.keys(pair.beside).length < 2;
-  for (const role of ["match", "first"]) byId(`with-${role}`).setAttribute("aria-pressed", role === beside);
-  const roleOf = (own, role) => (own === story?.first ? [role, firstRole(story)].filter(Boolean).join(" · ") : role);
-  fill("sides", [
-    articleView(roleOf(pair.key, "This copy"), articleOf(pair.key), titles[0], bodies[0]),
-    articleView(roleOf(key, beside === "match" ? "Its match" : ""), articleOf(key), titles[1], bodies[1]),
-  ]);
+  byId("right").setAttribute("aria-pressed", markOf(pair) === true);
+  byId("wrong").setAttribute("aria-pressed", markOf(pair) === false);
+  fill("remedy", edition.forPair(pair));
+  const others = usualOthers();
+  byId("choices").hidden = !others.match || !others.first || others.match === others.first;
+  for (const [role, key] of Object.entries(others)) byId(`with-${role}`).setAttribute("aria-pressed", key === state.b);
+  const roles = ["This copy", (others.match === state.b || (pair.isAsPublished && !pair.story)) && "Its match"];
+  fill("sides", articles.map((article, at) => {
+    const extras = edition.forArticle(article, pair.story && story, articles[1 - at]);
+    // On a phone the texts stand one above the other.
+    const jump = button(at ? "Up to the other article" : "Down to the other article",
+      () => byId("sides").children[1 - at].scrollIntoView(), { className: "link on-phone" });
+    return articleView([roles[at], ...rolesOf(article, story)], article, [...extras, jump], titles[at], bodies[at]);
+  }));
 }

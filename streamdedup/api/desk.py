@@ -1,0 +1,97 @@
+"""The routes of the desk. All but `/` are for its own script, and may change in any release."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import HTMLResponse
+
+from streamdedup.api.guards import Access
+from streamdedup.api.lists import Lists, Since, Typed, filters_from
+from streamdedup.api.problems import as_json
+from streamdedup.catalogue.queries import Filters, Order
+from streamdedup.tools.desk import listing, log
+from streamdedup.tools.report.page_file import desk_page
+
+_Key = Annotated[str, Query(max_length=100)]
+_PAGE_HEADERS = {
+    # Another site must not frame the desk and have someone click on its buttons.
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def _filters(
+    since: Since = None, source: Typed = "", search: Typed = "", relation: Typed = ""
+) -> Filters:
+    # Whoever searches wants the article, however long ago it came.
+    return filters_from(None if search.strip() else since, source, search, relation)
+
+
+_Filters = Annotated[Filters, Depends(_filters)]
+
+
+def desk_routes(
+    lists: Lists, access: Access, press: Callable[[Request], Awaitable[Response]]
+) -> APIRouter:
+    """Give the routes. `press` answers a request that a button has made."""
+    routes, page = APIRouter(include_in_schema=False), desk_page()
+    reader, reading = lists.reader, lists.reading
+    get = partial(routes.get, dependencies=access.to_read)
+
+    async def answer(view: Callable[..., object], *arguments: object) -> Response:
+        response = as_json(await lists.run(partial(view, *arguments)))
+        response.headers["Cache-Control"] = "no-store"  # An erasure must reach browsers too.
+        return response
+
+    @routes.get("/")
+    async def desk() -> Response:
+        return HTMLResponse(page, headers=_PAGE_HEADERS)
+
+    @routes.get("/desk/status")
+    async def status(may_write: Annotated[bool, Depends(access.may_write)]) -> Response:
+        return await answer(reading.status, may_write)
+
+    @get("/desk/overview")
+    async def overview(since: Since = None) -> Response:
+        return await answer(listing.overview, reader, filters_from(since))
+
+    @get("/desk/list")
+    async def rows(
+        filters: _Filters,
+        order: Order = "size",
+        pairs: bool = False,
+        start: Annotated[int, Query(ge=0, le=listing.MOST_ROWS)] = 0,
+    ) -> Response:
+        view = listing.list_of_pairs if pairs else listing.list_of_stories
+        return await answer(view, reader, filters, order, start)
+
+    @get("/desk/story")
+    async def story(
+        filters: _Filters,
+        key: _Key,
+        article: _Key = "",
+        most: Annotated[int, Query(ge=1, le=5000)] = 200,
+    ) -> Response:
+        return await answer(reading.story, key, article, filters, most)
+
+    @get("/desk/pair")
+    async def pair(a: _Key, b: _Key) -> Response:
+        return await answer(reading.pair, a, b)
+
+    @get("/desk/log")
+    async def corrections(most: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
+        return await answer(log.entries, reader, most)
+
+    @get("/desk/labels")
+    async def labels() -> Response:
+        return await answer(log.labels, reader)
+
+    @routes.post("/desk/press", dependencies=access.to_write)
+    async def button(request: Request) -> Response:
+        return await press(request)
+
+    return routes

@@ -1,0 +1,1 @@
+"""What the desk shows of a live store, and what its buttons do. Its page is in tools/report."""

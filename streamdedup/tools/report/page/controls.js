@@ -1,0 +1,122 @@
+// What the keys, the menus and the page's own buttons do.
+
+const MENUS = ["source", "relation", "order", "since"];
+// These are the marks just made, each with what it replaced. Any other move forgets them.
+let undoable = [];
+let typing = null;
+
+function mark(isRight) {
+  if (waitingActions || !shown.pair || state.page) return; // Nothing is marked before it is seen.
+  const { pair } = shown;
+  undoable.push({ pair, before: marks.get(markName(pair))?.label, view: { ...state } });
+  setMark(pair, labelFor(pair, isRight));
+  keepMarks();
+  act(() => step(1));
+}
+
+// Takes back the last mark or, after any other move, removes that of the pair that is shown.
+function unmark() {
+  act(() => {
+    const last = undoable.pop() ?? (shown.pair && { pair: shown.pair, view: {} });
+    if (!last) return null;
+    setMark(last.pair, last.before);
+    keepMarks();
+    return read(last.view);
+  });
+}
+
+function move(action) {
+  undoable = [];
+  act(action);
+}
+
+const nextUnmarked = () => move(async () => {
+  if (!await step(1, (pair) => markOf(pair) === undefined)) say("No later pair in the list is without a mark.");
+});
+
+const compareWith = (roleFrom) => move(() => {
+  const others = shown.pair ? usualOthers() : {};
+  return read({ b: others[roleFrom(others)] ?? state.b });
+});
+
+function showFilters() {
+  if (state.source && ![...byId("source").options].some(({ value }) => value === state.source)) {
+    byId("source").append(element("option", { value: state.source }, state.source));
+  }
+  for (const id of ["search", ...MENUS]) byId(id).value = state[id];
+}
+
+// The pane moves to the new list, so that no key marks a pair that has been filtered out. It stays
+// if a search was cleared, and on a page such as the overview unless something is searched for.
+function filter(changes = {}) {
+  clearTimeout(typing);
+  typing = null;
+  move(async () => {
+    const chosen = Object.fromEntries(["search", ...MENUS].map((id) => [id, byId(id).value]));
+    const isCleared = state.search && !chosen.search.trim() && (shown.story || shown.pair);
+    Object.assign(state, chosen, { start: "0" }, changes);
+    byId("rows").scrollTop = 0;
+    await go(isCleared || (state.page && !state.search) ? {} : await firstView());
+  });
+}
+
+function turnPage(direction) {
+  move(async () => {
+    await go({ start: String(Math.max(0, Number(state.start) + direction * ROWS_PER_PAGE)) });
+    byId("rows").scrollTop = 0;
+  });
+}
+
+const KEYS = {
+  j: () => move(() => step(1)),
+  k: () => move(() => step(-1)),
+  m: nextUnmarked,
+  y: (event) => event.repeat || mark(true),
+  n: (event) => event.repeat || mark(false),
+  u: unmark,
+  f: () => compareWith(({ first }) => (first === state.b ? "match" : "first")),
+  "/": () => byId("search").focus(),
+};
+
+function onKey(event) {
+  if (document.querySelector("dialog[open]")) return;
+  if (event.target === byId("search")) {
+    if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+    if (typing) filter();
+    if (state.listing) byId("search").blur();
+    else byId("pane").focus();
+  } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
+    event.preventDefault();
+    KEYS[event.key](event);
+  }
+}
+
+// The edition calls this once it is ready. A search starts after a pause of so many milliseconds.
+function start(pauseInTyping) {
+  addEventListener("keydown", onKey);
+  addEventListener("popstate", () => move(followAddress));
+  addEventListener("storage", () => act(() => { // Another tab has made a mark.
+    readMarks();
+    return go({});
+  }));
+  addEventListener("beforeunload", (event) => {
+    if (marks.size && !areMarksKept) event.preventDefault();
+  });
+  byId("search").oninput = () => {
+    clearTimeout(typing);
+    typing = setTimeout(filter, pauseInTyping);
+  };
+  for (const id of MENUS) byId(id).oninput = () => filter();
+  for (const tab of ["stories", "near-misses", "marks"]) byId(`show-${tab}`).onclick = () => filter({ tab, page: "" });
+  for (const page of PAGES) byId(`show-${page}`).onclick = () => openView({ ...NO_VIEW, page });
+  for (const role of ["match", "first"]) byId(`with-${role}`).onclick = () => compareWith(() => role);
+  // The second click of a double one would land on the next pair.
+  byId("right").onclick = (event) => event.detail > 1 || mark(true);
+  byId("wrong").onclick = (event) => event.detail > 1 || mark(false);
+  byId("next-unmarked").onclick = nextUnmarked;
+  byId("earlier").onclick = () => turnPage(-1);
+  byId("more").onclick = () => turnPage(1);
+  byId("toggle-list").onclick = () => move(() => go({ listing: state.listing ? "" : "1" }, "pushState"));
+  byId("download").onclick = () => act(saveLabels);
+  return act(followAddress);
+}

@@ -1,0 +1,95 @@
+// The desk's buttons for corrections, and the log of those that were made.
+
+const CORRECTIONS = {
+  split: { words: "Split off", done: "Split off", effect: "It gets a story of its own, in all its versions, and stays there when it is sent again." },
+  merge: { words: "Merge their stories", done: "Merged", effect: "The two stories become one, under the id of the older." },
+  block: { words: "Block", done: "Erased and blocked", effect: "It is erased, in all its versions, and kept out from now on. The block can be lifted, but what is erased does not come back. The log keeps only your note, and not the article's name." },
+  forget: { words: "Erase", done: "Erased", effect: "It is erased, in all its versions, but is stored anew if it is sent again. This cannot be undone. The log keeps only your note, and not the article's name." },
+  unblock: { words: "Unblock", done: "Lifted a block", effect: "It is judged and stored when it is next sent." },
+  undo: { words: "Undo", done: "Undone", effect: "Consumers get notices of this too. To undo a block lifts it, but does not bring back what was erased." },
+};
+let mostLogged = 100;
+
+// Gives a promise of the editor's note, or of null if they cancel.
+function confirmed(action, subject) {
+  const dialog = byId("confirm");
+  byId("confirm-yes").textContent = byId("confirm-title").textContent = CORRECTIONS[action].words;
+  byId("confirm-subject").textContent = subject;
+  byId("confirm-effect").textContent = CORRECTIONS[action].effect;
+  byId("note").value = dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(dialog.returnValue === "yes" ? byId("note").value.trim() : null);
+  });
+}
+
+// `target` has the `keys` of articles or of a log entry or, to unblock, the `id` that was typed.
+async function correct(action, subject, target) {
+  const note = await confirmed(action, subject);
+  if (note === null) return;
+  const erases = ["block", "forget"].includes(action);
+  move(async () => {
+    if (erases) say("Erasing. This reads the whole store, which can take a minute.");
+    const { changes } = await (target.id ? ask("unblock", {}, { ...target, note }) : ask("desk/press", {}, { ...target, action, note }));
+    const wasSoAlready = ["split", "merge"].includes(action) && !changes.length;
+    const toLog = () => {
+      say();
+      openView({ ...NO_VIEW, page: "log" });
+    };
+    await askStatus();
+    await showAnew(erases ? { ...NO_VIEW, page: "log" } : {});
+    say(wasSoAlready ? "That was so already." : `${CORRECTIONS[action].done}.`, !state.page && button("Open the log, to undo", toLog));
+  });
+}
+
+function correctionButton(action, subject, target) {
+  return button(CORRECTIONS[action].words, () => correct(action, subject, target), { className: `correction ${action}` });
+}
+
+// `story` is given if the article has company there, and `other` if it is being compared.
+function articleActions(article, story, other) {
+  const { key, label, reason, closest } = article;
+  const link = (words, view) => button(words, () => openView({ ...NO_VIEW, ...view }), { className: "link" });
+  const corrections = !storeStatus.mayWrite ? [] : [
+    story?.size > 1 && correctionButton("split", label, { keys: other ? [key, other.key] : [key] }),
+    ...["block", "forget"].map((action) => correctionButton(action, label, { keys: [key] })),
+  ];
+  return [
+    reason && quiet(`Why it is here: ${reason}.`),
+    closest && quiet("Closest in another story: ", link(closest.label, { a: key, b: closest.key })),
+    element("p", { className: "buttons" }, ...corrections, other && link("Open its story", { story: article.story, article: key })),
+  ];
+}
+
+function pairActions({ story, articles: [a, b] }) {
+  const remedy = story ? "split one of the articles off" : "merge the stories";
+  return [element("p", { className: "buttons" },
+    !story && storeStatus.mayWrite && correctionButton("merge", `${a.label}\n${b.label}`, { keys: [a.key, b.key] }),
+    element("span", { className: "quiet" }, "Right and Wrong only make labels. ",
+      storeStatus.mayWrite ? `To correct the store, ${remedy}.` : "Your token cannot correct the store."))];
+}
+
+function loggedItem({ key, time, action, articles, count: erased, note, undone, isUndoable }) {
+  const link = (article) => (article
+    ? button(article.label, () => openView({ ...NO_VIEW, story: article.story, article: article.key }), { className: "link", dir: "auto" })
+    : "an article that is no longer stored");
+  const what = articles ? [link(articles[0]), action === "split" ? " from " : " with ", link(articles[1])] : [erased && counted(erased, "article")];
+  const withNote = (text) => text && element("q", { dir: "auto" }, text);
+  const subject = `${CORRECTIONS[action].done}, ${moment(time)}`;
+  const lifts = () => correct("undo", subject, { keys: [key] });
+  return element("li", {},
+    element("span", { className: "label" },
+      element("p", {}, element("strong", {}, `${CORRECTIONS[action].done} `), ...what),
+      quiet(...dotted(moment(time), withNote(note), undone && `undone ${moment(undone.time)}`, withNote(undone?.note)))),
+    isUndoable && storeStatus.mayWrite && button(action === "block" ? "Unblock" : "Undo", lifts, { className: "correction undo" }));
+}
+
+async function drawLog() {
+  const { entries, total } = await ask("desk/log", { most: mostLogged });
+  const showMore = () => {
+    mostLogged *= 4;
+    act(drawLog);
+  };
+  fill("logged", entries.length ? entries.map(loggedItem) : [quiet("No correction has been made within the store's window.")]);
+  fill("more-logged", [entries.length < total && button("Show more", showMore)]);
+}

@@ -1,0 +1,95 @@
+"""Articles and pairs as the page's script takes them, from a scan or from a live store."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from streamdedup.fingerprint.coder import TokenCoder
+from streamdedup.fingerprint.parameters import BODY_CHARACTERS
+from streamdedup.text.clean import Text
+from streamdedup.text.dates import is_bare_date, is_before, moment_of
+from streamdedup.tools.report.highlights import Highlighted
+
+Json = dict[str, Any]
+# Dates show that a story's first article came before all others, or only before the one that was
+# seen first. Otherwise it is simply that one.
+FirstBy = Literal["date", "some dates", "arrival"]
+
+_OPENING_CHARACTERS = 600
+_LABEL_CHARACTERS = 120
+
+
+class Seen(NamedTuple):
+    """An article. `key` tells it from all others, and `text` is None if that is not to be had."""
+
+    key: str
+    id: str
+    source: str | None
+    url: str | None
+    published: str | None
+    lang: str | None = None
+    text: Text | None = None
+
+
+def in_brief(article: Seen) -> Json:
+    """Give what a list shows of an article."""
+    labels = {name: getattr(article, name) for name in ("key", "id", "source", "url", "published")}
+    label = article.url or article.id
+    if text := article.text:
+        label = text.title or " ".join(text.body[:_LABEL_CHARACTERS].split()) + "…"
+    brief = {name: value for name, value in labels.items() if value} | {"label": label}
+    if (time := milliseconds_of(article.published)) is not None:
+        brief |= {"time": time, "isBareDate": is_bare_date(article.published)}
+    return brief
+
+
+def milliseconds_of(published: str | None) -> int | None:
+    """Give a date as JavaScript counts time, or None if it is missing or absurd."""
+    moment = moment_of(published)
+    is_usable = moment and moment.year <= datetime.now(UTC).year + 1
+    return round(moment.timestamp() * 1000) if moment and is_usable else None
+
+
+def how_first(first: Seen, members: Sequence[Seen]) -> FirstBy:
+    """Say how sure it is that this article had the story first. `members` are in arrival order."""
+    now = datetime.now(UTC)
+    others = [each for each in members if (each.source, each.id) != (first.source, first.id)]
+    if others and all(is_before(first.published, each.published, now) for each in others):
+        return "date"
+    return "arrival" if first.key == members[0].key else "some dates"
+
+
+class Presenter:
+    """Gives texts in the form that highlights refer to. Only one thread may use it at a time."""
+
+    def __init__(self, coder: TokenCoder) -> None:
+        self._highlighted = lru_cache(maxsize=64)(lambda text: Highlighted(coder, text))
+
+    def in_full(self, article: Seen, is_whole: bool = True) -> Json:
+        """Give what `in_brief` gives, with the headline and the body or else its opening."""
+        if (text := article.text) is None:
+            return in_brief(article)
+        title, body = text.title, text.body[:_OPENING_CHARACTERS]
+        if is_whole:
+            title, body = (self._highlighted(part).text for part in text)
+        is_cut = len(text.body) > (0.98 * BODY_CHARACTERS if is_whole else _OPENING_CHARACTERS)
+        shown = {"title": title, "body": body, "isCut": is_cut, "lang": article.lang or ""}
+        return in_brief(article) | shown
+
+    def highlights(self, a: Seen, b: Seen) -> Json:
+        """Give the shared and the changed stretches of both articles, if there are both texts."""
+        if not (a.text and b.text):
+            return {}
+        titles, bodies = (
+            [self._highlighted(text) for text in both] for both in zip(a.text, b.text, strict=True)
+        )
+        return {
+            "titles": [titles[0].words_beside(titles[1]), titles[1].words_beside(titles[0])],
+            "bodies": bodies[0].passages_beside(bodies[1]),
+        }
+
+
+def as_shown(score: float) -> float:
+    """Round a score down to two places, so that only equal texts show 1."""
+    return int(round(100 * score, 6)) / 100

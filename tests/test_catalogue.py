@@ -1,0 +1,218 @@
+"""`stories`, `sources` and search. A plain pass over the store is the oracle."""
+
+import json
+import random
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from streamdedup import Article
+from streamdedup.catalogue import filling, queries
+from streamdedup.catalogue.file import open_catalogue
+from streamdedup.catalogue.queries import Filters
+from streamdedup.catalogue.reader import Reader
+from streamdedup.engine import corrections
+from streamdedup.errors import NotFoundError, SettingsError
+from streamdedup.index import journal
+from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.records import Records
+from streamdedup.store.names import ARTICLES
+from tests.reports import all_states, corrected, page, teaser
+from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed
+from tests.timeline import Timeline, stored
+
+
+class Catalogued(Timeline):
+    def __init__(self, settings, path):
+        super().__init__(replace(settings, keep_records=True))
+        self.path, self.reader = path, Reader(self.store, path, "test")
+
+    def catch_up(self):
+        steps = []
+        with closing(open_catalogue(self.path, "test")) as database:
+            filling.Filler(self.store, database).catch_up(steps.append)
+        return sum(steps)
+
+    def states(self, **filters):
+        self.catch_up()
+        return [
+            s.to_dict() for some in self.reader.states(Filters(**filters), 0, None) for s in some
+        ]
+
+    def leads(self, **filters):
+        return sorted(state["lead"]["id"] for state in self.states(**filters))
+
+    def sources(self):
+        self.catch_up()
+        with self.reader.selecting(Records(self.store), Filters()) as selection:
+            return {s.source: (s.articles, s.reprints, s.reprinted) for s in selection.sources()}
+
+
+@pytest.fixture
+def catalogued(lasting_store, tmp_path):
+    return Catalogued(lasting_store, tmp_path / "catalogue")
+
+
+def plain_sources(store):
+    records, counts = Records(store), Counter()
+    members = [a for a in records.load(stored(store, ARTICLES)) if a.is_member]
+    for article in members:
+        story, own = records.story_of(article), article.name
+        first = story.earliest or records.original_of(article).name
+        sources = {m.name.source for m in members if records.story_of(m) is story}
+        if not article.is_later_version:
+            counts[own.source, 0] += 1
+            counts[own.source, 1] += own.source != first.source
+            is_first = (own.source, own.id) == (first.source, first.id)
+            counts[own.source, 2] += is_first and len(sources) > 1
+    return {source: tuple(counts[source, n] for n in range(3)) for source, _ in counts}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_follows_articles_and_corrections_in_any_order(catalogued, seed, monkeypatch):
+    monkeypatch.setattr(journal, "_FULL_PAGE_BYTES", 30)
+    monkeypatch.setattr(filling, "_ROWS_PER_STEP", 4)
+    chance, store, events = random.Random(seed), catalogued.store, []
+
+    def send():
+        day = f"2026-01-0{chance.randint(1, 9)}"
+        full = page(chance.choice("abcde"), chance.randrange(5), 120, published=day)
+        kill = Article(id=full.id, source=full.source, status="canceled")
+        forms = [*[full] * 12, teaser(full), teaser(full), corrected(full), corrected(full), kill]
+        events.append(catalogued.event(chance.choice(forms)))
+
+    def any_name():
+        return chance.choice(events).event_id
+
+    actions = [
+        *[send] * 6,
+        lambda: corrections.split(store, any_name()),
+        lambda: corrections.merge(store, [any_name(), any_name()]),
+        lambda: corrections.forget(store, [any_name()]),
+        *[
+            lambda: corrections.undo(
+                store, chance.choice([b"", *CORRECTION_LOG.live(Records(store))][-3:])
+            )
+        ]
+        * 2,
+    ]
+    send()
+    for _ in range(120):
+        try:
+            chance.choice(actions)()
+        except (NotFoundError, SettingsError):
+            continue
+        if chance.random() < 0.3:
+            listed = catalogued.states()
+            assert {state["story_id"]: state for state in listed} == all_states(store)
+            spread = [(state["sources"], state["articles"]) for state in listed]
+            assert spread == sorted(spread, reverse=True)
+            assert catalogued.sources() == plain_sources(store)
+
+
+def test_only_what_has_changed_is_read_and_expired_stories_go(catalogued):
+    catalogued.events(*map(made_up, range(300)))
+    assert (catalogued.catch_up(), catalogued.catch_up()) == (300, 0)
+    catalogued.event(made_up(7, 1), day=5)
+    assert catalogued.catch_up() == 2
+    assert catalogued.leads(since=timedelta(days=1)) == ["7-0"]
+    catalogued.event(made_up("late"), day=9)
+    assert catalogued.leads() == ["7-0", "late-0"]
+    assert catalogued.leads(search="7-0") == ["7-0"]  # A lead outlives its own window.
+    assert catalogued.sources() == {"site0": (1, 0, 0), "site1": (1, 1, 0)}
+    with closing(sqlite3.connect(catalogued.path)) as database:
+        assert database.execute('SELECT count(*) FROM "test:terms"').fetchone() == (3,)
+
+
+def test_what_a_wrong_clock_has_expired_comes_back(catalogued):
+    catalogued.event(made_up(1))
+    catalogued.day = 100
+    assert catalogued.leads() == []
+    catalogued.day = 0
+    assert catalogued.leads() == ["1-0"]
+
+
+def test_the_catalogue_of_another_store_is_made_anew(lasting_store, catalogued):
+    catalogued.event(made_up(1))
+    assert catalogued.leads() == ["1-0"]
+    other = Catalogued(
+        replace(lasting_store, namespace=f"{lasting_store.namespace}2"), catalogued.path
+    )
+    other.day = 1
+    other.events(made_up(2), made_up(3))
+    assert (other.leads(), other.sources()) == (["2-0", "3-0"], {"site0": (2, 0, 0)})
+
+
+HEADLINES = {
+    "fr": ("L’œuvre de l’été coûte 8 000 euros", ["ETE oeuvre", "8000"], ["hiver oeuvre"]),
+    "zh": ("学习新闻写作的方法", ["學習", "新闻写作", "法", "方法 新闻"], ["新写"]),
+    "ja": ("夜行列車が十二月に復活します", ["列車", "復活します"], ["車列"]),
+    "ko": ("서울 지하철이 다시 달린다", ["지하철", "서울지하철"], ["철지"]),
+    "th": ("รถไฟกลางคืนกลับมาแล้ว", ["รถไฟ", "กลางคืน"], ["ไฟรถ"]),
+    "ar": ("مكتبة عامة جديدة", ["مَكتبة"], ["مدرسة"]),
+    "hi": ("रात की ट्रेन लौटी", ["ट्रेन"], ["दिन"]),
+    "ru": ("Ночной поезд вернулся", ["ПОЕЗД"], ["самолёт"]),
+}
+
+
+@pytest.mark.parametrize("few_hits", [0, 100], ids=["story by story", "hit by hit"])
+def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, few_hits):
+    monkeypatch.setattr(queries, "_FEW_HITS", few_hits)
+    feed = [replace(made_up(lang), id=lang, title=own[0]) for lang, own in HEADLINES.items()]
+    html = f"<p class='hidden'>{made_up('page').text}</p><p>Visible ending.</p>"
+    feed.append(Article(id="n-12", source="A B", url="https://a.example/x/ferry-back", html=html))
+    feed.append(replace(made_up("other"), title="Room n has 12 beds", url="https://a.example/x/"))
+    *_, event, _ = catalogued.events(*feed)
+    for lang, (_, found, not_found) in HEADLINES.items():
+        for words in [*found, *not_found, made_up_words(lang)[90]]:
+            assert catalogued.leads(search=words) == [lang] * (words not in not_found), words
+    for name in ("n-12", "http://www.a.example/x/ferry-back?utm_source=x", event.event_id, "ferry"):
+        assert catalogued.leads(search=name) == ["n-12"]
+    assert catalogued.leads(search="visible", source="a b") == ["n-12"]
+    for nothing in ("class", '" OR * {x} (', "?", "https://a.example/ferry"):
+        assert catalogued.leads(search=nothing) == []
+    assert catalogued.leads(search="visible", source="site0") == []
+
+
+def test_it_holds_no_text_and_a_forgotten_article_is_not_found(catalogued):
+    catalogued.events(replace(made_up(1), title="Confidential"), made_up(1, 1))
+    assert catalogued.leads(search="confidential") == ["1-0"]
+    assert b"onfidential" not in catalogued.path.read_bytes()
+    catalogued.forget("1-0")
+    assert (catalogued.leads(search="confidential"), catalogued.leads()) == ([], ["1-1"])
+
+
+def test_the_commands_print_states_and_counts(cli, lasting_store, tmp_path):
+    store = flags_of(lasting_store)
+    scanned = cli("scan", EXAMPLE_FEED, "--stories", *store).stdout.splitlines()
+    listed = cli("stories", *store, "--since", "6H").stdout.splitlines()
+    assert sorted(listed) == sorted(scanned)
+    assert json.loads(listed[0])["articles"] == 4
+    assert "--keep-records" in cli("stories", *store, "--search", "train").stderr
+    rows = list(map(json.loads, cli("sources", *store).stdout.splitlines()))
+    assert {"source": "Coast Wire", "articles": 4, "reprints": 0, "reprinted": 1} in rows
+
+    odd = {"ref": 1, "src": "\x1b[2JX", "inner": {"words": f"Quokkas. {made_up(1).text}"}}
+    (feed := tmp_path / "odd.json").write_text(json.dumps(odd))
+    fields = ("--field", "text=inner.words", "--field", "source=src")
+    cli("scan", feed, *store, "--keep-records", *fields)
+    assert json.loads(cli("stories", *store, "--search", "quokkas").stdout)["record"] == odd
+    assert "\\x1b[2JX" in cli("sources", *store, "--format", "table").stdout
+    assert len(cli("stories", *store, "--format", "table", "--limit", 2).stdout.splitlines()) == 3
+    assert "such as 90m" in cli("stories", *store, "--since", "soon", status=2).stderr
+
+
+def test_a_catalogue_that_cannot_be_used_gives_advice_and_harms_no_file(cli, tmp_path, saved):
+    store = ("--store", tmp_path / "seen.db")
+    cli("scan", write_feed(tmp_path / "a.jsonl", [made_up(1)]), *store)
+    for path, status, words in [
+        (saved("notes.txt", "no database " * 100), 1, "delete it if it is damaged"),
+        (tmp_path / "a.jsonl" / "below", 1, "--catalogue"),
+        (tmp_path / "seen.db", 2, "is no catalogue"),
+    ]:
+        assert words in cli("stories", *store, "--catalogue", path, status=status).stderr
+    assert len(cli("stories", *store).stdout.splitlines()) == 1

@@ -1,0 +1,154 @@
+"""The log of corrections, undoing them, `unblock`, and why an article is absent."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from streamdedup.engine import corrections
+from streamdedup.engine.copying import copy_store
+from streamdedup.errors import NotFoundError, SettingsError
+from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.records import Records
+from streamdedup.tools.absence import AbsentError
+from streamdedup.tools.explain import explain
+from tests.reports import all_states, corrected, page
+from tests.texts import flags_of, made_up, write_feed
+from tests.timeline import Timeline
+
+FEED = [page(source, topic) for topic in (1, 2, 3) for source in "abc"]
+
+
+@pytest.fixture
+def timeline(store):
+    return Timeline(store)
+
+
+def logged(timeline):
+    return list(CORRECTION_LOG.live(Records(timeline.store)))
+
+
+def standing(timeline):
+    """The states, without what every change alters."""
+    states = all_states(timeline.store).items()
+    return {key: {**state, "version": 0, "updated": ""} for key, state in states}
+
+
+def absence_of(timeline, name, source=None):
+    with pytest.raises(AbsentError) as raised:
+        explain(timeline.store, name, source, timeline.engine.model)
+    return raised.value.reason
+
+
+@pytest.mark.parametrize("name", ["a-1", "b-1"], ids=["the first", "a later one"])
+def test_an_undone_split_leaves_stories_and_events_as_they_were(timeline, name):
+    feed = [*FEED, corrected(page(name[0], 1))]
+    events, before = timeline.events(*feed), standing(timeline)
+    [split] = corrections.split(timeline.store, name)
+    [notice] = corrections.undo(timeline.store, logged(timeline)[0])
+    assert (notice.change, notice.story_id) == ("merged", split.new_story_id)
+    assert (standing(timeline), timeline.events(*feed)) == (before, events)
+    later = timeline.events(corrected(page(name[0], 1), 2), page("d", 1))
+    assert {event.story_id for event in later} == {events[0].story_id}
+    with pytest.raises(SettingsError, match="undone already"):
+        corrections.undo(timeline.store, logged(timeline)[0])
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_merges_are_undone_in_any_order_and_later_copies_go_with_their_match(timeline, order):
+    events = timeline.events(*FEED)
+    corrections.merge(timeline.store, ["a-2", "a-3"])
+    corrections.merge(timeline.store, ["a-1", "a-2"])
+    assert timeline.event(page("d", 3)).story_id == events[0].story_id
+    for position in order:
+        notices = corrections.undo(timeline.store, logged(timeline)[position])
+        assert {notice.change for notice in notices} == {"split"}
+    members = [timeline.members(events[at].story_id) for at in (0, 3, 6)]
+    assert members == [["a-1", "b-1", "c-1"], ["a-2", "b-2", "c-2"], ["a-3", "b-3", "c-3", "d-3"]]
+    assert timeline.events(*FEED) == events
+    later = timeline.events(page("d", 3), page("e", 3), page("e", 2))
+    assert [event.story_id for event in later] == [events[at].story_id for at in (6, 6, 3)]
+    assert [event.copies for event in later[1:]] == [5, 4]
+
+
+def test_what_cannot_be_undone_is_refused_with_the_reason(timeline):
+    timeline.events(*FEED)
+    corrections.split(timeline.store, "b-1")
+    corrections.merge(timeline.store, ["b-1", "a-2"])
+    timeline.forget("c-3")
+    split, merge, erasure = logged(timeline)
+    for made, words in ((split, "undo that first"), (erasure, "erasure")):
+        with pytest.raises(SettingsError, match=words):
+            corrections.undo(timeline.store, made)
+    corrections.undo(timeline.store, merge)
+    corrections.undo(timeline.store, split)
+    timeline.day = 8
+    with pytest.raises(NotFoundError):
+        corrections.undo(timeline.store, erasure)
+
+
+@pytest.mark.parametrize("blocked_by", ["id", "url"])
+@pytest.mark.parametrize("lifted_by", ["id", "url"])
+def test_a_block_is_lifted_by_any_name_long_after_and_alone(timeline, blocked_by, lifted_by):
+    article, other = FEED[:2]
+    versions = [article, corrected(article, url=f"{article.url}-moved")]
+    timeline.events(*versions, other)
+    corrections.forget(timeline.store, [getattr(article, blocked_by), other.id], block=True)
+    timeline.day, name = 30, getattr(article, lifted_by)
+    assert absence_of(timeline, name) == "blocked"
+    corrections.unblock(timeline.store, name)
+    assert absence_of(timeline, name) == "unknown"
+    with pytest.raises(NotFoundError, match="no block"):
+        corrections.unblock(timeline.store, name)
+
+    corrections.undo(timeline.store, logged(timeline)[-1])
+    assert timeline.event(article).reason == "blocked"
+    corrections.unblock(timeline.store, name)
+    assert [event.reason for event in timeline.events(*versions, other)] == [None, None, "blocked"]
+
+
+def test_one_post_is_let_through_the_block_of_its_page(timeline):
+    posts = [replace(made_up(n), url=f"https://a.example/live#post-{n}") for n in (1, 2)]
+    timeline.forget("https://a.example/live", block=True)
+    corrections.unblock(timeline.store, posts[0].url)
+    assert [event.reason for event in timeline.events(*posts)] == [None, "blocked"]
+
+
+def test_an_id_that_several_sources_have_blocked_needs_its_source(timeline):
+    for source in "ab":
+        timeline.forget("7", source, block=True)
+    with pytest.raises(SettingsError, match="--source"):
+        corrections.unblock(timeline.store, "7")
+    corrections.unblock(timeline.store, "7", "a")
+    assert [absence_of(timeline, "7", source) for source in "ab"] == ["forgotten", "blocked"]
+
+
+def test_explain_tells_the_lead_and_each_kind_of_absence(cli, lasting_store, tmp_path):
+    def why(name):
+        return cli("explain", name, *store, status=1).stderr
+
+    store = flags_of(lasting_store)
+    cli("scan", write_feed(tmp_path / "a.jsonl", FEED), *store)
+    assert "this article leads its story" in cli("explain", "a-1", *store).stdout
+    found = json.loads(cli("explain", "b-1", *store, "--json").stdout)
+    assert (found["is_lead"], found["lead"]["id"]) == (False, "a-1")
+    cli("forget", "b-1", "--note", "court order", *store)
+    cli("forget", "c-1", "--block", *store)
+    assert "forgotten" in why(FEED[1].url) and "court order" in why("b-1")
+    assert "an editor blocked it on 20" in why("c-1")
+    assert "never arrived, or last did more than a window (7 days) ago" in why("d-1")
+    assert cli("unblock", "c-1", *store).stdout.startswith("unblocked c-1")
+    assert "forgotten" in why("c-1")
+    assert "no block" in cli("unblock", "c-1", *store, status=1).stderr
+
+
+def test_a_copy_of_the_store_has_the_log(lasting_store):
+    timeline = Timeline(lasting_store)
+    timeline.events(*FEED)
+    before = standing(timeline)
+    corrections.merge(timeline.store, ["a-1", "a-2"])
+    destination = replace(lasting_store, namespace=f"{lasting_store.namespace}2")
+    copy_store(timeline.store, destination, lambda _: None)
+    copied = Timeline(destination)
+    corrections.undo(copied.store, logged(copied)[0])
+    assert standing(copied) == before
