@@ -17,7 +17,7 @@ from statistics import median
 
 import click
 
-from benchmarks import growth, streaming, writers
+from benchmarks import desk, growth, streaming, writers
 from benchmarks.feeds import articles_in
 from streamdedup import Article
 from tests.rig.programs import put_tools_on_path
@@ -38,6 +38,7 @@ MEASURES = (
     "records",
     "floods",
     "story",
+    "desk",
     *GROWTHS,
 )
 _ARTICLES_FOR_DATASKETCH = 1500
@@ -132,6 +133,8 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
                 growth.memory(feed, stored)
             case "records":
                 growth.kept_records(feed)
+            case "desk":
+                desk.desk(feed, stored)
             case "story":
                 growth.large_story()
             case "floods":

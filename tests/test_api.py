@@ -4,6 +4,7 @@ import signal
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 
 import httpx
 import pytest
@@ -234,6 +235,20 @@ def test_articles_are_taken_while_the_catalogue_is_broken_and_it_recovers(tmp_pa
         assert "delete it if it is damaged" in api.get("/stories").json()["error"]
         catalogue.unlink()
         assert len(api.get("/stories").json()) == 1
+
+
+def test_a_killed_follower_is_replaced_and_none_outlives_the_server(tmp_path):
+    def followers():
+        threads = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+        children = [Path("/proc", pid) for each in threads for pid in each.read_text().split()]
+        return [child for child in children if b"spawn_main" in (child / "cmdline").read_bytes()]
+
+    with api_server("--store", tmp_path / "seen.db") as server, client_of(server) as api:
+        os.kill(int(servers.wait_for(followers)[0].name), signal.SIGKILL)
+        api.post("/articles", json=copies("a", 2))
+        assert len(api.get("/stories").json()) == 1
+        [follower] = followers()
+    servers.wait_for(lambda: not follower.exists() or not (follower / "cmdline").read_bytes())
 
 
 def test_the_read_only_token_opens_every_route_that_changes_nothing_and_no_other():

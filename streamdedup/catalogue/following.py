@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -37,20 +37,30 @@ def following(settings: Settings, store: Store, path: Path, log_format: str) -> 
     """
     # The follower stops when the other end closes, which it does even if the server is killed.
     stop, keep_going = multiprocessing.Pipe(duplex=False)
-    follower: multiprocessing.context.SpawnProcess | threading.Thread
     if settings.store:
-        follower = multiprocessing.get_context("spawn").Process(
-            target=_follow_in_a_process, args=(settings, path, stop, log_format), daemon=True
-        )
+        work = partial(_keep_a_process_following, settings, path, stop, log_format)
     else:
-        arguments = (lambda: store, path, settings.namespace, stop)
-        follower = threading.Thread(target=_follow, args=arguments, daemon=True)
-    follower.start()
+        work = partial(_follow, lambda: store, path, settings.namespace, stop)
+    (thread := threading.Thread(target=work, daemon=True)).start()
     try:
         yield
     finally:
         keep_going.close()
-        follower.join(_LAST_STEP_SECONDS)
+        thread.join(_LAST_STEP_SECONDS)
+
+
+def _keep_a_process_following(
+    settings: Settings, path: Path, stop: Connection, log_format: str
+) -> None:
+    """Start the follower's process, and start another if it dies before it is told to stop."""
+    spawning, arguments = multiprocessing.get_context("spawn"), (settings, path, stop, log_format)
+    while True:
+        process = spawning.Process(target=_follow_in_a_process, args=arguments, daemon=True)
+        process.start()
+        process.join()
+        if stop.poll(_REST_AFTER_FAILURE_SECONDS):
+            return
+        log.error("the process that fills the catalogue ended with %s", process.exitcode)
 
 
 def _follow_in_a_process(settings: Settings, path: Path, stop: Connection, log_format: str) -> None:

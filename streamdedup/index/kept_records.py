@@ -1,6 +1,8 @@
 """The input records that a store keeps if it is set to. Each lies under its article's record id."""
 
 import json
+from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import brotli
@@ -46,11 +48,14 @@ def keep(records: Records, record_id: RecordId, kept: KeptRecord) -> None:
     records.put(KEPT_RECORDS + record_id, brotli.compress(data, quality=5, lgwin=window_bits))
 
 
-def read(records: Records, record_ids: list[RecordId]) -> list[KeptRecord | None]:
-    """Give the input records of these articles in a single round trip, or None where none is."""
+def read(records: Records, record_ids: list[RecordId]) -> Iterator[KeptRecord | None]:
+    """Give the input records of these articles in a single round trip, or None where none is.
+
+    Each is unpacked only when it is reached, as a record may be large.
+    """
     if not records.store.header.keeps_records:
-        return [None] * len(record_ids)
-    return list(map(_unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids])))
+        return repeat(None, len(record_ids))
+    return map(_unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids]))
 
 
 def _as_plain(value: object) -> object:

@@ -15,7 +15,8 @@ async function askStatus() {
   const { lacking, mayWrite, namespace } = storeStatus;
   byId("feeds").textContent = namespace;
   byId("log-out").hidden = !token();
-  byId("condition").textContent = lacking > 1 ? `Still indexing, with up to ${count(lacking)} to go` : mayWrite ? "Live" : "Live, read-only";
+  const toGo = lacking > 1 ? `, with up to ${count(lacking)} to go` : "";
+  byId("condition").textContent = (lacking ? `Lists are catching up${toGo}` : "Live") + (mayWrite ? "" : ", read-only");
 }
 
 // Loads everything again, as after a correction.
