@@ -18,7 +18,7 @@ from streamdedup.catalogue.reader import Reader
 from streamdedup.engine import corrections
 from streamdedup.errors import NotFoundError, SettingsError
 from streamdedup.index import journal
-from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.listed_records import CORRECTION_LOG
 from streamdedup.index.records import Records
 from streamdedup.store.names import ARTICLES
 from tests.reports import all_states, corrected, page, teaser
@@ -173,7 +173,7 @@ def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, 
     for name in ("n-12", "http://www.a.example/x/ferry-back?utm_source=x", event.event_id, "ferry"):
         assert catalogued.leads(search=name) == ["n-12"]
     assert catalogued.leads(search="visible", source="a b") == ["n-12"]
-    for nothing in ("class", '" OR * {x} (', "?", "https://a.example/ferry"):
+    for nothing in ("class", '" OR * {x} (', "?", "\udcff", "https://a.example/ferry"):
         assert catalogued.leads(search=nothing) == []
     assert catalogued.leads(search="visible", source="site0") == []
 
@@ -215,4 +215,6 @@ def test_a_catalogue_that_cannot_be_used_gives_advice_and_harms_no_file(cli, tmp
         (tmp_path / "seen.db", 2, "is no catalogue"),
     ]:
         assert words in cli("stories", *store, "--catalogue", path, status=status).stderr
+    store[1].chmod(0o640)
     assert len(cli("stories", *store).stdout.splitlines()) == 1
+    assert (tmp_path / "seen.db.catalogue").stat().st_mode & 0o027 == 0

@@ -202,3 +202,29 @@ def test_feed_text_stays_text_and_another_site_can_neither_correct_nor_frame(des
         expect(page).to_have_title("sent")
         assert page.frames[1].locator("#search").count() == 0
     assert sizes(page) == before
+
+
+def test_a_correction_keeps_the_editors_place_and_an_erasure_takes_its_marks(desk):
+    page = desk()
+    expect(page.locator("#condition")).to_contain_text("Live")
+    page.select_option("#order", "highest")
+    page.locator("#list .copy").nth(2).click()
+    press(page, "#sides .split")
+    expect(page.locator("#ruling")).to_contain_text("In different stories")
+    page.click("#wrong")
+    expect(page.locator("#list .copy").nth(3)).to_have_attribute("aria-current", "true")
+    page.locator("#list .copy").nth(2).click()
+    expect(page.locator("#show-marks")).to_have_text("Marked (1)")
+    expect(page.locator("#ruling")).to_contain_text("In different stories")
+    press(page, "#sides .forget")
+    expect(page.locator("#show-marks")).to_have_text("Marked (0)")
+
+
+def test_a_block_is_found_though_another_source_has_the_id_and_a_late_page_is_the_first(desk):
+    page = desk()
+    page.api.post("/forget", json={"ids": ["post-7"], "source": "Elsewhere", "block": True})
+    find(page, "post-7")
+    press(page, "#about-search .unblock")
+    expect(page.locator("#absence")).to_have_count(0)
+    page.goto(f"{page.url.partition('#')[0]}#start=5000")
+    expect(page.locator("#list .story")).to_have_count(6)

@@ -8,7 +8,7 @@ import pytest
 from streamdedup.engine import corrections
 from streamdedup.engine.copying import copy_store
 from streamdedup.errors import NotFoundError, SettingsError
-from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.listed_records import CORRECTION_LOG
 from streamdedup.index.records import Records
 from streamdedup.tools.absence import AbsentError
 from streamdedup.tools.explain import explain
@@ -152,3 +152,34 @@ def test_a_copy_of_the_store_has_the_log(lasting_store):
     copied = Timeline(destination)
     corrections.undo(copied.store, logged(copied)[0])
     assert standing(copied) == before
+
+
+def test_a_split_that_outlasts_a_merge_is_undone_into_the_articles_own_story(timeline):
+    events, before = timeline.events(*FEED), standing(timeline)
+    corrections.merge(timeline.store, ["a-1", "a-2"])
+    corrections.split(timeline.store, "c-2")
+    for made in logged(timeline):
+        corrections.undo(timeline.store, made)
+    assert (standing(timeline), timeline.events(*FEED)) == (before, events)
+
+
+def test_an_article_whose_match_was_forgotten_comes_back_as_a_copy_of_no_later_one(timeline):
+    timeline.events(*FEED)
+    timeline.forget("a-1")
+    corrections.split(timeline.store, "b-1")
+    corrections.undo(timeline.store, logged(timeline)[-1])
+    assert timeline.event(FEED[1]).duplicate_of is None
+    assert timeline.members(timeline.event(FEED[2]).story_id) == ["b-1", "c-1"]
+
+
+def test_old_entries_neither_lift_a_newer_block_nor_block_a_stored_article(timeline):
+    timeline.event(FEED[0])
+    timeline.forget("a-1", block=True)
+    corrections.unblock(timeline.store, "a-1")
+    timeline.event(FEED[0])
+    mistake, unblock = logged(timeline)
+    with pytest.raises(SettingsError, match="stored again"):
+        corrections.undo(timeline.store, unblock)
+    timeline.forget("a-1", block=True)
+    with pytest.raises(SettingsError, match="undone already"):
+        corrections.undo(timeline.store, mistake)

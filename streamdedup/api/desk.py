@@ -11,7 +11,8 @@ from streamdedup.api.guards import Access
 from streamdedup.api.lists import Lists, Since, Typed, filters_from
 from streamdedup.api.problems import as_json
 from streamdedup.catalogue.queries import Filters, Order
-from streamdedup.tools.desk import listing, log
+from streamdedup.tools.desk import log
+from streamdedup.tools.desk.lists import list_of_pairs, list_of_stories, overview_of
 from streamdedup.tools.report.page_file import desk_page
 
 _Key = Annotated[str, Query(max_length=100)]
@@ -39,7 +40,7 @@ def desk_routes(
 ) -> APIRouter:
     """Give the routes. `press` answers a request that a button has made."""
     routes, page = APIRouter(include_in_schema=False), desk_page()
-    reader, reading = lists.reader, lists.reading
+    reader, views = lists.reader, lists.views
     get = partial(routes.get, dependencies=access.to_read)
 
     async def answer(view: Callable[..., object], *arguments: object) -> Response:
@@ -53,20 +54,20 @@ def desk_routes(
 
     @routes.get("/desk/status")
     async def status(may_write: Annotated[bool, Depends(access.may_write)]) -> Response:
-        return await answer(reading.status, may_write)
+        return await answer(views.status, may_write)
 
     @get("/desk/overview")
     async def overview(since: Since = None) -> Response:
-        return await answer(listing.overview, reader, filters_from(since))
+        return await answer(overview_of, reader, filters_from(since))
 
     @get("/desk/list")
     async def rows(
         filters: _Filters,
         order: Order = "size",
         pairs: bool = False,
-        start: Annotated[int, Query(ge=0, le=listing.MOST_ROWS)] = 0,
+        start: Annotated[int, Query(ge=0)] = 0,
     ) -> Response:
-        view = listing.list_of_pairs if pairs else listing.list_of_stories
+        view = list_of_pairs if pairs else list_of_stories
         return await answer(view, reader, filters, order, start)
 
     @get("/desk/story")
@@ -76,11 +77,11 @@ def desk_routes(
         article: _Key = "",
         most: Annotated[int, Query(ge=1, le=5000)] = 200,
     ) -> Response:
-        return await answer(reading.story, key, article, filters, most)
+        return await answer(views.story, key, article, filters, most)
 
     @get("/desk/pair")
     async def pair(a: _Key, b: _Key) -> Response:
-        return await answer(reading.pair, a, b)
+        return await answer(views.pair, a, b)
 
     @get("/desk/log")
     async def corrections(most: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:

@@ -22,7 +22,7 @@ from streamdedup.index.records import Records
 from streamdedup.settings import duration_from
 from streamdedup.store import open_store
 from streamdedup.story_state import StoryState
-from streamdedup.tools.desk.reading import Reading
+from streamdedup.tools.desk.views import Views
 
 Since = Annotated[str | None, Query(description="Only so far back, such as 6h or 2d.")]
 Typed = Annotated[str, Query(max_length=limits.LABEL_CHARACTERS)]
@@ -35,8 +35,8 @@ _LONGEST_WAIT_SECONDS = 30
 class Lists:
     """Runs these calls in threads of their own, so that they hold up no article."""
 
-    def __init__(self, reader: Reader, reading: Reading) -> None:
-        self.reader, self.reading = reader, reading
+    def __init__(self, reader: Reader, views: Views) -> None:
+        self.reader, self.views = reader, views
         self._threads, self._waiting_threads = (ThreadPoolExecutor(_AT_A_TIME) for _ in range(2))
 
     async def stories(self, filters: Filters, offset: int, limit: int) -> list[StoryState]:
@@ -61,10 +61,10 @@ class Lists:
             raise HTTPException(503, str(error)) from error
 
     async def _require_current(self) -> None:
-        lacking = await self.run(
+        lacking, is_trailing = await self.run(
             lambda: self.reader.wait_until_current(_LONGEST_WAIT_SECONDS), self._waiting_threads
         )
-        if lacking:
+        if lacking and not is_trailing:
             problem = f"the catalogue is still being filled, with up to {lacking:,} articles to go"
             raise HTTPException(503, problem, {"Retry-After": "10"})
 
@@ -83,9 +83,7 @@ def lists_of(service: Service, catalogue: Path | None, log_format: str) -> Itera
             path = catalogue or Path(stack.enter_context(folder), "catalogue")
         stack.enter_context(following(settings, store, path, log_format))
         reader = Reader(store, path, settings.namespace)
-        yield Lists(
-            reader, Reading(reader, engine.fingerprinter.recipes[0], engine.model, settings)
-        )
+        yield Lists(reader, Views(reader, engine.fingerprinter.recipes[0], engine.model, settings))
 
 
 def filters_from(

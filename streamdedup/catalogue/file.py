@@ -1,5 +1,6 @@
 """Where a store's catalogue lies, and which tables it has."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -73,7 +74,7 @@ def usual_place(settings: Settings) -> Path:
 def open_catalogue(path: Path, namespace: str) -> Database:
     """Open the catalogue of a namespace, and make it if there is none."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        _make_if_missing(path)
         database = Database(str(path), namespace, "catalogue")
         try:
             _set_up(database)
@@ -98,6 +99,14 @@ def empty(database: Database) -> None:
     database.run("INSERT INTO {state} VALUES (NULL, NULL, NULL, NULL)")
     database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
     database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")
+
+
+def _make_if_missing(path: Path) -> None:
+    """Make an empty file that only those may read who may read the store."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    store = path.with_suffix("")
+    with suppress(FileExistsError):
+        path.touch(store.stat().st_mode & 0o666 if store.is_file() else 0o600, exist_ok=False)
 
 
 def _set_up(database: Database) -> None:

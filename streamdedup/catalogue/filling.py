@@ -48,7 +48,7 @@ class Filler:
             swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
             if has_texts not in (None, keeps_records):
                 empty(self._db)
-            since = _position(self._db)
+            since = position_in_journal(self._db)
             # With a longer window, or a clock that was set right, expired articles come back.
             is_short = (swept or 0) > horizon + TOLERANCE_TICKS
             record_ids, position = journal.news(records, None if is_short else since)
@@ -100,7 +100,7 @@ def backlog(database: Database, newest: JournalPage | None, asked_at: int) -> in
     yet noted the changes up to there.
     """
     with database.errors():
-        own = _position(database)
+        own = position_in_journal(database)
         has_begun = database.number("SELECT swept NOT NULL FROM {state}")
         pending = database.number("SELECT count(*) FROM {pending} WHERE ref <= ?", asked_at)
     is_noted = has_begun and (newest is None or (own is not None and _reaches(own, newest)))
@@ -112,6 +112,8 @@ def _reaches(own: JournalPage, newest: JournalPage) -> bool:
     return is_same_page or own.number > newest.number
 
 
-def _position(database: Database) -> JournalPage | None:
-    number, record_ids = database.run("SELECT page, page_ids FROM {state}").fetchone()
+def position_in_journal(database: Database) -> JournalPage | None:
+    """Give the page of the journal up to which the catalogue has noted the changes."""
+    with database.errors():
+        number, record_ids = database.run("SELECT page, page_ids FROM {state}").fetchone()
     return None if number is None else JournalPage(number, record_ids)

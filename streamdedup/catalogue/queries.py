@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from streamdedup.article import without_lone_surrogates
 from streamdedup.catalogue.terms import TermMaker, spelled, term_of_key, term_of_source
 from streamdedup.index.browsing import find_story
 from streamdedup.index.keys import address_key
@@ -143,7 +144,7 @@ class Selection:
 
     def _gather_hits(self, maker: TermMaker) -> int | None:
         """Fill the temporary table `hits` and count it, or give None if nothing is sought."""
-        search, source = self._filters.search.strip(), self._filters.source
+        search, source = without_lone_surrogates(self._filters.search.strip()), self._filters.source
         wanted = [spelled(term_of_source(source))] if source else []
         if search:
             wanted.append(f"({self._expression_for(search, maker)})")

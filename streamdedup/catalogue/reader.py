@@ -5,25 +5,36 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from streamdedup.catalogue.file import open_catalogue
-from streamdedup.catalogue.filling import backlog
+from streamdedup.catalogue.filling import backlog, position_in_journal
 from streamdedup.catalogue.queries import Filters, Selection
 from streamdedup.catalogue.terms import TermMaker
 from streamdedup.engine.engine import batches_of
 from streamdedup.index import journal
+from streamdedup.index.logbook import JournalPage
 from streamdedup.index.records import Records
 from streamdedup.index.states import states_of
 from streamdedup.index.stories import Story
 from streamdedup.store.base import Store
 from streamdedup.store.clock import TICKS_PER_SECOND
 from streamdedup.store.names import RecordId
+from streamdedup.store.sqlite_database import Database
 from streamdedup.story_state import StoryState
 
 _STATES_AT_A_TIME = 200
 _LOOK_EVERY_SECONDS = 0.03
 # While writers go on, any answer is soon out of date, so it is not worth a longer wait than this.
 _WAIT_AMID_WRITES_SECONDS = 0.3
+_STUCK_AFTER_SECONDS = 10
+
+
+class Lag(NamedTuple):
+    """About how many articles a catalogue has still to read."""
+
+    lacking: int
+    is_trailing: bool  # It has been current, and is only behind writers that go on.
 
 
 class Reader:
@@ -34,6 +45,8 @@ class Reader:
         self._path, self._namespace = path, namespace
         self._own = threading.local()
         self._has_been_current = False
+        self._last_position: JournalPage | None = None
+        self._moved_at = 0.0
 
     @contextmanager
     def selecting(self, records: Records, filters: Filters) -> Iterator[Selection]:
@@ -51,11 +64,8 @@ class Reader:
             records = Records(self.store)
             yield states_of(records, standing_stories(records, some))
 
-    def wait_until_current(self, seconds: float) -> int:
-        """Wait for the catalogue to show all that is stored now, and count what it still lacks.
-
-        The count is 0 if it has been current before, and is only trailing writers that go on.
-        """
+    def wait_until_current(self, seconds: float) -> Lag:
+        """Wait for the catalogue to show all that is stored now, and say what it still lacks."""
         began, records = time.monotonic(), Records(self.store)
         newest = journal.position(records)
         # Record ids run ahead of the clock if many articles come at once, but not by a second.
@@ -63,14 +73,21 @@ class Reader:
         with closing(open_catalogue(self._path, self._namespace)) as database:
             while lacking := backlog(database, newest, asked_at):
                 waited = time.monotonic() - began
+                if waited > _WAIT_AMID_WRITES_SECONDS and self._is_trailing(database, newest):
+                    return Lag(lacking, is_trailing=True)
                 if waited > seconds:
-                    return lacking
-                may_trail = self._has_been_current and waited > _WAIT_AMID_WRITES_SECONDS
-                if may_trail and journal.position(Records(self.store)) != newest:
-                    return 0
+                    return Lag(lacking, is_trailing=False)
                 time.sleep(_LOOK_EVERY_SECONDS)
         self._has_been_current = True
-        return 0
+        return Lag(0, is_trailing=False)
+
+    def _is_trailing(self, database: Database, newest: JournalPage | None) -> bool:
+        """Tell whether writers have gone on from that page, and the catalogue is following them."""
+        if (position := position_in_journal(database)) != self._last_position:
+            self._last_position, self._moved_at = position, time.monotonic()
+        is_moving = time.monotonic() < self._moved_at + _STUCK_AFTER_SECONDS
+        has_news = journal.position(Records(self.store)) != newest
+        return self._has_been_current and is_moving and has_news
 
 
 def standing_stories(records: Records, keys: list[RecordId]) -> list[Story]:

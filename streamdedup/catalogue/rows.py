@@ -15,11 +15,6 @@ from streamdedup.store.sqlite_database import Database, as_json
 
 _ref = int.from_bytes
 
-# An article is a reprint if another source had its story first. ?2 and ?3 are the source and the
-# name of the article that did, and ?4 says whether the story has other sources.
-_IS_REPRINT = "(source NOT NULL AND source IS NOT ?2)"
-_IS_REPRINTED = "(?4 AND name = ?3)"
-
 
 def refresh(database: Database, records: Records, maker: TermMaker, refs: list[int]) -> None:
     """Bring up to date the articles and the stories that have these record ids as numbers."""
@@ -32,7 +27,9 @@ def refresh(database: Database, records: Records, maker: TermMaker, refs: list[i
     remove_articles(database, set(refs).difference(found))
     _add_terms(database, records, maker, found)
     database.run_many(
-        "REPLACE INTO {articles} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)",
+        "REPLACE INTO {articles}"
+        " (ref, seen, story, source, name, is_member, is_counted, match, relation, score)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [_article_row(records, article) for _, article in sorted(found.items())],
     )
     database.run_many(
@@ -116,9 +113,12 @@ def _write_stories(
         " updated = max(updated, ?4), seen = max(seen, ?5)",
         rows,
     )
+    # Each origin is a story's key, the source and the name of the article that had it first, and
+    # whether other sources have it too.
+    flags = "(source NOT NULL AND source IS NOT ?2, name = ?3 AND ?4)"
     database.run_many(
-        f"UPDATE {{articles}} SET is_reprint = {_IS_REPRINT}, is_reprinted = {_IS_REPRINTED}"
-        f" WHERE story = ?1 AND (is_reprint != {_IS_REPRINT} OR is_reprinted != {_IS_REPRINTED})",
+        f"UPDATE {{articles}} SET (is_reprint, is_reprinted) = {flags}"
+        f" WHERE story = ?1 AND (is_reprint, is_reprinted) != {flags}",
         origins,
     )
     # The store keeps a story's first articles and its lead for as long as the story.

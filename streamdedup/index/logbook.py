@@ -47,10 +47,9 @@ class _Correction(msgspec.Struct, array_like=True, tag=str.lower):
 
 
 class Split(_Correction):
-    """An article left the story with the key `left`, and began the story with the key `began`."""
+    """An article left these places, and began the story with the key `began`."""
 
     pair: tuple[RecordId, RecordId]  # These are the article, and one that it is no copy of.
-    left: RecordId
     began: RecordId
     places: list[Place]
 

@@ -2,10 +2,10 @@
 
 from streamdedup.events import Change, Notice, Original
 from streamdedup.fingerprint.hashing import hash_of
-from streamdedup.index.listings import Listing
+from streamdedup.index.listed_records import ListedRecords
 from streamdedup.store.names import NOTICES, OUTBOX
 
-WAITING_NOTICES = Listing[Notice](NOTICES, OUTBOX)
+WAITING_NOTICES = ListedRecords[Notice](NOTICES, OUTBOX)
 # A notice with more copies than this might not fit in a Kafka record.
 _MOST_COPIES_LISTED = 2000
 

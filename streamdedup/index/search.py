@@ -39,6 +39,16 @@ def find_versions(records: Records, name: str, source: str | None) -> list[Store
     return versions
 
 
+def is_in_index(records: Records, name: str) -> bool:
+    """Tell whether the index leads to any article with this name."""
+    search = Search([name], None)
+    try:
+        search.in_index(records)
+        return bool(search.named(name))
+    except SettingsError:  # Several articles have it.
+        return True
+
+
 def with_namesakes(
     records: Records, found: list[StoredArticle], names: Iterable[str]
 ) -> list[StoredArticle]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from streamdedup.events import Notice
 from streamdedup.index import journal, story_queue
-from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.listed_records import CORRECTION_LOG
 from streamdedup.index.logbook import Correction
 from streamdedup.index.older_formats import older_notices
 from streamdedup.index.outbox import WAITING_NOTICES

@@ -71,7 +71,7 @@ TOPICS = [
         "coverage_of_longer length_ratio",
         "",
         _if(
-            lambda s: s["coverage_of_longer"] >= 0.5,
+            lambda s: s["coverage_of_longer"] >= 0.6,
             "{coverage_of_longer:.0%} of the longer text is shared",
         ),
         _if(
@@ -82,7 +82,10 @@ TOPICS = [
     Topic(
         "verbatim passages run_length misprints",
         "rewording",
-        _if(lambda s: s["passages"] >= 0.5, "long passages are the same, word for word"),
+        _if(
+            lambda s: s["passages"] >= 0.5 and s["shared_words"] >= 10,
+            "long passages are the same, word for word",
+        ),
         _if(
             lambda s: s["passages"] < 0.8,
             "only {passages:.0%} of the shorter text is in long shared passages",
@@ -92,7 +95,10 @@ TOPICS = [
         "shared_words words",
         "",
         _if(lambda s: s["shared_words"] >= 100, "they share some {shared_words:,.0f} words"),
-        _if(lambda s: s["shared_words"] < 100, "they share only {shared_words:.0f} words"),
+        _if(
+            lambda s: s["shared_words"] < 100,
+            "the words that they share are few: {shared_words:.0f}",
+        ),
     ),
     Topic(
         "lead both_leads lead_of_longer opening",

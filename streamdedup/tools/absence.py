@@ -8,7 +8,7 @@ from streamdedup.engine.features.blocks import source_key
 from streamdedup.errors import NotFoundError
 from streamdedup.index import dead_letters
 from streamdedup.index.keys import address_key
-from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.listed_records import CORRECTION_LOG
 from streamdedup.index.logbook import DeadLetter, Erasure
 from streamdedup.index.records import Records
 from streamdedup.index.search import not_found

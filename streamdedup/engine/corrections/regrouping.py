@@ -64,7 +64,7 @@ def split_off(
         others = set(map(by_arrival, staying))
         fallback = versions[0].record_id, staying[0].record_id
         pair = next(((own, other) for own, other in pairs if other and other in others), fallback)
-        update.log(Split(note, None, pair, story.key, new.key, places))
+        update.log(Split(note, None, pair, new.key, places))
         return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
     finish_migration(store)

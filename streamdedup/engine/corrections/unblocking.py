@@ -8,7 +8,8 @@ from streamdedup.engine.features.blocks import source_key
 from streamdedup.errors import NotFoundError, SettingsError
 from streamdedup.index.browsing import is_event_id
 from streamdedup.index.keys import address_key, delivery_key, identity_key, name_key
-from streamdedup.index.logbook import Unblock
+from streamdedup.index.listed_records import CORRECTION_LOG
+from streamdedup.index.logbook import Erasure, Unblock, Undoing
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block, Header
@@ -37,6 +38,7 @@ def unblock(store: Store, name: str, source: str | None = None, note: str = "") 
             if not _is_named(block, name, source)
         ]
         exchange_blocks(update, lifted, narrowed)
+        _close_lifted_erasures(update, note)
         update.log(Unblock(note, None, lifted, narrowed))
 
     store.now()
@@ -69,6 +71,16 @@ def exchange_blocks(update: Update, old: Collection[Block], new: Iterable[Block]
     """Take the `old` blocks out of the header, and add those of the `new` that it lacks."""
     kept = (block for block in update.header.blocks if block not in old)
     update.header = replace(update.header, blocks=tuple(dict.fromkeys([*kept, *new])))
+
+
+def _close_lifted_erasures(update: Update, note: str) -> None:
+    """Mark the logged blocks that are gone as undone, or they could lift a later, equal block."""
+    standing = set(update.header.blocks)
+    for made, done in CORRECTION_LOG.live(update.records).items():
+        blocks = done.blocks if isinstance(done, Erasure) and not done.undone else []
+        if blocks and standing.isdisjoint(blocks):
+            done.undone = Undoing(update.new_record_id(), note)
+            CORRECTION_LOG.add(update.records, {made: done})
 
 
 def _is_named(block: Block, name: str, source: str | None) -> bool:

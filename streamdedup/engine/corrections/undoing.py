@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from streamdedup.engine.corrections.unblocking import exchange_blocks
+from streamdedup.engine.features.blocks import source_key
 from streamdedup.engine.filing import refile, refile_stories, unfile
 from streamdedup.errors import NotFoundError, SettingsError
 from streamdedup.events import Notice
-from streamdedup.index.articles import StoredArticle
+from streamdedup.index.articles import Link, StoredArticle
+from streamdedup.index.keys import keys_of_names
 from streamdedup.index.leads import lead_of
-from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.listed_records import CORRECTION_LOG
 from streamdedup.index.logbook import Correction, Erasure, Merge, Place, Split, Undoing
 from streamdedup.index.members import Members
 from streamdedup.index.outbox import new_notice
@@ -17,7 +19,7 @@ from streamdedup.index.stories import Story
 from streamdedup.index.story_changes import merge_stories, relist, separate
 from streamdedup.index.update import Update, write
 from streamdedup.store.base import Store
-from streamdedup.store.header import Header
+from streamdedup.store.header import Block, Header
 from streamdedup.store.names import RecordId
 
 
@@ -41,6 +43,7 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
         elif isinstance(done, Erasure):
             exchange_blocks(update, done.blocks, [])
         else:
+            _require_none_stored(update, done.lifted)
             exchange_blocks(update, done.narrowed, done.lifted)
         done.undone = Undoing(update.new_record_id(), note)
         CORRECTION_LOG.add(update.records, {made: done})
@@ -58,9 +61,9 @@ def is_undoable(done: Correction, header: Header) -> bool:
 def _undo_split(update: Update, split: Split) -> list[Notice]:
     """Put the article back where it stood. The copies that have joined it since come along."""
     records = update.records
-    records.load([place.record_id for place in split.places], [split.left, split.began])
+    records.load([place.record_id for place in split.places], [split.places[0].story, split.began])
     places = [(each, p) for p in split.places for each in records.articles([p.record_id])]
-    left = [records.after_merges(story) for story in records.stories([split.left])]
+    left = [records.after_merges(story) for story in records.stories([split.places[0].story])]
     if not (places and left):
         raise SettingsError("the article, or the story that it left, is no longer stored")
     story, own = left[0], records.story_of(places[0][0])
@@ -75,6 +78,7 @@ def _undo_split(update: Update, split: Split) -> list[Notice]:
         records.save(article)
     for article, place in places:
         _put_back(records, article, place, story)
+        article.link = _link_for(records, article, place, members)
     own.first = next((each.record_id for each in members if each.story == own.key), None)
     lead = lead_of(records, story)
     relist(records, story, members, lead)
@@ -89,13 +93,32 @@ def _put_back(records: Records, article: StoredArticle, place: Place, story: Sto
     if place.was_first or part.first is None:
         part.first, part.text = article.record_id, None
         records.save(part)
-    article.story, article.story_id, article.number = part.key, place.story_id, place.number
+    # Its event may have named a story whose merge has been undone since.
+    answers = any(each.id == place.story_id for each in records.parts_of(story))
+    article.story, article.story_id = part.key, place.story_id if answers else story.id
+    article.number = place.number
     article.is_split_off, article.former_stories = place.was_split_off, article.former_stories[:-1]
-    article.link = None
-    if link := place.link:
-        match = next(iter(records.load([link.match] if link.match else [])), None)
-        match = match or records.original_of(article)
-        article.link = replace(link, duplicate_of=match.name.id, match=match.record_id)
+
+
+def _link_for(
+    records: Records, article: StoredArticle, place: Place, members: list[StoredArticle]
+) -> Link | None:
+    """Give an article's earlier link. If its match has gone, the oldest member stands in."""
+    earlier = [each for each in members if each.record_id < article.record_id]
+    if place.link is None or not earlier:
+        return None
+    matches = records.load(filter(None, [place.link.match]))
+    match = next(iter(matches), earlier[0])
+    return replace(place.link, duplicate_of=match.name.id, match=match.record_id)
+
+
+def _require_none_stored(update: Update, blocks: list[Block]) -> None:
+    """Refuse to bring back the block of an article that has been stored since it was lifted."""
+    update.postings.read(keys := [key for block in blocks for key in block.names])
+    for article in update.records.load(update.postings.under(keys)):
+        names, source = keys_of_names(article.fingerprint), source_key(article.name.source)
+        if any(names & block.names and block.source in (None, source) for block in blocks):
+            raise SettingsError("the article has been stored again since: block it anew")
 
 
 def _undo_merge(update: Update, merge: Merge) -> list[Notice]:

@@ -56,10 +56,10 @@ def stored_facts(records: Records, article: StoredArticle) -> Json:
 
 
 def pair_rows(records: Records, record_ids: list[RecordId]) -> list[Json]:
-    """Give the row of each of these duplicates with its match, if both are still stored."""
+    """Give the row of each of these duplicates with its match, if both are still together."""
     copies = records.load(record_ids)
     records.load(each.link.match for each in copies if each.link and each.link.match)
-    pairs = [(copy, match) for copy in copies if (match := match_of(copy, records))]
+    pairs = [(copy, match) for copy in copies if (match := match_in_story(copy, records))]
     brief = briefs(records, (article for pair in pairs for article in pair))
     return [
         {
@@ -71,6 +71,12 @@ def pair_rows(records: Records, record_ids: list[RecordId]) -> list[Json]:
         for copy, match in pairs
         if copy.link
     ]
+
+
+def match_in_story(copy: StoredArticle, records: Records) -> StoredArticle | None:
+    """Give the article that a copy matched, unless that has expired or has been split off."""
+    match = match_of(copy, records)
+    return match if match and records.story_of(match) is records.story_of(copy) else None
 
 
 def name_for_labels(article: StoredArticle, selection: Selection) -> str:

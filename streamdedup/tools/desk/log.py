@@ -3,7 +3,7 @@
 from streamdedup.catalogue.queries import Filters
 from streamdedup.catalogue.reader import Reader
 from streamdedup.engine.corrections.undoing import is_undoable
-from streamdedup.index.listings import CORRECTION_LOG
+from streamdedup.index.listed_records import CORRECTION_LOG
 from streamdedup.index.logbook import Correction, Erasure, Merge, Split
 from streamdedup.index.records import Records
 from streamdedup.store.names import RecordId

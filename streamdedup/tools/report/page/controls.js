@@ -47,16 +47,17 @@ function showFilters() {
 }
 
 // The pane moves to the new list, so that no key marks a pair that has been filtered out. It stays
-// if a search was cleared, and on a page such as the overview unless something is searched for.
+// if a search was cleared, and on a page such as the overview unless there is a new search.
 function filter(changes = {}) {
   clearTimeout(typing);
   typing = null;
   move(async () => {
     const chosen = Object.fromEntries(["search", ...MENUS].map((id) => [id, byId(id).value]));
     const isCleared = state.search && !chosen.search.trim() && (shown.story || shown.pair);
+    const isSearch = chosen.search.trim() && chosen.search !== state.search;
     Object.assign(state, chosen, { start: "0" }, changes);
     byId("rows").scrollTop = 0;
-    await go(isCleared || (state.page && !state.search) ? {} : await firstView());
+    await go(isCleared || (state.page && !isSearch) ? {} : await firstView());
   });
 }
 

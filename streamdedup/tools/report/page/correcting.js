@@ -3,7 +3,7 @@
 const CORRECTIONS = {
   split: { words: "Split off", done: "Split off", effect: "It gets a story of its own, in all its versions, and stays there when it is sent again." },
   merge: { words: "Merge their stories", done: "Merged", effect: "The two stories become one, under the id of the older." },
-  block: { words: "Block", done: "Erased and blocked", effect: "It is erased, in all its versions, and kept out from now on. The block can be lifted, but what is erased does not come back. The log keeps only your note, and not the article's name." },
+  block: { words: "Erase and block", done: "Erased and blocked", effect: "It is erased, in all its versions, and kept out from now on. The block can be lifted, but what is erased does not come back. The log keeps only your note, and not the article's name." },
   forget: { words: "Erase", done: "Erased", effect: "It is erased, in all its versions, but is stored anew if it is sent again. This cannot be undone. The log keeps only your note, and not the article's name." },
   unblock: { words: "Unblock", done: "Lifted a block", effect: "It is judged and stored when it is next sent." },
   undo: { words: "Undo", done: "Undone", effect: "Consumers get notices of this too. To undo a block lifts it, but does not bring back what was erased." },
@@ -24,7 +24,8 @@ function confirmed(action, subject) {
 }
 
 // `target` has the `keys` of articles or of a log entry or, to unblock, the `id` that was typed.
-async function correct(action, subject, target) {
+// `article` is the one that an erasure takes out of this browser's marks too.
+async function correct(action, subject, target, article) {
   const note = await confirmed(action, subject);
   if (note === null) return;
   const erases = ["block", "forget"].includes(action);
@@ -37,13 +38,21 @@ async function correct(action, subject, target) {
       openView({ ...NO_VIEW, page: "log" });
     };
     await askStatus();
-    await showAnew(erases ? { ...NO_VIEW, page: "log" } : {});
+    if (erases) {
+      removeMarksOn(article);
+      await showAnew({ ...NO_VIEW, page: "log" });
+    } else if (shown.pair) { // The list stays, so that whoever is going through it keeps their place.
+      loadedFor.pair = null;
+      await go({});
+    } else {
+      await showAnew();
+    }
     say(wasSoAlready ? "That was so already." : `${CORRECTIONS[action].done}.`, !state.page && button("Open the log, to undo", toLog));
   });
 }
 
-function correctionButton(action, subject, target) {
-  return button(CORRECTIONS[action].words, () => correct(action, subject, target), { className: `correction ${action}` });
+function correctionButton(action, ...about) {
+  return button(CORRECTIONS[action].words, () => correct(action, ...about), { className: `correction ${action}` });
 }
 
 // `story` is given if the article has company there, and `other` if it is being compared.
@@ -52,7 +61,7 @@ function articleActions(article, story, other) {
   const link = (words, view) => button(words, () => openView({ ...NO_VIEW, ...view }), { className: "link" });
   const corrections = !storeStatus.mayWrite ? [] : [
     story?.size > 1 && correctionButton("split", label, { keys: other ? [key, other.key] : [key] }),
-    ...["block", "forget"].map((action) => correctionButton(action, label, { keys: [key] })),
+    ...["block", "forget"].map((action) => correctionButton(action, label, { keys: [key] }, article)),
   ];
   return [
     reason && quiet(`Why it is here: ${reason}.`),

@@ -59,7 +59,7 @@ function aboutSearch({ absence }) {
     : "Only ids, URLs and sources are searched. With --keep-records, headlines and texts are too.";
   return [
     absence ? element("p", { id: "absence" }, `${absence.message[0].toUpperCase()}${absence.message.slice(1)}.`) : quiet(searched),
-    absence?.reason === "blocked" && storeStatus.mayWrite && correctionButton("unblock", absence.name, { id: absence.name }),
+    absence?.reason === "blocked" && storeStatus.mayWrite && correctionButton("unblock", absence.name, { id: absence.name, source: absence.source }),
   ];
 }
 

@@ -42,3 +42,11 @@ function setMark(pair, label) {
   if (label) marks.set(markName(pair), { label, pair: { articles, story, relation, score } });
   else marks.delete(markName(pair));
 }
+
+// This takes the marks on all versions of the article.
+function removeMarksOn({ id, source }) {
+  for (const { pair } of ownMarks()) {
+    if (pair.articles.some((article) => article.id === id && article.source === source)) setMark(pair);
+  }
+  keepMarks();
+}

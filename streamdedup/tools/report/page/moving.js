@@ -1,4 +1,7 @@
 // Changing the state: loading what it needs, drawing that, and keeping it in the page's address.
+//
+// `go` does that, and `read` also gives the pane the keys. Both are called within `act`, which runs
+// one action at a time. `openView` is all three together, for a click.
 
 const PAGES = ["overview", "log"];
 const MEMBERS_AT_FIRST = 200;
@@ -34,8 +37,7 @@ async function loadView() {
   shown.problem = "";
   try {
     await load("pair", [a, b], () => (a ? edition.pair(a, b) : null));
-    // A correction may have moved the copy since the link was made.
-    const key = a ? shown.pair.story ?? "" : story;
+    const key = shown.pair?.story ?? story; // A correction may have moved the pair since the link was made.
     await load("story", [key, article, mostMembers, search, source, relation], () => (key ? edition.story(key, article, mostMembers) : null));
   } catch (error) {
     if (!(error instanceof Missing)) throw error;
@@ -69,6 +71,7 @@ async function go(changes, history = "replaceState") {
   Object.assign(state, changes);
   if (state.story !== story) mostMembers = MEMBERS_AT_FIRST;
   await Promise.all([loadList(), loadView()]);
+  if (!shown.list.rows.length && Number(state.start) >= shown.list.total && state.start !== "0") return go({ start: "0" }, history);
   await draw();
   const address = `#${new URLSearchParams(Object.entries(state).filter(([name, value]) => value !== USUAL[name]))}`;
   if (address !== (location.hash || "#")) window.history[history](null, "", address);
@@ -85,7 +88,10 @@ async function read(changes, history) {
 
 function openView(view) {
   undoable = [];
-  return act(() => read(view, "pushState"));
+  return act(() => {
+    loadedFor.story = null; // On the desk it may have changed.
+    return read(view, "pushState");
+  });
 }
 
 function showMoreMembers() {

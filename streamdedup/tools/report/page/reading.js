@@ -129,7 +129,7 @@ function drawPair() {
   const others = usualOthers();
   byId("choices").hidden = !others.match || !others.first || others.match === others.first;
   for (const [role, key] of Object.entries(others)) byId(`with-${role}`).setAttribute("aria-pressed", key === state.b);
-  const roles = ["This copy", (others.match === state.b || (pair.isAsPublished && !pair.story)) && "Its match"];
+  const roles = ["This copy", ((pair.story && others.match === state.b) || (pair.isAsPublished && !pair.story)) && "Its match"];
   fill("sides", articles.map((article, at) => {
     const extras = edition.forArticle(article, pair.story && story, articles[1 - at]);
     // On a phone the texts stand one above the other.

@@ -101,6 +101,7 @@ document.title = "streamdedup desk";
 byId("order").options[0].textContent = "Most sources";
 byId("search").placeholder = "Search words, a URL or an id";
 byId("download").firstChild.textContent = "Labels";
+byId("toggle-list").textContent = "Search";
 byId("marked").hidden = true;
 byId("news").onclick = () => move(() => showAnew());
 byId("log-out").onclick = () => {

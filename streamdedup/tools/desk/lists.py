@@ -5,6 +5,7 @@ from streamdedup.catalogue.reader import Reader, standing_stories
 from streamdedup.index.leads import lead_of
 from streamdedup.index.members import Members
 from streamdedup.index.records import Records
+from streamdedup.index.search import is_in_index
 from streamdedup.store.names import RecordId, record_id_at
 from streamdedup.tools.absence import why_absent
 from streamdedup.tools.desk.articles import briefs, milliseconds_at, pair_rows
@@ -12,13 +13,13 @@ from streamdedup.tools.report.shown import Json
 
 # To count more than this could take longer than a person wants to wait.
 MOST_ROWS = 1000
-_ROWS_PER_PAGE = 100  # list.js has the same number.
+_ROWS_PER_PAGE = 100  # pairs.js has the same number.
 _PERIODS = 24
 _TOP_STORIES = 10
 _MOST_SOURCES = 2000
 
 
-def overview(reader: Reader, filters: Filters) -> Json:
+def overview_of(reader: Reader, filters: Filters) -> Json:
     """Give the period's duplicate rate, the stories that spread most, and the sources."""
     records = Records(reader.store)
     with reader.selecting(records, filters) as selection:
@@ -40,8 +41,8 @@ def list_of_stories(reader: Reader, filters: Filters, order: Order, start: int) 
         keys = selection.stories(order, MOST_ROWS + 1, with_withdrawn=is_search)
         shown = keys[:MOST_ROWS][start : start + _ROWS_PER_PAGE]
         rows = _story_rows(records, shown, selection if is_search else None)
-        page = {"rows": rows, "total": min(len(keys), MOST_ROWS), "isCapped": len(keys) > MOST_ROWS}
-        return page | _absence(records, selection, filters.search.strip(), bool(keys))
+    page = {"rows": rows, "total": min(len(keys), MOST_ROWS), "isCapped": len(keys) > MOST_ROWS}
+    return page | _absence(records, filters, bool(keys))
 
 
 def list_of_pairs(reader: Reader, filters: Filters, order: Order, start: int) -> Json:
@@ -55,6 +56,7 @@ def list_of_pairs(reader: Reader, filters: Filters, order: Order, start: int) ->
         "total": len(listed),
         "isCapped": len(found) > MOST_ROWS,
         "stories": len({story for _, story in listed}),
+        **_absence(records, filters, has_hits=True),
     }
 
 
@@ -85,11 +87,16 @@ def _story_rows(records: Records, keys: list[RecordId], search: Selection | None
     ]
 
 
-def _absence(records: Records, selection: Selection, search: str, has_hits: bool) -> Json:
-    """Say why no article has this as its name, if the store knows, or nothing else was found."""
-    if not search or selection.count_named(search):
+def _absence(records: Records, filters: Filters, has_hits: bool) -> Json:
+    """Say why no article has the search as its name, if the store knows or nothing was found.
+
+    A block is always named, as another source may have an article with the same id.
+    """
+    if not (name := filters.search.strip()):
         return {}
-    why = why_absent(records, search, None)
-    if why.reason == "unknown" and (has_hits or len(search.split()) > 1):
+    why = why_absent(records, name, source := filters.source or None)
+    if why.reason != "blocked" and is_in_index(records, name):
         return {}
-    return {"absence": {"name": search, "reason": why.reason, "message": str(why)}}
+    if why.reason == "unknown" and (has_hits or source or len(name.split()) > 1):
+        return {}
+    return {"absence": {"name": name, "source": source, "reason": why.reason, "message": str(why)}}

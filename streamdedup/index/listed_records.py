@@ -10,7 +10,7 @@ from streamdedup.store.names import CORRECTION_LIST, CORRECTIONS, RECORD_ID_BYTE
 T = TypeVar("T")
 
 
-class Listing(Generic[T]):
+class ListedRecords(Generic[T]):
     """The records of a kind. The list is rewritten at each change, so it suits rare things."""
 
     def __init__(self, kind: bytes, kind_of_list: bytes) -> None:
@@ -54,4 +54,4 @@ class Listing(Generic[T]):
         records.put(self._list_name, sorted(record_ids - gone) or None)
 
 
-CORRECTION_LOG = Listing[Correction](CORRECTIONS, CORRECTION_LIST)
+CORRECTION_LOG = ListedRecords[Correction](CORRECTIONS, CORRECTION_LIST)

@@ -21,20 +21,23 @@ from streamdedup.settings import Settings
 from streamdedup.tools.desk.articles import (
     as_seen,
     briefs,
+    match_in_story,
     name_for_labels,
     pair_rows,
     record_id_in,
     stored_facts,
     stored_under,
 )
-from streamdedup.tools.desk.listing import MOST_ROWS
-from streamdedup.tools.explain import Comparer, match_of, reason_for_place
+from streamdedup.tools.desk.lists import MOST_ROWS
+from streamdedup.tools.explain import Comparer, reason_for_place
 from streamdedup.tools.report.shown import Json, Presenter, Seen, as_shown, how_first
 
 _WAIT_FOR_THE_CATALOGUE_SECONDS = 0.7
+# Busy writers are always a batch or two ahead of the catalogue.
+_WORTH_A_MENTION = 5000
 
 
-class Reading:
+class Views:
     """Several threads may use it. Texts are cleaned by the rules of `recipe`."""
 
     def __init__(self, reader: Reader, recipe: Recipe, model: Model, settings: Settings) -> None:
@@ -44,7 +47,7 @@ class Reading:
 
     def status(self, may_write: bool) -> Json:
         """Say what the store is like, and how much of it the lists still lack."""
-        lacking = self._reader.wait_until_current(_WAIT_FOR_THE_CATALOGUE_SECONDS)
+        lacking, is_trailing = self._reader.wait_until_current(_WAIT_FOR_THE_CATALOGUE_SECONDS)
         newest, header = journal.position(Records(self._reader.store)), self._reader.store.header
         place = f"{url_to_show(str(self._settings.store))} {self._settings.namespace}"
         return {
@@ -52,7 +55,7 @@ class Reading:
             "store": hash_of(place.encode(errors="replace")).hex(),  # Marks are kept under this.
             "mayWrite": may_write,
             "keepsRecords": header.keeps_records,
-            "lacking": lacking,
+            "lacking": 0 if is_trailing and lacking < _WORTH_A_MENTION else lacking,
             "version": newest and f"{newest.number} {len(newest.record_ids)}",
         }
 
@@ -72,6 +75,7 @@ class Reading:
         members = sorted(by_id.values(), key=by_arrival)
         with self._reader.selecting(records, filters) as selection:
             pairs = selection.pairs("oldest", MOST_ROWS, story.key)
+        records.load(each.link.match for each in members if each.link and each.link.match)
         brief = briefs(records, members)
         return {
             "key": story.key.hex(),
@@ -81,7 +85,7 @@ class Reading:
             "sources": listed.count_sources_ever(),
             "lead": lead and lead.record_id.hex(),
             **_who_was_first(story, members, has_more),
-            "members": [brief[each.record_id] | _link_of(each) for each in members],
+            "members": [brief[each.record_id] | _link_of(each, records) for each in members],
             "hasMore": has_more,
             "pairs": pair_rows(records, [each for each, _ in pairs]),
             "article": self._with_its_reason(records, chosen, story),
@@ -110,7 +114,7 @@ class Reading:
             "score": as_shown(verdict.score),
             "for": verdict.reasons_for,
             "against": verdict.reasons_against,
-            "isAsPublished": match_of(newer, records) is older,
+            "isAsPublished": match_in_story(newer, records) is older,
         }
 
     def _with_its_reason(self, records: Records, article: StoredArticle, story: Story) -> Json:
@@ -155,8 +159,8 @@ def _who_was_first(story: Story, members: list[StoredArticle], has_more: bool) -
     return {"first": first.key, "firstBy": how_first(first, seen + others)}
 
 
-def _link_of(article: StoredArticle) -> Json:
-    if (link := article.link) is None:
+def _link_of(article: StoredArticle, records: Records) -> Json:
+    if (link := article.link) is None or (match := match_in_story(article, records)) is None:
         return {}
     score = as_shown(link.similarity)
-    return {"match": link.match.hex(), "relation": link.relation, "score": score}
+    return {"match": match.record_id.hex(), "relation": link.relation, "score": score}
