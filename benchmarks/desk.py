@@ -61,6 +61,7 @@ def pages_for(feed: list[Article]) -> Pages:
         "the first page": ["/desk/overview?since=6h", "/desk/list?since=6h"],
         **{name: [f"/desk/list?{query}"] for name, query in queries.items()},
         "GET /stories": ["/stories"],
+        "GET /stories, for the commonest word": [f"/stories?search={words[0]}"],
         "GET /sources": ["/sources"],
     }
 
@@ -94,8 +95,8 @@ def measure(engine: Engine, catalogue: Path, pages: Pages, articles: Iterator[Ar
             stop.set()
             editor.result()
     for name in pages:
-        amid = f", and {max(busy[name]):.2f} s at worst amid writes" if busy[name] else ""
-        click.echo(f"  {name}: {statistics.median(idle[name]):.2f} s{amid}")
+        amid = ", ".join(f"{seconds:.2f}" for seconds in sorted(busy[name]))
+        click.echo(f"  {name}: {statistics.median(idle[name]):.2f} s; amid writes: {amid}")
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
     click.echo(f"  a writer keeps {statistics.median(ratios):.2f} of its speed ({spread})")
 

@@ -46,9 +46,9 @@ class Catalogued(Timeline):
     def leads(self, **filters):
         return sorted(state["lead"]["id"] for state in self.states(**filters))
 
-    def sources(self):
+    def sources(self, since=None):
         self.catch_up()
-        with self.reader.selecting(Records(self.store), Filters()) as selection:
+        with self.reader.selecting(Records(self.store), Filters(since)) as selection:
             return {s.source: (s.articles, s.reprints, s.reprinted) for s in selection.sources()}
 
 
@@ -128,6 +128,13 @@ def test_only_what_has_changed_is_read_and_expired_stories_go(catalogued):
         assert database.execute('SELECT count(*) FROM "test:terms"').fetchone() == (3,)
 
 
+def test_sources_are_counted_from_the_very_minute(catalogued):
+    for minute in range(40):
+        catalogued.event(made_up(minute), day=minute / 1440)
+    for minutes in (0.5, 7.5, 22.5, 39.5):
+        assert catalogued.sources(timedelta(minutes=minutes)) == {"site0": (minutes + 0.5, 0, 0)}
+
+
 def test_what_a_wrong_clock_has_expired_comes_back(catalogued):
     catalogued.event(made_up(1))
     catalogued.day = 100
@@ -176,6 +183,7 @@ def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, 
     for nothing in ("class", '" OR * {x} (', "?", "\udcff", "https://a.example/ferry"):
         assert catalogued.leads(search=nothing) == []
     assert catalogued.leads(search="visible", source="site0") == []
+    assert catalogued.leads(source="site0", most_hits=2) == ["other-0", "ru"]
 
 
 def test_it_holds_no_text_and_a_forgotten_article_is_not_found(catalogued):

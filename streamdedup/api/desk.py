@@ -16,6 +16,8 @@ from streamdedup.tools.desk.lists import list_of_pairs, list_of_stories, overvie
 from streamdedup.tools.report.page_file import desk_page
 
 _Key = Annotated[str, Query(max_length=100)]
+# The desk searches as one types, and a short word may be in every article.
+_MOST_HITS = 100_000
 _PAGE_HEADERS = {
     # Another site must not frame the desk and have someone click on its buttons.
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -28,8 +30,10 @@ _PAGE_HEADERS = {
 def _filters(
     since: Since = None, source: Typed = "", search: Typed = "", relation: Typed = ""
 ) -> Filters:
+    if not search.strip():
+        return filters_from(since, source, "", relation)
     # Whoever searches wants the article, however long ago it came.
-    return filters_from(None if search.strip() else since, source, search, relation)
+    return Filters(None, source, search, relation, _MOST_HITS)
 
 
 _Filters = Annotated[Filters, Depends(_filters)]

@@ -9,12 +9,15 @@ from streamdedup.errors import ServiceError, SettingsError
 from streamdedup.fingerprint.hashing import hash_of
 from streamdedup.inputs.formats import url_to_show
 from streamdedup.settings import Settings
+from streamdedup.store.clock import TICKS_PER_SECOND
 from streamdedup.store.sqlite_database import Database
 
 _APPLICATION_ID = int.from_bytes(b"sdca")
 # A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
 _LAYOUT = 1
 _CACHE_KIB = 64 * 1024
+
+SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
 
 # A `ref` or `key` is a record id as a number, which is the tick at which the thing arrived.
 _TABLES = {
@@ -44,13 +47,23 @@ _TABLES = {
         seen INTEGER,
         has_lead INTEGER
     )""",
+    # Triggers count each source's articles here, so that no list need go through all of them.
+    "tallies": """(
+        source TEXT,
+        slot INTEGER,  -- This is their `ref`, divided by SLOT_TICKS.
+        articles INTEGER,
+        reprints INTEGER,
+        reprinted INTEGER,
+        PRIMARY KEY (source, slot)
+    ) WITHOUT ROWID""",
     # FTS5 can delete an article only if it is given the terms again.
     "terms": "(ref INTEGER PRIMARY KEY, terms BLOB)",
 }
 _INDEXES = {
     "articles_by_age": "{articles} (seen)",
     "articles_by_story": "{articles} (story)",
-    "articles_by_source": "{articles} (source, is_counted, is_reprint, is_reprinted)",
+    "members_by_arrival": "{articles} (ref) WHERE is_member",
+    "copies_by_arrival": "{articles} (ref) WHERE score NOT NULL",
     "copies_by_score": "{articles} (score, relation, match, story) WHERE score NOT NULL",
     "stories_by_age": "{stories} (seen)",
     "stories_by_spread": "{stories} (sources, articles, updated, seen, has_lead)",
@@ -95,10 +108,37 @@ def empty(database: Database) -> None:
         database.run(f"CREATE TABLE {{{table}}} {columns}")
     for index, definition in _INDEXES.items():
         database.run(f"CREATE INDEX {{{index}}} ON {definition}")
+    _create_triggers(database)
     database.run(f"CREATE VIRTUAL TABLE {{words}} USING {_WORDS}")
     database.run("INSERT INTO {state} VALUES (NULL, NULL, NULL, NULL)")
     database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
     database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")
+
+
+def _create_triggers(database: Database) -> None:
+    """Have every change of an article's row change the tally that it counts in."""
+    come, go = _tallying("new", "+"), _tallying("old", "-")
+    changed = "UPDATE OF is_reprint, is_reprinted"
+    for event, statements in (("INSERT", come), ("DELETE", go), (changed, come + go)):
+        name = f"tally_{event[:6].lower()}"
+        database.run(
+            f"CREATE TRIGGER {{{name}}} AFTER {event} ON {{articles}} BEGIN {statements} END"
+        )
+
+
+def _tallying(row: str, sign: str) -> str:
+    """Give the statements that add a trigger's `new` row to its tally, or subtract its `old`."""
+    place = f"{row}.source, {row}.ref / {SLOT_TICKS}"
+    return f"""
+        INSERT INTO {{tallies}}
+        SELECT {place}, {sign}1, {sign}{row}.is_reprint, {sign}{row}.is_reprinted
+        WHERE {row}.is_counted AND {row}.source NOT NULL
+        ON CONFLICT DO UPDATE SET
+            articles = articles + excluded.articles,
+            reprints = reprints + excluded.reprints,
+            reprinted = reprinted + excluded.reprinted;
+        DELETE FROM {{tallies}} WHERE (source, slot) = ({place}) AND articles = 0;
+    """
 
 
 def _make_if_missing(path: Path) -> None:
@@ -123,6 +163,7 @@ def _set_up(database: Database) -> None:
         # With a write-ahead log, searches go on while the catalogue is being filled.
         for setting in ("journal_mode = WAL", "synchronous = NORMAL", "temp_store = MEMORY"):
             database.run(f"PRAGMA {setting}")
+        database.run("PRAGMA recursive_triggers = ON")  # Otherwise a REPLACE counts twice.
         database.run(f"PRAGMA cache_size = -{_CACHE_KIB}")
         if not is_usable():
             with database.transaction():

@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import signal
 import threading
 import time
@@ -65,6 +66,8 @@ def _keep_a_process_following(
 
 def _follow_in_a_process(settings: Settings, path: Path, stop: Connection, log_format: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too.
+    if hasattr(os, "nice"):  # Where cores are short, writers and searches go first.
+        os.nice(5)
     log_to_stderr(log_format)
     _follow(cache(lambda: open_store(settings, None)), path, settings.namespace, stop)
 

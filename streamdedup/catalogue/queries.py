@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from streamdedup.article import without_lone_surrogates
+from streamdedup.catalogue.file import SLOT_TICKS
 from streamdedup.catalogue.terms import TermMaker, spelled, term_of_key, term_of_source
 from streamdedup.index.browsing import find_story
 from streamdedup.index.keys import address_key
@@ -34,6 +35,7 @@ class Filters:
     source: str = ""
     search: str = ""
     relation: str = ""  # This concerns only pairs.
+    most_hits: int | None = None  # Of more hits than this, only the latest count.
 
 
 class SourceCounts(msgspec.Struct):
@@ -66,6 +68,7 @@ class Selection:
             ago = tick_at(filters.since.total_seconds())
             self._start = max(self._horizon, records.times.now - ago)
         self._hit_count = self._gather_hits(maker)
+        self.has_only_latest_hits = bool(filters.most_hits) and self._hit_count == filters.most_hits
 
     def stories(
         self, order: Order = "size", most: int = -1, with_withdrawn: bool = False
@@ -119,21 +122,35 @@ class Selection:
 
     def sources(self) -> list[SourceCounts]:
         """Count each source's articles within the period. Those with most reprints come first."""
-        query = (
-            "SELECT source, count(*), sum(is_reprint), sum(is_reprinted) FROM {articles}"
-            " WHERE source NOT NULL AND +is_counted AND +ref >= ?"
-            " GROUP BY source ORDER BY 3 DESC, 2 DESC, 1"
-        )
-        return [SourceCounts(*row) for row in self._db.run(query, self._start)]
+        # Whole slots of time have tallies. Only the articles before the first of those are counted.
+        slot = self._start // SLOT_TICKS + 1
+        query = """
+            SELECT source, sum(articles), sum(reprints), sum(reprinted) FROM (
+                SELECT source, sum(articles) AS articles, sum(reprints) AS reprints,
+                    sum(reprinted) AS reprinted
+                FROM {tallies} WHERE slot >= ?1 GROUP BY source
+                UNION ALL
+                SELECT source, 1, is_reprint, is_reprinted FROM {articles}
+                WHERE ref >= ?2 AND ref < ?3 AND is_counted AND source NOT NULL
+            ) GROUP BY source ORDER BY 3 DESC, 2 DESC, 1
+        """
+        rows = self._db.run(query, slot, self._start, slot * SLOT_TICKS)
+        return [SourceCounts(*row) for row in rows]
 
     def periods(self, count: int) -> list[Period]:
         """Count articles and duplicates in equal parts of the period, from its first article on."""
         first = self._db.number("SELECT min(ref) FROM {articles} WHERE ref >= ?", self._start)
         end = max(self._records.times.now, self._db.number("SELECT max(ref) FROM {articles}")) + 1
-        query = "SELECT total(is_member), count(score) FROM {articles} WHERE ref >= ? AND ref < ?"
+        query = """SELECT (
+            SELECT count(*) FROM {articles} INDEXED BY {members_by_arrival}
+            WHERE is_member AND ref >= ?1 AND ref < ?2
+        ), (
+            SELECT count(*) FROM {articles} INDEXED BY {copies_by_arrival}
+            WHERE score NOT NULL AND ref >= ?1 AND ref < ?2
+        )"""
         bounds = [first + (end - first) * n // count for n in range(count + 1)] if first else []
         return [
-            Period(start, *map(int, self._db.run(query, start, stop).fetchone()))
+            Period(start, *self._db.run(query, start, stop).fetchone())
             for start, stop in pairwise(bounds)
         ]
 
@@ -152,6 +169,8 @@ class Selection:
             return None
         self._db.run("CREATE TEMP TABLE hits (ref INTEGER PRIMARY KEY)")
         matching = "INSERT INTO hits SELECT rowid FROM {words} WHERE {words} MATCH ?"
+        if most := self._filters.most_hits:
+            matching += f" ORDER BY rowid DESC LIMIT {most}"
         return self._db.run(matching, " AND ".join(wanted)).rowcount
 
     def _expression_for(self, search: str, maker: TermMaker) -> str:

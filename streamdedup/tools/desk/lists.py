@@ -42,7 +42,7 @@ def list_of_stories(reader: Reader, filters: Filters, order: Order, start: int) 
         shown = keys[:MOST_ROWS][start : start + _ROWS_PER_PAGE]
         rows = _story_rows(records, shown, selection if is_search else None)
     page = {"rows": rows, "total": min(len(keys), MOST_ROWS), "isCapped": len(keys) > MOST_ROWS}
-    return page | _absence(records, filters, bool(keys))
+    return page | _about_search(records, selection, filters, bool(keys))
 
 
 def list_of_pairs(reader: Reader, filters: Filters, order: Order, start: int) -> Json:
@@ -56,7 +56,7 @@ def list_of_pairs(reader: Reader, filters: Filters, order: Order, start: int) ->
         "total": len(listed),
         "isCapped": len(found) > MOST_ROWS,
         "stories": len({story for _, story in listed}),
-        **_absence(records, filters, has_hits=True),
+        **_about_search(records, selection, filters, has_hits=True),
     }
 
 
@@ -85,6 +85,11 @@ def _story_rows(records: Records, keys: list[RecordId], search: Selection | None
         }
         for story, sources, shown in rows
     ]
+
+
+def _about_search(records: Records, selection: Selection, filters: Filters, has_hits: bool) -> Json:
+    """Give what the desk says above the results of a search."""
+    return {"isOfLatestHits": selection.has_only_latest_hits} | _absence(records, filters, has_hits)
 
 
 def _absence(records: Records, filters: Filters, has_hits: bool) -> Json:

@@ -52,8 +52,9 @@ async function ask(path, parameters = {}, body = undefined) {
 const period = () => (state.since === "window" ? {} : { since: state.since });
 const hitFilters = () => ({ search: state.search, source: state.source });
 
-function aboutSearch({ absence }) {
+function aboutSearch({ absence, isOfLatestHits }) {
   if (!state.search.trim() || state.tab !== "stories") return [];
+  if (isOfLatestHits) return [quiet("So many articles have these words that only the latest are listed. Add another word.")];
   const searched = storeStatus.keepsRecords
     ? "All of the window is searched, for whole words."
     : "Only ids, URLs and sources are searched. With --keep-records, headlines and texts are too.";
