@@ -29,9 +29,13 @@ async function correct(action, subject, target, article) {
   const note = await confirmed(action, subject);
   if (note === null) return;
   const erases = ["block", "forget"].includes(action);
+  const answer = target.id ? ask("unblock", {}, { ...target, note }) : ask("desk/press", {}, { ...target, action, note });
+  if (erases) { // The editor may go on reading meanwhile.
+    say("Erasing, which reads the whole store and may take a minute or two");
+    await Promise.allSettled([answer]);
+  }
   move(async () => {
-    if (erases) say("Erasing. This reads the whole store, which can take a minute.");
-    const { changes } = await (target.id ? ask("unblock", {}, { ...target, note }) : ask("desk/press", {}, { ...target, action, note }));
+    const { changes } = await answer;
     const wasSoAlready = ["split", "merge"].includes(action) && !changes.length;
     const toLog = () => {
       say();
@@ -40,7 +44,8 @@ async function correct(action, subject, target, article) {
     await askStatus();
     if (erases) {
       removeMarksOn(article);
-      await showAnew({ ...NO_VIEW, page: "log" });
+      const isInSight = [shown.story?.article, ...shown.pair?.articles ?? []].some((each) => each?.key === article.key);
+      await showAnew(isInSight ? { ...NO_VIEW, page: "log" } : {});
     } else if (shown.pair) { // The list stays, so that whoever is going through it keeps their place.
       loadedFor.pair = null;
       await go({});
