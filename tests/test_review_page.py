@@ -171,7 +171,8 @@ def test_marks_survive_a_reload_in_firefox(cli, tmp_path):
         options, webdriver.FirefoxService(shutil.which("geckodriver"))
     ) as firefox:
         firefox.get(path.as_uri())
-        firefox.find_element("id", "pane").send_keys("yn")
+        for key in "yn":  # Sent together, the second would come before its pair is shown.
+            firefox.find_element("id", "pane").send_keys(key)
         firefox.refresh()
         assert firefox.find_element("id", "marked").text == "2 marks"
 

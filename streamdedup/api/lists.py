@@ -18,7 +18,6 @@ from streamdedup.catalogue.file import CatalogueError, usual_place
 from streamdedup.catalogue.following import following
 from streamdedup.catalogue.queries import Filters, SourceCounts
 from streamdedup.catalogue.reader import Reader
-from streamdedup.index.records import Records
 from streamdedup.settings import duration_from
 from streamdedup.store import open_store
 from streamdedup.story_state import StoryState
@@ -46,12 +45,8 @@ class Lists:
         )
 
     async def sources(self, filters: Filters) -> list[SourceCounts]:
-        def count() -> list[SourceCounts]:
-            with self.reader.selecting(Records(self.reader.store), filters) as selection:
-                return selection.sources()
-
         await self._require_current()
-        return await self.run(count)
+        return await self.run(lambda: self.reader.sources(filters))
 
     async def run(self, call: Callable[[], T], threads: ThreadPoolExecutor | None = None) -> T:
         """Give the result of a call that reads the catalogue."""

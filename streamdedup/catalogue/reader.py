@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from streamdedup.catalogue.file import open_catalogue
 from streamdedup.catalogue.filling import backlog, position_in_journal
-from streamdedup.catalogue.queries import Filters, Selection
+from streamdedup.catalogue.queries import Filters, Selection, SourceCounts
 from streamdedup.catalogue.terms import TermMaker
 from streamdedup.engine.engine import batches_of
 from streamdedup.index import journal
@@ -63,6 +63,11 @@ class Reader:
         for some in batches_of(keys, _STATES_AT_A_TIME):
             records = Records(self.store)
             yield states_of(records, standing_stories(records, some))
+
+    def sources(self, filters: Filters) -> list[SourceCounts]:
+        """Give the counts of each source, those with most reprints first."""
+        with self.selecting(Records(self.store), filters) as selection:
+            return selection.sources()
 
     def wait_until_current(self, seconds: float) -> Lag:
         """Wait for the catalogue to show all that is stored now, and say what it still lacks."""

@@ -13,7 +13,6 @@ from streamdedup.cli.config import command
 from streamdedup.cli.printing import progress_bar, write_lines
 from streamdedup.cli.reading import tell
 from streamdedup.cli.table import source_table, story_table
-from streamdedup.index.records import Records
 from streamdedup.settings import duration_from
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def stories(source: str, search: str, **options: Any) -> None:
                 " has headlines and texts too"
             )
         for states in reader.states(filters, 0, most):
-            if _wants_a_table(options):
+            if shared.wants_a_table(options):
                 write_lines(row.encode() for row in story_table(states, has_head=not printed))
             else:
                 write_lines(state.to_json() for state in states)
@@ -65,12 +64,9 @@ def sources(**options: Any) -> None:
     """List each source's articles, its reprints of others, and those that others reprinted."""
     from streamdedup.catalogue.queries import Filters
 
-    with (
-        _current_catalogue(options) as reader,
-        reader.selecting(Records(reader.store), Filters(options["since"])) as selection,
-    ):
-        rows = selection.sources()[: _most_rows(options)]
-    if _wants_a_table(options):
+    with _current_catalogue(options) as reader:
+        rows = reader.sources(Filters(options["since"]))[: _most_rows(options)]
+    if shared.wants_a_table(options):
         write_lines(row.encode() for row in source_table(map(msgspec.structs.astuple, rows)))
     else:
         write_lines(map(msgspec.json.encode, rows))
@@ -93,10 +89,6 @@ def _current_catalogue(options: shared.Options) -> Iterator["Reader"]:
         ):
             Filler(store, database).catch_up(advance)
         yield Reader(store, path, settings.namespace)
-
-
-def _wants_a_table(options: shared.Options) -> bool:
-    return options["format"] == "table" if options["format"] else sys.stdout.isatty()
 
 
 def _most_rows(options: shared.Options) -> int | None:

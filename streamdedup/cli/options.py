@@ -1,6 +1,7 @@
 """Options that several commands share, and the objects that they describe."""
 
 import re
+import sys
 from contextlib import closing
 from dataclasses import fields
 from datetime import timedelta
@@ -182,6 +183,12 @@ def existing_store(options: Options) -> closing[Store]:
     if not options["store"]:
         raise SettingsError("name the store with --store")
     return closing(open_store(settings_from(options), None))
+
+
+def wants_a_table(options: Options) -> bool:
+    """Tell whether a table is asked for, or suits a terminal where no records are to be printed."""
+    is_for_a_person = sys.stdout.isatty() and not (options.get("unique") or options.get("annotate"))
+    return options["format"] == "table" or (is_for_a_person and not options["format"])
 
 
 def mapper_from(options: Options) -> Mapper:

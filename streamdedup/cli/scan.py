@@ -1,6 +1,5 @@
 """`scan`: the detector on files."""
 
-import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -91,7 +90,7 @@ class _Articles:
     def __init__(self, engine: Engine, options: shared.Options) -> None:
         self._unique, self._annotate = options["unique"], options["annotate"]
         self._forward = options["forward"]
-        self._as_table = _wants_a_table(options)
+        self._as_table = shared.wants_a_table(options)
         self.ticket = SCAN_TICKET if self._unique and engine.settings.store else b""
         self._unconfirmed = Unconfirmed(partial(void_tickets, engine.store))
         self._add_notice = notices_to(options["changes"])
@@ -130,7 +129,7 @@ class _Stories:
 
     def __init__(self, engine: Engine, options: shared.Options) -> None:
         self._store = engine.store
-        self._as_table = _wants_a_table(options)
+        self._as_table = shared.wants_a_table(options)
         self._add_notice = notices_to(options["changes"])
         self._story_ids: dict[str, None] = {}  # This is a set that keeps its order.
 
@@ -151,12 +150,6 @@ class _Stories:
             else:
                 write_lines(state.to_json() for state in states)
             printed.update(state.story_id for state in states)
-
-
-def _wants_a_table(options: shared.Options) -> bool:
-    """Tell whether a table is asked for, or suits a terminal where no records are to be printed."""
-    is_for_a_person = sys.stdout.isatty() and not (options["unique"] or options["annotate"])
-    return options["format"] == "table" or (is_for_a_person and not options["format"])
 
 
 def _kind_of(outcome: Outcome) -> str:
