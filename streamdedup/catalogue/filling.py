@@ -41,10 +41,8 @@ class Filler:
         """
         with self._db.transaction():
             records = Records(self._store)
-            horizon, keeps_records = (
-                int.from_bytes(records.horizon),
-                self._store.header.keeps_records,
-            )
+            horizon = int.from_bytes(records.horizon)
+            keeps_records = self._store.header.keeps_records
             swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
             if has_texts not in (None, keeps_records):
                 empty(self._db)

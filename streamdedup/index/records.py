@@ -10,13 +10,14 @@ from streamdedup.index.stories import ChangedStory, Story
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import (
+    ARTICLES,
     KEPT_RECORDS,
-    RECORD_ID_BYTES,
     RENEWALS,
     STORIES,
     Name,
     RecordId,
     horizon_at,
+    kind_of,
 )
 
 
@@ -148,7 +149,7 @@ class Records:
 
     def changed_record_ids(self) -> set[RecordId]:
         """Give the ids of saved or deleted articles, and the keys of changed stories."""
-        articles = {name for name in self._changed if len(name) == RECORD_ID_BYTES}
+        articles = {name for name in self._changed if kind_of(name) == ARTICLES}
         return articles.union(self.changed_stories)
 
     def add_to(self, changes: Changes) -> None:

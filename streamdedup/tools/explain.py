@@ -8,7 +8,6 @@ from streamdedup.engine.matcher import Matcher
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Original
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
-from streamdedup.fingerprint.simhash import MAX_DISTANCE, hamming
 from streamdedup.index import dead_letters
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.keys import Keys, keys_of, keys_of_stored
@@ -143,15 +142,15 @@ class Comparer:
     ) -> None:
         self._record, self._records = record, records
         self._model, self._threshold = model, threshold
-        self._is_by_simhash = records.store.header.settings["matching"] == "simhash"
         article = record.fingerprint
         self._listed = _listed(article, keys_of_stored([article])[0], records)
 
     def beside(self, other: StoredArticle) -> Compared:
         """Give the verdict on the two articles. For its match, that has the published score."""
-        link, old, verdict = self._record.link, other.fingerprint, self._verdict_on(other)
-        if link is None or other is not self._match():
-            reasons = reasons_for(verdict, self._model, self._is_duplicate(verdict, other))
+        link, old = self._record.link, other.fingerprint
+        verdict, is_duplicate = self._judged(other)
+        if link is None or other is not match_of(self._record, self._records):
+            reasons = reasons_for(verdict, self._model, is_duplicate)
             return Compared(old.id, round(verdict.score, 3), *reasons, old.source, old.url)
         if verdict.ruling and not verdict.score:  # The texts are not what put them together.
             reasons = Reasons([joined_without_a_verdict(link.relation)], [verdict.ruling])
@@ -163,7 +162,7 @@ class Comparer:
         """Give the verdict by which the article joined its story, if it did."""
         if (link := self._record.link) is None:
             return None
-        if match := self._match():
+        if match := match_of(self._record, self._records):
             return self.beside(match)
         gone = ["that article is no longer stored"]
         return Compared(link.duplicate_of, link.similarity, gone, [], relation=link.relation)
@@ -173,25 +172,18 @@ class Comparer:
         story_of = self._records.story_of
         others = (each[0] for each in self._listed.stories)
         elsewhere = [other for other in others if story_of(other) is not story_of(self._record)]
-        return max(elsewhere, key=lambda other: self._verdict_on(other).score, default=None)
+        return max(elsewhere, key=lambda other: self._judged(other)[0].score, default=None)
 
-    def _is_duplicate(self, verdict: Verdict, other: StoredArticle) -> bool:
-        if self._is_by_simhash:
-            distance = hamming(self._record.fingerprint.simhash, other.fingerprint.simhash)
-            return bool(verdict.score) and distance <= MAX_DISTANCE
-        return verdict.score >= self._threshold
-
-    def _match(self) -> StoredArticle | None:
-        return match_of(self._record, self._records)
-
-    def _verdict_on(self, other: StoredArticle) -> Verdict:
+    def _judged(self, other: StoredArticle) -> tuple[Verdict, bool]:
+        """Give what `judge_pair` gives, but with the store's other articles as the context."""
         new, old, listed = self._record.fingerprint, other.fingerprint, self._listed
-        if self._is_by_simhash:
-            return judge_pair(new, old, self._model, Settings(matching="simhash"))[0]
+        if self._records.store.header.settings["matching"] == "simhash":
+            return judge_pair(new, old, self._model, Settings(matching="simhash"))
         own = (self._record.story, other.story)
         unpacked = tuple(Unpacked(w.fingerprint) for w in listed.witnesses if w.story not in own)
         context = Context(unpacked, listed.is_address_shared)
-        return verify(Unpacked(new), Unpacked(old), self._model, context)
+        verdict = verify(Unpacked(new), Unpacked(old), self._model, context)
+        return verdict, verdict.score >= self._threshold
 
 
 def match_of(record: StoredArticle, records: Records) -> StoredArticle | None:
