@@ -8,8 +8,13 @@ from streamdedup.errors import InvalidArticleError
 
 CONTENT_FIELDS = ("title", "text", "html")
 # An unreadable value in one of these never costs the article.
-_EVIDENCE_FIELDS = ("url", "source", "published", "lang", "status", "updated", "version")
+_EVIDENCE_FIELDS = (
+    *("url", "source", "published", "lang", "status", "updated", "version"),
+    *("byline", "embargoed"),
+)
 _KILLS = ("canceled", "cancelled", "kill", "killed", "withdrawn", "retracted")
+# These statuses hold an article back for a time. They are passed on, and change no verdict.
+_HOLDS = ("withheld", "embargoed")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -27,6 +32,8 @@ class Article:
     A numeric `id` is kept as a string. `published` is ISO 8601; anything else counts as unknown.
     A `status` such as `canceled` withdraws the article that has this id, and needs no text.
     `updated` is a time too, and `version` a whole number. They show which version is the newer.
+    `byline` says whom the article credits, and `embargoed` is the time before which it must not
+    be published. Only pickups use those two.
     """
 
     id: str | int | None = None
@@ -40,6 +47,8 @@ class Article:
     status: str | None = None
     updated: str | None = None
     version: str | int | None = None
+    byline: str | None = None
+    embargoed: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("id", "version"):
@@ -67,8 +76,18 @@ def as_record(article: Article) -> dict[str, str]:
 
 
 def is_kill(status: str | None) -> bool:
-    """NewsML writes its statuses with a prefix, as in `stat:canceled`."""
-    return bool(status) and str(status).rpartition(":")[2].strip().lower() in _KILLS
+    """Tell whether a status withdraws an article for good."""
+    return bool(status) and code_in(str(status)) in _KILLS
+
+
+def is_restriction(status: str | None) -> bool:
+    """Tell whether a status withdraws an article, or holds it back for a time."""
+    return bool(status) and code_in(str(status)) in (*_KILLS, *_HOLDS)
+
+
+def code_in(name: str) -> str:
+    """Give the last part of a name such as `stat:canceled`, or of a URL, in lower case."""
+    return re.split("[:/#]", name.strip().rstrip("/"))[-1].strip().lower()
 
 
 def without_lone_surrogates(text: str) -> str:

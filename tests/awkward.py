@@ -72,6 +72,11 @@ SHAPES = {
     "empty bodies.newsml": lambda n: (
         f"<NewsML><NewsItem>{('<body>' * 200 + '</body>' * 200) * (n // 200)}</NewsItem></NewsML>"
     ),
+    "roles.newsml": lambda n: (
+        "<NewsML><NewsItem>"
+        + '<Role FormalName="a"/><DataContent>word</DataContent>' * (n // 2)
+        + "</NewsItem></NewsML>"
+    ),
     "empty items.newsml": lambda n: f"<newsMessage>{'<newsItem/>' * n}</newsMessage>",
     "records.warc": lambda n: (
         "WARC/1.0\r\nWARC-Type: request\r\nContent-Length: 0\r\n\r\n\r\n\r\n" * n

@@ -20,7 +20,12 @@ _DATES = ("pubdate", "published", "issued", "date", "updated", "modified")
 def feed_records(root: Element) -> Iterator[dict[str, object]]:
     channel = next(children(root, "channel"), root)
     about = {} if name_of(root) == "entry" else _fields(channel)
-    shared = {"source": about.get("title"), "lang": about.get("language") or root.get(LANGUAGE)}
+    shared = {
+        "source": about.get("title"),
+        "lang": about.get("language") or root.get(LANGUAGE),
+        # In Atom, the feed's author is that of each entry that names none.
+        "byline": _byline(root) if name_of(root) == "feed" else None,
+    }
     for entry in root.iter("{*}item", "{*}entry"):
         yield _record(entry, shared)
 
@@ -41,6 +46,7 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
         "updated": updated != published and updated,
         "source": _own_source(entry) or shared["source"],
         "lang": shared["lang"],
+        "byline": _byline(entry) or shared["byline"],
         "categories": [
             c
             for p in parts
@@ -55,6 +61,8 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
     }
     # The other fields are kept for --field, and for whoever reads the output of --unique.
     others = {name: text for name, text in fields.items() if not _IS_TEXT(plain_name(name))}
+    if "credit" in others and all(_is_media(p) for p in parts if name_of(p) == "credit"):
+        others.pop("credit", None)  # It is a picture's credit, and stays under its prefix.
     return others | {name: value for name, value in known.items() if value}
 
 
@@ -88,6 +96,13 @@ def _own_source(entry: Element) -> str:
         if source.prefix == entry.prefix and len(name) == 0:
             return content_of(name)
     return ""
+
+
+def _byline(element: Element) -> str:
+    """Give every author on a line of their own: RSS has them as text, and Atom as a name."""
+    authors = children(islice(element, _MOST_PARTS), "author", "creator", "byline")
+    names = (next(children(author, "name"), author) for author in authors)
+    return "\n".join(dict.fromkeys(filter(None, (content_of(n) for n in names if len(n) == 0))))
 
 
 def _enclosure(element: Element) -> dict[str, str]:

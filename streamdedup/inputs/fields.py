@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
 
-from streamdedup.article import CONTENT_FIELDS, FIELDS, Article, Position, is_kill
+from streamdedup.article import CONTENT_FIELDS, FIELDS, Article, Position, is_kill, is_restriction
 from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.inputs.values import (
     as_text,
     follow,
     json_type,
+    names_in,
     paths_in,
     plain_name,
     visible_length,
@@ -38,6 +39,10 @@ _NAMES = {
     "updated": "updated updatedat modified modifiedat datemodified datemodify dateupdated"
     " lastmodified lastupdated modifiedtime versioncreated",
     "version": "version revision",
+    "embargoed": "embargoed embargoeduntil embargountil embargo embargodate embargotime",
+    # All of these count, as the author is often a person and the credit an agency.
+    "byline": "byline bylines by author authors authorname creator creators dc:creator dccreator"
+    " credit credits creditline",
     # The text of an article that has no other worth the name.
     "summary": "description descriptions descriptiontext descriptionhtml summary abstract"
     " leadparagraph excerpt snippet",
@@ -74,14 +79,15 @@ class Mapper:
         summary, body = values.pop("summary", None), values.get("text") or values.get("html") or ""
         if summary and visible_length(body) < min(_SHORTEST_REAL_BODY, visible_length(summary) + 1):
             values["text"], values["html"] = summary, None
-        if all(values.get(field) is None for field in CONTENT_FIELDS) and not values.get("status"):
+        has_content = any(values.get(field) is not None for field in CONTENT_FIELDS)
+        if not (has_content or is_kill(values.get("status"))):
             raise _no_text(record)
         values = {f: v if f in CONTENT_FIELDS else v or None for f, v in values.items()}
         url = values.get("url") or ""
         url_as_id = url if len(url) <= LABEL_CHARACTERS else None
         values["id"] = values.get("id") or url_as_id or Position(position)
         values["source"] = values.get("source") or feed_title
-        for field in ("published", "updated"):
+        for field in ("published", "updated", "embargoed"):
             if date := values.get(field):
                 values[field] = as_iso(date)
         if not values.get("title") and (values.get("text"), values.get("html")) != (None, None):
@@ -91,12 +97,12 @@ class Mapper:
     def values_in(self, record: dict[str, object]) -> Values:
         """By field. A path that leads to no text leaves the known names to find some."""
         own = {
-            field: as_text(follow(record, path), field in _TEXTS)
+            field: as_text(follow(record, path), field in (*_TEXTS, "byline"))
             for field, path in self.paths.items()
         }
         given = {f: v and v.strip() for f, v in own.items() if v is not None or f not in _TEXTS}
         values = _known_values(record, frozenset(given)) | given
-        if "status" in values and not is_kill(values["status"]):
+        if "status" in values and not is_restriction(values["status"]):
             del values["status"]
         return values
 
@@ -108,7 +114,7 @@ class Mapper:
 
 
 def has_text(values: Values) -> bool:
-    return any(values.get(field) for field in (*_TEXTS, "status"))
+    return any(values.get(field) for field in _TEXTS) or is_kill(values.get("status"))
 
 
 @lru_cache(maxsize=64)
@@ -127,7 +133,7 @@ def _known_values(record: dict[str, object], given: frozenset[str], depth: int =
         raise InvalidArticleError("too-large", f"a record has over {RECORD_FIELDS:,} fields")
     found = columns(tuple(record))
     values = {
-        field: _first_usable(field, [record[name] for name in names])
+        field: _value_of(field, [record[name] for name in names])
         for field, names in found.items()
         if field != "wrapper" and field not in given
     }
@@ -142,8 +148,13 @@ def _known_values(record: dict[str, object], given: frozenset[str], depth: int =
     return values
 
 
-def _first_usable(field: str, values: list[object]) -> str | None:
-    """Text of the wrong type is an error; other evidence of the wrong type is passed over."""
+def _value_of(field: str, values: list[object]) -> str | None:
+    """Give the first usable value or, of bylines, all of them on a line each.
+
+    Text of the wrong type is an error; other evidence of the wrong type is passed over.
+    """
+    if field == "byline":
+        return "\n".join(dict.fromkeys(names_in(values)))[:LABEL_CHARACTERS].strip()
     found = None
     for value in values:
         text = value if isinstance(value, str) else as_text(value, field in _TEXTS)

@@ -76,9 +76,8 @@ class FileReader:
                 yield from items_in_json(data, name, mapper, limits.DOCUMENT_BYTES)
             case "table":
                 wanted = "a title, text or html. Name one with --field text=COLUMN"
-                rows = read_table(
-                    read_whole(stream, limits.DOCUMENT_BYTES), mapper.is_header, wanted
-                )
+                table = decode_text(read_whole(stream, limits.DOCUMENT_BYTES))
+                rows = read_table(table, mapper.is_header, wanted)
                 yield from (self._item(row, f"{name}:{line}") for line, row in rows)
             case "xml" | "warc" | "parquet":
                 for number, record in enumerate(_records_in(kind, stream), 1):

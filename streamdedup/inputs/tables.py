@@ -7,19 +7,17 @@ from itertools import islice
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
-from streamdedup.inputs.decoding import decode_text
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
 
 Row = dict[str, str] | InvalidArticleError
 
 
 def read_table(
-    data: bytes, is_header: Callable[[list[str]], bool], wanted: str
+    text: str, is_header: Callable[[list[str]], bool], wanted: str
 ) -> Iterator[tuple[int, Row]]:
     """Each row under the header, with the line that it starts on."""
-    text = decode_text(data)
     if not text.strip():
         return
     csv.field_size_limit(limits.DOCUMENT_BYTES)
@@ -44,7 +42,7 @@ def _find_header(
     """The widest of the first rows that each separator makes a header of."""
     rows = [
         (separator, line, [cell.strip() for cell in cells])
-        for separator in _SEPARATORS
+        for separator in SEPARATORS
         for line, cells in islice(_rows(text[: limits.MEGABYTE], separator), _ROWS_ABOVE_HEADER)
         if isinstance(cells, list)
     ]

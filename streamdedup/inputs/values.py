@@ -14,6 +14,10 @@ _INNER_NAMES = (
     *("value", "text", "name", "rendered", "title", "main", "content", "href"),
     *("#text", "$t", "$oid", "$date", "$numberLong"),
 )
+# Where an author's object keeps a name or a credit. Its biography and its address are no credit.
+_INNER_BYLINES = (*_INNER_NAMES[:5], "by", "byline", "original", "organization", "#text", "$t")
+# A part with such a role stands beside a text, and must not be taken for it.
+is_side_role = re.compile("credit|copyright|rights|byline|usage", re.I).search
 _SEPARATORS = re.compile(r"[\s_-]+")
 _UNSEEN = re.compile(
     r"<(figure|figcaption|script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>|\s+", re.S | re.I
@@ -36,12 +40,23 @@ def as_text(value: object, joins_parts: bool) -> str | None:
         return next(filter(None, inner), None)
     if isinstance(value, list) and value:
         if forms := [part for part in value if isinstance(part, dict) and _is_one_form(part)]:
-            return as_text(
-                next((f for f in forms if f.get("role") == "main"), forms[0]), joins_parts
-            )
+            texts = [form for form in forms if not is_side_role(str(form.get("role")))]
+            main_first = sorted(texts, key=lambda form: form.get("role") != "main")
+            return as_text(main_first[0], joins_parts) if texts else None
         parts = filter(None, (as_text(part, joins_parts) for part in value))
         return ("\n".join(parts) or None) if joins_parts else next(parts, None)
     return None
+
+
+def names_in(value: object) -> Iterator[str]:
+    """Give each line of a byline, which may be a string, a person's object or a list of those."""
+    if isinstance(value, str):
+        yield from filter(None, map(str.strip, value.splitlines()))
+    elif isinstance(value, dict):
+        yield from names_in([value[name] for name in _INNER_BYLINES if name in value])
+    elif isinstance(value, list):
+        for part in value:
+            yield from names_in(part)
 
 
 def visible_length(text: str) -> int:

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html.entities import html5
 from itertools import islice
 
@@ -46,7 +46,7 @@ def name_of(element: Element) -> str:
     return str(element.tag).rpartition("}")[2].rpartition(":")[2].lower()
 
 
-def children(element: Element, *names: str) -> Iterator[Element]:
+def children(element: Iterable[Element], *names: str) -> Iterator[Element]:
     return (child for child in element if name_of(child) in names)
 
 

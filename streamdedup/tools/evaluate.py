@@ -11,6 +11,7 @@ from streamdedup.engine.engine import Engine
 from streamdedup.engine.outcome import in_final_stories
 from streamdedup.errors import InvalidArticleError, StreamdedupError
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.inputs.decoding import decode_text
 from streamdedup.inputs.tables import read_table
 from streamdedup.match.choice import judge_pair
 from streamdedup.match.model import Model
@@ -100,7 +101,9 @@ def positions_in(feed: list[Prepared]) -> dict[str, int]:
 
 def read_labels(path: Path) -> list[LabelledPair]:
     try:
-        rows = list(read_table(path.read_bytes(), _names_the_columns, "a, b and label"))
+        rows = list(
+            read_table(decode_text(path.read_bytes()), _names_the_columns, "a, b and label")
+        )
     except (InvalidArticleError, OSError) as error:
         raise StreamdedupError(f"{path}: {error}") from error
     pairs = []
