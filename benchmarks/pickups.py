@@ -19,7 +19,8 @@ from streamdedup import Article, Detector, Settings
 from streamdedup.engine.engine import Engine
 from streamdedup.text.boundaries import find_tokens
 from streamdedup.text.clean import plain_text
-from streamdedup.tools.pickups import WireDesk
+from streamdedup.tools.pickups.findings import WireDesk
+from streamdedup.tools.pickups.tables import counted
 from tests.rig.servers import STREAMDEDUP
 from tests.texts import write_feed
 
@@ -67,7 +68,8 @@ def passages(feeds: tuple[Path, ...]) -> None:
             shares[str(number), f"use of {number}"] = length / len(ends)
         desk.add_dispatches(prepare(dispatches))
         desk.add_crawl(prepare(crawl))
-        errors = [abs(row.share_used - shares[row[:2]]) for row in desk.rows() if row[:2] in shares]
+        found = {(f.pickup.dispatch_id, f.article.id): f.pickup for f in counted(desk.findings())}
+        errors = [abs(found[key].share_used - shares[key]) for key in found.keys() & shares]
         click.echo(
             f"{path.name}: of {len(shares)} passages, {len(errors) / len(shares):.3f} found,"
             f" {sum(error <= 0.1 for error in errors) / len(shares):.3f} with the share within 0.1"

@@ -8,6 +8,11 @@ Relation = Literal["identical", "edited", "excerpt", "extended", "revision"]
 Change = Literal["merged", "split", "withdrawn", "forgotten"]
 # These are the kinds of article that `--forward` can ask for.
 Kind = Literal["new", "extended", "revision"]
+# These are the ways in which an article can name an agency, the best credit first.
+CreditKind = Literal["byline", "text", "photo", "none"]
+
+# A use is only a quotation if it has this share in quotation marks, and fewer words beside them.
+_NEARLY_ALL, _WORDS_OF_A_USE = 0.75, 45
 
 # The reasons of events that stand for no news at all.
 WITHHELD = ("withdrawn", "blocked")
@@ -30,13 +35,33 @@ class Earliest(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An article's use of a dispatch."""
+    """An article's use of a dispatch. Those that release 0.2.0 stored end at `delay_hours`."""
 
     dispatch_id: str
     share_used: float  # of the dispatch, from 0 to 1
     credited: bool
     dispatch_source: str | None = None
     delay_hours: float | None = None
+    dispatch_published: str | None = None
+    used_version: Original | None = None  # This is set if the closest version has another id.
+    words_used: int | None = None
+    quoted_share: float | None = None  # Stock passages play no part in this share.
+    credit: CreditKind | None = None
+    withdrawn: bool = False  # The version that was used had been killed when the use was found.
+    # These two are None if the dates cannot tell.
+    after_kill: bool | None = None
+    before_embargo: bool | None = None
+
+    @property
+    def used(self) -> Original:
+        """The version of the dispatch that the article is closest to."""
+        return self.used_version or Original(self.dispatch_id, self.dispatch_source)
+
+    @property
+    def is_only_quotation(self) -> bool:
+        """Whether nearly all of it is a quotation, which anyone may have heard or been sent."""
+        quoted, words = self.quoted_share or 0, self.words_used or 0
+        return quoted >= _NEARLY_ALL and (1 - quoted) * words < _WORDS_OF_A_USE
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):

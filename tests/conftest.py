@@ -1,4 +1,6 @@
+import csv
 import gc
+import io
 import json
 import os
 import secrets
@@ -17,7 +19,7 @@ from tests.rig import servers
 from tests.rig.kafka import shared_broker
 from tests.rig.programs import chromium, put_tools_on_path
 from tests.rig.workers import Rig
-from tests.texts import ROOT
+from tests.texts import ROOT, write_feed
 
 put_tools_on_path()
 settings.register_profile(
@@ -124,6 +126,24 @@ def page(browser):
 def quick_segmenter(monkeypatch):
     """For tests that start many workers: each would take a second to read jieba's dictionary."""
     monkeypatch.setenv("STREAMDEDUP_SEGMENTER", "rjieba")
+
+
+@pytest.fixture
+def pickups(cli, tmp_path):
+    """Runs `pickups` on lists of articles, and gives its rows."""
+
+    def rows_for(dispatches, crawl, *options):
+        wire, outlets = (
+            write_feed(tmp_path / "w.jsonl", dispatches),
+            write_feed(tmp_path / "c.jsonl", crawl),
+        )
+        return list(
+            csv.DictReader(
+                io.StringIO(cli("pickups", outlets, "--dispatches", wire, *options).stdout)
+            )
+        )
+
+    return rows_for
 
 
 @pytest.fixture

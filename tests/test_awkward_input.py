@@ -59,7 +59,7 @@ def test_ten_times_the_input_is_about_ten_times_the_work(tmp_path, name):
 
 @pytest.mark.parametrize("tag", ["body", "html"])
 def test_the_parser_is_spared_repeated_root_tags(tag):
-    tree = html._parse(SHAPES[f"{tag} tags.html"](5000))
+    tree = html.parse_html(SHAPES[f"{tag} tags.html"](5000))
     assert len(tree.document.query_selector(tag).attrs) <= 600
     assert tree.body.text == "x" * 50
 

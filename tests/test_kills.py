@@ -25,14 +25,14 @@ def test_a_kill_without_a_source_takes_a_single_outlets_article(store, kill_come
     timeline, ours, theirs = Timeline(store), numbered_1001("a"), numbered_1001("b")
     timeline.events(*([KILL, ours] if kill_comes_first else [ours, KILL]))
     assert (timeline.event(theirs).type, is_withdrawn(timeline, ours)) == ("new-story", True)
-    assert timeline.outcomes(KILL)[0].notice.copies == []
+    assert timeline.outcomes(KILL)[0].notices[0].copies == []
     assert not is_withdrawn(timeline, theirs)
 
 
 def test_a_kill_that_could_mean_several_withdraws_none_and_says_so(caplog):
     timeline, articles = Timeline(Settings()), [numbered_1001(story) for story in "ab"]
     *_, kill = timeline.outcomes(*articles, made_up("a", 1), KILL)
-    assert (kill.event.reason, kill.notice.copies) == ("withdrawn", [])
+    assert (kill.event.reason, kill.notices[0].copies) == ("withdrawn", [])
     assert "send the kill again with its source" in caplog.text
     assert not any(is_withdrawn(timeline, each) for each in [*articles, numbered_1001("c")])
 
@@ -53,8 +53,8 @@ def test_a_kill_finds_its_own_article_among_many_with_its_id(store, meant):
     timeline, articles = Timeline(store), [numbered_1001(story) for story in range(12)]
     events = timeline.events(*articles, *(made_up(story, 1) for story in range(12)))
     [kill] = timeline.outcomes(replace(KILL, source=f"outlet {meant}"))
-    assert kill.notice.story_id == events[meant].story_id
-    assert [copy.id for copy in kill.notice.copies] == [f"{meant}-1"]
+    assert kill.notices[0].story_id == events[meant].story_id
+    assert [copy.id for copy in kill.notices[0].copies] == [f"{meant}-1"]
     assert [n for n, article in enumerate(articles) if is_withdrawn(timeline, article)] == [meant]
 
 
@@ -73,14 +73,14 @@ def test_a_kill_lists_only_the_pickups_of_its_own_agency(tmp_path):
     crawl = Timeline(Settings(reference=tmp_path / "wire.db"))
     crawl.events(made_up("a", 1), made_up("b", 1))
     [kill] = crawl.outcomes(replace(KILL, source="outlet b"))
-    assert [copy.id for copy in kill.notice.copies] == ["b-1"]
+    assert [copy.id for copy in kill.notices[0].copies] == ["b-1"]
 
 
 def test_a_second_kill_does_not_list_the_story_that_the_article_was_split_from():
     timeline, kill = Timeline(Settings()), Article(id="a-1", source="site1", status="canceled")
     timeline.events(made_up("a"), made_up("a", 1), kill)
     corrections.split(timeline.store, "a-1")
-    assert timeline.outcomes(replace(kill, text="Once more."))[0].notice.copies == []
+    assert timeline.outcomes(replace(kill, text="Once more."))[0].notices[0].copies == []
 
 
 @pytest.mark.parametrize("kill_comes_first", [False, True])

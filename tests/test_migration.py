@@ -104,7 +104,7 @@ def test_the_first_writer_migrates_and_says_so(cli, version, empty, command, tmp
 
 def test_a_history_goes_on_with_the_copies_that_format_2_had_dropped(history):
     [kill] = history.outcomes(Article(id="kept-0", source="site0", status="canceled"))
-    assert [copy.id for copy in kill.notice.copies] == [f"kept-{n}" for n in range(1, 5)]
+    assert [copy.id for copy in kill.notices[0].copies] == [f"kept-{n}" for n in range(1, 5)]
     assert members_by_story(history) == WHOLE
     assert [notice.article.id for notice in waiting_notices(history.store)] == ["b-1", "kept-0"]
     assert [e.to_dict() for e in history.events(*map(article, EVENTS))] == HISTORY["events"]
@@ -115,15 +115,15 @@ def test_a_history_goes_on_with_the_copies_that_format_2_had_dropped(history):
 
 def test_an_older_kill_without_a_source_keeps_to_its_article(history):
     [again] = history.outcomes(Article(id="b-1", status="canceled"))
-    assert [copy.id for copy in again.notice.copies] == ["a-0", "b-0", "b-2"]
+    assert [copy.id for copy in again.notices[0].copies] == ["a-0", "b-0", "b-2"]
     ours, theirs = replace(article("b-1"), title="Once more"), replace(made_up(1), id="b-1")
     assert [event.reason for event in history.events(theirs, ours)] == [None, "withdrawn"]
 
 
 def test_a_kill_finds_an_older_article_that_others_with_its_id_had_crowded_out(history):
     [kill] = history.outcomes(Article(id="7", source="outlet 0", status="canceled"))
-    assert history.story(kill.notice.story_id).original.name.source == "outlet 0"
-    assert history.story(kill.notice.story_id).original.is_member
+    assert history.story(kill.notices[0].story_id).original.name.source == "outlet 0"
+    assert history.story(kill.notices[0].story_id).original.is_member
 
 
 def test_the_lists_of_large_stories_are_converted(monkeypatch, empty):

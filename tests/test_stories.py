@@ -26,7 +26,7 @@ def test_a_copy_that_stays_listed_stays_in_its_story(store):
     [explained] = explain(timeline.store, "1-1", None, load_model(None))
     assert (explained.story_id, explained.match.id) == (story_id, "1-0")
     [kill] = timeline.outcomes(Article(id="1-0", status="canceled"))
-    assert [copy.id for copy in kill.notice.copies] == ["1-1", "1-2"]
+    assert [copy.id for copy in kill.notices[0].copies] == ["1-1", "1-2"]
 
 
 @pytest.mark.parametrize("correction", ["forget", "split"])

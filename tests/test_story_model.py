@@ -139,7 +139,7 @@ class History:
             found = (member for story in stories for member in model.members(story))
             return {each.name for each in found if each.topic is not None} - {name}
 
-        listed = {(copy.source, copy.id) for copy in outcome.notice.copies}
+        listed = {(copy.source, copy.id) for copy in outcome.notices[0].copies}
         with_any_version = [s for s in model.stories if name in {v.name for v in s.articles}]
         assert copies_in(self.stories_of(model.live(name))) <= listed <= copies_in(with_any_version)
         model.kill(kill, meant)

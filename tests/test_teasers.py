@@ -27,9 +27,7 @@ def opening_like_the_wire(source, topic):
 
 
 def changes(outcomes):
-    return [
-        (o.notice.change, o.notice.story_id, o.notice.new_story_id) for o in outcomes if o.notice
-    ]
+    return [(n.change, n.story_id, n.new_story_id) for outcome in outcomes for n in outcome.notices]
 
 
 @pytest.mark.parametrize("teaser_is_older", [False, True])
@@ -45,8 +43,8 @@ def test_a_full_text_merges_its_teasers_story_into_the_older_of_the_two(store, t
     assert (state["articles"], state["sources"], later.event.copies) == (3, 3, 4)
     again = timeline.outcomes(*before, POST, TIMES)
     assert [o.event for o in again] == [o.event for o in outcomes]
-    assert (again[2].notice, is_due(again[2])) == (full.notice, False)
-    assert waiting_notices(timeline.store) == [full.notice] * bool(store.store)
+    assert (again[2].notices, is_due(again[2])) == (full.notices, False)
+    assert waiting_notices(timeline.store) == [*full.notices] * bool(store.store)
 
 
 def test_a_feed_and_a_crawler_may_give_the_same_page_different_ids():

@@ -11,7 +11,7 @@ import pytest
 from streamdedup import Article, Detector, Settings
 from tests.samples import NEWSML_1
 from tests.test_verdicts import events_for, every_language
-from tests.texts import EN, ROOT, as_record, flags_of, made_up, made_up_words, write_feed
+from tests.texts import EN, ROOT, as_record, flags_of, made_up, made_up_words
 
 WIRE, CRAWL = (ROOT / f"examples/wire/{name}.jsonl" for name in ("dispatches", "crawl"))
 
@@ -20,29 +20,13 @@ def words(seed, count):
     return " ".join(made_up_words(seed, count))
 
 
-@pytest.fixture
-def pickups(cli, tmp_path):
-    def rows_for(dispatches, crawl, *options):
-        wire, outlets = (
-            write_feed(tmp_path / "w.jsonl", dispatches),
-            write_feed(tmp_path / "c.jsonl", crawl),
-        )
-        return list(
-            csv.DictReader(
-                io.StringIO(cli("pickups", outlets, "--dispatches", wire, *options).stdout)
-            )
-        )
-
-    return rows_for
-
-
 def uses(rows):
     return {(row["dispatch_id"], row["article_id"]): float(row["share_used"]) for row in rows}
 
 
 def test_the_documented_tables_are_real(cli):
     page = (ROOT / "docs/wire-desk.md").read_text(encoding="utf-8")
-    for options in ([], ["--by", "outlet"]):
+    for options in ([], ["--by", "outlet"], ["--by", "month"]):
         assert f"\n{cli('pickups', CRAWL, '--dispatches', WIRE, *options).stdout}```" in page
 
 
@@ -133,6 +117,36 @@ def test_text_stays_text_in_a_spreadsheet_and_a_negative_delay_a_number(pickups)
         '\'=A1,"x"',
         "-0.5",
     ]
+
+
+def test_terminal_escapes_stay_text_and_ordinary_spaces_stay_as_they_are(pickups):
+    hostile = "a\x1b]0;x\x07\x9b2J\r\u202eb"
+    article = Article(id=hostile, source=hostile, url=hostile, title="Oui\u200c !", text=EN.body)
+    shown = r"a\x1b]0;x\x07\x9b2J\r\u202eb"
+    [row] = pickups([Article(id=hostile, text=EN.body)], [article], "--details")
+    assert {row[name] for name in ("dispatch_id", "article_id", "source", "url")} == {shown}
+    assert row["title"] == article.title
+    assert pickups([Article(text=EN.body)], [article], "--by", "outlet")[0]["source"] == shown
+
+
+@pytest.mark.parametrize(
+    ("dispatched", "published", "delay"),
+    [
+        ("2026-10-05", "2026-10-05", ""),
+        ("2026-10-05", "2026-10-07", ""),
+        ("2026-10-05T09:00Z", "2026-10-05", ""),
+        ("2026-10-05T00:00:00Z", "2026-10-05T00:00:00Z", ""),
+        ("2026-10-05T00:00:00Z", "2026-10-05T02:00:00Z", "2.0"),
+        ("2026-10-05T09:00Z", "2026-10-05T09:00Z", "0.0"),
+    ],
+)
+def test_a_delay_needs_two_times_of_day(pickups, dispatched, published, delay):
+    feeds = (
+        [Article(text=EN.body, published=dispatched)],
+        [Article(text=EN.body, published=published)],
+    )
+    assert pickups(*feeds)[0]["delay_hours"] == delay
+    assert pickups(*feeds, "--by", "outlet")[0]["median_delay_hours"] == delay
 
 
 def test_a_reference_grows_while_in_use_and_is_not_written_by_the_crawl(cli, lasting_store):

@@ -146,7 +146,7 @@ class Service:
 
     def _shaped_like(self, payload: object, outcomes: Iterable[Outcome]) -> object:
         events = [
-            o.event.to_dict() | {"changes": [o.notice]} if o.notice else o.event for o in outcomes
+            o.event.to_dict() | {"changes": o.notices} if o.notices else o.event for o in outcomes
         ]
         return events[0] if listed_in(payload, self._mapper) is None else events
 

@@ -51,7 +51,8 @@ def _window(text: str) -> timedelta:
     return FOREVER if text.strip().lower() == "forever" else duration_from(text)
 
 
-def _names(text: str) -> tuple[str, ...]:
+def names_from(text: str) -> tuple[str, ...]:
+    """Give the names in a list that commas separate."""
     return tuple(filter(None, map(str.strip, text.split(","))))
 
 
@@ -114,7 +115,10 @@ verdict_options = together(
     setting("--threshold", default=Settings.threshold, help="Higher merges less."),
     model_option,
     setting(
-        "--exempt-sources", type=_names, metavar="NAMES", help="Never marked as duplicates: A,B."
+        "--exempt-sources",
+        type=names_from,
+        metavar="NAMES",
+        help="Never marked as duplicates: A,B.",
     ),
     text_options,
 )
@@ -124,7 +128,7 @@ reference_options = together(
     setting("--reference-namespace", default=Settings.reference_namespace),
     setting(
         "--agency",
-        type=_names,
+        type=names_from,
         metavar="NAMES",
         help="Names that count as credit: AFP,France-Presse.",
     ),
@@ -133,20 +137,21 @@ capacity_option = setting(
     "--capacity", type=int, help="Articles per window that the index is laid out for."
 )
 changes_option = setting("--changes", type=OUTPUT, help="A file to add story-changed notices to.")
+keep_records_option = setting(
+    "--keep-records/--no-keep-records",
+    default=None,
+    help="Have the store keep input records, for states, the desk and the dossier.",
+)
 detector_options = together(
     store_options,
     setting(
         "--window", type=_window, metavar="TIME", help="How long articles are kept: 7d, forever."
     ),
     capacity_option,
-    setting(
-        "--keep-records/--no-keep-records",
-        default=None,
-        help="Have the store keep input records, so that a story's state carries its lead's.",
-    ),
+    keep_records_option,
     setting(
         "--prefer-sources",
-        type=_names,
+        type=names_from,
         metavar="NAMES",
         help="Whose copy leads a story, among copies that are about equally full: A,B.",
     ),

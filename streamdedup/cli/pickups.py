@@ -1,33 +1,59 @@
 """`pickups`: who ran an agency's dispatches."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 import click
 
 from streamdedup.cli import options as shared
-from streamdedup.cli.config import command
-from streamdedup.cli.printing import notices_to, write_lines
+from streamdedup.cli.config import command, setting
+from streamdedup.cli.csv_lines import as_csv
+from streamdedup.cli.printing import notices_to, progress_bar, write_lines
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.engine.read_items import matched_up, prepare_here
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.tools.pickups import OutletRow, PickupRow, WireDesk, by_outlet
+from streamdedup.text.dates import comes_first
+from streamdedup.tools.pickups.findings import Finding, WireDesk
+from streamdedup.tools.pickups.outlets import Outlets, read_licensees
+from streamdedup.tools.pickups.periods import Period, first_date_in, last_date_in
+from streamdedup.tools.pickups.tables import (
+    Columns,
+    Grouping,
+    counted,
+    table_of_sums,
+    table_of_uses,
+)
 
 
-@command("streamdedup pickups crawl.jsonl --dispatches wire.jsonl --by outlet")
+@command("streamdedup pickups crawl.jsonl --dispatches wire.jsonl --by outlet --report uses.html")
 @shared.paths_argument
 @click.option("--dispatches", multiple=True, type=shared.INPUT, help="The agency's own articles.")
-@click.option("--by", type=click.Choice(["outlet"], case_sensitive=False), help="Sum the rows up.")
+@click.option(
+    "--by", type=click.Choice(get_args(Grouping), case_sensitive=False), help="Sum the rows up."
+)
+@click.option("--details", is_flag=True, help="Add headlines, quotations, credit and flags.")
+@click.option("--report", "dossier", type=shared.OUTPUT, help="Write a page with the evidence.")
+@click.option(
+    "--since", type=first_date_in, metavar="DATE", help="The first day or month: 2026-10."
+)
+@click.option("--until", type=last_date_in, metavar="DATE", help="The last day or month.")
+@setting("--licensees", type=shared.FILE, help="A list of the outlets that have a licence.")
+@setting(
+    "--own-sources",
+    type=shared.names_from,
+    metavar="NAMES",
+    help="The agency's own sources or sites, to leave out: A,b.example.",
+)
 @shared.reference_options
+@shared.keep_records_option
 @shared.changes_option
 @shared.input_options
 @shared.text_options
 def pickups(
-    paths: tuple[str, ...], dispatches: tuple[str, ...], by: str | None, **options: Any
+    paths: tuple[str, ...], dispatches: tuple[str, ...], dossier: Path | None, **options: Any
 ) -> None:
     """Write a CSV row for each use of a dispatch by an article of the crawl in PATHS.
 
@@ -37,37 +63,73 @@ def pickups(
         raise SettingsError(
             "name the dispatches with --dispatches, or their store with --reference"
         )
-    add_notice = notices_to(options["changes"])
+    period = Period(options["since"], options["until"])
+    if comes_first(period.until, period.since):
+        raise SettingsError(f"--until {period.until} is before --since {period.since}")
+    licensees = read_licensees(options["licensees"]) if options["licensees"] else None
+    if dossier:
+        from streamdedup.tools.report.dossier import Dossier
+        from streamdedup.tools.report.page_file import check_writable, write_dossier
+
+        check_writable(dossier)
+    add_notice, settings = notices_to(options["changes"]), shared.settings_from(options)
     wire, crawl = Reading(dispatches, options), Reading(paths, options)
-    with closing(WireDesk(shared.settings_from(options), fills=bool(dispatches))) as desk:
+    with closing(WireDesk(settings, fills=bool(dispatches), keeps_bodies=bool(dossier))) as desk:
         desk.add_dispatches([article for batch in _prepared(wire, desk) for article in batch])
         for batch in _prepared(crawl, desk):
             desk.add_crawl(batch)
-    rows = desk.rows()
+    findings = _chosen(desk.findings(), period, Outlets.named(options["own_sources"] or ()))
+    if licensees:
+        findings = [each._replace(licensed=licensees.has(each.article)) for each in findings]
+    if dossier:
+        data = Dossier(desk.fingerprinter.coder, period, has_licensees=bool(licensees))
+        write_dossier(dossier, data.as_json(findings))
+    columns = Columns(options["details"], bool(licensees))
+    by = options["by"]
     write_lines(
-        _as_csv([OutletRow._fields, *by_outlet(rows)] if by else [PickupRow._fields, *rows])
+        as_csv(table_of_sums(findings, by, columns) if by else table_of_uses(findings, columns))
     )
     for notice in desk.notices():
         add_notice(notice)
-    used = len({row.dispatch_id for row in rows})
-    tell(f"{len(rows):,} pickups of {used:,} dispatches, {wire.refused + crawl.refused:,} refused")
+    _warn_of_gaps(findings, bool(dossier or options["details"]), bool(settings.agency))
+    tell(_summary(findings, wire.refused + crawl.refused))
     (wire if wire.refused else crawl).exit()
 
 
 def _prepared(reading: Reading, desk: WireDesk) -> Iterator[list[Prepared]]:
-    for batch, results in prepare_here(desk.fingerprinter.prepare, reading.batches()):
-        yield [article for _, article in reading.accepted(matched_up(batch, results))]
+    with progress_bar(before_any_output=True) as advance:
+        for batch, results in prepare_here(desk.fingerprinter.prepare, reading.batches()):
+            yield [article for _, article in reading.accepted(matched_up(batch, results))]
+            advance(len(batch))
 
 
-def _as_csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
-    for row in rows:
-        csv.writer(line := io.StringIO()).writerow(map(_cell, row))
-        yield line.getvalue().removesuffix("\r\n").encode()
+def _chosen(findings: list[Finding], period: Period, own: Outlets) -> list[Finding]:
+    """Give the uses by others in the period, and say how many are left out for lack of a date."""
+    dated = [(f, period.has(f.article.published)) for f in findings if not own.has(f.article)]
+    if undated := sum(is_in_period is None for _, is_in_period in dated):
+        tell(f"left out {undated:,} uses by articles without a usable date")
+    return [finding for finding, is_in_period in dated if is_in_period]
 
 
-def _cell(value: object) -> object:
-    """The apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_risky else value
+def _warn_of_gaps(findings: list[Finding], shows_texts: bool, has_agency: bool) -> None:
+    """Say what the dispatches lack, where that leaves evidence out or makes uses look worse."""
+    if shows_texts and not all(each.dispatch_text for each in findings):
+        tell(
+            "the reference has no headline or text for some dispatches: give them with"
+            " --dispatches, or fill the reference with --keep-records"
+        )
+    if not has_agency and not all(each.pickup.dispatch_source for each in findings):
+        tell(
+            "some dispatches have no source, so no credit was sought: give its names with --agency"
+        )
+
+
+def _summary(findings: list[Finding], refused: int) -> str:
+    uses = counted(findings)
+    dispatches = len({finding.pickup.dispatch_id for finding in uses})
+    quotations = len(findings) - len(uses)
+    others = f"{quotations:,} more that are only quotations (--details lists them), "
+    return (
+        f"{len(uses):,} pickups of {dispatches:,} dispatches,"
+        f" {others if quotations else ''}{refused:,} refused"
+    )

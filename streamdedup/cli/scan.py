@@ -60,6 +60,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
         engine = stack.enter_context(closing(Engine(settings)))
         migrate(engine.store)
         output = (_Stories if options["stories"] else _Articles)(engine, options)
+        engine.on_kill_in_reference = notices_to(options["changes"])
         if report:
             from streamdedup.tools.report.page_file import check_writable, write_page
             from streamdedup.tools.report.review import Review
@@ -99,8 +100,9 @@ class _Articles:
 
     def add(self, item: Item, outcome: Outcome) -> None:
         is_new_here = outcome.record_id not in self._unconfirmed
-        if outcome.notice and is_due(outcome) and is_new_here:
-            self._add_notice(outcome.notice)
+        if outcome.notices and is_due(outcome) and is_new_here:
+            for notice in outcome.notices:
+                self._add_notice(notice)
             if self.ticket:
                 self._unconfirmed.add(outcome.record_id, b"")
         if self._unique and not (is_new_here and is_forwarded(outcome, self._forward)):
@@ -135,8 +137,8 @@ class _Stories:
 
     def add(self, item: Item, outcome: Outcome) -> None:
         self._story_ids[outcome.event.story_id] = None
-        if outcome.notice and is_due(outcome):
-            self._add_notice(outcome.notice)
+        for notice in outcome.notices if is_due(outcome) else ():
+            self._add_notice(notice)
 
     def write(self, is_at_rest: bool) -> None:
         """Print nothing yet, as any story may still change."""

@@ -54,6 +54,7 @@ def entries_for(articles: list[Prepared], features: Sequence[Feature]) -> list[E
         for feature in features:
             feature.annotate(draft, article)
             keys_to_read += [extra.key for extra in feature.extra_keys(draft)]
+            keys_to_read += feature.keys_to_read(draft)
         entries.append(Entry(article, draft, keys[0], sought, keys_to_read, refusals.get(position)))
     return entries
 

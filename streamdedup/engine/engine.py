@@ -9,6 +9,11 @@ from streamdedup.article import Article
 from streamdedup.engine.batch import Batch, Entry, entries_for
 from streamdedup.engine.features import features_for
 from streamdedup.engine.features.reference import Reference
+from streamdedup.engine.features.reference_kills import (
+    listed_kills,
+    missing_in,
+    notices_that_matter,
+)
 from streamdedup.engine.matcher import Matcher
 from streamdedup.engine.outcome import Outcome
 from streamdedup.engine.recipes import (
@@ -19,6 +24,7 @@ from streamdedup.engine.recipes import (
 )
 from streamdedup.engine.store_settings import apply_to_store
 from streamdedup.errors import InvalidArticleError
+from streamdedup.events import Notice
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
@@ -29,6 +35,7 @@ from streamdedup.settings import Settings
 from streamdedup.store import open_store
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
+from streamdedup.store.names import RecordId
 
 T = TypeVar("T")
 
@@ -52,6 +59,9 @@ class Engine:
         self.model = model or load_model(settings.model)
         # A worker turns this off if it publishes its own notices, which then need not wait.
         self.posts_notices = bool(settings.store)
+        # This is called with each notice that no article's outcome has. See `take_over_kills`.
+        self.on_kill_in_reference: Callable[[Notice], None] = lambda _: None
+        self._kills_taken_over: set[RecordId] = set()
         recipe = recipe_for(settings)
         self._own = recipe.own
         self._agreed: Header | None = None
@@ -82,11 +92,37 @@ class Engine:
 
     def process(self, articles: list[Prepared]) -> list[Outcome]:
         """Judge and store articles in a single step, which no other process can come between."""
+        self.take_over_kills()
         if not articles:
             return []
         migrate(self.store)
         self._relisting.step()
-        return write(self.store, self._judging(articles))
+        judge = self._judging(articles)
+
+        def judge_and_announce(update: Update) -> list[Outcome]:
+            outcomes = judge(update)
+            if self.posts_notices:
+                update.announce([notice for each in outcomes for notice in each.new_notices])
+            return outcomes
+
+        return write(self.store, judge_and_announce)
+
+    def take_over_kills(self) -> None:
+        """Apply the reference's new kills to this store, as if they had been sent here too.
+
+        They give no events. Their notices wait in the store for a worker to publish them.
+        """
+        if not self.reference:
+            return
+        kills = listed_kills(self.reference.store, self._kills_taken_over)
+
+        def take_over(update: Update) -> list[Notice]:
+            missing = self.fingerprinter.prepare_all(missing_in(update, kills))
+            return update.announce(notices_that_matter(self._judging(missing)(update)))
+
+        for notice in write(self.store, take_over) if kills else ():
+            self.on_kill_in_reference(notice)
+        self._kills_taken_over.update(kill.record_id for kill in kills)
 
     def process_all(self, articles: Iterable[Prepared]) -> Iterator[Outcome]:
         """Process any number of articles in batches, between which other processes can write."""
@@ -121,10 +157,7 @@ class Engine:
                 matcher.forget_all()
                 current = list(map(self.fingerprinter.up_to_date, articles))
                 entries = entries_for(current, self._features)
-            outcomes = Batch(update, matcher, self._features).judge(entries)
-            if self.posts_notices:
-                update.announce([o.notice for o in outcomes if o.notice and not o.redelivery])
-            return outcomes
+            return Batch(update, matcher, self._features).judge(entries)
 
         return judge
 

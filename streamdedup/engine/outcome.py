@@ -19,10 +19,19 @@ class Outcome(NamedTuple):
     match: Match | None = None  # This is the closest article, even if it was not close enough.
     caps: tuple[str, ...] = ()  # These caps had an effect. docs/stores.md lists them.
     same_ticket: bool = False  # This redelivery repeats the very delivery that was stored.
-    notice: Notice | None = None
+    notices: tuple[Notice, ...] = ()
     is_later_version: bool = False  # Its story had another version of the same article.
     kinds: tuple[Kind, ...] = ("new",)  # Each of these kinds of `--forward` asks for it.
     better_kinds: tuple[Kind, ...] = ()  # These ask for a clearly better copy of its story.
+
+    @property
+    def new_notices(self) -> tuple[Notice, ...]:
+        """Its notices, unless an earlier delivery has given them already."""
+        return () if self.redelivery else self.notices
+
+    def with_notice(self, notice: Notice) -> "Outcome":
+        """Give the same outcome with a further notice."""
+        return self._replace(notices=(*self.notices, notice))
 
 
 def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:
@@ -30,22 +39,19 @@ def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:
 
     That is another than the event's if a later full text merged its story, or took it out of that.
     """
-    events, notices = [], []
-    for outcome in outcomes:
-        events.append(outcome.event)
-        notices.append(None if outcome.redelivery else outcome.notice)
+    history = [(outcome.event, outcome.new_notices) for outcome in outcomes]
     # Going backwards, these say where a story, or an article of a story, is going to end.
     ends: dict[object, str] = {}
     placed = []
-    for event, notice in zip(reversed(events), reversed(notices), strict=True):
+    for event, notices in reversed(history):
         article = event.story_id, event.source, event.id
         end = ends.get(article) or ends.get(event.story_id) or event.story_id
         placed.append((event, end))
-        if notice and notice.change == "merged":
-            ends[notice.story_id] = ends.get(event.story_id) or event.story_id
-            ends[notice.story_id, event.source, event.id] = end
-        elif notice and notice.change == "split":
-            ends[notice.story_id, event.source, event.id] = end
+        for notice in notices:
+            if notice.change == "merged":
+                ends[notice.story_id] = ends.get(event.story_id) or event.story_id
+            if notice.change in ("merged", "split"):
+                ends[notice.story_id, event.source, event.id] = end
     return placed[::-1]
 
 

@@ -18,12 +18,13 @@ from streamdedup.fingerprint.parameters import IDEOGRAPHS
 from streamdedup.fingerprint.ragged import Ragged
 from streamdedup.fingerprint.recipe import Recipe
 from streamdedup.fingerprint.simhash import feature_hashes, simhashes
-from streamdedup.text.clean import Cleaner, Text, read_article
+from streamdedup.text.clean import Cleaner, Text, plain_text, read_article
 from streamdedup.text.decimals import with_plain_decimals
 from streamdedup.text.headlines import dressing_of
 from streamdedup.text.language import language_of
 from streamdedup.text.lexicon import Lexicon
 from streamdedup.text.normalise import fold
+from streamdedup.text.quotations import quoted_tokens
 from streamdedup.text.segment import Segmenter, korean_words
 
 # Articles are hashed in groups that fit the processor's cache.
@@ -94,6 +95,10 @@ class Fingerprinter:
             return article
         anew.record, anew.ticket, anew.pickups = article.record, article.ticket, article.pickups
         return anew
+
+    def quoted_in(self, article: Article) -> NDArray[np.bool_]:
+        """Give a boolean for each token of the body, which is true if it is inside a quotation."""
+        return quoted_tokens(self.coder.encode(self.clean(plain_text(article)).body).tokens)
 
     def _prepare_group(self, group: list[Cleaned]) -> Iterator[Prepared]:
         if not group:

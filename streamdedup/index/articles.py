@@ -56,6 +56,9 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     earlier_words: int = 0  # An older version of it was longer, with so many words.
     merged_story: bytes = b""  # Its arrival merged the story with this id into its own.
     left_story: bytes = b""  # Its arrival took its earlier versions out of the story with this id.
+    # Only a reference store has these two. The first has a bit for each token of the body.
+    quoted_tokens: bytes | None = None
+    embargoed: str | None = None
 
     @property
     def last_seen(self) -> RecordId:

@@ -7,6 +7,7 @@ merely because it repeats the same background.
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,31 +27,51 @@ _RUN_WORDS = 6
 # does not show which of them the article used.
 _DISPATCHES_THAT_MAKE_STOCK = 3
 
-# The article's body and the body of one version of a dispatch, in that order. Both should be
-# fingerprinted under the same recipe, so that equal words have equal codes.
-Version = tuple[Sketch, Sketch]
+
+class Version(NamedTuple):
+    """An article's body beside the body of a version of a dispatch, both under the same recipe."""
+
+    article: Sketch
+    dispatch: Sketch
+    is_withdrawn: bool = False
 
 
-def uses_in(dispatches: list[list[Version]]) -> Iterator[tuple[int, float]]:
-    """Yield the index of each dispatch that the article uses, and the fraction of it that is used.
+class Shared(NamedTuple):
+    """Marks the tokens of an article, and those of a dispatch, that stand in a shared run."""
+
+    in_article: Mask
+    in_dispatch: Mask
+
+
+class Found(NamedTuple):
+    """A use. `shared` has all the shared runs, and `evidence` those that made it count as a use."""
+
+    dispatch: int
+    version: int
+    shared: Shared
+    evidence: Shared
+
+
+def uses_in(dispatches: list[list[Version]]) -> Iterator[Found]:
+    """Yield each use that the article makes, with the indexes of the dispatch and of its version.
 
     `dispatches` has a list of versions for each dispatch, each version paired with the article. No
     list may be empty. A dispatch is judged by its closest version. The dispatch that shares the
-    most text comes first, and a tie goes to the earlier in the list.
+    most text comes first. Among dispatches and among versions, a tie goes to the earlier.
     """
-    article = dispatches[0][0][0]
-    closest = [max(map(_shared_tokens, versions), key=_closeness) for versions in dispatches]
-    in_article = np.array([np.resize(mask, len(article)) for mask, _ in closest])
+    article = dispatches[0][0].article
+    closest = list(map(_closest, dispatches))
+    in_article = np.array([np.resize(shared.in_article, len(article)) for _, shared in closest])
     is_not_stock = in_article.sum(axis=0) < _DISPATCHES_THAT_MAKE_STOCK
     is_unclaimed = np.ones(len(article), np.bool_)
     for at in np.argsort(-in_article.sum(axis=1), kind="stable").tolist():
-        in_dispatch = closest[at][1]
-        share = share_of(in_dispatch)
+        version, shared = closest[at]
+        share = share_of(shared.in_dispatch)
         # An article with most of a dispatch has reprinted it, so even the stock passages count.
         usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_not_stock
-        if _is_a_use(in_article[at] & usable, article, len(in_dispatch)):
-            is_unclaimed &= ~in_article[at]
-            yield at, share
+        if _is_a_use(in_article[at] & usable, article, len(shared.in_dispatch)):
+            is_unclaimed = is_unclaimed & ~in_article[at]
+            yield Found(at, version, shared, _within(usable, dispatches[at][version]))
 
 
 def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
@@ -68,9 +89,8 @@ def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:
     return tokens >= needed and tokens_in_passages(shared, article) >= needed
 
 
-def _shared_tokens(version: Version) -> tuple[Mask, Mask]:
+def shared_runs(article: Sketch, dispatch: Sketch) -> Shared:
     """Return masks for the article and the dispatch, which mark the six-word runs in both."""
-    article, dispatch = version
     run = dispatch.tokens_in(_RUN_WORDS)
     runs, places = _distinct_runs(article, run)
     theirs = shingles_of(dispatch.codes, run)
@@ -78,7 +98,7 @@ def _shared_tokens(version: Version) -> tuple[Mask, Mask]:
     in_dispatch = runs[at] == theirs
     is_shared = np.zeros(len(runs), np.bool_)
     is_shared[at[in_dispatch]] = True
-    return (
+    return Shared(
         tokens_covered_by(is_shared[places], run, len(article)),
         tokens_covered_by(in_dispatch, run, len(dispatch)),
     )
@@ -96,6 +116,23 @@ def _distinct_runs(article: Sketch, run: int) -> tuple[Shingles, NDArray[np.intp
     return np.append(runs, np.uint64(2**64 - 1)), places
 
 
-def _closeness(shared: tuple[Mask, Mask]) -> tuple[int, float]:
-    """Return a sort key for a version: the number of shared tokens, then the fraction used."""
-    return int(np.count_nonzero(shared[0])), share_of(shared[1])
+def _within(usable: Mask, version: Version) -> Shared:
+    """Return the shared runs that lie wholly among the article's usable tokens."""
+    codes = version.article.cased
+    blanked = np.where(np.resize(usable, len(codes)), codes, 0).astype(codes.dtype)
+    return shared_runs(Sketch(blanked.tobytes()), version.dispatch)
+
+
+def _closest(versions: list[Version]) -> tuple[int, Shared]:
+    """Return the index of the version that shares the most tokens with the article, and the runs.
+
+    A withdrawn version loses a tie, since an article is not to blame for words that a valid
+    version has too. After that, the version of which the larger fraction is used wins.
+    """
+    runs = [shared_runs(version.article, version.dispatch) for version in versions]
+    closeness = [
+        (np.count_nonzero(each.in_article), not version.is_withdrawn, share_of(each.in_dispatch))
+        for version, each in zip(versions, runs, strict=True)
+    ]
+    best = closeness.index(max(closeness))
+    return best, runs[best]

@@ -93,7 +93,8 @@ class Metrics:
                 continue
             source = self._source(event.source or "unknown")
             for pickup in event.pickups or ():
-                self.pickups.labels(source, str(pickup.credited).lower()).inc()
+                if not pickup.is_only_quotation:
+                    self.pickups.labels(source, str(pickup.credited).lower()).inc()
             language = self._language(event.lang)
             self.articles.labels(event.type, language).inc()
             self.by_source.labels(event.type, source).inc()

@@ -1,6 +1,6 @@
 """Publication times, as the detector compares them."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 # What programs write when they have no date, give or take a time zone.
 _PLACEHOLDERS = (date(1899, 12, 30), date(1900, 1, 1), date(1970, 1, 1))
@@ -33,6 +33,29 @@ def is_bare_date(published: str | None) -> bool:
     return len(published or "") <= _DATE_CHARACTERS
 
 
+def delay_hours(earlier: str | None, later: str | None) -> float | None:
+    """Give the hours from a date to another, or None unless both have a time of day."""
+    if is_bare_date(earlier) or is_bare_date(later) or all(map(_is_midnight, (earlier, later))):
+        return None
+    hours = hours_between(earlier, later)
+    return None if hours is None else round(hours, 2)
+
+
+def without_midnight(published: str | None) -> str | None:
+    """Give only the day of a time of exactly midnight, which is how programs write a bare date."""
+    moment = moment_of(published)
+    return moment.date().isoformat() if moment and _is_midnight(published) else published
+
+
+def comes_first(published: str | None, other: str | None) -> bool | None:
+    """Tell whether a date is before another, or give None if the dates cannot tell."""
+    ours, theirs, now = moment_of(published), moment_of(other), datetime.now(UTC)
+    if is_before(published, other, now):
+        return True
+    is_same_time = ours and ours == theirs and not (is_bare_date(published) or is_bare_date(other))
+    return False if is_same_time or is_before(other, published, now) else None
+
+
 def is_before(published: str | None, other: str | None, now: datetime) -> bool:
     """False unless it is certain: a date without a time is before nothing on the same day."""
     ours, theirs = moment_of(published), moment_of(other)
@@ -41,3 +64,8 @@ def is_before(published: str | None, other: str | None, now: datetime) -> bool:
     if is_bare_date(published) or is_bare_date(other):
         return ours.date() < theirs.date()
     return ours.timestamp() < theirs.timestamp()
+
+
+def _is_midnight(published: str | None) -> bool:
+    moment = moment_of(published)
+    return moment is not None and moment.time() == time()

@@ -67,7 +67,7 @@ def has_markup(text: str) -> bool:
 
 def read_html(html: str) -> Page:
     """A whole page loses its navigation and comments; a fragment is all content."""
-    tree = _parse(html)
+    tree = parse_html(html)
     if not _PAGE.search(html):
         return Page(_text_of(tree, main_content=False))
     text = _text_of(tree, main_content=True)
@@ -114,7 +114,8 @@ def _labels(tree: HTMLTree, html: str) -> PageLabels:
     )
 
 
-def _parse(html: str) -> HTMLTree:
+def parse_html(html: str) -> HTMLTree:
+    """Parse a page or a fragment. Raises InvalidArticleError if it is past the limits."""
     if html.count("<") > limits.HTML_TAGS:
         raise InvalidArticleError("too-large", f"html has over {limits.HTML_TAGS:,} tags", "html")
     if any(_START_TAG.findall(html)):

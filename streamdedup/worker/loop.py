@@ -90,6 +90,7 @@ class Worker:
             if records:
                 self._handle(records)
             if time.monotonic() >= next_chores and not stop.is_set():
+                self.outages.keep_trying("store", self.engine.take_over_kills)
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
                 is_behind = self._relay_for_a_while()
@@ -184,8 +185,8 @@ class Worker:
         messages = [event_message(outcome.event, self.topics.events, last_resort)]
         if self.topics.unique and is_forwarded(outcome, self.forward):
             messages.append(forwarded(record, item, outcome.event, self.topics.unique, last_resort))
-        if self.topics.changes and outcome.notice and is_due(outcome):
-            messages.append(notice_message(outcome.notice, self.topics.changes))
+        if self.topics.changes and is_due(outcome):
+            messages += [notice_message(each, self.topics.changes) for each in outcome.notices]
         return messages
 
     def _dead_letter(self, record: ConsumerRecord, error: InvalidArticleError) -> Message:

@@ -4,6 +4,7 @@ from streamdedup.engine.features.base import Feature
 from streamdedup.engine.features.blocks import Blocks
 from streamdedup.engine.features.growth import Growth
 from streamdedup.engine.features.keeping import Keeping
+from streamdedup.engine.features.late_uses import LateUses
 from streamdedup.engine.features.leads import Leads
 from streamdedup.engine.features.pickups import Pickups
 from streamdedup.engine.features.splits import Splits
@@ -22,5 +23,6 @@ def features_for(header: Header) -> list[Feature]:
         Growth(),
         Keeping(),
         Pickups(header),
+        LateUses(),
         Tickets(),
     ]

@@ -87,6 +87,10 @@ class Feature:
     def annotate(self, record: StoredArticle, article: Prepared) -> None:
         """Set the feature's own fields on a record that is about to be judged."""
 
+    def keys_to_read(self, record: StoredArticle) -> Sequence[int]:
+        """Give further keys that the feature will look up, so that the batch reads all at once."""
+        return ()
+
     def to_follow(self, arrival: Arrival) -> StoredArticle | None:
         """Give a stored article whose story the new one must join, whatever its text."""
         return None

@@ -58,7 +58,7 @@ class Growth(Feature):
             notice = new_notice("split", record.left_story, occasion, record.name, story_id)
         else:
             return outcome
-        return outcome._replace(notice=notice)
+        return outcome.with_notice(notice)
 
 
 def _merge(arrival: Arrival, found: Closest) -> None:

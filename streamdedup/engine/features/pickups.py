@@ -4,19 +4,25 @@ reference.py finds an article's pickups before it is judged. This module only ke
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
+import numpy as np
 from msgspec.structs import replace
 
 from streamdedup.engine.features.base import Arrival, ExtraKey, Feature
 from streamdedup.engine.outcome import Outcome
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.hashing import key_of
 from streamdedup.fingerprint.passages import passage_keys
-from streamdedup.fingerprint.sketch import Sketch
+from streamdedup.fingerprint.sketch import Mask, Sketch
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.update import Update
 from streamdedup.store.header import Header
 
+# A reference store lists its latest kills under this key, for the stores of the crawl to read.
+KILLS_KEY = key_of("kills")
+_KILLS_LISTED = 2000
 _PICKUPS_PER_DISPATCH = 2000
 
 
@@ -24,24 +30,38 @@ class Pickups(Feature):
     """Files an article under each dispatch that it used and, in a reference store, its passages."""
 
     def __init__(self, header: Header) -> None:
-        self._is_reference = header.is_reference
+        self._is_reference, self._recipes = header.is_reference, header.recipes
+
+    @cached_property
+    def _fingerprinter(self) -> Fingerprinter:
+        return Fingerprinter(self._recipes[0])
 
     def annotate(self, record: StoredArticle, article: Prepared) -> None:
         record.pickups = article.pickups
         if self._is_reference:
-            record.rest_of_body = article.rest
+            record.rest_of_body, record.embargoed = article.rest, article.article.embargoed
+            quoted = self._fingerprinter.quoted_in(article.article)
+            record.quoted_tokens = np.packbits(quoted).tobytes().rstrip(b"\0")
 
     def extra_keys(self, record: StoredArticle) -> Sequence[ExtraKey]:
         keys = [
-            ExtraKey(_pickup_key(pickup.dispatch_id), record.record_id, _PICKUPS_PER_DISPATCH)
+            ExtraKey(_pickup_key(dispatch_id), record.record_id, _PICKUPS_PER_DISPATCH)
             for pickup in record.pickups or ()
+            for dispatch_id in dict.fromkeys([pickup.dispatch_id, pickup.used.id])
         ]
+        if self._is_reference and record.fingerprint.is_kill:
+            keys.append(ExtraKey(KILLS_KEY, record.record_id, _KILLS_LISTED))
         if self._is_reference and record.is_member:
             keys += [ExtraKey(key, record.story) for key in passage_keys(whole_text_of(record))]
         return keys
 
     def conclude(self, arrival: Arrival, outcome: Outcome) -> Outcome:
-        if (pickups := arrival.record.pickups) is None:
+        record, embargoed = arrival.record, arrival.article.article.embargoed
+        # An agency moves an embargo by sending the same text again, which is a redelivery.
+        if self._is_reference and embargoed and embargoed != record.embargoed:
+            record.embargoed = embargoed
+            arrival.update.records.save(record)
+        if (pickups := record.pickups) is None:
             return outcome
         return outcome._replace(event=replace(outcome.event, pickups=pickups))
 
@@ -51,14 +71,25 @@ def whole_text_of(dispatch: StoredArticle) -> Sketch:
     return Sketch(dispatch.fingerprint.body + dispatch.rest_of_body)
 
 
+def quoted_tokens_of(dispatch: StoredArticle, tokens: int) -> Mask | None:
+    """Say which of a dispatch's tokens are inside quotations. Release 0.2.0 did not store that."""
+    if dispatch.quoted_tokens is None:
+        return None
+    bits = np.frombuffer(dispatch.quoted_tokens.ljust(tokens // 8 + 1, b"\0"), np.uint8)
+    return np.unpackbits(bits, count=tokens).astype(np.bool_)
+
+
 def uses_of(dispatch_id: str, update: Update) -> list[tuple[str | None, StoredArticle]]:
     """Give the stored articles that used a dispatch with this id, each after the agency's name."""
     update.postings.read([key := _pickup_key(dispatch_id)])
     return [
-        (pickup.dispatch_source, article)
+        (source, article)
         for article in update.records.load(update.postings.under([key]))
         for pickup in article.pickups or ()
-        if pickup.dispatch_id == dispatch_id
+        for used_id, source in dict.fromkeys(
+            [(pickup.dispatch_id, pickup.dispatch_source), (pickup.used.id, pickup.used.source)]
+        )
+        if used_id == dispatch_id
     ]
 
 

@@ -57,8 +57,8 @@ class Withdrawals(Feature):
         if not record.came_withdrawn:
             return outcome
         event = outcome.event if record.link else as_no_news(outcome.event)
-        notice = _withdraw(arrival) if record.fingerprint.is_kill else None
-        return outcome._replace(event=replace(event, reason="withdrawn"), notice=notice)
+        outcome = outcome._replace(event=replace(event, reason="withdrawn"))
+        return outcome.with_notice(_withdraw(arrival)) if record.fingerprint.is_kill else outcome
 
     def _withdrawal_of_dispatch(self, arrival: Arrival) -> StoredArticle | None:
         """If the new article is already withdrawn, mark it, and give the version or kill to follow.

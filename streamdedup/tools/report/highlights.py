@@ -5,8 +5,9 @@ from itertools import groupby
 import numpy as np
 
 from streamdedup.fingerprint.coder import Encoded, TokenCoder
-from streamdedup.fingerprint.sketch import Sketch
+from streamdedup.fingerprint.sketch import Mask, Sketch
 from streamdedup.match.alignment import FACTS, Overlap, align
+from streamdedup.text.quotations import quoted_tokens
 
 # A class name on the page, and the characters that it starts at and ends before.
 Highlight = tuple[str, int, int]
@@ -17,11 +18,11 @@ class Highlighted:
 
     def __init__(self, coder: TokenCoder, text: str) -> None:
         self._encoded: Encoded = coder.encode(text)
-        self._sketch = Sketch(self._encoded.codes.values.tobytes())
+        self.sketch = Sketch(self._encoded.codes.values.tobytes())
         self.text = self._encoded.tokens.text[1:-1]
 
     def passages_beside(self, other: "Highlighted") -> tuple[list[Highlight], list[Highlight]]:
-        shared_own, shared_other, substitutions = align(Overlap(self._sketch, other._sketch))
+        shared_own, shared_other, substitutions = align(Overlap(self.sketch, other.sketch))
         own, others = (
             np.where(s, "shared", "changed").astype("U8") for s in (shared_own, shared_other)
         )
@@ -33,10 +34,19 @@ class Highlighted:
 
     def words_beside(self, other: "Highlighted") -> list[Highlight]:
         """For headlines, which are too short to share passages."""
-        theirs = other._sketch.body
+        theirs = other.sketch.body
         return self._stretches(
-            ["shared" if code in theirs else "changed" for code in self._sketch.body]
+            ["shared" if code in theirs else "changed" for code in self.sketch.body]
         )
+
+    def quoted(self) -> Mask:
+        """Say for each token whether it stands inside a quotation."""
+        return quoted_tokens(self._encoded.tokens)
+
+    def marked(self, shared: Mask, quoted: Mask) -> list[Highlight]:
+        """Give only the stretches of shared tokens, and tell those in quotations from the rest."""
+        kinds = np.where(shared, np.where(quoted, "quoted", "shared"), "")
+        return [stretch for stretch in self._stretches(kinds.tolist()) if stretch[0]]
 
     def _stretches(self, kinds: list[str]) -> list[Highlight]:
         tokens, stretches, first = self._encoded.tokens, [], 0

@@ -1,4 +1,4 @@
-"""Puts the page together: its template, style, scripts and data become a single file."""
+"""Puts a page together: its template, style, scripts and data become a single file."""
 
 import base64
 import hashlib
@@ -18,10 +18,12 @@ from streamdedup.tools.report.page_data import PageData
 from streamdedup.tools.report.review import Review
 from streamdedup.tools.report.shown import Json
 
-_SCRIPTS = ("common", "plots", "pairs", "marks", "labels", "list", "reading", "moving", "controls")
-# Each use of the page adds the scripts that give it its `edition`, and start it.
-_OF_A_SCAN = ("snapshot", "snapshot_overview")
-_OF_THE_DESK = ("live", "live_overview", "correcting", "watching")
+_OF_EVERY_PAGE = ("common", "plots", "article")
+_FOR_REVIEWING = ("state", "pairs", "marks", "labels", "list", "reading", "moving", "controls")
+# Each use of the review page adds the scripts that give it its `edition`, and start it.
+_OF_A_SCAN = (*_FOR_REVIEWING, "snapshot", "snapshot_overview")
+_OF_THE_DESK = (*_FOR_REVIEWING, "live", "live_overview", "correcting", "watching")
+_OF_A_DOSSIER = ("dossier_sums", "dossier_uses", "dossier")
 
 
 def check_writable(path: Path) -> None:
@@ -37,24 +39,34 @@ def write_page(
 ) -> None:
     """Write the review page of a scan of these inputs."""
     about = {"feeds": list(map(_name_to_show, inputs)), "storeFlags": _store_flags(settings)}
-    try:
-        path.write_bytes(_page(_OF_A_SCAN, PageData(review, coder).as_json() | about, "'none'"))
-    except OSError as error:
-        raise ServiceError(f"cannot write {path}: {error.strerror}") from error
+    _write(path, _page("page", _OF_A_SCAN, PageData(review, coder).as_json() | about))
+
+
+def write_dossier(path: Path, data: Json) -> None:
+    """Write the dossier with this data, which dossier.py makes."""
+    _write(path, _page("dossier", _OF_A_DOSSIER, data))
 
 
 def desk_page() -> bytes:
     """Give the desk. It holds no data, and asks its server for all that it shows."""
-    return _page(_OF_THE_DESK, {}, "'self'")
+    return _page("page", _OF_THE_DESK, {}, may_connect_to="'self'")
 
 
-def _page(own_scripts: Sequence[str], data: Json, may_connect_to: str) -> bytes:
-    script = "\n".join(_asset(f"{name}.js") for name in (*_SCRIPTS, *own_scripts))
-    html = Template(_asset("page.html")).substitute(
+def _write(path: Path, page: bytes) -> None:
+    try:
+        path.write_bytes(page)
+    except OSError as error:
+        raise ServiceError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _page(layout: str, scripts: Sequence[str], data: Json, may_connect_to: str = "'none'") -> bytes:
+    """Give a page with the template and the style that `layout` names."""
+    script = "\n".join(_asset(f"{name}.js") for name in (*_OF_EVERY_PAGE, *scripts))
+    html = Template(_asset(f"{layout}.html")).substitute(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         may_connect_to=may_connect_to,
-        style=_asset("page.css"),
+        style=_asset("common.css") + _asset(f"{layout}.css"),
         # With every < escaped, no article can end the element that holds the data.
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
     )

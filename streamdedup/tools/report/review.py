@@ -64,8 +64,8 @@ class Review:
         self.timeline.append((event.published, event.duplicate_of is not None))
         self.stored_before += outcome.redelivery
         story = self._story_for(outcome)
-        if outcome.notice and not outcome.redelivery:
-            self._follow(outcome.notice, story)
+        for notice in outcome.new_notices:
+            self._follow(notice, story)
         story.members[key] = self._verdict_on(outcome)
         self._note_earliest(event, story)
         if not event.relation and outcome.match and _is_close(outcome.match):
@@ -128,7 +128,7 @@ class Review:
         if notice.change == "merged":
             del self.stories[notice.story_id]
             story.members |= other.members
-        elif left := notice.article:
+        elif notice.change == "split" and (left := notice.article):
             for key in list(other.members):
                 if (self.articles[key].source, self.articles[key].id) == (left.source, left.id):
                     del other.members[key]

@@ -34,14 +34,20 @@ class Seen(NamedTuple):
 
 def in_brief(article: Seen) -> Json:
     """Give what a list shows of an article."""
-    labels = {name: getattr(article, name) for name in ("key", "id", "source", "url", "published")}
+    labels = {name: getattr(article, name) for name in ("key", "id", "source", "url")}
     label = article.url or article.id
     if text := article.text:
         label = text.title or " ".join(text.body[:_LABEL_CHARACTERS].split()) + "…"
     brief = {name: value for name, value in labels.items() if value} | {"label": label}
-    if (time := milliseconds_of(article.published)) is not None:
-        brief |= {"time": time, "isBareDate": is_bare_date(article.published)}
-    return brief
+    return brief | date_as_shown(article.published)
+
+
+def date_as_shown(published: str | None) -> Json:
+    """Give a date as it was written and, if it is usable, as a time for the page's script."""
+    written = {"published": published} if published else {}
+    if (time := milliseconds_of(published)) is None:
+        return written
+    return written | {"time": time, "isBareDate": is_bare_date(published)}
 
 
 def milliseconds_of(published: str | None) -> int | None:

@@ -13,7 +13,7 @@ async function saveLabels() {
   const lines = [...byPair.values()].map(([a, b, label]) => `${csvCell(a)},${csvCell(b)},${label}\n`);
   if (!lines.length) return say("There are no labels yet. Mark a pair as right or wrong.");
   const file = new Blob(["\ufeffa,b,label\n", lines.join("")], { type: "text/csv" });
-  element("a", { href: URL.createObjectURL(file), download: "pairs.csv" }).click();
+  download(file, "pairs.csv");
 }
 
 function csvRows(text) {

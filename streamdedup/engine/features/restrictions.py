@@ -1,0 +1,87 @@
+"""Finds a dispatch's kills and its embargo, and says whether a use came too late or too soon.
+
+Both flags accuse an outlet, so they are true only if dates prove it, and None if dates cannot tell.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from streamdedup.events import Original, Pickup
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.index.articles import StoredArticle
+from streamdedup.index.keys import identity_key, name_key
+from streamdedup.index.postings import Postings
+from streamdedup.index.records import Records
+from streamdedup.index.search import with_namesakes
+from streamdedup.text.dates import comes_first, is_bare_date, moment_of, without_midnight
+
+
+class History:
+    """The versions and the kills of a dispatch, oldest first."""
+
+    def __init__(self, dispatch: Original, found: Sequence[StoredArticle]) -> None:
+        """Take those of the articles that have the dispatch's id and source, or may mean it."""
+        own = [a for a in found if a.fingerprint.has_own_id and a.fingerprint.id == dispatch.id]
+        self.versions = [a for a in own if a.is_member and a.fingerprint.source == dispatch.source]
+        self.kills = [
+            kill
+            for kill in own
+            if kill.fingerprint.is_kill
+            and (kill.killed_sources is None or dispatch.source in kill.killed_sources)
+        ]
+
+    @classmethod
+    def read(cls, dispatch: Original, records: Records, postings: Postings) -> "History":
+        """Read it from a store. That takes no round trip for what has been read already."""
+        postings.read(keys := keys_of_history(dispatch))
+        newest = records.load(postings.under(keys))
+        return cls(dispatch, with_namesakes(records, newest, [dispatch.id]))
+
+    @property
+    def embargoed(self) -> str | None:
+        """The end of the embargo. The latest version that gives one speaks for all versions."""
+        return next(filter(None, (each.embargoed for each in reversed(self.versions))), None)
+
+    @property
+    def killed(self) -> str | None:
+        """The earliest date that a kill gives for itself, if any does."""
+        return self._killed([each.fingerprint.published for each in self.versions])
+
+    def with_embargo(self, pickup: Pickup, published: str | None) -> Pickup:
+        """Give the pickup with `before_embargo`, for an article that has this date."""
+        end = self.embargoed
+        is_early = comes_first(without_midnight(published), end) if end else False
+        return replace(pickup, before_embargo=is_early)
+
+    def with_kill(self, pickup: Pickup, published: str | None) -> Pickup:
+        """Give the pickup as that of a withdrawn dispatch, for an article that has this date."""
+        dates = [pickup.dispatch_published, *(each.fingerprint.published for each in self.versions)]
+        published = without_midnight(published)
+        is_late = comes_first(self._killed(dates), published)
+        # A kill is no younger than its arrival, if it has been stored at all.
+        if is_late is None and comes_first(published, datetime.now(UTC).isoformat()):
+            arrivals = (kill.arrived.isoformat() for kill in self.kills if kill.record_id)
+            is_late = any(comes_first(arrival, published) for arrival in arrivals) or None
+        return replace(pickup, withdrawn=True, after_kill=is_late)
+
+    def _killed(self, dates_of_dispatch: list[str | None]) -> str | None:
+        dates = (_own_date(kill.fingerprint, dates_of_dispatch) for kill in self.kills)
+        moments = {moment: date for date in dates if (moment := moment_of(date))}
+        return moments[min(moments)] if moments else None
+
+
+def keys_of_history(dispatch: Original) -> list[int]:
+    """Give the keys that lead to a dispatch's versions and kills, also to those with no source."""
+    return [identity_key(dispatch.source, dispatch.id), name_key(dispatch.id)]
+
+
+def _own_date(kill: Fingerprint, dates_of_dispatch: list[str | None]) -> str | None:
+    """Give a kill's date, unless it merely repeats the dispatch's, as a re-sent record does."""
+    date = kill.updated or kill.published
+    order = [comes_first(each, date) for each in dates_of_dispatch if moment_of(each)]
+    if date in dates_of_dispatch:
+        # A kill that has no text may well be dated with the same bare day as its dispatch.
+        return date if is_bare_date(date) and not kill.body else None
+    return None if order and all(is_later is False for is_later in order) else date

@@ -1,0 +1,139 @@
+"""Tells from the words around an agency's name whether it signs a text or credits a picture.
+
+A name that stands alone counts as a byline, though it may be a caption's. Such doubts go in the
+outlet's favour, because a credit that is missed leads to a false complaint.
+"""
+
+import re
+
+from streamdedup.events import CreditKind
+
+_CONTEXT_CHARACTERS = 200
+_SHOWN_CHARACTERS = 50
+# A dateline's place ends within so many characters from the start of its line.
+_DATELINE_CHARACTERS = 40
+_MOST_WORDS_OF_A_BYLINE = 12
+
+_PICTURE = (
+    r"(?:(?<![^\W\d])(?:photo(?:graph|graphie)?s?|pictures?|images?|imagen|imagem|fotos?|fot|fotoğraf"
+    r"|(?:archiv|symbol|titel)?(?:bild|foto)|illustration|vid[eé]o|gambar|zdjęcie|snímek|kuva|ảnh"
+    r"|фото|صورة|الصورة|फोटो)|사진|图片?|圖片?|摄影|写真)"
+)
+_PICTURE_LABEL = (
+    rf"{_PICTURE}(?:\.| ?(?:credits?|courtesy|source|来源|출처))?\s*(?:[:：=/·©]|by\b|copyright\b)"
+)
+# Each pattern that ends in $ is matched with what stands before the name in its line.
+_AFTER_A_PICTURE_LABEL = re.compile(rf"{_PICTURE_LABEL}(?P<between>.*)$", re.I)
+_AFTER_A_PICTURE_WORD = re.compile(rf"(?:{_PICTURE}\.?|(?:handout|pool)\W+via)\s*$", re.I)
+_BEFORE_A_PICTURE_WORD = re.compile(
+    rf"[\s/,-]*(?:(?:file )?{_PICTURE}|file|archives?|via getty)(?!\w|(?-i: [a-z]+ [a-z]))"
+    r"|(?:发|(?:记者.{0,12})?摄)(?!\w)",
+    re.I,
+)
+_CAPITALISED = r"[A-ZÀ-ÞА-ЯĀ-Ž](?:\.|[\w'’-]+)"
+_PERSON = rf"{_CAPITALISED}(?: (?:[a-z]{{2,3}} )?{_CAPITALISED}){{1,4}}"
+_AFTER_A_PERSON = re.compile(rf"({_PERSON})\s*(?:/|\bvia\b)\s*(?:\w+\s*/\s*)*$")
+_BEFORE_A_PERSON = re.compile(rf"(?:\s*/\s*\w+)*?\s*/\s*({_PERSON})")
+_AFTER_A_COPYRIGHT_SIGN = re.compile(r"©[^\d©]{0,40}$")
+
+_BY = r"(?:by|par|von|por|di|door|av|autore?|author|автор|text|texte|текст)\b"
+_WITH = (
+    r"(?:(?:with|avec|mit|con|com|met|via|sources?|quellen?|fuente|fonte|sumber|źródło|zdroj|bron"
+    r"|источник|copyright|reporting|nachrichtenagenturen)\b|©|来源|來源|综合)"
+)
+_BEGINS_WITH_BY = re.compile(rf"\W*{_BY}", re.I).match
+_BEGINS_AS_A_BYLINE = re.compile(rf"[^\w©]*(?:{_BY}|{_WITH})", re.I).match
+_AFTER_A_SOURCE_LABEL = re.compile(rf"{_WITH}\s*[:：]\s*(?:[\w.]+\s*[/,]\s*)*$", re.I)
+_BEFORE_A_SIGN_OFF = re.compile(r".{0,120}\bcontributed\b|\w{0,16}[电電讯訊](?![视視话話影])").match
+
+# A full stop after a single capital ends an initial, and not a sentence.
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?…][\"”“»«’]?(?:\s+|$|(?=[A-Z(]))|[。！？]|\s{3,}")
+_CLAUSE_END = re.compile(r"[()\[\]（）【】|•]|\s[-–—]+\s|[–—]")
+_LIST_OF_SIGNS = re.compile(r"[\w.]*\s*/\s*[\w.]*")
+_WORD = re.compile(r"[^\W\d_]+")
+_AFTER_AN_ADDRESS_START = re.compile(r"(?:[#@]|(?://|www\.)\S*)$")
+_GOES_ON_AFTER_BRACKET = re.compile(r"\)(?:[,.]| [a-zà-ÿа-я])").match
+
+
+class Mention:
+    """An agency's name in a text, with what stands before and after it in the same line."""
+
+    def __init__(self, found: re.Match[str], outlet: str) -> None:
+        text, (start, end) = found.string, found.span()
+        self._name, self._outlet = found[0], _letters_of(outlet)
+        self._before = text[max(0, start - _CONTEXT_CHARACTERS) : start].rpartition("\n")[2]
+        self._after = text[end : end + _CONTEXT_CHARACTERS].partition("\n")[0]
+        self._is_in_last_line = end + len(self._after) == len(text)
+        self._in_sentence_before = _SENTENCE_END.split(self._before)[-1]
+        self._in_sentence_after = _SENTENCE_END.split(self._after)[0]
+
+    def kind(self) -> CreditKind:
+        """Say what the mention is, if it stands in an article's text."""
+        if self.has_picture_label() or self._is_a_photographers_credit():
+            return "photo"
+        return "byline" if self._signs_the_text() else "text"
+
+    def words(self) -> str:
+        """Give the name with the nearest words of its sentence, for a person to judge."""
+        before, after = self._in_sentence_before, self._in_sentence_after
+        if len(before) > _SHOWN_CHARACTERS:
+            before = "…" + before[-_SHOWN_CHARACTERS:].split(" ", 1)[-1]
+        if len(after) > _SHOWN_CHARACTERS:
+            after = after[:_SHOWN_CHARACTERS].rsplit(" ", 1)[0] + "…"
+        return " ".join(f"{before}{self._name}{after}".split())
+
+    def is_in_an_address(self) -> bool:
+        """Tell whether it is part of a URL, a hashtag or an account's name, which credit nobody."""
+        return bool(_AFTER_AN_ADDRESS_START.search(self._before))
+
+    def has_picture_label(self) -> bool:
+        """Tell whether a word such as "Photo" says what the credit is for."""
+        if _AFTER_A_PICTURE_WORD.search(self._before) or _BEFORE_A_PICTURE_WORD.match(self._after):
+            return True
+        if not (label := _AFTER_A_PICTURE_LABEL.search(self._before)):
+            return False
+        # A caption may stand between the label and the name if the name ends the line. Otherwise
+        # those words may be the article's own, in a text that has lost its line breaks.
+        between = _CLAUSE_END.split(label["between"])
+        is_whole_line = not _WORD.search(self._before[: label.start()] + self._after)
+        is_signed_apart = _BEGINS_AS_A_BYLINE(_SENTENCE_END.split(between[-1])[-1])
+        is_direct = len(between) == 1 and not _has_prose(between[0].replace(" via ", " "))
+        return not is_signed_apart and (is_direct or is_whole_line)
+
+    def _is_a_photographers_credit(self) -> bool:
+        """Tell whether it has the form "Jane Doe/AFP" or "© AFP", which pictures have."""
+        if _BEGINS_WITH_BY(self._clause_before()) or _AFTER_A_SOURCE_LABEL.search(self._before):
+            return False
+        if person := _AFTER_A_PERSON.search(self._before) or _BEFORE_A_PERSON.match(self._after):
+            return _letters_of(person[1]) not in self._outlet
+        is_the_texts_notice = self._is_in_last_line and self._before.strip() == "©"
+        return bool(_AFTER_A_COPYRIGHT_SIGN.search(self._before)) and not is_the_texts_notice
+
+    def _signs_the_text(self) -> bool:
+        """Tell whether it is a byline, a dateline or a sign-off, and not part of a sentence."""
+        if _AFTER_A_SOURCE_LABEL.search(self._before) or _BEFORE_A_SIGN_OFF(self._after):
+            return True
+        before, after = self._clause_before(), _CLAUSE_END.split(self._in_sentence_after)[0]
+        is_short = len(f"{before} {after}".split()) <= _MOST_WORDS_OF_A_BYLINE
+        if self._in_sentence_before.removesuffix(before).endswith(("(", "（")):
+            # Running text gives an abbreviation in brackets: "told Coast Wire (CW) that".
+            is_dateline = len(self._before) <= _DATELINE_CHARACTERS
+            is_mid_sentence = _has_prose(self._in_sentence_before.removesuffix(before))
+            goes_on = _GOES_ON_AFTER_BRACKET(self._after) and is_mid_sentence
+            return is_short and (is_dateline or not goes_on)
+        if _BEGINS_AS_A_BYLINE(before):
+            return is_short and not _has_prose(after, but=2)
+        return not _has_prose(f"{before} {after}")
+
+    def _clause_before(self) -> str:
+        return _CLAUSE_END.split(self._in_sentence_before)[-1]
+
+
+def _has_prose(words: str, but: int = 0) -> bool:
+    """Tell whether there are more than `but` words besides names, and signs such as "ab/cd"."""
+    found = _WORD.findall(_LIST_OF_SIGNS.sub(" ", words))
+    return sum(not word[0].isupper() for word in found) > but
+
+
+def _letters_of(name: str) -> str:
+    return "".join(_WORD.findall(name)).casefold()

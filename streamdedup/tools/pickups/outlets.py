@@ -1,0 +1,120 @@
+"""Lists of outlets: an agency's own sources, and its licensees."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from resiliparse.parse.encoding import bytes_to_str, detect_encoding
+
+from streamdedup import limits
+from streamdedup.errors import InvalidArticleError, SettingsError
+from streamdedup.fingerprint.fingerprint import Fingerprint
+from streamdedup.inputs.formats import format_of
+from streamdedup.inputs.streams import opened, read_whole
+from streamdedup.inputs.tables import SEPARATORS, read_table
+from streamdedup.inputs.values import plain_name
+from streamdedup.text.addresses import address_of
+from streamdedup.text.normalise import fold
+from streamdedup.tools.pickups.periods import Period, first_date_in, last_date_in
+
+_NAME_COLUMNS = {
+    "source", "sources", "sourcename", "outlet", "outlets", "outletname", "name", "names",
+    "licensee", "licensees", "publisher", "publication", "client", "customer",
+    "site", "sites", "website", "domain", "domains", "url",
+}  # fmt: skip
+_START_COLUMNS = {"since", "from", "start", "startdate", "validfrom"}
+_END_COLUMNS = {"until", "to", "end", "enddate", "validuntil", "validto", "expires"}
+
+
+class Outlets:
+    """Outlets that are known by a name or by a site, each for one or more periods.
+
+    A name matches an article's source, whatever its letter case and accents. A site matches the
+    article's address or source, and includes its subdomains.
+    """
+
+    def __init__(self, entries: Iterable[tuple[str, Period]]) -> None:
+        self._periods: dict[str, list[Period]] = defaultdict(list)
+        for name, period in entries:
+            self._periods[_key_of(name)].append(period)
+
+    @classmethod
+    def named(cls, names: Iterable[str]) -> "Outlets":
+        """Make a list of outlets that holds at all times."""
+        return cls((name, Period()) for name in names)
+
+    def has(self, article: Fingerprint) -> bool | None:
+        """Tell whether the article is from such an outlet, or give None if that needs its date."""
+        periods = (period for key in _keys_of(article) for period in self._periods.get(key, ()))
+        answers = {period.has(article.published) for period in periods}
+        return True if True in answers else None if None in answers else False
+
+
+def read_licensees(path: Path) -> Outlets:
+    """Read a list with an outlet on each line, or a table that may give each licence's period.
+
+    Raises SettingsError, with the line and the cause, for a file that cannot be read whole.
+    """
+    try:
+        with opened(str(path)) as (stream, head):
+            if format_of("", head) != "table" and head.strip():
+                raise SettingsError(
+                    f"{path}: give a list with an outlet on each line, or a CSV file"
+                )
+            data = read_whole(stream, limits.ARTICLE_BYTES)
+        # A list of names is too short for its encoding to be detected, so UTF-8 is tried first.
+        text = bytes_to_str(data, "utf-8", fallback_encodings=(detect_encoding(data),))
+        entries = list(_entries_in(text, path))
+    except InvalidArticleError as error:
+        raise SettingsError(f"{path}: {error.detail}") from error
+    if not entries:
+        raise SettingsError(f"{path} names no licensee")
+    return Outlets(entries)
+
+
+def _entries_in(text: str, path: Path) -> Iterator[tuple[str, Period]]:
+    try:
+        rows = list(read_table(text, _is_header, "an outlet"))
+    except InvalidArticleError:  # It has no header.
+        yield from ((name, Period()) for name in _names_in_list(text))
+        return
+    for line, row in rows:
+        try:
+            if isinstance(row, InvalidArticleError):
+                raise ValueError(row.detail)
+            cells = [(plain_name(column), cell) for column, cell in row.items() if cell.strip()]
+            period = Period(
+                next((first_date_in(c) for column, c in cells if column in _START_COLUMNS), None),
+                next((last_date_in(c) for column, c in cells if column in _END_COLUMNS), None),
+            )
+        except ValueError as error:
+            raise SettingsError(f"{path}:{line}: {error}") from error
+        yield from ((cell, period) for column, cell in cells if column in _NAME_COLUMNS)
+
+
+def _is_header(cells: list[str]) -> bool:
+    return not _NAME_COLUMNS.isdisjoint(map(plain_name, cells))
+
+
+def _names_in_list(text: str) -> Iterator[str]:
+    """Give each line that is no comment and, as a name may hold a comma, also each of its cells."""
+    for line in text.splitlines():
+        if not line.lstrip().startswith("#"):
+            rows = (
+                csv.reader([line], delimiter=each, skipinitialspace=True) for each in SEPARATORS
+            )
+            yield from filter(str.strip, {line}.union(*map(next, rows)))
+
+
+def _key_of(name: str) -> str:
+    """Give a site in its usual form, or else a name without its case, accents and extra spaces."""
+    name = " ".join(name.split())
+    is_address = "." in name.strip(".") and " " not in name
+    return (is_address and address_of(name if "//" in name else f"//{name}").site) or fold(name)
+
+
+def _keys_of(article: Fingerprint) -> set[str]:
+    names = {_key_of(article.source or ""), address_of(article.url).site} - {""}
+    sites = (name.split(".") for name in names if " " not in name)
+    return names | {".".join(site[at:]) for site in sites for at in range(1, len(site) - 1)}
