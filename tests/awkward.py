@@ -35,6 +35,8 @@ SHAPES = {
     "open scripts.html": lambda n: "<p>x</p>" + "<script " * n,
     "table cells.html": lambda n: "<body><table>" + "<td>x" * n,
     "text outside cells.html": lambda n: "<body><table>" + "x<tr>" * n,
+    "meta tags.html": lambda n: "<html>" + numbered("<meta name={} content=x>", n) + "word",
+    "hidden paragraphs.html": lambda n: "<body><div class=share>" + "<p>x</p>" * (n // 2),
     "links.html": lambda n: "<body>" + numbered("<a href={}>word ", n),
     "marks.jsonl": lambda n: record(text="a" + "\u0f73" * n, title="b" + "\u0f73" * n),
     "accents.jsonl": lambda n: record(text="a" + "\u0301\u0316" * n),

@@ -96,6 +96,7 @@ RELEASE = f'<date.release norm="{END}"/>'
         (nitf('management-status="embargoed"', RELEASE), {"embargoed": END, "status": "embargoed"}),
         (nitf("", f'<date.issue norm="2026-10-05T08:00:00Z"/>{RELEASE}'), {"embargoed": END}),
         (nitf("", f'<date.issue norm="{END}"/>{RELEASE}'), {"embargoed": None}),
+        (nitf("", f'<date.issue norm="20261006T080000Z"/>{RELEASE}'), {"embargoed": None}),
     ],
 )
 def test_a_record_that_is_handed_on_keeps_what_restricts_it(handed_on, document, kept):

@@ -33,6 +33,9 @@ def use(name, published=None, text=DISPATCH.text):
         (KILL, "2026-10-05T13:00+02:00", "false"),
         (KILL, "2026-10-05", ""),
         (KILL, None, ""),
+        (KILL, "2026-10-05 13:00", ""),
+        (KILL, "2026-10-06 13:00", "true"),
+        (KILL, "9999-12-31T23:00Z", ""),
         (replace(KILL, source=None), at(13), "true"),
         (replace(KILL, published=None), at(13), ""),
         (replace(KILL, published="2026-10-05"), "2026-10-07", "true"),
@@ -61,7 +64,11 @@ def test_a_use_of_the_corrected_dispatch_is_not_blamed_for_the_killed_one(pickup
     ("embargoes", "published", "flag"),
     [
         ([at(12)], at(11), "true"),
-        ([at(12)], "2026-10-04", "true"),
+        (["2026-10-07T12:00Z"], "2026-10-06", "true"),
+        ([at(12)], "2025-03-01", ""),
+        ([at(1)], "2026-10-05T00:30Z", "true"),
+        ([at(12)], "2026-10-05 08:30", ""),
+        ([None, at(12)], "2026-10-05T01:30Z", ""),
         ([at(12)], at(12), "false"),
         ([at(12)], "2026-10-05", ""),
         ([at(12)], "2026-10-05T00:00:00Z", ""),
@@ -83,6 +90,15 @@ def test_the_latest_embargo_binds_every_version(pickups, embargoes, published, f
     ]
     [row] = pickups(versions, [use("a", published)], "--details")
     assert row["before_embargo"] == flag
+
+
+@pytest.mark.parametrize("newer", [{"version": 2}, {"updated": at(9)}], ids=str)
+@pytest.mark.parametrize("ends", [(at(20), at(10)), (at(10), at(20))])
+def test_the_order_of_versions_in_a_file_does_not_choose_the_embargo(pickups, newer, ends):
+    versions = [replace(DISPATCH, embargoed=ends[0]), replace(DISPATCH, embargoed=ends[1], **newer)]
+    for dispatches in (versions, versions[::-1]):
+        [row] = pickups(dispatches, [use("a", at(15))], "--details")
+        assert row["before_embargo"] == str(ends[1] == at(20)).lower()
 
 
 @pytest.fixture
@@ -120,6 +136,16 @@ def test_a_kill_sent_to_either_store_lists_earlier_uses_and_flags_later_ones(sen
     flags = [(e["pickups"][0]["withdrawn"], e["pickups"][0]["after_kill"]) for e in events]
     assert flags == [(True, True), (True, False)]
     assert send("crawl", use("early", at(9)), use("late", at(13))) == ([early, events[0]], [])
+
+
+@pytest.mark.parametrize("source", ["CW", None])
+def test_a_kill_that_is_sent_to_both_stores_is_announced_once(send, source):
+    kill = replace(KILL, source=source, title="Kill", text="Please do not use this story.")
+    send("reference", DISPATCH)
+    send("crawl", use("early"))
+    send("reference", kill)
+    [event], notices = send("crawl", kill)
+    assert (event["reason"], copies_in(notices)) == ("withdrawn", [["early"]])
 
 
 def test_a_kill_in_the_reference_withdraws_the_dispatch_in_the_crawl_too(send):

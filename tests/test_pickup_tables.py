@@ -163,7 +163,7 @@ OUTLETS = [
 @pytest.mark.parametrize(
     "content",
     [
-        "# Licensees\nECHO, the\n\npost.example\nhttps://radio.example/\n",
+        "# By name, domain\nECHO, the # since 2020\nSource\n\n*.post.example\nhttps://radio.example/\n",
         '"Écho, The",post.example,radio.example',
         "Écho, The\r\n post.example \r\nRadio.example\r\n".encode("utf-16"),
         "Écho, The\npost.example\nradio.example".encode("utf-8-sig"),
@@ -180,8 +180,9 @@ def test_licensees_are_known_by_name_or_site(pickups, saved, content):
     assert pickups([DISPATCH], OUTLETS, "--by", "month", *flags)[0]["unlicensed"] == "1"
 
 
-def test_a_licence_holds_only_in_its_period(pickups, saved):
-    path = saved("list.csv", "outlet,from,until\na,2026-10,31 Oct 2026\na,2026-12-01,\n")
+@pytest.mark.parametrize("header", ["outlet,from,until", "Name,Licence start,expiry_date"])
+def test_a_licence_holds_only_in_its_period(pickups, saved, header):
+    path = saved("list.csv", f"{header}\na,2026-10,31 Oct 2026\na,2026-12-01,\n")
     rows = pickups([DISPATCH], [copy_by("a", date) for date in DATES], "--licensees", path)
     assert [row["licensed"] for row in rows] == ["false", "true", "true", "true", ""]
 
@@ -198,6 +199,12 @@ def test_a_licence_holds_only_in_its_period(pickups, saved):
 def test_a_list_of_licensees_that_cannot_be_read_is_refused(cli, saved, content, cause):
     flags = "--dispatches", WIRE, "--licensees", saved("list.csv", content)
     assert cause in cli("pickups", CRAWL, *flags, status=2).stderr
+
+
+def test_dates_in_an_unknown_column_of_licensees_give_a_warning(cli, saved):
+    path = saved("list.csv", "outlet,Ablauf\nLenn Radio,2020-01-31\n")
+    result = cli("pickups", CRAWL, "--dispatches", WIRE, "--licensees", path)
+    assert "the dates under 'Ablauf' are not read" in result.stderr
 
 
 def test_own_sources_are_left_out(pickups):

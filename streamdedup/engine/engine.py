@@ -117,7 +117,7 @@ class Engine:
         kills = listed_kills(self.reference.store, self._kills_taken_over)
 
         def take_over(update: Update) -> list[Notice]:
-            missing = self.fingerprinter.prepare_all(missing_in(update, kills))
+            missing = list(missing_in(update, kills, self.fingerprinter))
             return update.announce(notices_that_matter(self._judging(missing)(update)))
 
         for notice in write(self.store, take_over) if kills else ():

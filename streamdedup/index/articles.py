@@ -19,6 +19,14 @@ class Link(msgspec.Struct, array_like=True, gc=False):
     match: RecordId = b""  # This is the record of `duplicate_of`. Release 0.1.0 did not note it.
 
 
+class Embargo(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """The end of an embargo, with the date and the number of the version that gave it."""
+
+    end: str
+    issued: str | None
+    version: int | None
+
+
 class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """A version of an article, with its place in a story and what its event said.
 
@@ -58,7 +66,7 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     left_story: bytes = b""  # Its arrival took its earlier versions out of the story with this id.
     # Only a reference store has these two. The first has a bit for each token of the body.
     quoted_tokens: bytes | None = None
-    embargoed: str | None = None
+    embargoes: tuple[Embargo, ...] = ()
 
     @property
     def last_seen(self) -> RecordId:

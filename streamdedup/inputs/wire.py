@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from streamdedup.article import code_in, is_kill
 from streamdedup.inputs.values import is_side_role, plain_name
 from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
+from streamdedup.text.dates import comes_first
+from streamdedup.text.written_dates import as_iso
 
 Record = dict[str, object]
 
@@ -116,7 +118,7 @@ def nitf_records(root: Element) -> Iterator[Record]:
     status = parts.attribute("management-status", "docdata")
     issued, released = (parts.attribute("norm", f"date.{name}") for name in ("issue", "release"))
     # Some agencies give every document a release time, which is then the time of issue.
-    is_embargoed = code_in(status) == "embargoed" or issued not in ("", released)
+    is_embargoed = code_in(status) == "embargoed" or comes_first(as_iso(issued), as_iso(released))
     own = _filled(
         id=parts.attribute("id-string", "doc-id"),
         title=parts.text("hl1", "title"),

@@ -7,7 +7,6 @@ from typing import NamedTuple, get_args
 
 from streamdedup.article import Article
 from streamdedup.events import CreditKind
-from streamdedup.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.match.mentions import Mention
 from streamdedup.text.bylines import credits_in
 from streamdedup.text.clean import plain_text
@@ -15,8 +14,8 @@ from streamdedup.text.clean import plain_text
 # A name must not be part of a longer word. Only Latin, Greek and Cyrillic letters are checked,
 # because in scripts such as Chinese a name touches the words around it.
 _LETTER = "[A-Za-z\u00c0-\u052f]"
-# Of a text that is too long to be read whole, the end is read too, as a sign-off stands there.
-_ENDING_CHARACTERS = 2000
+# If a text has the name very often, only so many mentions are judged at its start and at its end.
+_MENTIONS_AT_EACH_END = 100
 _BEST_FIRST = get_args(CreditKind)
 
 
@@ -45,23 +44,23 @@ def credit_in(article: Article, names: Iterable[str], outlet: str = "") -> Credi
 
 def _credits(article: Article, patterns: list[re.Pattern[str]], outlet: str) -> Iterator[Credit]:
     def mentions_in(*texts: str) -> Iterator[Mention]:
-        found = (each for text in texts for p in patterns for each in p.finditer(text))
+        found = [each for text in texts for p in patterns for each in p.finditer(text)]
+        del found[_MENTIONS_AT_EACH_END:-_MENTIONS_AT_EACH_END]
         return (m for m in (Mention(each, outlet) for each in found) if not m.is_in_an_address())
 
     title, body = plain_text(article)
-    if len(body) > BODY_CHARACTERS + _ENDING_CHARACTERS:
-        body = f"{body[:BODY_CHARACTERS]}\n{body[-_ENDING_CHARACTERS:]}"
-    in_markup = [credits_in(markup) for markup in (article.text, article.html) if markup]
-    for mention in mentions_in(article.byline or "", *(b for m in in_markup for b in m.bylines)):
+    bylines, captions = [article.byline or ""], []
+    for markup in filter(None, (article.text, article.html)):
+        if in_markup := credits_in(markup):
+            bylines += in_markup.bylines
+            captions += in_markup.captions
+            body = in_markup.text if markup is (article.text or article.html) else body
+    for mention in mentions_in(*bylines):
         yield Credit("photo" if mention.has_picture_label() else "byline", mention.words())
-    for caption in (caption for each in in_markup for caption in each.captions):
-        for mention in mentions_in(caption):
-            # The text may have the same words, broken into lines in another way.
-            body = re.sub(r"\s*".join(map(re.escape, caption.split())), "\n", body, count=1)
-            yield Credit("photo", mention.words())
-            break
     for mention in mentions_in(body, title):
         yield Credit(mention.kind(), mention.words())
+    for mention in mentions_in(*captions):
+        yield Credit("photo", mention.words())
 
 
 @lru_cache(maxsize=256)

@@ -13,28 +13,36 @@ _SHOWN_CHARACTERS = 50
 # A dateline's place ends within so many characters from the start of its line.
 _DATELINE_CHARACTERS = 40
 _MOST_WORDS_OF_A_BYLINE = 12
+_ENDING_CHARACTERS = 300
 
 _PICTURE = (
-    r"(?:(?<![^\W\d])(?:photo(?:graph|graphie)?s?|pictures?|images?|imagen|imagem|fotos?|fot|fotoğraf"
+    r"(?:(?<![^\W\d])(?:photo(?:graph|graphie)?s?|pictures?|pics?|images?|imagen|imagem|fotos?|fot\.?|fotoğraf"
     r"|(?:archiv|symbol|titel)?(?:bild|foto)|illustration|vid[eé]o|gambar|zdjęcie|snímek|kuva|ảnh"
     r"|фото|صورة|الصورة|फोटो)|사진|图片?|圖片?|摄影|写真)"
 )
-_PICTURE_LABEL = (
-    rf"{_PICTURE}(?:\.| ?(?:credits?|courtesy|source|来源|출처))?\s*(?:[:：=/·©]|by\b|copyright\b)"
-)
+_OF_A_PICTURE = r"(?: ?(?:credits?|courtesy|source|quelle|rechte|alliance|d.archives?|来源|출처))?"
+_PICTURE_LABEL = rf"{_PICTURE}{_OF_A_PICTURE}\s*(?:[:：=/·©]|by\b|copyright\b)"
 # Each pattern that ends in $ is matched with what stands before the name in its line.
 _AFTER_A_PICTURE_LABEL = re.compile(rf"{_PICTURE_LABEL}(?P<between>.*)$", re.I)
-_AFTER_A_PICTURE_WORD = re.compile(rf"(?:{_PICTURE}\.?|(?:handout|pool)\W+via)\s*$", re.I)
+_AFTER_A_PICTURE_WORD = re.compile(
+    rf"(?:{_PICTURE}{_OF_A_PICTURE}|\b(?:handout|pool|str|stringer)(?:\W+via)?)[\s,|(/–—-]*$", re.I
+)
 _BEFORE_A_PICTURE_WORD = re.compile(
-    rf"[\s/,-]*(?:(?:file )?{_PICTURE}|file|archives?|via getty)(?!\w|(?-i: [a-z]+ [a-z]))"
+    rf"[ /-]*(?<! - )(?:(?:file )?{_PICTURE}|file|archives?|stringer|via getty)"
+    r"(?!\w| ?:|(?-i: [a-z]))"
     r"|(?:发|(?:记者.{0,12})?摄)(?!\w)",
     re.I,
 )
+_AFTER_A_TEXT_LABEL = re.compile(
+    r"\b(?:text[eo]?|story|words|текст)(?: (?:and|und|et|y|e|и|&) \w+)? ?:[^:]{0,40}$", re.I
+)
 _CAPITALISED = r"[A-ZÀ-ÞА-ЯĀ-Ž](?:\.|[\w'’-]+)"
-_PERSON = rf"{_CAPITALISED}(?: (?:[a-z]{{2,3}} )?{_CAPITALISED}){{1,4}}"
+_PERSON = rf"\b{_CAPITALISED}(?: (?:[a-z]{{2,3}} )?{_CAPITALISED}){{1,4}}"
 _AFTER_A_PERSON = re.compile(rf"({_PERSON})\s*(?:/|\bvia\b)\s*(?:\w+\s*/\s*)*$")
 _BEFORE_A_PERSON = re.compile(rf"(?:\s*/\s*\w+)*?\s*/\s*({_PERSON})")
 _AFTER_A_COPYRIGHT_SIGN = re.compile(r"©[^\d©]{0,40}$")
+_BEFORE_THE_REST_OF_A_NOTICE = re.compile(r".{0,30}(?:\d{4}|rights|rechte|droits|derechos)", re.I)
+_BEFORE_A_DATELINES_END = re.compile(r"\)?(?::| ?[-–—] )")
 
 _BY = r"(?:by|par|von|por|di|door|av|autore?|author|автор|text|texte|текст)\b"
 _WITH = (
@@ -52,6 +60,8 @@ _CLAUSE_END = re.compile(r"[()\[\]（）【】|•]|\s[-–—]+\s|[–—]")
 _LIST_OF_SIGNS = re.compile(r"[\w.]*\s*/\s*[\w.]*")
 _WORD = re.compile(r"[^\W\d_]+")
 _AFTER_AN_ADDRESS_START = re.compile(r"(?:[#@]|(?://|www\.)\S*)$")
+_STARTS_WITH_PROSE = re.compile(r"(?:['’]s)? [a-zà-ÿа-я]").match
+_ENDS_WITH_PROSE = re.compile(r"\b[a-zà-ÿа-я]+[ '’]$").search
 _GOES_ON_AFTER_BRACKET = re.compile(r"\)(?:[,.]| [a-zà-ÿа-я])").match
 
 
@@ -63,12 +73,14 @@ class Mention:
         self._name, self._outlet = found[0], _letters_of(outlet)
         self._before = text[max(0, start - _CONTEXT_CHARACTERS) : start].rpartition("\n")[2]
         self._after = text[end : end + _CONTEXT_CHARACTERS].partition("\n")[0]
-        self._is_in_last_line = end + len(self._after) == len(text)
+        self._is_near_the_end = len(text) - end <= _ENDING_CHARACTERS
         self._in_sentence_before = _SENTENCE_END.split(self._before)[-1]
         self._in_sentence_after = _SENTENCE_END.split(self._after)[0]
 
     def kind(self) -> CreditKind:
         """Say what the mention is, if it stands in an article's text."""
+        if _AFTER_A_TEXT_LABEL.search(self._before):
+            return "byline"
         if self.has_picture_label() or self._is_a_photographers_credit():
             return "photo"
         return "byline" if self._signs_the_text() else "text"
@@ -88,7 +100,12 @@ class Mention:
 
     def has_picture_label(self) -> bool:
         """Tell whether a word such as "Photo" says what the credit is for."""
-        if _AFTER_A_PICTURE_WORD.search(self._before) or _BEFORE_A_PICTURE_WORD.match(self._after):
+        if _AFTER_A_TEXT_LABEL.search(self._before):
+            return False
+        # A sentence may have the same words: "as seen in a video, AFP said", "in an AFP video".
+        if _AFTER_A_PICTURE_WORD.search(self._before) and not _STARTS_WITH_PROSE(self._after):
+            return True
+        if _BEFORE_A_PICTURE_WORD.match(self._after) and not _ENDS_WITH_PROSE(self._before):
             return True
         if not (label := _AFTER_A_PICTURE_LABEL.search(self._before)):
             return False
@@ -105,8 +122,12 @@ class Mention:
         if _BEGINS_WITH_BY(self._clause_before()) or _AFTER_A_SOURCE_LABEL.search(self._before):
             return False
         if person := _AFTER_A_PERSON.search(self._before) or _BEFORE_A_PERSON.match(self._after):
-            return _letters_of(person[1]) not in self._outlet
-        is_the_texts_notice = self._is_in_last_line and self._before.strip() == "©"
+            # Those words may also be the outlet's name, or a place as in "New Delhi/PTI:".
+            is_dateline = _BEFORE_A_DATELINES_END.match(self._after)
+            return not is_dateline and _letters_of(person[1]) not in self._outlet
+        is_the_texts_notice = _BEFORE_THE_REST_OF_A_NOTICE.match(self._after) or (
+            self._is_near_the_end and self._before.lstrip().startswith("©")
+        )
         return bool(_AFTER_A_COPYRIGHT_SIGN.search(self._before)) and not is_the_texts_notice
 
     def _signs_the_text(self) -> bool:
@@ -123,7 +144,8 @@ class Mention:
             return is_short and (is_dateline or not goes_on)
         if _BEGINS_AS_A_BYLINE(before):
             return is_short and not _has_prose(after, but=2)
-        return not _has_prose(f"{before} {after}")
+        is_dateline = _BEFORE_A_DATELINES_END.match(self._after) is not None
+        return not _has_prose(before if is_dateline else f"{before} {after}")
 
     def _clause_before(self) -> str:
         return _CLAUSE_END.split(self._in_sentence_before)[-1]

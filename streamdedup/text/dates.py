@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 # What programs write when they have no date, give or take a time zone.
 _PLACEHOLDERS = (date(1899, 12, 30), date(1900, 1, 1), date(1970, 1, 1))
 _FIRST_NEWSPAPER_YEAR = 1605
+_WIDEST_ZONE_HOURS = 14
 _DAY = timedelta(days=1)
 _DATE_CHARACTERS = len("2026-10-05")
 
@@ -23,6 +24,12 @@ def moment_of(published: str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def plausible_moment_of(published: str | None) -> datetime | None:
+    """Give what `moment_of` gives, or None for a date that lies beyond the next year."""
+    moment = moment_of(published)
+    return moment if moment and moment.year <= datetime.now(UTC).year + 1 else None
+
+
 def hours_between(earlier: str | None, later: str | None) -> float | None:
     start, end = moment_of(earlier), moment_of(later)
     return (end.timestamp() - start.timestamp()) / 3600 if start and end else None
@@ -37,8 +44,18 @@ def delay_hours(earlier: str | None, later: str | None) -> float | None:
     """Give the hours from a date to another, or None unless both have a time of day."""
     if is_bare_date(earlier) or is_bare_date(later) or all(map(_is_midnight, (earlier, later))):
         return None
-    hours = hours_between(earlier, later)
+    hours = hours_between(earlier, later) if plausible_moment_of(later) else None
     return None if hours is None else round(hours, 2)
+
+
+def proves_order(earlier: str | None, later: str | None) -> bool | None:
+    """Do as `comes_first` does, but give None if a missing time zone could reverse the answer."""
+    hours, dates = hours_between(earlier, later), (earlier or "", later or "")
+    if hours is None or not all(map(plausible_moment_of, dates)):
+        return None
+    have_zones = {bool(datetime.fromisoformat(each).tzinfo) for each in dates}
+    is_in_doubt = len(have_zones) > 1 and not any(map(is_bare_date, dates))
+    return None if is_in_doubt and abs(hours) <= _WIDEST_ZONE_HOURS else comes_first(*dates)
 
 
 def without_midnight(published: str | None) -> str | None:

@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 from resiliparse.extract.html2text import extract_plain_text
-from resiliparse.parse.html import HTMLTree
+from resiliparse.parse.html import ElementNode, HTMLTree
 
 from streamdedup import limits
 from streamdedup.errors import InvalidArticleError
@@ -67,13 +67,23 @@ def has_markup(text: str) -> bool:
 
 def read_html(html: str) -> Page:
     """A whole page loses its navigation and comments; a fragment is all content."""
-    tree = parse_html(html)
+    return read_tree(parse_html(html), html)
+
+
+def read_tree(tree: HTMLTree, html: str) -> Page:
+    """Do as `read_html` does, with the tree that was parsed from this markup."""
     if not _PAGE.search(html):
         return Page(_text_of(tree, main_content=False))
     text = _text_of(tree, main_content=True)
     if len(text) < _SHORTEST_MAIN_TEXT:
         text = max(text, _long_paragraphs(tree), key=len) or _text_of(tree, main_content=False)
     return Page(text, _labels(tree, html))
+
+
+def elements_in(tree: HTMLTree, selector: str) -> list[ElementNode]:
+    """Give the elements that a CSS selector finds."""
+    # A loop over the parser's own list builds that list anew at each step, in quadratic time.
+    return tree.document.query_selector_all(selector).values() if tree.document else []
 
 
 def _text_of(tree: HTMLTree, *, main_content: bool) -> str:
@@ -83,16 +93,13 @@ def _text_of(tree: HTMLTree, *, main_content: bool) -> str:
 
 
 def _long_paragraphs(tree: HTMLTree) -> str:
-    texts = (
-        " ".join((p.text or "").split())
-        for p in (tree.body.query_selector_all(_PARAGRAPHS) if tree.body else ())
-    )
+    texts = (" ".join((p.text or "").split()) for p in elements_in(tree, _PARAGRAPHS))
     return "\n".join(text for text in texts if len(text) >= _SHORTEST_PARAGRAPH)
 
 
 def _labels(tree: HTMLTree, html: str) -> PageLabels:
     named: dict[str, str] = {}
-    for tag in tree.document.query_selector_all(_LABELS) if tree.document else ():
+    for tag in elements_in(tree, _LABELS):
         name = tag.getattr("property") or tag.getattr("name") or tag.getattr("itemprop") or "link"
         named.setdefault(
             name.lower(), (tag.getattr("content") or tag.getattr("href") or "").strip()

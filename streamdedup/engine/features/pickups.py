@@ -16,13 +16,14 @@ from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.hashing import key_of
 from streamdedup.fingerprint.passages import passage_keys
 from streamdedup.fingerprint.sketch import Mask, Sketch
-from streamdedup.index.articles import StoredArticle
+from streamdedup.index.articles import Embargo, StoredArticle
 from streamdedup.index.update import Update
 from streamdedup.store.header import Header
 
 # A reference store lists its latest kills under this key, for the stores of the crawl to read.
 KILLS_KEY = key_of("kills")
 _KILLS_LISTED = 2000
+_EMBARGOES_KEPT = 20
 _PICKUPS_PER_DISPATCH = 2000
 
 
@@ -39,7 +40,7 @@ class Pickups(Feature):
     def annotate(self, record: StoredArticle, article: Prepared) -> None:
         record.pickups = article.pickups
         if self._is_reference:
-            record.rest_of_body, record.embargoed = article.rest, article.article.embargoed
+            record.rest_of_body, record.embargoes = article.rest, _embargo_of(article)
             quoted = self._fingerprinter.quoted_in(article.article)
             record.quoted_tokens = np.packbits(quoted).tobytes().rstrip(b"\0")
 
@@ -56,10 +57,10 @@ class Pickups(Feature):
         return keys
 
     def conclude(self, arrival: Arrival, outcome: Outcome) -> Outcome:
-        record, embargoed = arrival.record, arrival.article.article.embargoed
+        record, given = arrival.record, _embargo_of(arrival.article)
         # An agency moves an embargo by sending the same text again, which is a redelivery.
-        if self._is_reference and embargoed and embargoed != record.embargoed:
-            record.embargoed = embargoed
+        if self._is_reference and given and given[0] not in record.embargoes:
+            record.embargoes = (record.embargoes + given)[-_EMBARGOES_KEPT:]
             arrival.update.records.save(record)
         if (pickups := record.pickups) is None:
             return outcome
@@ -91,6 +92,11 @@ def uses_of(dispatch_id: str, update: Update) -> list[tuple[str | None, StoredAr
         )
         if used_id == dispatch_id
     ]
+
+
+def _embargo_of(dispatch: Prepared) -> tuple[Embargo, ...]:
+    own, end = dispatch.fingerprint, dispatch.article.embargoed
+    return (Embargo(end, own.updated or own.published, own.version),) if end else ()
 
 
 def _pickup_key(dispatch_id: str) -> int:

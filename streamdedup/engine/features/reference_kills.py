@@ -11,6 +11,8 @@ from streamdedup.engine.features.pickups import KILLS_KEY, uses_of
 from streamdedup.engine.features.restrictions import History, keys_of_history
 from streamdedup.engine.outcome import Outcome
 from streamdedup.events import Notice, Original
+from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
@@ -27,14 +29,16 @@ def listed_kills(reference: Store, known: Container[RecordId]) -> list[StoredArt
     return records.load(each for each in postings.marks_under([KILLS_KEY]) if each not in known)
 
 
-def missing_in(update: Update, kills: list[StoredArticle]) -> Iterator[Article]:
+def missing_in(
+    update: Update, kills: list[StoredArticle], fingerprinter: Fingerprinter
+) -> Iterator[Prepared]:
     """Give a kill to judge for each dispatch that these killed, if the crawl's store has none.
 
     A kill that is older than the window is passed over: every stored use came after it, and so has
     had a notice of its own.
     """
     killed = {
-        Original(kill.fingerprint.id, source): kill.fingerprint
+        Original(kill.fingerprint.id, source): kill
         for kill in kills
         if update.records.is_live(kill)
         for source in kill.killed_sources or ()
@@ -44,8 +48,21 @@ def missing_in(update: Update, kills: list[StoredArticle]) -> Iterator[Article]:
         # Without a source or a pickup to go by, it could withdraw an outlet's article with that id.
         is_safe = dispatch.source or uses_of(dispatch.id, update)
         if is_safe and not History.read(dispatch, update.records, update.postings).kills:
-            date = kill.updated or kill.published
-            yield Article(id=dispatch.id, source=dispatch.source, status="canceled", published=date)
+            yield _copy_of(kill, dispatch, fingerprinter)
+
+
+def _copy_of(kill: StoredArticle, dispatch: Original, fingerprinter: Fingerprinter) -> Prepared:
+    own, source = kill.fingerprint, dispatch.source
+    [copy] = fingerprinter.prepare_all(
+        [
+            Article(
+                id=own.id, source=source, status="canceled", published=own.updated or own.published
+            )
+        ]
+    )
+    if kill.killed_sources == (source,):  # If the kill is sent here too, that is a redelivery.
+        copy.fingerprint.event_id = own.event_id
+    return copy
 
 
 def notices_that_matter(outcomes: list[Outcome]) -> list[Notice]:

@@ -10,12 +10,18 @@ from msgspec.structs import replace
 
 from streamdedup.events import Original, Pickup
 from streamdedup.fingerprint.fingerprint import Fingerprint
-from streamdedup.index.articles import StoredArticle
+from streamdedup.index.articles import Embargo, StoredArticle
 from streamdedup.index.keys import identity_key, name_key
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
 from streamdedup.index.search import with_namesakes
-from streamdedup.text.dates import comes_first, is_bare_date, moment_of, without_midnight
+from streamdedup.text.dates import (
+    comes_first,
+    is_bare_date,
+    moment_of,
+    proves_order,
+    without_midnight,
+)
 
 
 class History:
@@ -25,6 +31,7 @@ class History:
         """Take those of the articles that have the dispatch's id and source, or may mean it."""
         own = [a for a in found if a.fingerprint.has_own_id and a.fingerprint.id == dispatch.id]
         self.versions = [a for a in own if a.is_member and a.fingerprint.source == dispatch.source]
+        self._embargoes = [embargo for each in self.versions for embargo in each.embargoes]
         self.kills = [
             kill
             for kill in own
@@ -42,7 +49,7 @@ class History:
     @property
     def embargoed(self) -> str | None:
         """The end of the embargo. The latest version that gives one speaks for all versions."""
-        return next(filter(None, (each.embargoed for each in reversed(self.versions))), None)
+        return max(self._embargoes, key=_recency).end if self._embargoes else None
 
     @property
     def killed(self) -> str | None:
@@ -51,19 +58,25 @@ class History:
 
     def with_embargo(self, pickup: Pickup, published: str | None) -> Pickup:
         """Give the pickup with `before_embargo`, for an article that has this date."""
-        end = self.embargoed
-        is_early = comes_first(without_midnight(published), end) if end else False
-        return replace(pickup, before_embargo=is_early)
+        end, published = self.embargoed, without_midnight(published)
+        is_early = proves_order(published, end) if end else False
+        # Nobody breaks an embargo that has not been announced. But some formats date a dispatch
+        # with the end of its embargo, and then the time of the announcement is unknown.
+        is_unannounced = all(
+            comes_first(published, each.issued) and comes_first(each.issued, each.end)
+            for each in self._embargoes
+        )
+        return replace(pickup, before_embargo=None if is_early and is_unannounced else is_early)
 
     def with_kill(self, pickup: Pickup, published: str | None) -> Pickup:
         """Give the pickup as that of a withdrawn dispatch, for an article that has this date."""
         dates = [pickup.dispatch_published, *(each.fingerprint.published for each in self.versions)]
         published = without_midnight(published)
-        is_late = comes_first(self._killed(dates), published)
+        is_late = proves_order(self._killed(dates), published)
         # A kill is no younger than its arrival, if it has been stored at all.
         if is_late is None and comes_first(published, datetime.now(UTC).isoformat()):
             arrivals = (kill.arrived.isoformat() for kill in self.kills if kill.record_id)
-            is_late = any(comes_first(arrival, published) for arrival in arrivals) or None
+            is_late = any(proves_order(arrival, published) for arrival in arrivals) or None
         return replace(pickup, withdrawn=True, after_kill=is_late)
 
     def _killed(self, dates_of_dispatch: list[str | None]) -> str | None:
@@ -75,6 +88,14 @@ class History:
 def keys_of_history(dispatch: Original) -> list[int]:
     """Give the keys that lead to a dispatch's versions and kills, also to those with no source."""
     return [identity_key(dispatch.source, dispatch.id), name_key(dispatch.id)]
+
+
+def _recency(embargo: Embargo) -> tuple[int, float, float]:
+    """Give a sort key. If neither numbers nor dates tell, the earlier end counts as the newer."""
+    issued, end = (
+        m.timestamp() if (m := moment_of(d)) else 0 for d in (embargo.issued, embargo.end)
+    )
+    return embargo.version or 0, issued, -end
 
 
 def _own_date(kill: Fingerprint, dates_of_dispatch: list[str | None]) -> str | None:

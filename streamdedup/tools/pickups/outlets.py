@@ -1,6 +1,8 @@
 """Lists of outlets: an agency's own sources, and its licensees."""
 
 import csv
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,8 +25,13 @@ _NAME_COLUMNS = {
     "licensee", "licensees", "publisher", "publication", "client", "customer",
     "site", "sites", "website", "domain", "domains", "url",
 }  # fmt: skip
-_START_COLUMNS = {"since", "from", "start", "startdate", "validfrom"}
-_END_COLUMNS = {"until", "to", "end", "enddate", "validuntil", "validto", "expires"}
+# These search the words of a column's name.
+_IS_START = re.compile(r"\b(?:valid ?)?(?:since|from|start|begin)", re.I).search
+_IS_END = re.compile(r"\b(?:valid ?)?(?:until|to\b|end|expir)", re.I).search
+_COMMENT = re.compile(r"(?<!\S)#(?:\s.*|$)|^#[^,;\t|].*", re.M)
+_HAS_A_YEAR = re.compile(r"\b20\d\d\b").search
+
+log = logging.getLogger(__name__)
 
 
 class Outlets:
@@ -64,8 +71,8 @@ def read_licensees(path: Path) -> Outlets:
                 )
             data = read_whole(stream, limits.ARTICLE_BYTES)
         # A list of names is too short for its encoding to be detected, so UTF-8 is tried first.
-        text = bytes_to_str(data, "utf-8", fallback_encodings=(detect_encoding(data),))
-        entries = list(_entries_in(text, path))
+        text = bytes_to_str(data, "utf-8", fallback_encodings=[detect_encoding(data) or "utf-8"])
+        entries = list(_entries_in(_COMMENT.sub("", text), path))
     except InvalidArticleError as error:
         raise SettingsError(f"{path}: {error.detail}") from error
     if not entries:
@@ -79,37 +86,46 @@ def _entries_in(text: str, path: Path) -> Iterator[tuple[str, Period]]:
     except InvalidArticleError:  # It has no header.
         yield from ((name, Period()) for name in _names_in_list(text))
         return
+    passed_over = set()
     for line, row in rows:
         try:
             if isinstance(row, InvalidArticleError):
                 raise ValueError(row.detail)
-            cells = [(plain_name(column), cell) for column, cell in row.items() if cell.strip()]
+            cells = [
+                (column.replace("_", " "), cell) for column, cell in row.items() if cell.strip()
+            ]
             period = Period(
-                next((first_date_in(c) for column, c in cells if column in _START_COLUMNS), None),
-                next((last_date_in(c) for column, c in cells if column in _END_COLUMNS), None),
+                next((first_date_in(c) for column, c in cells if _IS_START(column)), None),
+                next((last_date_in(c) for column, c in cells if _IS_END(column)), None),
             )
         except ValueError as error:
             raise SettingsError(f"{path}:{line}: {error}") from error
-        yield from ((cell, period) for column, cell in cells if column in _NAME_COLUMNS)
+        yield from ((cell, period) for column, cell in cells if _is_name(column))
+        passed_over |= {column for column, cell in cells if _HAS_A_YEAR(cell)}
+    for column in sorted(passed_over):
+        if not (_is_name(column) or _IS_START(column) or _IS_END(column)):
+            log.warning("%s: the dates under %r are not read; name it from or until", path, column)
+
+
+def _is_name(column: str) -> bool:
+    return plain_name(column) in _NAME_COLUMNS
 
 
 def _is_header(cells: list[str]) -> bool:
-    return not _NAME_COLUMNS.isdisjoint(map(plain_name, cells))
+    """A single column is read as a plain list, since an outlet may well be called Source."""
+    return any(map(_is_name, cells)) and sum(map(bool, cells)) > 1
 
 
 def _names_in_list(text: str) -> Iterator[str]:
-    """Give each line that is no comment and, as a name may hold a comma, also each of its cells."""
+    """Give each line and, as it may list several outlets, also each of its cells."""
     for line in text.splitlines():
-        if not line.lstrip().startswith("#"):
-            rows = (
-                csv.reader([line], delimiter=each, skipinitialspace=True) for each in SEPARATORS
-            )
-            yield from filter(str.strip, {line}.union(*map(next, rows)))
+        rows = (csv.reader([line], delimiter=each, skipinitialspace=True) for each in SEPARATORS)
+        yield from filter(str.strip, {line}.union(*map(next, rows)))
 
 
 def _key_of(name: str) -> str:
     """Give a site in its usual form, or else a name without its case, accents and extra spaces."""
-    name = " ".join(name.split())
+    name = " ".join(name.split()).removeprefix("*.")
     is_address = "." in name.strip(".") and " " not in name
     return (is_address and address_of(name if "//" in name else f"//{name}").site) or fold(name)
 

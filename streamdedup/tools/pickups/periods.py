@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from typing import NamedTuple
 
 from streamdedup.settings import duration_from
-from streamdedup.text.dates import comes_first, is_bare_date, moment_of
+from streamdedup.text.dates import comes_first, is_bare_date, moment_of, plausible_moment_of
 from streamdedup.text.written_dates import as_iso
 
 _MONTH = re.compile(r"(\d{4})[-/](0?[1-9]|1[012])")
@@ -49,10 +49,9 @@ def last_date_in(written: str) -> str:
 
 
 def month_of(published: str | None) -> str | None:
-    """Give a date's month as `2026-10`, or None if it is missing, unreadable or in the future."""
-    moment = moment_of(published)
-    is_usable = moment and moment.year <= datetime.now(UTC).year + 1
-    return f"{moment:%Y-%m}" if moment and is_usable else None
+    """Give a date's month as `2026-10`, or None if it is missing, unreadable or absurd."""
+    moment = plausible_moment_of(published)
+    return f"{moment:%Y-%m}" if moment else None
 
 
 def _date_in(written: str) -> str:

@@ -62,7 +62,7 @@ def _write(path: Path, page: bytes) -> None:
 def _page(layout: str, scripts: Sequence[str], data: Json, may_connect_to: str = "'none'") -> bytes:
     """Give a page with the template and the style that `layout` names."""
     script = "\n".join(_asset(f"{name}.js") for name in (*_OF_EVERY_PAGE, *scripts))
-    html = Template(_asset(f"{layout}.html")).substitute(
+    html = Template(_asset("head.html") + _asset(f"{layout}.html")).substitute(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         may_connect_to=may_connect_to,

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.text.clean import Text
-from streamdedup.text.dates import is_bare_date, is_before, moment_of
+from streamdedup.text.dates import is_bare_date, is_before, plausible_moment_of
 from streamdedup.tools.report.highlights import Highlighted
 
 Json = dict[str, Any]
@@ -52,9 +52,8 @@ def date_as_shown(published: str | None) -> Json:
 
 def milliseconds_of(published: str | None) -> int | None:
     """Give a date as JavaScript counts time, or None if it is missing or absurd."""
-    moment = moment_of(published)
-    is_usable = moment and moment.year <= datetime.now(UTC).year + 1
-    return round(moment.timestamp() * 1000) if moment and is_usable else None
+    moment = plausible_moment_of(published)
+    return round(moment.timestamp() * 1000) if moment else None
 
 
 def how_first(first: Seen, members: Sequence[Seen]) -> FirstBy:
