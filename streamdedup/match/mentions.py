@@ -15,14 +15,15 @@ _DATELINE_CHARACTERS = 40
 _MOST_WORDS_OF_A_BYLINE = 12
 _ENDING_CHARACTERS = 300
 
+# A pattern named AFTER is matched with what precedes the name in its line, and one named BEFORE
+# with what follows it. This first group describes the credits of pictures.
 _PICTURE = (
-    r"(?:(?<![^\W\d])(?:photo(?:graph|graphie)?s?|pictures?|pics?|images?|imagen|imagem|fotos?|fot\.?|fotoğraf"
-    r"|(?:archiv|symbol|titel)?(?:bild|foto)|illustration|vid[eé]o|gambar|zdjęcie|snímek|kuva|ảnh"
-    r"|фото|صورة|الصورة|फोटो)|사진|图片?|圖片?|摄影|写真)"
+    r"(?:(?<![^\W\d])(?:photo(?:graph|graphie)?s?|pictures?|pics?|images?|imagen|imagem|fotos?"
+    r"|fot\.?|fotoğraf|(?:archiv|symbol|titel)?(?:bild|foto)|illustration|vid[eé]o|gambar"
+    r"|zdjęcie|snímek|kuva|ảnh|фото|صورة|الصورة|फोटो)|사진|图片?|圖片?|摄影|写真)"
 )
 _OF_A_PICTURE = r"(?: ?(?:credits?|courtesy|source|quelle|rechte|alliance|d.archives?|来源|출처))?"
 _PICTURE_LABEL = rf"{_PICTURE}{_OF_A_PICTURE}\s*(?:[:：=/·©]|by\b|copyright\b)"
-# Each pattern that ends in $ is matched with what stands before the name in its line.
 _AFTER_A_PICTURE_LABEL = re.compile(rf"{_PICTURE_LABEL}(?P<between>.*)$", re.I)
 _AFTER_A_PICTURE_WORD = re.compile(
     rf"(?:{_PICTURE}{_OF_A_PICTURE}|\b(?:handout|pool|str|stringer)(?:\W+via)?)[\s,|(/–—-]*$", re.I
@@ -44,6 +45,7 @@ _AFTER_A_COPYRIGHT_SIGN = re.compile(r"©[^\d©]{0,40}$")
 _BEFORE_THE_REST_OF_A_NOTICE = re.compile(r".{0,30}(?:\d{4}|rights|rechte|droits|derechos)", re.I)
 _BEFORE_A_DATELINES_END = re.compile(r"\)?(?::| ?[-–—] )")
 
+# These describe bylines and sign-offs.
 _BY = r"(?:by|par|von|por|di|door|av|autore?|author|автор|text|texte|текст)\b"
 _WITH = (
     r"(?:(?:with|avec|mit|con|com|met|via|sources?|quellen?|fuente|fonte|sumber|źródło|zdroj|bron"
@@ -54,7 +56,7 @@ _BEGINS_AS_A_BYLINE = re.compile(rf"[^\w©]*(?:{_BY}|{_WITH})", re.I).match
 _AFTER_A_SOURCE_LABEL = re.compile(rf"{_WITH}\s*[:：]\s*(?:[\w.]+\s*[/,]\s*)*$", re.I)
 _BEFORE_A_SIGN_OFF = re.compile(r".{0,120}\bcontributed\b|\w{0,16}[电電讯訊](?![视視话話影])").match
 
-# A full stop after a single capital ends an initial, and not a sentence.
+# These find the parts of a line. A full stop after a single capital only ends an initial.
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])[.!?…][\"”“»«’]?(?:\s+|$|(?=[A-Z(]))|[。！？]|\s{3,}")
 _CLAUSE_END = re.compile(r"[()\[\]（）【】|•]|\s[-–—]+\s|[–—]")
 _LIST_OF_SIGNS = re.compile(r"[\w.]*\s*/\s*[\w.]*")

@@ -50,6 +50,7 @@ class Found(NamedTuple):
     version: int
     shared: Shared
     evidence: Shared
+    words: int  # So many of the dispatch's words are in the shared runs.
 
 
 def uses_in(dispatches: list[list[Version]]) -> Iterator[Found]:
@@ -71,7 +72,10 @@ def uses_in(dispatches: list[list[Version]]) -> Iterator[Found]:
         usable = is_unclaimed if share >= _LEAST_SHARE else is_unclaimed & is_not_stock
         if _is_a_use(in_article[at] & usable, article, len(shared.in_dispatch)):
             is_unclaimed = is_unclaimed & ~in_article[at]
-            yield Found(at, version, shared, _within(usable, dispatches[at][version]))
+            used = dispatches[at][version]
+            yield Found(
+                at, version, shared, _within(usable, used), round(share * used.dispatch.words)
+            )
 
 
 def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:

@@ -5,42 +5,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from streamdedup.engine.features.pickups import quoted_tokens_of, whole_text_of
+from streamdedup.engine.features.pickups import whole_text_of
 from streamdedup.engine.features.restrictions import History, keys_of_history
+from streamdedup.engine.features.use_details import BareUse, Use, described
 from streamdedup.errors import SettingsError
-from streamdedup.events import Original, Pickup
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.parameters import Script
 from streamdedup.fingerprint.passages import passage_keys
 from streamdedup.fingerprint.sketch import Sketch
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.postings import CROWDED_BYTES, Postings, postings_in
 from streamdedup.index.records import Records
-from streamdedup.match.alignment import share_of
-from streamdedup.match.credit import Credit, credit_in
-from streamdedup.match.uses import Found, Shared, Version, uses_in
+from streamdedup.match.uses import Version, uses_in
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import RecordId
-from streamdedup.text.addresses import address_of
-from streamdedup.text.dates import delay_hours, hours_between
+from streamdedup.text.dates import hours_between
 
 _MOST_DISPATCHES_COMPARED = 40
-
-
-class Use(NamedTuple):
-    """A pickup, with the evidence that events leave out."""
-
-    pickup: Pickup
-    dispatch: StoredArticle  # This is the version that the article is closest to.
-    credit: Credit
-    embargoed: str | None = None
-    killed: str | None = None
 
 
 class Reference:
@@ -82,17 +66,7 @@ class Reference:
             list(self._uses(article, forms, records.articles(record_ids), records))
             for article, forms, record_ids in zip(articles, texts, found, strict=True)
         ]
-        postings = Postings(records)
-        keys_of_used = {key for own in uses for u in own for key in keys_of_history(u.pickup.used)}
-        postings.read(keys_of_used)
-        records.load(postings.under(keys_of_used))
-        return [
-            [
-                _restricted(use, article, History.read(use.pickup.used, records, postings))
-                for use in own
-            ]
-            for article, own in zip(articles, uses, strict=True)
-        ]
+        return self._described(uses, records)
 
     def close(self) -> None:
         self.store.close()
@@ -109,13 +83,24 @@ class Reference:
         anew = self.fingerprinter.prepare(article.article for article in articles)
         return (each.under_each_recipe() if isinstance(each, Prepared) else [] for each in anew)
 
+    def _described(self, uses: list[list[BareUse]], records: Records) -> list[list[Use]]:
+        """Describe each article's uses. The kills and embargoes of all are read together."""
+        postings, dispatches = Postings(records), {use.used for own in uses for use in own}
+        postings.read(keys := [key for each in dispatches for key in keys_of_history(each)])
+        records.load(postings.under(keys))
+        histories = {each: History.read(each, records, postings) for each in dispatches}
+        return [
+            [described(use, histories[use.used], self._agency, self.fingerprinter) for use in own]
+            for own in uses
+        ]
+
     def _uses(
         self,
         article: Prepared,
         forms: dict[int, Sketch],
         dispatches: list[StoredArticle],
         records: Records,
-    ) -> Iterator[Use]:
+    ) -> Iterator[BareUse]:
         """Give the article's uses of these dispatches. Those of the same story count as one."""
         own, stored = article.fingerprint, [dispatch.fingerprint for dispatch in dispatches]
         is_a_dispatch = any(own.event_id == d.event_id or own.is_version_of(d) for d in stored)
@@ -136,48 +121,7 @@ class Reference:
         ]
         for found in uses_in(pairs):
             first, versions = stories[found.dispatch]
-            script = pairs[found.dispatch][found.version].dispatch.script
-            yield self._use(article, first, versions[found.version], found, script)
-
-    def _use(
-        self,
-        article: Prepared,
-        first: StoredArticle,
-        dispatch: StoredArticle,
-        found: Found,
-        script: Script,
-    ) -> Use:
-        """Describe the use of a dispatch, whose story began with `first`."""
-        own, named, used = article.fingerprint, first.fingerprint, dispatch.fingerprint
-        names = [*self._agency, *dict.fromkeys([named.source or "", used.source or ""])]
-        credit = credit_in(article.article, names, f"{own.source} {address_of(own.url).site}")
-        tokens = int(np.count_nonzero(found.shared.in_dispatch))
-        is_named_so = (used.id, used.source) == (named.id, named.source)
-        pickup = Pickup(
-            named.id,
-            round(share_of(found.shared.in_dispatch), 3),
-            credit.is_for_the_text,
-            named.source,
-            delay_hours(named.published, own.published),
-            dispatch_published=named.published,
-            used_version=None if is_named_so else Original(used.id, used.source),
-            words_used=round(tokens * script.words_per_token),
-            quoted_share=round(self._quoted_share(article, dispatch, found.evidence), 3),
-            credit=credit.kind,
-            after_kill=False,
-        )
-        return Use(pickup, dispatch, credit)
-
-    def _quoted_share(self, article: Prepared, dispatch: StoredArticle, shared: Shared) -> float:
-        """Give the share of the used tokens that the dispatch has inside quotations.
-
-        An outlet may put the agency's own words in quotation marks, or print a statement without
-        any. So its marks count only if the store does not know the dispatch's.
-        """
-        if (quoted := quoted_tokens_of(dispatch, len(shared.in_dispatch))) is not None:
-            return share_of(quoted[shared.in_dispatch])
-        quoted = self.fingerprinter.quoted_in(article.article)
-        return share_of(np.resize(quoted, len(shared.in_article))[shared.in_article])
+            yield BareUse(article, first, versions[found.version], found)
 
 
 class _Story(NamedTuple):
@@ -195,16 +139,6 @@ def _by_story(dispatches: list[StoredArticle], records: Records) -> list[_Story]
         if dispatch is not story.first:
             story.versions.append(dispatch)
     return list(stories.values())
-
-
-def _restricted(use: Use, article: Prepared, history: History) -> Use:
-    """Give the use with what its dispatch's embargo and kill mean for it."""
-    published = article.fingerprint.published
-    pickup = history.with_embargo(use.pickup, published)
-    if not use.dispatch.is_withdrawn:
-        return use._replace(pickup=pickup, embargoed=history.embargoed)
-    pickup = history.with_kill(pickup, published)
-    return use._replace(pickup=pickup, embargoed=history.embargoed, killed=history.killed)
 
 
 def reference_as_store(settings: Settings) -> Settings:

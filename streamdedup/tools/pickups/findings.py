@@ -9,8 +9,9 @@ import msgspec
 
 from streamdedup.article import Article
 from streamdedup.engine.engine import Engine
-from streamdedup.engine.features.reference import Reference, Use, reference_as_store
+from streamdedup.engine.features.reference import Reference, reference_as_store
 from streamdedup.engine.features.restrictions import History
+from streamdedup.engine.features.use_details import Use
 from streamdedup.events import Notice, Original, Pickup
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.index import kept_records
