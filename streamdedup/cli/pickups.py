@@ -23,6 +23,7 @@ from streamdedup.tools.pickups.tables import (
     Columns,
     Grouping,
     counted,
+    dispatches_in,
     table_of_sums,
     table_of_uses,
 )
@@ -126,10 +127,9 @@ def _warn_of_gaps(findings: list[Finding], shows_texts: bool, has_agency: bool) 
 
 def _summary(findings: list[Finding], refused: int) -> str:
     uses = counted(findings)
-    dispatches = len({finding.pickup.dispatch_id for finding in uses})
     quotations = len(findings) - len(uses)
     others = f"{quotations:,} more that are only quotations (--details lists them), "
     return (
-        f"{len(uses):,} pickups of {dispatches:,} dispatches,"
+        f"{len(uses):,} pickups of {dispatches_in(uses):,} dispatches,"
         f" {others if quotations else ''}{refused:,} refused"
     )

@@ -15,7 +15,10 @@ _INNER_NAMES = (
     *("#text", "$t", "$oid", "$date", "$numberLong"),
 )
 # Where an author's object keeps a name or a credit. Its biography and its address are no credit.
-_INNER_BYLINES = (*_INNER_NAMES[:5], "by", "byline", "original", "organization", "#text", "$t")
+_INNER_BYLINES = (
+    *("value", "text", "name", "rendered", "title"),
+    *("by", "byline", "original", "organization", "#text", "$t"),
+)
 # A part with such a role stands beside a text, and must not be taken for it.
 is_side_role = re.compile("credit|copyright|rights|byline|usage", re.I).search
 _SEPARATORS = re.compile(r"[\s_-]+")

@@ -30,6 +30,12 @@ def plausible_moment_of(published: str | None) -> datetime | None:
     return moment if moment and moment.year <= datetime.now(UTC).year + 1 else None
 
 
+def undated_last(published: str | None) -> float:
+    """Give a sort key that puts dates in order, and anything that is no date after them."""
+    moment = moment_of(published)
+    return moment.timestamp() if moment else float("inf")
+
+
 def hours_between(earlier: str | None, later: str | None) -> float | None:
     start, end = moment_of(earlier), moment_of(later)
     return (end.timestamp() - start.timestamp()) / 3600 if start and end else None

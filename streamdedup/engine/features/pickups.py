@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from streamdedup.engine.features.base import Arrival, ExtraKey, Feature
 from streamdedup.engine.outcome import Outcome
+from streamdedup.events import Original, Pickup
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.hashing import key_of
@@ -40,15 +41,15 @@ class Pickups(Feature):
     def annotate(self, record: StoredArticle, article: Prepared) -> None:
         record.pickups = article.pickups
         if self._is_reference:
-            record.rest_of_body, record.embargoes = article.rest, _embargo_of(article)
+            record.rest_of_body = article.rest
             quoted = self._fingerprinter.quoted_in(article.article)
             record.quoted_tokens = np.packbits(quoted).tobytes().rstrip(b"\0")
 
     def extra_keys(self, record: StoredArticle) -> Sequence[ExtraKey]:
         keys = [
-            ExtraKey(_pickup_key(dispatch_id), record.record_id, _PICKUPS_PER_DISPATCH)
+            ExtraKey(_pickup_key(dispatch.id), record.record_id, _PICKUPS_PER_DISPATCH)
             for pickup in record.pickups or ()
-            for dispatch_id in dict.fromkeys([pickup.dispatch_id, pickup.used.id])
+            for dispatch in versions_named_by(pickup)
         ]
         if self._is_reference and record.fingerprint.is_kill:
             keys.append(ExtraKey(KILLS_KEY, record.record_id, _KILLS_LISTED))
@@ -57,12 +58,9 @@ class Pickups(Feature):
         return keys
 
     def conclude(self, arrival: Arrival, outcome: Outcome) -> Outcome:
-        record, given = arrival.record, _embargo_of(arrival.article)
-        # An agency moves an embargo by sending the same text again, which is a redelivery.
-        if self._is_reference and given and given[0] not in record.embargoes:
-            record.embargoes = (record.embargoes + given)[-_EMBARGOES_KEPT:]
-            arrival.update.records.save(record)
-        if (pickups := record.pickups) is None:
+        if self._is_reference:
+            _note_embargo(arrival)
+        if (pickups := arrival.record.pickups) is None:
             return outcome
         return outcome._replace(event=replace(outcome.event, pickups=pickups))
 
@@ -80,23 +78,33 @@ def quoted_tokens_of(dispatch: StoredArticle, tokens: int) -> Mask | None:
     return np.unpackbits(bits, count=tokens).astype(np.bool_)
 
 
+def versions_named_by(pickup: Pickup) -> list[Original]:
+    """Give the first version of a pickup's dispatch, and the closest one if that is another."""
+    first = Original(pickup.dispatch_id, pickup.dispatch_source)
+    return [first, pickup.used_version] if pickup.used_version else [first]
+
+
 def uses_of(dispatch_id: str, update: Update) -> list[tuple[str | None, StoredArticle]]:
     """Give the stored articles that used a dispatch with this id, each after the agency's name."""
     update.postings.read([key := _pickup_key(dispatch_id)])
     return [
-        (source, article)
+        (dispatch.source, article)
         for article in update.records.load(update.postings.under([key]))
         for pickup in article.pickups or ()
-        for used_id, source in dict.fromkeys(
-            [(pickup.dispatch_id, pickup.dispatch_source), (pickup.used.id, pickup.used.source)]
-        )
-        if used_id == dispatch_id
+        for dispatch in versions_named_by(pickup)
+        if dispatch.id == dispatch_id
     ]
 
 
-def _embargo_of(dispatch: Prepared) -> tuple[Embargo, ...]:
-    own, end = dispatch.fingerprint, dispatch.article.embargoed
-    return (Embargo(end, own.updated or own.published, own.version),) if end else ()
+def _note_embargo(arrival: Arrival) -> None:
+    """Add a dispatch's embargo to its record. A redelivery of the same text may bring a new one."""
+    record, own = arrival.record, arrival.article.fingerprint
+    if not (end := arrival.article.article.embargoed):
+        return
+    embargo = Embargo(end, own.updated or own.published, own.version)
+    if embargo not in record.embargoes:
+        record.embargoes = (*record.embargoes, embargo)[-_EMBARGOES_KEPT:]
+        arrival.update.records.save(record)
 
 
 def _pickup_key(dispatch_id: str) -> int:

@@ -9,6 +9,7 @@ import msgspec
 
 from streamdedup.article import Article
 from streamdedup.engine.engine import Engine
+from streamdedup.engine.features.pickups import versions_named_by
 from streamdedup.engine.features.reference import Reference, reference_as_store
 from streamdedup.engine.features.restrictions import History
 from streamdedup.engine.features.use_details import Use
@@ -20,7 +21,7 @@ from streamdedup.index.records import Records
 from streamdedup.settings import Settings
 from streamdedup.text.addresses import address_of
 from streamdedup.text.clean import Text, plain_text
-from streamdedup.text.dates import moment_of
+from streamdedup.text.dates import undated_last
 
 
 class Finding(NamedTuple):
@@ -76,19 +77,12 @@ class WireDesk:
         found = self._reference.uses_by(articles, self.fingerprinter)
         self._read_texts([use.dispatch for uses in found for use in uses])
         for article, uses in zip(articles, found, strict=True):
-            own = msgspec.structs.replace(article.fingerprint, body=b"")
-            if own.is_kill:
+            if (own := article.fingerprint).is_kill:
                 sources = (own.source,) if own.source else None
-                self._kills_in_crawl[own.id].append(
-                    StoredArticle(article.fingerprint, is_member=False, killed_sources=sources)
-                )
-            for use in uses:
-                title, body = plain_text(article.article)
-                dispatch, dispatch_text = self._used[use.dispatch.fingerprint.event_id]
-                text = Text(title, body if self._keeps_bodies else "")
-                finding = Finding(use._replace(dispatch=dispatch), own, text, dispatch_text)
-                key = (use.pickup.dispatch_id, own.id, own.source or "")
-                self._findings[key] = max(finding, self._findings.get(key, finding), key=_extent)
+                kill = StoredArticle(own, is_member=False, killed_sources=sources)
+                self._kills_in_crawl[own.id].append(kill)
+            if uses:
+                self._add_findings(article, uses)
 
     def findings(self) -> list[Finding]:
         """Give every use, ordered by the ids of its dispatch and its article."""
@@ -98,9 +92,9 @@ class WireDesk:
         """Give a notice for each kill among the dispatches, with the articles that used it."""
         users = defaultdict(list)
         for finding in self.findings():
-            own, pickup = finding.article, finding.pickup
-            for dispatch_id in {pickup.dispatch_id, pickup.used.id}:
-                users[dispatch_id].append(Original(own.id, own.source, own.url))
+            own = finding.article
+            for dispatch in versions_named_by(finding.pickup):
+                users[dispatch.id].append(Original(own.id, own.source, own.url))
         for notice in self._withdrawals:
             versions = [*filter(None, [notice.article]), *(notice.copies or [])]
             copies = dict.fromkeys(user for version in versions for user in users[version.id])
@@ -108,6 +102,16 @@ class WireDesk:
 
     def close(self) -> None:
         self._reference.close()
+
+    def _add_findings(self, article: Prepared, uses: list[Use]) -> None:
+        own = msgspec.structs.replace(article.fingerprint, body=b"")
+        title, body = plain_text(article.article)
+        text = Text(title, body if self._keeps_bodies else "")
+        for use in uses:
+            dispatch, dispatch_text = self._used[use.dispatch.fingerprint.event_id]
+            finding = Finding(use._replace(dispatch=dispatch), own, text, dispatch_text)
+            key = (use.pickup.dispatch_id, own.id, own.source or "")
+            self._findings[key] = max(finding, self._findings.get(key, finding), key=_extent)
 
     def _read_texts(self, dispatches: list[StoredArticle]) -> None:
         """Note each dispatch once, with its text from the input or from the store."""
@@ -138,5 +142,4 @@ def _extent(finding: Finding) -> tuple[bool, float, bool, bytes]:
 
 def _age(dispatch: Prepared) -> tuple[bool, float, str, bytes]:
     own = dispatch.fingerprint
-    moment = moment_of(own.published)
-    return own.is_kill, moment.timestamp() if moment else float("inf"), own.id, own.event_id
+    return own.is_kill, undated_last(own.published), own.id, own.event_id

@@ -89,7 +89,7 @@ def table_of_sums(findings: list[Finding], by: Grouping, columns: Columns) -> Ta
 def by_outlet(findings: list[Finding]) -> dict[str, list[Finding]]:
     """Group the uses by outlet. Those that used the most dispatches come first."""
     outlets = _grouped(findings, lambda finding: finding.outlet)
-    return dict(sorted(outlets.items(), key=lambda each: -_dispatches_in(counted(each[1]))))
+    return dict(sorted(outlets.items(), key=lambda each: -dispatches_in(counted(each[1]))))
 
 
 def by_month(findings: list[Finding]) -> dict[str, list[Finding]]:
@@ -104,7 +104,7 @@ def summed_up(findings: list[Finding], has_licensees: bool) -> Sums:
     delays = [each.delay_hours for each in pickups if each.delay_hours is not None]
     uncredited = sum(not each.credited for each in pickups)
     return Sums(
-        _dispatches_in(uses),
+        dispatches_in(uses),
         round(mean(each.share_used for each in pickups), 3) if uses else None,
         round(1 - uncredited / len(uses), 3) if uses else None,
         round(median(delays), 2) if delays else None,
@@ -145,5 +145,6 @@ def _grouped(findings: list[Finding], key: Callable[[Finding], str]) -> dict[str
     return dict(sorted(groups.items()))
 
 
-def _dispatches_in(findings: list[Finding]) -> int:
+def dispatches_in(findings: list[Finding]) -> int:
+    """Count the different dispatches that these uses are of."""
     return len({finding.pickup.dispatch_id for finding in findings})

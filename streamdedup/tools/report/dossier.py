@@ -13,7 +13,7 @@ from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.match.uses import shared_runs
 from streamdedup.text.clean import Text
-from streamdedup.text.dates import moment_of
+from streamdedup.text.dates import undated_last
 from streamdedup.tools.pickups.findings import Finding
 from streamdedup.tools.pickups.periods import Period
 from streamdedup.tools.pickups.tables import by_month, by_outlet, counted, summed_up
@@ -74,11 +74,9 @@ class Dossier:
             "killed": use.killed and date_as_shown(use.killed),
             "embargoed": use.embargoed and date_as_shown(use.embargoed),
             "dispatch": key,
-            "inDispatch": dispatch.marked(shared.in_dispatch, dispatch.quoted())
-            if dispatch
-            else [],
+            "inDispatch": dispatch.marked(shared.in_dispatch) if dispatch else [],
             "article": self._article(finding.article, finding.text),
-            "inArticle": article.marked(shared.in_article, article.quoted()),
+            "inArticle": article.marked(shared.in_article),
         }
 
     def _article(self, own: Fingerprint, text: Text | None) -> Json:
@@ -90,5 +88,4 @@ class Dossier:
 
 
 def _by_date(finding: Finding) -> float:
-    moment = moment_of(finding.article.published)
-    return moment.timestamp() if moment else float("inf")
+    return undated_last(finding.article.published)

@@ -1,5 +1,6 @@
 """Which stretches of two texts are shared, changed or in conflict."""
 
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -39,14 +40,14 @@ class Highlighted:
             ["shared" if code in theirs else "changed" for code in self.sketch.body]
         )
 
-    def quoted(self) -> Mask:
-        """Say for each token whether it stands inside a quotation."""
-        return quoted_tokens(self._encoded.tokens)
-
-    def marked(self, shared: Mask, quoted: Mask) -> list[Highlight]:
+    def marked(self, shared: Mask) -> list[Highlight]:
         """Give only the stretches of shared tokens, and tell those in quotations from the rest."""
-        kinds = np.where(shared, np.where(quoted, "quoted", "shared"), "")
+        kinds = np.where(shared, np.where(self._quoted, "quoted", "shared"), "")
         return [stretch for stretch in self._stretches(kinds.tolist()) if stretch[0]]
+
+    @cached_property
+    def _quoted(self) -> Mask:
+        return quoted_tokens(self._encoded.tokens)
 
     def _stretches(self, kinds: list[str]) -> list[Highlight]:
         tokens, stretches, first = self._encoded.tokens, [], 0
