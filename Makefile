@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := fit ocr parquet related rjieba serve
+EXTRAS := fit ocr parquet related rjieba semantic serve
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 # Twice as many test processes as two cores, since many tests wait for a server.
 JOBS ?= 4
@@ -18,7 +18,7 @@ test: .venv/has-dev
 	$(BIN)/pytest -q $(IN_PARALLEL) -m 'not extended' $(ARGS)
 
 # A file stays in the same process, so that only one Kafka cluster runs.
-test-all: test
+test-all: test .venv/has-semantic
 	$(BIN)/python -m tests.rig.programs
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m extended $(ARGS)
 
@@ -61,6 +61,13 @@ $(BIN)/pip:
 
 .venv/has-base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
+	@touch $@
+
+# PyTorch is several gigabytes, which uv unpacks much faster than pip.
+.venv/has-semantic: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--constraint constraints.txt --editable '.[semantic]'
 	@touch $@
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
