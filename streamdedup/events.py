@@ -10,6 +10,8 @@ Change = Literal["merged", "split", "withdrawn", "forgotten"]
 Kind = Literal["new", "extended", "revision"]
 # These are the ways in which an article can name an agency, the best credit first.
 CreditKind = Literal["byline", "text", "photo", "none"]
+# These are the ways in which an article can be made from a dispatch.
+MatchKind = Literal["text", "translation", "rewrite"]
 
 # A use is only a quotation if it has this share in quotation marks, and fewer words beside them.
 _NEARLY_ALL, _WORDS_OF_A_USE = 0.75, 45
@@ -34,6 +36,13 @@ class Earliest(msgspec.Struct, frozen=True, omit_defaults=True):
     published: str | None = None
 
 
+class SentencePair(msgspec.Struct, frozen=True, array_like=True):
+    """A sentence or two of a dispatch, and what an article made of them. Events do not have it."""
+
+    in_dispatch: str
+    in_article: str
+
+
 class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
     """An article's use of a dispatch. Those that release 0.2.0 stored end at `delay_hours`."""
 
@@ -51,6 +60,7 @@ class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
     # These two are None if the dates cannot tell.
     after_kill: bool | None = None
     before_embargo: bool | None = None
+    match: MatchKind | None = None  # It is set only if pickups were sought by meaning too.
 
     @property
     def used(self) -> Original:

@@ -43,6 +43,8 @@ class Settings:
     reference_namespace: str = "streamdedup"
     agency: Sequence[str] = ()
     as_reference: bool = False
+    semantic: bool = False
+    sentence_model: str | Path | None = None
     segmenter: SegmenterName = "jieba"
     jieba_dictionary: str | Path | None = None
     parts_of_speech: Sequence[str] = ()
@@ -61,6 +63,8 @@ class Settings:
             self.window not in (None, FOREVER) or self.matching != "verified"
         ):
             raise SettingsError("a reference store never expires, and needs verified matching")
+        if self.sentence_model and not self.semantic:
+            raise SettingsError("a sentence model is used only with semantic, which is off")
         for name in ("exempt_sources", "prefer_sources", "agency"):
             if isinstance(getattr(self, name), str):
                 raise SettingsError(f"{name} takes a list of names")

@@ -136,9 +136,8 @@ class Service:
     def _groups(self, articles: list[Prepared], threshold: float | None) -> Groups:
         own = self.engine.settings
         ids_by_story = defaultdict(list)
-        with closing(
-            Engine(replace(own, store=None, reference=None, threshold=threshold or own.threshold))
-        ) as engine:
+        alone = replace(own, store=None, reference=None, semantic=False, sentence_model=None)
+        with closing(Engine(replace(alone, threshold=threshold or own.threshold))) as engine:
             for event, story_id in in_final_stories(engine.process(articles)):
                 if not event.redelivered:
                     ids_by_story[story_id].append(event.id)

@@ -18,6 +18,9 @@ from streamdedup.monitoring.logs import log_to_stderr
 if TYPE_CHECKING:
     from streamdedup.worker.kafka_config import KafkaConfig
 
+# Encoding is so slow that a poll of the usual size could outlast the group's patience.
+_RECORDS_PER_POLL_WITH_ENCODING = 50
+
 log = logging.getLogger(__name__)
 
 _broker_options = shared.together(
@@ -88,6 +91,9 @@ def run(**options: Any) -> None:
         engine = stack.enter_context(closing(Engine(settings)))
         metrics.watch(engine.store)
         engine.fingerprinter.segmenter.load()
+        engine.sentence_models.on_progress = lambda _: health.beat()
+        if settings.semantic or engine.store.header.sentence_model:
+            kafka.prefer("max_poll_records", _RECORDS_PER_POLL_WITH_ENCODING)
         group = options["group"]
         receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, group)))
         if options["exactly_once"]:

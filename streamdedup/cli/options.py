@@ -132,6 +132,14 @@ reference_options = together(
         metavar="NAMES",
         help="Names that count as credit: AFP,France-Presse.",
     ),
+    setting(
+        "--semantic", is_flag=True, help="Find translated and rewritten dispatches too. An extra."
+    ),
+    setting(
+        "--sentence-model",
+        metavar="NAME|FOLDER",
+        help="The model for --semantic, on the Hugging Face hub. Default: that of the reference.",
+    ),
 )
 capacity_option = setting(
     "--capacity", type=int, help="Articles per window that the index is laid out for."

@@ -15,6 +15,7 @@ from streamdedup.cli.reading import Reading, tell
 from streamdedup.engine.read_items import matched_up, prepare_here
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.monitoring.progress import EncodingProgress
 from streamdedup.text.dates import comes_first
 from streamdedup.tools.pickups.findings import Finding, WireDesk
 from streamdedup.tools.pickups.outlets import Outlets, read_licensees
@@ -76,6 +77,7 @@ def pickups(
     add_notice, settings = notices_to(options["changes"]), shared.settings_from(options)
     wire, crawl = Reading(dispatches, options), Reading(paths, options)
     with closing(WireDesk(settings, fills=bool(dispatches), keeps_bodies=bool(dossier))) as desk:
+        desk.sentence_models.on_progress = EncodingProgress(tell)
         desk.add_dispatches([article for batch in _prepared(wire, desk) for article in batch])
         for batch in _prepared(crawl, desk):
             desk.add_crawl(batch)
@@ -85,7 +87,7 @@ def pickups(
     if dossier:
         data = Dossier(desk.fingerprinter.coder, period, has_licensees=bool(licensees))
         write_dossier(dossier, data.as_json(findings))
-    columns = Columns(options["details"], bool(licensees))
+    columns = Columns(options["details"], bool(licensees), settings.semantic)
     by = options["by"]
     write_lines(
         as_csv(table_of_sums(findings, by, columns) if by else table_of_uses(findings, columns))

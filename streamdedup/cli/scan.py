@@ -23,6 +23,7 @@ from streamdedup.events import WITHHELD, Event
 from streamdedup.index.states import read_states
 from streamdedup.index.update import migrate
 from streamdedup.inputs.items import Item
+from streamdedup.monitoring.progress import EncodingProgress
 
 _ROWS_PER_TABLE = 5000
 
@@ -61,6 +62,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any)
         migrate(engine.store)
         output = (_Stories if options["stories"] else _Articles)(engine, options)
         engine.on_kill_in_reference = notices_to(options["changes"])
+        engine.sentence_models.on_progress = EncodingProgress(tell)
         if report:
             from streamdedup.tools.report.page_file import check_writable, write_page
             from streamdedup.tools.report.review import Review

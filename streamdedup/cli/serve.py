@@ -13,6 +13,7 @@ from streamdedup.cli.config import command, setting
 from streamdedup.engine.engine import Engine
 from streamdedup.errors import ServiceError, SettingsError, needs_extra
 from streamdedup.monitoring.logs import log_to_stderr
+from streamdedup.monitoring.progress import EncodingProgress
 
 _LAST_REQUESTS_SECONDS = 20
 
@@ -45,6 +46,7 @@ def serve(host: str, port: int, **options: Any) -> None:
     log_to_stderr(options["log_format"])
     with ExitStack() as stack:
         engine = stack.enter_context(closing(Engine(shared.settings_from(options))))
+        engine.sentence_models.on_progress = EncodingProgress(log.info)
         service = Service(engine, shared.mapper_from(options))
         lists = stack.enter_context(lists_of(service, options["catalogue"], options["log_format"]))
         engine.fingerprinter.segmenter.load()

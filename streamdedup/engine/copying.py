@@ -26,17 +26,23 @@ from streamdedup.store.names import (
     CORRECTION_LIST,
     CORRECTIONS,
     DEAD_LETTERS,
+    GIST_COUNTS,
+    GISTS,
     KEPT_RECORDS,
     QUEUE_ENDS,
     QUEUE_ENTRIES,
     RENEWALS,
+    SENTENCES,
     Name,
     RecordId,
     kind_of,
     record_id_of,
 )
 
-_COPIED_AS_THEY_ARE = (QUEUE_ENDS, QUEUE_ENTRIES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS)
+_COPIED_AS_THEY_ARE = (
+    *(QUEUE_ENDS, QUEUE_ENTRIES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS),
+    *(SENTENCES, GISTS, GIST_COUNTS),
+)
 
 
 def copy_store(source: Store, destination: Settings, advance: Callable[[int], object]) -> int:

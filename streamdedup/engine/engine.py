@@ -22,8 +22,9 @@ from streamdedup.engine.recipes import (
     new_header,
     warn_of_differences,
 )
+from streamdedup.engine.semantic.models import SentenceModels
 from streamdedup.engine.store_settings import apply_to_store
-from streamdedup.errors import InvalidArticleError
+from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.events import Notice
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
@@ -31,6 +32,7 @@ from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.index.relisting import Relisting
 from streamdedup.index.update import Update, migrate, write
 from streamdedup.match.model import Model, load_model
+from streamdedup.meaning.encoder import Encoder
 from streamdedup.settings import Settings
 from streamdedup.store import open_store
 from streamdedup.store.clock import Clock, Times
@@ -62,13 +64,18 @@ class Engine:
         # This is called with each notice that no article's outcome has. See `take_over_kills`.
         self.on_kill_in_reference: Callable[[Notice], None] = lambda _: None
         self._kills_taken_over: set[RecordId] = set()
+        if settings.semantic and not (settings.reference or settings.as_reference):
+            raise SettingsError(
+                "--semantic finds uses of dispatches, so it needs --reference or --as-reference"
+            )
+        self.sentence_models = SentenceModels(settings.sentence_model)
         recipe = recipe_for(settings)
         self._own = recipe.own
         self._agreed: Header | None = None
         self._fingerprinter: Fingerprinter | None = None
         with ExitStack() as opened:
             self.reference = (
-                opened.enter_context(closing(Reference.open(settings)))
+                opened.enter_context(closing(Reference.open(settings, self.sentence_models)))
                 if settings.reference
                 else None
             )
@@ -78,6 +85,11 @@ class Engine:
             self._relisting = Relisting(self.store)
             self._follow_store(self.store.now())
             apply_to_store(self.store, settings)
+            if settings.semantic and settings.as_reference:
+                from streamdedup.engine.semantic.filling import adopt_model
+
+                stored = self.store.header.sentence_model
+                adopt_model(self.store, self.sentence_models.for_store(stored)[1])
             self._opened = opened.pop_all()
 
     @property
@@ -105,7 +117,16 @@ class Engine:
                 update.announce([notice for each in outcomes for notice in each.new_notices])
             return outcomes
 
-        return write(self.store, judge_and_announce)
+        encoder = self._encoder_for(articles)  # If the model is missing, nothing is written.
+        outcomes = write(self.store, judge_and_announce)
+        if encoder:
+            from streamdedup.engine.semantic.filling import add_sentences
+
+            stored = {
+                o.record_id: a for a, o in zip(articles, outcomes, strict=True) if o.record_id
+            }
+            add_sentences(self.store, stored, encoder, self.fingerprinter)
+        return outcomes
 
     def take_over_kills(self) -> None:
         """Apply the reference's new kills to this store, as if they had been sent here too.
@@ -160,6 +181,16 @@ class Engine:
             return Batch(update, matcher, self._features).judge(entries)
 
         return judge
+
+    def _encoder_for(self, articles: list[Prepared]) -> Encoder | None:
+        """Give the store's encoder if these are dispatches for a reference with a sentence model.
+
+        Every writer encodes them, whatever its settings, or they could not be found by meaning.
+        """
+        model = self.store.header.sentence_model
+        if not model or all(each.fingerprint.is_kill for each in articles):
+            return None
+        return self.sentence_models.for_store(model)[0]
 
     def _follow_store(self, now: int) -> None:
         """Adopt a header that another process has changed, and stop using expired recipes."""

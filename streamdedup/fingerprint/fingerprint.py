@@ -6,7 +6,7 @@ All but `Prepared` is stored as it stands, field by field: add new fields at the
 import msgspec
 
 from streamdedup.article import Article
-from streamdedup.events import Pickup
+from streamdedup.events import Pickup, SentencePair
 from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.text.addresses import address_of, fragment_of
 
@@ -90,6 +90,8 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     record: object = None  # The input record, as an Item has it, for a store that keeps those.
     ticket: bytes = b""  # names this delivery; see engine/features/tickets.py
     pickups: tuple[Pickup, ...] | None = None
+    # These show how it was translated or rewritten. Its first pickup is of that dispatch.
+    aligned_sentences: tuple[SentencePair, ...] = ()
 
     def under_each_recipe(self) -> list["Prepared"]:
         return [self, *self.earlier]

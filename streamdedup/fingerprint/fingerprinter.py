@@ -94,6 +94,7 @@ class Fingerprinter:
         if isinstance(anew, InvalidArticleError):  # a new rule is too slow, but it was accepted
             return article
         anew.record, anew.ticket, anew.pickups = article.record, article.ticket, article.pickups
+        anew.aligned_sentences = article.aligned_sentences
         return anew
 
     def quoted_in(self, article: Article) -> NDArray[np.bool_]:

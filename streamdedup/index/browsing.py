@@ -102,4 +102,5 @@ def statistics(store: Store) -> dict[str, object]:
         "window_seconds": None if header.is_forever else header.window_seconds,
         "capacity": header.capacity,
         **header.settings,
+        **({"sentence_model": header.sentence_model.name} if header.sentence_model else {}),
     }

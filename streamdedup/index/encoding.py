@@ -7,6 +7,7 @@ import msgspec
 
 from streamdedup.events import Notice
 from streamdedup.index.articles import StoredArticle
+from streamdedup.index.dispatch_sentences import DispatchSentences, Gist
 from streamdedup.index.logbook import Correction, DeadLetter, JournalPage
 from streamdedup.index.older_formats import OlderRecord, decode_older
 from streamdedup.index.stories import ChangedStory, Member, QueueEnds, Story
@@ -32,6 +33,9 @@ _TYPES: dict[bytes, Any] = {
     names.CORRECTIONS: Correction,
     names.CORRECTION_LIST: list[RecordId],
     names.DEAD_LETTERS: DeadLetter,
+    names.SENTENCES: DispatchSentences,
+    names.GISTS: Gist,
+    names.GIST_COUNTS: int,
 }
 _DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
 

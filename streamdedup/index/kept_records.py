@@ -10,6 +10,7 @@ import msgspec
 
 from streamdedup.article import Article, without_lone_surrogates
 from streamdedup.errors import InvalidArticleError
+from streamdedup.events import SentencePair
 from streamdedup.index.records import Records
 from streamdedup.store.names import KEPT_RECORDS, RecordId
 from streamdedup.text.clean import Text, plain_text
@@ -26,6 +27,7 @@ class KeptRecord(msgspec.Struct, array_like=True):
     record: dict[str, Any]
     text: str | None = None
     html: str | None = None
+    aligned_sentences: tuple[SentencePair, ...] = ()  # They belong to the article's first pickup.
 
     def plain_text(self) -> Text:
         """Give the headline and the body without their markup."""

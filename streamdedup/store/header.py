@@ -33,6 +33,18 @@ class Block(msgspec.Struct, frozen=True, omit_defaults=True):
     exceptions: frozenset[int] = frozenset()  # An article with any of these keys is let through.
 
 
+class SentenceModel(msgspec.Struct, frozen=True):
+    """The model that encodes a reference's sentences. See engine/semantic/store_model.py."""
+
+    name: str
+    probe: bytes
+
+    @property
+    def dimensions(self) -> int:
+        """The size of each of its vectors, which are stored with a byte for each number."""
+        return len(self.probe)
+
+
 class _Versioned(msgspec.Struct, frozen=True):
     format_version: int
 
@@ -60,6 +72,7 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     # Once a worker has named a story topic, every writer queues the stories that it changes.
     story_topic: str | None = None
     has_unpublished_stories: bool = False  # The topic may lack stories from before that.
+    sentence_model: SentenceModel | None = None  # Only a reference store can have one.
 
     @property
     def settings(self) -> dict[str, str]:

@@ -26,6 +26,9 @@ JOURNAL = b"J"
 CORRECTIONS = b"C"
 CORRECTION_LIST = b"L"
 DEAD_LETTERS = b"D"  # These have the hash of an id or an address in place of a record id.
+SENTENCES = b"T"
+GISTS = b"G"  # These two have a plain number in place of a record id.
+GIST_COUNTS = b"H"
 
 # Each kind, with the name of its table in SQLite.
 KINDS = {
@@ -42,6 +45,9 @@ KINDS = {
     CORRECTIONS: "corrections",
     CORRECTION_LIST: "correction_list",
     DEAD_LETTERS: "dead_letters",
+    SENTENCES: "sentences",
+    GISTS: "gists",
+    GIST_COUNTS: "gist_counts",
 }
 
 

@@ -95,6 +95,10 @@ class KafkaConfig:
                 " --kafka sasl_oauth_token_provider=MODULE:NAME"
             )
 
+    def prefer(self, name: str, value: object) -> None:
+        """Give later clients this setting, unless the user has chosen another value for it."""
+        self._options.setdefault(name, value)
+
     def consumer(self, group: str) -> Any:
         return self._client(KafkaConsumer, _CONSUMER | {"group_id": group})
 

@@ -15,6 +15,7 @@ from streamdedup.engine.features.blocks import (
     source_key,
 )
 from streamdedup.engine.filing import refile_stories, unfile
+from streamdedup.engine.semantic.upkeep import erase_sentences
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Earliest, Notice, Original
 from streamdedup.index.articles import StoredArticle
@@ -231,6 +232,7 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
     unfile(update, doomed)
     gone = {article.record_id for article in doomed}
     refile_stories(update, *(take_out(records, each, gone) for each in records.stories_of(doomed)))
+    erase_sentences(records, list(gone))
     for article in doomed:
         records.put(article.record_id, None)
         records.put(KEPT_RECORDS + article.record_id, None)

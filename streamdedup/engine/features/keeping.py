@@ -16,7 +16,9 @@ class Keeping(Feature):
         article, record = arrival.article, arrival.record
         if arrival.update.header.keeps_records and not record.is_withdrawn:
             bodies = article.article.text, article.article.html
-            kept = KeptRecord(article.title, _input_record(article), *bodies)
+            kept = KeptRecord(
+                article.title, _input_record(article), *bodies, article.aligned_sentences
+            )
             keep(arrival.update.records, record.record_id, kept)
 
 

@@ -1,13 +1,22 @@
 """Finds an article's pickups in a reference store of dispatches, which is only read."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
 
 from streamdedup.engine.features.pickups import whole_text_of
 from streamdedup.engine.features.restrictions import History, keys_of_history
-from streamdedup.engine.features.use_details import BareUse, Use, described
+from streamdedup.engine.features.use_details import (
+    BareUse,
+    Use,
+    described,
+    extent_of_text,
+    first_version_of,
+    is_among,
+)
+from streamdedup.engine.semantic.models import SentenceModels
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
@@ -28,28 +37,43 @@ _MOST_DISPATCHES_COMPARED = 40
 
 
 class Reference:
-    """A store of dispatches. `agency` has the names that count as credit, besides their source."""
+    """A store of dispatches. Raises SettingsError if it cannot be searched as the settings ask."""
 
-    def __init__(self, store: Store, agency: Sequence[str]) -> None:
-        self.store = store
-        self._agency = agency
-        self.fingerprinter = Fingerprinter(*store.header.recipes)
-
-    @classmethod
-    def open(cls, settings: Settings) -> "Reference":
-        """Open the reference that the settings name. Raises SettingsError for any other store."""
-        store = open_store(reference_as_store(settings), None)
+    def __init__(self, store: Store, settings: Settings, models: SentenceModels) -> None:
         if not store.header.is_reference:
-            store.close()
             raise SettingsError(
                 "the reference is an ordinary store: fill a new one with `scan --as-reference`"
             )
-        return cls(store, settings.agency)
+        self.store = store
+        self._agency = settings.agency
+        self.fingerprinter = Fingerprinter(*store.header.recipes)
+        self._by_meaning = None
+        if settings.semantic:
+            # Only these runs pay for the import.
+            from streamdedup.engine.semantic.search import SearchByMeaning
+
+            if not store.header.sentence_model:
+                raise SettingsError(
+                    "the reference was filled without --semantic: send its dispatches to it again"
+                    " with `scan --as-reference --semantic`"
+                )
+            encoder, model = models.for_store(store.header.sentence_model)
+            self._by_meaning = SearchByMeaning(store, encoder, model)
+
+    @classmethod
+    def open(cls, settings: Settings, models: SentenceModels) -> "Reference":
+        """Open the reference that the settings name."""
+        with ExitStack() as on_failure:
+            store = open_store(reference_as_store(settings), None)
+            reference = cls(on_failure.enter_context(closing(store)), settings, models)
+            on_failure.pop_all()
+        return reference
 
     def add_pickups(self, articles: list[Prepared], prepared_by: Fingerprinter) -> None:
         """Set each article's `pickups`. A dispatch that was stored a moment ago is found too."""
         for article, uses in zip(articles, self.uses_by(articles, prepared_by), strict=True):
             article.pickups = tuple(use.pickup for use in uses)
+            article.aligned_sentences = uses[0].sentences if uses else ()
 
     def uses_by(self, articles: list[Prepared], prepared_by: Fingerprinter) -> list[list[Use]]:
         """Give a list of uses for each article."""
@@ -66,6 +90,8 @@ class Reference:
             list(self._uses(article, forms, records.articles(record_ids), records))
             for article, forms, record_ids in zip(articles, texts, found, strict=True)
         ]
+        if self._by_meaning:
+            uses = self._by_meaning.complete(articles, uses, self.fingerprinter, records)
         return self._described(uses, records)
 
     def close(self) -> None:
@@ -89,10 +115,7 @@ class Reference:
         postings.read(keys := [key for each in dispatches for key in keys_of_history(each)])
         records.load(postings.under(keys))
         histories = {each: History.read(each, records, postings) for each in dispatches}
-        return [
-            [described(use, histories[use.used], self._agency, self.fingerprinter) for use in own]
-            for own in uses
-        ]
+        return [[described(use, histories[use.used], self._agency) for use in own] for own in uses]
 
     def _uses(
         self,
@@ -102,9 +125,8 @@ class Reference:
         records: Records,
     ) -> Iterator[BareUse]:
         """Give the article's uses of these dispatches. Those of the same story count as one."""
-        own, stored = article.fingerprint, [dispatch.fingerprint for dispatch in dispatches]
-        is_a_dispatch = any(own.event_id == d.event_id or own.is_version_of(d) for d in stored)
-        if own.is_kill or is_a_dispatch or not dispatches:
+        own = article.fingerprint
+        if own.is_kill or is_among(article, dispatches) or not dispatches:
             return
         text = next(iter(forms.values()))
         stories = sorted(
@@ -121,7 +143,9 @@ class Reference:
         ]
         for found in uses_in(pairs):
             first, versions = stories[found.dispatch]
-            yield BareUse(article, first, versions[found.version], found)
+            closest = versions[found.version]
+            extent = extent_of_text(found, article, closest, self.fingerprinter)
+            yield BareUse(article, first, closest, extent)
 
 
 class _Story(NamedTuple):
@@ -133,8 +157,7 @@ def _by_story(dispatches: list[StoredArticle], records: Records) -> list[_Story]
     """Group dispatches by story. A story's first version is among its versions in any case."""
     stories: dict[RecordId, _Story] = {}
     for dispatch in dispatches:
-        first = records.original_of(dispatch)
-        first = first if first.is_member else dispatch  # A kill can overtake its dispatch.
+        first = first_version_of(dispatch, records)
         story = stories.setdefault(records.story_of(dispatch).key, _Story(first, [first]))
         if dispatch is not story.first:
             story.versions.append(dispatch)

@@ -13,6 +13,7 @@ from streamdedup.engine.features.pickups import versions_named_by
 from streamdedup.engine.features.reference import Reference, reference_as_store
 from streamdedup.engine.features.restrictions import History
 from streamdedup.engine.features.use_details import Use
+from streamdedup.engine.semantic.models import SentenceModels
 from streamdedup.events import Notice, Original, Pickup
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.index import kept_records
@@ -54,9 +55,11 @@ class WireDesk:
         self._engine = None
         if fills:
             self._engine = Engine(replace(reference_as_store(settings), as_reference=True))
-            self._reference = Reference(self._engine.store, settings.agency)
+            self.sentence_models = self._engine.sentence_models
+            self._reference = Reference(self._engine.store, settings, self.sentence_models)
         else:
-            self._reference = Reference.open(settings)
+            self.sentence_models = SentenceModels(settings.sentence_model)
+            self._reference = Reference.open(settings, self.sentence_models)
         self.fingerprinter = self._reference.fingerprinter
         self._keeps_bodies = keeps_bodies
         self._given: dict[bytes, Article] = {}  # These are the dispatches, by their event ids.

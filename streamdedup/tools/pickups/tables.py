@@ -33,6 +33,7 @@ class _Row(NamedTuple):
     licensed: bool | None
     after_kill: bool | None
     before_embargo: bool | None
+    match: str | None  # Only `--semantic` prints this.
 
 
 class Sums(NamedTuple):
@@ -55,6 +56,7 @@ class Columns(NamedTuple):
 
     has_details: bool
     has_licensees: bool
+    is_semantic: bool = False
 
     def among(self, names: Sequence[str], first_detail: str, on_licences: str) -> list[str]:
         """Choose from a row's names, of which those from `first_detail` on need a flag."""
@@ -69,7 +71,9 @@ def counted(findings: list[Finding]) -> list[Finding]:
 
 def table_of_uses(findings: list[Finding], columns: Columns) -> Table:
     """Give a row for each use. A mere quotation has one only where a column shows what it is."""
-    names = columns.among(_Row._fields, "dispatch_title", "licensed")
+    names = columns.among([n for n in _Row._fields if n != "match"], "dispatch_title", "licensed")
+    if columns.is_semantic:
+        names.append("match")
     yield names
     for row in map(_row, findings if columns.has_details else counted(findings)):
         yield [getattr(row, name) for name in names]
@@ -135,6 +139,7 @@ def _row(finding: Finding) -> _Row:
         finding.licensed,
         pickup.after_kill,
         pickup.before_embargo,
+        pickup.match,
     )
 
 
