@@ -61,7 +61,7 @@ def _add_terms(
     # FTS5 is much slower if rows come out of order.
     refs = sorted(found.keys() - {ref for (ref,) in database.run(query, as_json(list(found)))})
     kept = kept_records.read(records, [found[ref].record_id for ref in refs])
-    terms = maker.of_articles(zip((found[ref].fingerprint for ref in refs), kept, strict=True))
+    terms = maker.of_articles(zip((found[ref] for ref in refs), kept, strict=True))
     rows = list(zip(refs, terms, strict=True))
     database.run_many("INSERT INTO {terms} VALUES (?, ?)", rows)
     database.run_many(

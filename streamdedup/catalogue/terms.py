@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdedup.engine.engine import batches_of
+from streamdedup.events import MatchKind
 from streamdedup.fingerprint import parameters
 from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.fingerprint.codes import without_case
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.fingerprint.hashing import key_of
+from streamdedup.index.articles import StoredArticle
 from streamdedup.index.kept_records import KeptRecord
-from streamdedup.index.keys import keys_of_names, name_key
+from streamdedup.index.keys import address_key, keys_of_names, name_key
 from streamdedup.text.lexicon import Lexicon
 from streamdedup.text.rulebook import Rules
 
@@ -35,14 +37,20 @@ class TermMaker:
         self._coder = TokenCoder(Lexicon(Rules()))
 
     def of_articles(
-        self, articles: Iterable[tuple[Fingerprint, KeptRecord | None]]
+        self, articles: Iterable[tuple[StoredArticle, KeptRecord | None]]
     ) -> Iterator[Terms]:
-        """Give each article's terms: its names, its source, and the words that the store has."""
+        """Give each article's terms: names, source, kinds of pickup, and the words of its text."""
         for some in batches_of(articles, _TEXTS_AT_A_TIME):
-            rows = self._hashes([_searchable_text(*each) for each in some])
-            for (article, _), words in zip(some, rows, strict=True):
+            rows = self._hashes([_searchable_text(each.fingerprint, kept) for each, kept in some])
+            for (stored, _), words in zip(some, rows, strict=True):
+                article, uses = stored.fingerprint, stored.pickups or ()
                 labels = {*keys_of_names(article), name_key(article.url_or_id)}
                 labels.add(_source_hash(article.source or ""))
+                labels.update(
+                    address_key(name_for_pickups(each.match or "text"))
+                    for each in uses
+                    if not each.is_only_quotation
+                )
                 yield _packed(np.concatenate([words, np.fromiter(labels, np.uint64)]))
 
     def of_words(self, query: str) -> Terms:
@@ -52,6 +60,11 @@ class TermMaker:
     def _hashes(self, texts: list[str]) -> list[NDArray[np.uint64]]:
         _, codes, hashes = self._coder.encode(*texts)
         return list(map(_with_runs, map(without_case, codes), hashes))
+
+
+def name_for_pickups(match: MatchKind) -> str:
+    """Give what is searched for to find the articles that use a dispatch in this way."""
+    return f"pickup:{match}"
 
 
 def term_of_key(key: int) -> Terms:

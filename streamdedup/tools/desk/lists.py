@@ -1,7 +1,11 @@
 """The desk's overview, and its lists of stories and pairs."""
 
+from typing import get_args
+
 from streamdedup.catalogue.queries import Filters, Order, Selection
 from streamdedup.catalogue.reader import Reader, standing_stories
+from streamdedup.catalogue.terms import name_for_pickups
+from streamdedup.events import MatchKind
 from streamdedup.index.leads import lead_of
 from streamdedup.index.members import Members
 from streamdedup.index.records import Records
@@ -25,12 +29,14 @@ def overview_of(reader: Reader, filters: Filters) -> Json:
     with reader.selecting(records, filters) as selection:
         periods, sources = selection.periods(_PERIODS), selection.sources()
         top = _story_rows(records, selection.stories(most=_TOP_STORIES), None)
+        matches = [m for m in get_args(MatchKind) if selection.count_named(name_for_pickups(m))]
     return {
         "periods": [(milliseconds_at(record_id_at(start)), *counts) for start, *counts in periods],
         "now": milliseconds_at(record_id_at(records.times.now)),
         "top": [row for row in top if row["size"] > 1],
         "sources": sources[:_MOST_SOURCES],
         "allSources": len(sources),
+        "pickupMatches": matches,
     }
 
 

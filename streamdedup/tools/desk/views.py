@@ -118,12 +118,15 @@ class Views:
         }
 
     def _with_its_reason(self, records: Records, article: StoredArticle, story: Story) -> Json:
-        """Give an article in full, why it is in its story, and the closest one of another story."""
+        """Give an article in full, with its pickups and the closest one of another story."""
         with self._presenting:
             shown = self._presenter.in_full(self._with_texts(records, [article])[0])
         closest = self._comparer(article, records).closest_elsewhere()
         shown["reason"] = reason_for_place(article, story)
         shown["closest"] = closest and briefs(records, [closest])[closest.record_id]
+        [kept] = kept_records.read(records, [article.record_id])
+        shown["pickups"] = [each for each in article.pickups or () if not each.is_only_quotation]
+        shown["sentences"] = kept.aligned_sentences if kept else ()
         return shown | stored_facts(records, article)
 
     def _with_texts(self, records: Records, articles: list[StoredArticle]) -> list[Seen]:

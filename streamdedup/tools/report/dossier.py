@@ -74,6 +74,7 @@ class Dossier:
             "killed": use.killed and date_as_shown(use.killed),
             "embargoed": use.embargoed and date_as_shown(use.embargoed),
             "dispatch": key,
+            "sentences": use.sentences,
             "inDispatch": dispatch.marked(shared.in_dispatch) if dispatch else [],
             "article": self._article(finding.article, finding.text),
             "inArticle": article.marked(shared.in_article),

@@ -22,8 +22,16 @@ _OF_EVERY_PAGE = ("common", "plots", "article")
 _FOR_REVIEWING = ("state", "pairs", "marks", "labels", "list", "reading", "moving", "controls")
 # Each use of the review page adds the scripts that give it its `edition`, and start it.
 _OF_A_SCAN = (*_FOR_REVIEWING, "snapshot", "snapshot_overview")
-_OF_THE_DESK = (*_FOR_REVIEWING, "live", "live_overview", "correcting", "watching")
-_OF_A_DOSSIER = ("dossier_sums", "dossier_uses", "dossier")
+_OF_THE_DESK = (
+    *_FOR_REVIEWING,
+    "sentences",
+    "live",
+    "live_overview",
+    "live_pickups",
+    "correcting",
+    "watching",
+)
+_OF_A_DOSSIER = ("sentences", "dossier_sums", "dossier_uses", "dossier")
 
 
 def check_writable(path: Path) -> None:

@@ -72,6 +72,7 @@ function articleActions(article, story, other) {
     reason && quiet(`Why it is here: ${reason}.`),
     closest && quiet("Closest in another story: ", link(closest.label, { a: key, b: closest.key })),
     element("p", { className: "buttons" }, ...corrections, other && link("Open its story", { story: article.story, article: key })),
+    ...pickupsView(article),
   ];
 }
 

@@ -4,11 +4,13 @@ const data = JSON.parse(byId("data").textContent);
 // So many uses are drawn at a time. Printing and saving draw all of them.
 const USES_AT_A_TIME = 200;
 const isCounted = (use) => !use.isOnlyQuotation;
+const isByMeaning = (use) => isCounted(use) && use.sentences.length > 0;
 const KINDS = {
   "all uses": isCounted,
   "uses without credit": (use) => isCounted(use) && !use.pickup.credited,
   ...(data.sums.unlicensed !== null && { "uses without a licence": (use) => isCounted(use) && use.licensed === false }),
   "uses after a kill or under embargo": (use) => isCounted(use) && (use.pickup.after_kill || use.pickup.before_embargo),
+  ...(data.outlets.some(({ uses }) => uses.some(isByMeaning)) && { "translations and rewrites": isByMeaning }),
   "quotations, which are not counted": (use) => use.isOnlyQuotation,
 };
 

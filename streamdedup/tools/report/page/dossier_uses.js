@@ -42,15 +42,19 @@ function embargoFinding({ pickup, embargoed }) {
 function useView(use, dispatch, number) {
   const { pickup, article } = use;
   const quoted = pickup.quoted_share >= 0.005 ? ` Quotations make up ${percent(pickup.quoted_share)} of the use.` : "";
+  const extent = use.sentences.length
+    ? `It ${MADE_BY[pickup.match]} the dispatch, and has ${percent(pickup.share_used)} of its sentences`
+    : `It has ${percent(pickup.share_used)} of the dispatch`;
   return element("section", { className: "use" },
     element("div", { className: "facts" },
       element("h3", {}, `${number}. `, isolated(article.title || article.url || article.id)),
-      finding(false, `It has ${percent(pickup.share_used)} of the dispatch, or ${counted(pickup.words_used, "word")}.${quoted} ${delayOf(use, dispatch)}`),
+      finding(false, `${extent}, or ${counted(pickup.words_used, "word")}.${quoted} ${delayOf(use, dispatch)}`),
       use.isOnlyQuotation && finding(false, "Nearly all that is shared is a quotation, so this is not counted as a use."),
       finding(!pickup.credited, CREDITS[pickup.credit], ...(use.creditWords ? [": “", isolated(use.creditWords), "”"] : ["."])),
       use.licensed === false && finding(true, "No licence is on record."),
       pickup.withdrawn && killFinding(use),
       use.embargoed && pickup.before_embargo !== false && embargoFinding(use)),
+    sentencesView(use.sentences),
     element("div", { className: "columns" },
       articleView(["The dispatch"], dispatch, [], [], use.inDispatch),
       articleView(["The article"], article, [], [], use.inArticle)));

@@ -27,6 +27,7 @@ function chooseSource(source) {
 
 function drawOverviewTables() {
   const link = (words, onclick) => button(words, onclick, { className: "link clipped", dir: "auto" });
+  fill("pickup-links", pickupLinks(overview.pickupMatches));
   fill("top", overview.top.map((row) =>
     tableRow([link(row.article.label, () => openView({ ...NO_VIEW, story: row.key }))], [row.sources, row.size])));
   const sources = overview.sources.slice(0, areAllSourcesShown ? undefined : SOURCES_AT_FIRST);
