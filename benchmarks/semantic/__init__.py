@@ -1,0 +1,1 @@
+"""Pickups by meaning: their accuracy, the fit of their weights, and their cost."""
