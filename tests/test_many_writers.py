@@ -9,7 +9,6 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
-from redis.client import Pipeline
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from streamdedup import Detector, ServiceError, Settings, SettingsError
@@ -17,6 +16,7 @@ from streamdedup.engine.corrections import forget
 from streamdedup.engine.engine import Engine
 from streamdedup.index.update import write
 from streamdedup.match import choice
+from streamdedup.store.redis import connection
 from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed
 
@@ -63,16 +63,15 @@ def round_trips(monkeypatch):
     class Trips:
         count, fail_at, sent = 0, None, None
 
-    def execute(pipeline, **options):
+    def stream(client, commands):
         Trips.count += 1
         if Trips.count != Trips.fail_at:
-            return real(pipeline, **options)
-        pipeline.command_stack = pipeline.command_stack[: Trips.sent]
-        real(pipeline, **options)
+            return real(client, commands)
+        real(client, list(commands)[: Trips.sent])
         raise RedisConnectionError("the reply was lost")
 
-    real = Pipeline.execute
-    monkeypatch.setattr(Pipeline, "execute", execute)
+    real = connection._stream
+    monkeypatch.setattr(connection, "_stream", stream)
     return Trips
 
 

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
+from hiredis import pack_command
 from redis import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
@@ -42,14 +43,9 @@ class Connection:
 
     def send(self, commands: Iterable[Command]) -> list[Any]:
         """Give the replies to these commands, at the cost of a round trip to each server."""
-        with self._errors(), self._client.pipeline(transaction=False) as pipeline:
-            for command in commands:
-                pipeline.execute_command(*command)
-            replies: list[Any] = pipeline.execute(raise_on_error=False)
-            for reply in replies:
-                if isinstance(reply, Exception):
-                    raise reply
-            return replies
+        with self._errors():
+            send = _send_to_a_cluster if isinstance(self._client, RedisCluster) else _stream
+            return send(self._client, commands)
 
     def call(self, command: Command) -> Any:
         """Give the reply to a single command."""
@@ -89,3 +85,33 @@ class Connection:
             # The client may hold on to a master that is now a replica, or to a stale map of slots.
             self.close()
             raise self.failure(str(error).partition(" script: ")[0]) from error
+
+
+def _stream(client: Any, commands: Iterable[Any]) -> list[Any]:
+    """Send each command as soon as it is made, so that the server works while the next is made.
+
+    The client's own pipeline would first gather them all, and check each argument in Python.
+    """
+    connection, count = client.connection_pool.get_connection(), 0
+    try:
+        for command in commands:
+            connection.send_packed_command([pack_command(command)], check_health=not count)
+            count += 1
+        return [connection.read_response() for _ in range(count)]
+    except BaseException:
+        connection.disconnect()  # The next caller would take the unread replies for its own.
+        raise
+    finally:
+        client.connection_pool.release(connection)
+
+
+def _send_to_a_cluster(client: Any, commands: Iterable[Command]) -> list[Any]:
+    """Send the commands through the client's pipeline, which knows the server for each."""
+    with client.pipeline(transaction=False) as pipeline:
+        for command in commands:
+            pipeline.execute_command(*command)
+        replies: list[Any] = pipeline.execute(raise_on_error=False)
+    for reply in replies:
+        if isinstance(reply, Exception):
+            raise reply
+    return replies

@@ -2,9 +2,11 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from streamdedup.store.base import POSTING_BYTES, Changes
 from streamdedup.store.header import Header
@@ -36,6 +38,17 @@ def state_keys(namespace: str) -> StateKeys:
     return StateKeys(*(f"{namespace}:{{{SHARDS[0]}}}:{name}" for name in StateKeys._fields))
 
 
+class Places(NamedTuple):
+    """Some keys, with the name of each one's bucket and the tag that it has in there."""
+
+    keys: list[int]
+    buckets: list[bytes]
+    tags: bytes  # They are laid end to end.
+
+    def each_tag(self) -> list[bytes]:
+        return [self.tags[at : at + TAG_BYTES] for at in range(0, len(self.tags), TAG_BYTES)]
+
+
 class Buckets:
     """The buckets for a given capacity. `generation` counts the capacities that came before it."""
 
@@ -45,15 +58,15 @@ class Buckets:
         self._count = max(_FEWEST_BUCKETS, capacity * _BUCKETS_PER_100_ARTICLES[matching] // 100)
         self._prefixes = [p + (b"p%d." % generation if generation else b"p") for p in prefixes]
 
-    def by_shard(self, keys: Iterable[int]) -> dict[int, list[tuple[int, bytes, bytes]]]:
-        """Group keys by shard, each with its bucket's name and the tag that it has in there."""
-        shards = defaultdict(list)
-        for key in keys:
-            rest, bucket = divmod(key, self._count)
-            shard = bucket % len(SHARDS)
-            name = b"%b%x" % (self._prefixes[shard], bucket)
-            shards[shard].append((key, name, (rest & 0xFFFFFFFF).to_bytes(TAG_BYTES)))
-        return shards
+    def by_shard(self, keys: Iterable[int]) -> Iterator[Places]:
+        """Give the places of these keys for each shard in turn, even if it has none of them."""
+        numbers = np.fromiter(keys, np.int64)
+        rests, buckets = np.divmod(numbers, self._count)
+        tags, shards = rests.astype(f">u{TAG_BYTES}"), buckets % len(SHARDS)
+        for shard, prefix in enumerate(self._prefixes):
+            own = (shards == shard).nonzero()[0]
+            names = (prefix + b"%x ") * len(own) % tuple(buckets[own].tolist())
+            yield Places(numbers[own].tolist(), names.split(), tags[own].tobytes())
 
 
 class Layout:
@@ -99,25 +112,26 @@ class Layout:
 
     def writes_by_shard(
         self, changes: Changes, buckets: list[Buckets]
-    ) -> list[list[tuple[bytes, bytes]]]:
-        """Give each shard's keys, each with its instruction as apply.lua takes it.
+    ) -> Iterator[tuple[list[bytes], list[bytes]]]:
+        """Give each shard's keys in turn, with an instruction for each as apply.lua takes it.
 
         A shard with nothing to change still gets the commit's tick, so that it can keep order.
         """
-        shards = [[(prefix + b"applied", b"%d" % changes.tick)] for prefix in self._prefixes]
-        postings = changes.postings
-        for shard, places in buckets[0].by_shard(postings).items():
-            shards[shard] += [
-                (name, b"p" + _cells(tag, postings[key])) for key, name, tag in places
-            ]
-        for earlier in buckets[1:]:  # A deleted list must not be found there again.
-            for shard, places in earlier.by_shard(k for k, v in postings.items() if not v).items():
-                shards[shard] += [(name, b"p" + tag) for _, name, tag in places]
-        for name, data in changes.records.items():
-            shards[_shard_of(name)].append((self.record(name), b"r" + data))
+        records: dict[int, dict[bytes, bytes]] = defaultdict(dict)
         for name in changes.renewed:
-            shards[_shard_of(name)].append((self.record(name), b"k"))
-        return shards
+            records[_shard_of(name)][self.record(name)] = b"k"
+        for name, data in changes.records.items():
+            records[_shard_of(name)][self.record(name)] = b"r" + data
+        postings = changes.postings
+        # A deleted list must not be found again in the buckets of an earlier capacity.
+        deleted = [key for key, value in postings.items() if not value] if buckets[1:] else []
+        places = [buckets[0].by_shard(postings), *(each.by_shard(deleted) for each in buckets[1:])]
+        for shard, prefix in enumerate(self._prefixes):
+            keys, instructions = [prefix + b"applied"], [b"%d" % changes.tick]
+            for own in map(next, places):
+                keys += own.buckets
+                instructions += map(_new_cells, own.each_tag(), map(postings.__getitem__, own.keys))
+            yield [*keys, *records[shard]], [*instructions, *records[shard].values()]
 
 
 def without_tags(cells: bytes) -> bytes:
@@ -127,11 +141,14 @@ def without_tags(cells: bytes) -> bytes:
     return b"".join(_postings(len(cells) // _CELL_BYTES, TAG_BYTES).unpack(cells))
 
 
-def _cells(tag: bytes, postings: bytes) -> bytes:
-    """Put the key's tag before each posting. The tag alone stands for an empty list."""
-    if len(postings) <= POSTING_BYTES:
-        return tag + postings
-    return tag + tag.join(_postings(len(postings) // POSTING_BYTES, 0).unpack(postings))
+def _new_cells(tag: bytes, postings: bytes) -> bytes:
+    """Give the instruction to store these postings, each after its key's tag.
+
+    The tag alone stands for an empty list.
+    """
+    if len(postings) > POSTING_BYTES:
+        postings = tag.join(_postings(len(postings) // POSTING_BYTES, 0).unpack(postings))
+    return b"p" + tag + postings
 
 
 @lru_cache(maxsize=512)

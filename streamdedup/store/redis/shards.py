@@ -1,7 +1,7 @@
 """Reads and writes the keys that hold postings and records, which are spread over 16 shards."""
 
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice, tee
 
 from streamdedup.store.base import NAMES_PER_STEP, Changes
 from streamdedup.store.names import Name, RecordId
@@ -25,20 +25,17 @@ class Shards:
 
         For a window after the capacity has changed, a list may still lie in its old bucket.
         """
-        places = [
+        places, to_ask = tee(
             shard
-            for buckets in reversed(self._buckets())
-            for shard in buckets.by_shard(keys).values()
-        ]
-        replies = self._redis.send(
-            _POSTINGS([name for _, name, _ in shard], b"".join([place[2] for place in shard]))
-            for shard in places
+            for each in reversed(self._buckets())
+            for shard in each.by_shard(keys)
+            if shard.keys
         )
+        replies = self._redis.send(_POSTINGS(shard.buckets, shard.tags) for shard in to_ask)
         return {
-            place[0]: without_tags(cells)
+            shard.keys[position]: without_tags(cells)
             for shard, reply in zip(places, replies, strict=True)
-            for place, cells in zip(shard, reply, strict=True)
-            if cells
+            for position, cells in zip(reply[::2], reply[1::2], strict=True)
         }
 
     def records(self, names: Collection[Name]) -> dict[Name, bytes]:
@@ -81,17 +78,16 @@ class Shards:
         """
         state = self._state
         options = (after, self._window_ms(), state.now - state.header.window_ticks)
+        writes = self._layout.writes_by_shard(changes, self._buckets())
         return self.send_again(
-            [
-                _APPLY([key for key, _ in writes], *[data for _, data in writes], *options)
-                for writes in self._layout.writes_by_shard(changes, self._buckets())
-            ]
+            _APPLY(keys, *instructions, *options) for keys, instructions in writes
         )
 
-    def send_again(self, commands: list[Command]) -> list[Command]:
+    def send_again(self, commands: Iterable[Command]) -> list[Command]:
         """Send commands that apply a commit, and give those that came too early."""
-        replies = self._redis.send(commands)
-        return [each for each, reply in zip(commands, replies, strict=True) if reply == _NOT_YET]
+        sent, to_send = tee(commands)
+        replies = self._redis.send(to_send)
+        return [each for each, reply in zip(sent, replies, strict=True) if reply == _NOT_YET]
 
     def renew_all(self) -> None:
         """Give every key the expiry of the current window, which a change of window requires."""
