@@ -19,13 +19,13 @@ from streamdedup import Article, Settings
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index.browsing import read_story
-from streamdedup.store.temporary import ARTICLES_IN_MEMORY
+from streamdedup.store.temporary import ARTICLES_PER_SPILL
 from tests.rig.servers import Redis
 from tests.texts import as_record, made_up
 
 _WORDS_KEPT = 100
 # Two of a temporary store's rounds of waiting and spilling, so that both count in full.
-_PROBE_BATCHES = 2 * ARTICLES_IN_MEMORY // BATCH_SIZE + 1
+_PROBE_BATCHES = 2 * ARTICLES_PER_SPILL // BATCH_SIZE + 1
 _FLOOD = 50_000
 _SOURCES = 1_000
 

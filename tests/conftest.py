@@ -75,6 +75,7 @@ def store(request, tmp_path, monkeypatch):
     """Settings for an empty store of each kind."""
     if request.param == "spilling":
         monkeypatch.setattr(temporary, "ARTICLES_IN_MEMORY", 3)
+        monkeypatch.setattr(temporary, "ARTICLES_PER_SPILL", 3)
     elif request.param != "temporary":
         return _lasting(request, tmp_path)
     return Settings()

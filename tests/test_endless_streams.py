@@ -16,6 +16,7 @@ from streamdedup.match import choice
 from streamdedup.store import temporary
 from tests.rig import servers
 from tests.texts import EN, made_up, made_up_words
+from tests.timeline import Timeline
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +38,19 @@ def test_an_embedded_store_levels_off(tmp_path, in_a_file):
             sizes.append(engine.store.size_bytes())
     assert sizes[13] < 0.6 * sizes[27]
     assert sizes[-1] < 1.1 * sizes[2 * 28]
+
+
+def test_a_window_that_fits_in_memory_levels_off_there_and_gives_the_events_of_a_file(tmp_path):
+    in_memory, in_a_file = Timeline(Settings()), Timeline(Settings(store=tmp_path / "db"))
+    sizes = []
+    for step in range(4 * 21):
+        in_memory.day = in_a_file.day = step / 4
+        late = [made_up(f"{step - ago}/{ago}", copy) for ago in (20, 27, 29) for copy in (0, 1)]
+        articles = *steady_input(step), *late
+        assert in_memory.events(*articles) == in_a_file.events(*articles)
+        changes = in_memory.store._waiting.changes
+        sizes.append(len(changes.postings) + len(changes.records))
+    assert sizes[27] < 1.1 * sizes[-1] < 1.2 * sizes[4 * 14]
 
 
 def test_a_temporary_store_spills_and_loses_nothing_when_that_fails(monkeypatch):
@@ -120,7 +134,7 @@ def test_a_flood_neither_adds_work_nor_hides_the_next_match(
         monkeypatch.setattr(choice, "verify", verify := Mock(wraps=choice.verify))
         outcomes(map(flood, range(9_800, 10_000)))
         assert verify.call_count <= 2 * 200
-        assert bytes_read_for(map(made_up, range(200, 400))) < 1.2 * ordinary
+        assert bytes_read_for(map(made_up, range(200, 400))) < ordinary + 200 * 20  # chance hits
         assert statistics(engine.store)["stories"] == 400 + stories
         assert ("anchor" in caps) == (flood is form)
 

@@ -1,6 +1,7 @@
 """The store that is gone at exit.
 
-No other process reads it, so changes can wait in memory and go to SQLite in bulk.
+No other process reads it, so changes can wait in memory and go to SQLite in bulk. If a whole window
+fits in memory, they expire there, and SQLite is never needed.
 """
 
 import time
@@ -11,13 +12,16 @@ from streamdedup.settings import Settings
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
-from streamdedup.store.names import ARTICLES, Name, RecordId, kind_of
+from streamdedup.store.names import Name, RecordId
 from streamdedup.store.sqlite import SqliteStore
+from streamdedup.store.waiting import Waiting
 
 K = TypeVar("K")
 
-# With their stories and postings, this many ordinary articles take about 50 MB.
-ARTICLES_IN_MEMORY = 10_000
+# With their stories and postings, this many ordinary articles take about 250 MB.
+ARTICLES_IN_MEMORY = 50_000
+# Once SQLite is needed, fewer wait, as everything pauses while they are written.
+ARTICLES_PER_SPILL = 10_000
 
 
 class TemporaryStore:
@@ -30,8 +34,7 @@ class TemporaryStore:
             settings, new_header, clock or (lambda: start + time.monotonic())
         )
         self._has_spilled = False
-        self._waiting = Changes(tick=0)
-        self._articles_waiting = 0
+        self._waiting = Waiting(tick=0)
         self.header = self._database.header
         self.troubles = self._database.troubles
 
@@ -39,22 +42,25 @@ class TemporaryStore:
         return self._database.now()
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
-        # This comes before deciding, so that a full disk fails the update with none of it written.
-        if self._articles_waiting >= ARTICLES_IN_MEMORY:
-            self._spill()
         now = self.now()
-        changes, result = decide(Times(now, self._waiting.tick, trusted=now))
+        if not self._has_spilled:  # Afterwards, to drop a value would uncover an older one.
+            self._waiting.drop_before(now - self.header.window_ticks)
+        # This comes before deciding, so that a full disk fails the update with none of it written.
+        if self._waiting.articles >= (
+            ARTICLES_PER_SPILL if self._has_spilled else ARTICLES_IN_MEMORY
+        ):
+            self._spill()
+        changes, result = decide(Times(now, self._waiting.changes.tick, trusted=now))
         if changes is not None:
-            self._waiting.extend(changes)
-            self._articles_waiting += list(map(kind_of, changes.records)).count(ARTICLES)
+            self._waiting.add(changes)
             self.header = changes.header or self.header
         return result
 
     def postings(self, keys: Collection[int]) -> dict[int, bytes]:
-        return self._read(keys, self._waiting.postings, self._database.postings)
+        return self._read(keys, self._waiting.changes.postings, self._database.postings)
 
     def records(self, names: Collection[Name]) -> dict[Name, bytes]:
-        return self._read(names, self._waiting.records, self._database.records)
+        return self._read(names, self._waiting.changes.records, self._database.records)
 
     def all_names(self) -> Iterator[list[Name]]:
         self._spill()
@@ -87,7 +93,6 @@ class TemporaryStore:
 
     def _spill(self) -> None:
         """Write the waiting changes to SQLite."""
-        if self._waiting.records:
-            self._database.update(lambda _: (self._waiting, None))
-            self._waiting, self._has_spilled = Changes(self._waiting.tick), True
-            self._articles_waiting = 0
+        if (changes := self._waiting.changes).records:
+            self._database.update(lambda _: (changes, None))
+            self._waiting, self._has_spilled = Waiting(changes.tick), True
