@@ -7,10 +7,9 @@ import pytest
 from streamdedup import Settings
 from streamdedup.engine.engine import Engine
 from streamdedup.match.model import Branch, Model, load_model
-from streamdedup.match.reasons import reasons_for
+from streamdedup.match.reasons import reasons_for, reasons_in
 from streamdedup.match.signals import SIGNALS
 from streamdedup.match.topics import TOPICS
-from streamdedup.match.verifier import Verdict
 from tests.texts import mixed_feed
 
 
@@ -33,7 +32,7 @@ def test_the_side_that_has_won_always_has_a_reason(matches):
 def test_reasons_name_what_this_model_went_by_and_nothing_else():
     signals = dict.fromkeys(SIGNALS, math.nan) | {"coverage": 0.3, "hours": 30.0, "address": 1.0}
     model = Model(0, [Branch("hours", 12, True, 2.0, -3.0), Branch("address", 0.5, True, 0.0, 1.0)])
-    reasons = reasons_for(Verdict(model.score(signals), signals=signals), model, False)
+    reasons = reasons_in(signals, model, False)
     assert reasons == (
         ["they have the same address or article number"],
         ["they are dated 30 hours apart"],

@@ -23,10 +23,15 @@ class Anchored(NamedTuple):
     is_form: bool  # Many of the article's anchors are crowded, as those of a filled-in form are.
 
 
+_NOTHING = Anchored({}, {}, is_form=False)
+
+
 def find_anchored(postings: Postings, anchors: Anchors) -> Anchored:
     """Look up all of an article's anchors."""
     searched = {*anchors.body, *anchors.lead, *anchors.headline}
     found = [postings.lists[key] for key in postings.lists.keys() & searched]
+    if len(found) < 2:
+        return _NOTHING
     uncrowded = [each for each in found if len(each) < CROWDED_BYTES]
     crowded = len(found) - len(uncrowded)
     is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
@@ -46,25 +51,24 @@ def file_anchors(
 
     Passing them over means that a filled-in form is filed under what sets it apart.
     """
-    chosen, has_passed_over = set(), False
-    for searched, quota in zip(anchors, QUOTAS, strict=True):
-        wanted = searched[: quota.written]
-        if _closed_to(story, wanted, postings.lists):
-            closed = _closed_to(story, searched, postings.lists)
-            wanted = [key for key in searched if key not in closed][: quota.written]
-            has_passed_over = True
-        chosen.update(wanted)
-    in_use = postings.lists.keys() & chosen
+    lists, quotas = postings.lists, list(zip(anchors, QUOTAS, strict=True))
+    chosen = set().union(*[searched[: quota.written] for searched, quota in quotas])
+    in_use = lists.keys() & chosen
+    if has_passed_over := any(_is_closed_to(story, lists[key]) for key in in_use):
+        chosen = set()
+        for searched, quota in quotas:
+            usable = [key for key in searched if not _is_closed_to(story, lists.get(key, b""))]
+            chosen.update(usable[: quota.written])
+        in_use = lists.keys() & chosen
     for key in in_use:
         postings.post(key, record_id + story)
     postings.overwrite(chosen - in_use, record_id + story)
     return has_passed_over
 
 
-def _closed_to(story: RecordId, keys: list[int], lists: dict[int, bytes]) -> list[int]:
-    """Give the keys that are crowded with other stories."""
-    in_use = lists.keys() & keys
-    return [key for key in in_use if len(lists[key]) >= CROWDED_BYTES and story not in lists[key]]
+def _is_closed_to(story: RecordId, postings: bytes) -> bool:
+    """Tell whether a key with these postings is crowded with other stories."""
+    return len(postings) >= CROWDED_BYTES and story not in postings
 
 
 def _stories_met_twice(postings: bytes) -> dict[RecordId, list[RecordId]]:

@@ -33,7 +33,7 @@ class Postings:
 
     def read(self, keys: Iterable[int]) -> None:
         """Fetch those of the keys that are not in hand. Read a key before using or changing it."""
-        if not (missing := set(keys).difference(self._asked).difference(self.changed)):
+        if not (missing := set(keys).difference(self._asked, self.changed)):
             return
         self._asked |= missing
         horizon, trusted = self._records.horizon, self._records.trusted_horizon

@@ -40,4 +40,5 @@ def file_simhash(postings: Postings, tables: Tables, record_id: RecordId, capaci
     """File an article in every table. Gives true if that pushed another out of a full bucket."""
     # This is eight times a bucket's even share, so only a flood of look-alikes can fill one.
     most = max(128, 8 * capacity >> 16)
-    return sum(postings.post(key, record_id + rest, most) for key, rest in tables) > 0
+    were_full = [postings.post(key, record_id + rest, most) for key, rest in tables]
+    return any(were_full)

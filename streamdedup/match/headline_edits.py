@@ -114,11 +114,11 @@ def why_headline_is_other_news(pair: Pair) -> str | None:
         return None
     if pair.is_at_same_address:
         # A status page gives all its notices the same link.
-        is_other_notice = edit.is_small and edit.replaces_a_name and pair.bodies is not None
+        is_other_notice = edit.is_small and edit.replaces_a_name and pair.overlap is not None
         if is_other_notice and (not pair.shares_text or _is_in_bodies_too(pair, edit)):
             return "the headlines name different subjects, and so do the texts"
         return None
-    if pair.bodies is None or not pair.shares_text:
+    if not pair.shares_text or pair.bodies is None:
         return None if edit.adds_a_detail else "the headlines differ, and are the only evidence"
     if pair.bodies.shorter.words <= SUMMARY_WORDS:
         return _why_summary_is_other_news(pair, edit)

@@ -41,10 +41,14 @@ def reasons_for(verdict: Verdict, model: Model, is_duplicate: bool) -> Reasons:
     If a rule decided, its ruling is the only reason. Otherwise the model is asked how the score
     would move if the two articles were wholly alike in a topic, or wholly unlike.
     """
-    if verdict.ruling or verdict.signals is None:
+    if verdict.ruling or (signals := verdict.signals) is None:
         ruling = [verdict.ruling or _NO_SINGLE_REASON[is_duplicate]]
         return Reasons(ruling, []) if is_duplicate else Reasons([], ruling)
-    signals = verdict.signals
+    return reasons_in(signals, model, is_duplicate)
+
+
+def reasons_in(signals: Signals, model: Model, is_duplicate: bool) -> Reasons:
+    """Return what `reasons_for` returns for a pair with these signals that the model has scored."""
     supposed = [_supposing(signals, topic, alike) for topic in TOPICS for alike in (True, False)]
     actual, *others = model.log_odds_of_each([signals, *supposed])
     weighed: dict[bool, list[tuple[float, str]]] = {True: [], False: []}

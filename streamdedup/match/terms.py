@@ -54,7 +54,7 @@ def distinct_terms_of(codes: str) -> set[str]:
 
 def share_found(terms: set[str], text: str) -> float:
     """Return the fraction of `terms` found in `text`, a string of codes, or 0 for no terms."""
-    return sum(term in text for term in terms) / max(1, len(terms))
+    return sum(map(text.__contains__, terms)) / max(1, len(terms))
 
 
 class Headline:

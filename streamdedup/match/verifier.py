@@ -29,15 +29,18 @@ class Verdict(NamedTuple):
     Attributes:
         score: From 0 for distinct articles to 1 for identical ones.
         ruling: The reason in words if a rule set the score, and None if the model did.
-        pair: The comparison of the two articles, or None if the verdict was reached without
-            measuring the signals.
-        signals: The measures of the pair, by name. It is None whenever `pair` is.
+        pair: The comparison of the two articles, or None if they were too plainly the same, or
+            too plainly distinct, to need one.
     """
 
     score: float
     ruling: str | None = None
     pair: Pair | None = None
-    signals: Signals | None = None
+
+    @property
+    def signals(self) -> Signals | None:
+        """The measures of the pair, by name, worked out anew. It is None whenever `pair` is."""
+        return signals_of(self.pair) if self.pair else None
 
 
 def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CONTEXT) -> Verdict:
@@ -62,17 +65,19 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
         return Verdict(_HIGHEST_SCORE, "an item is only the opening words of the other's text")
     if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
-    signals = signals_of(pair)
     if _is_sent_again(pair):
         same = "the address" if pair.is_at_same_address else "all of the shorter text"
-        return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair, signals)
+        return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair)
     if is_notice_on_other_subject(pair):
-        return Verdict(0.0, "the same notice, about different subjects", pair, signals)
-    if pair.bodies and not pair.is_at_same_address and is_refilled_form(pair.bodies):
-        return Verdict(0.0, "the same form, filled in with other figures or names", pair, signals)
-    if reason := why_headline_is_other_news(pair):
-        return Verdict(0.0, reason, pair, signals)
-    return Verdict(min(_HIGHEST_SCORE, model.score(signals)), None, pair, signals)
+        return Verdict(0.0, "the same notice, about different subjects", pair)
+    other_news = why_headline_is_other_news(pair)
+    # Without shared text the headlines settle most pairs, and the bodies need not be aligned.
+    may_be_a_form = (pair.shares_text or not other_news) and not pair.is_at_same_address
+    if may_be_a_form and pair.bodies and is_refilled_form(pair.bodies):
+        return Verdict(0.0, "the same form, filled in with other figures or names", pair)
+    if other_news:
+        return Verdict(0.0, other_news, pair)
+    return Verdict(min(_HIGHEST_SCORE, model.score(signals_of(pair))), None, pair)
 
 
 def _is_flash_of(flash: Unpacked, article: Unpacked) -> bool:

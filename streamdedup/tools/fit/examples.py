@@ -69,10 +69,10 @@ def examples_in(
     examples = []
     for new, old, context, is_duplicate, weight, kind in found:
         verdict = verify(Unpacked(new), Unpacked(old), engine.model, context)
-        if verdict.signals:  # those that a rule decides also teach what lies near them
-            length = "short" if verdict.signals["words"] < _SHORT_WORDS else "long"
+        if signals := verdict.signals:  # those that a rule decides also teach what lies near them
+            length = "short" if signals["words"] < _SHORT_WORDS else "long"
             cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHTS[length]
-            examples.append(Example(verdict.signals, is_duplicate, weight * cost, kind))
+            examples.append(Example(signals, is_duplicate, weight * cost, kind))
     return examples
 
 
