@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["streamdedup"]):
     from streamdedup import Settings
     from streamdedup.engine.batching import in_batches
     from streamdedup.engine.engine import Engine
-    from streamdedup.engine.read_items import judged, prepare_here
+    from streamdedup.engine.read_items import fingerprinted, judged
     from streamdedup.inputs import parquet, warc, xml_documents  # noqa: F401 (to be instrumented)
     from streamdedup.inputs.files import FileReader
 
@@ -45,8 +45,8 @@ def main() -> None:
         path = Path(scratch, "input" + SUFFIXES[sum(data[:1]) % len(SUFFIXES)])
         path.write_bytes(data[1:])
         batches = in_batches(FileReader().read([str(path)]))
-        for batch, results in prepare_here(engine.prepare, batches):
-            for entry in judged(engine, batch, results):
+        for batch in batches:
+            for entry in judged(engine, fingerprinted(engine.prepare, batch)):
                 if isinstance(entry, tuple):
                     entry[0].record_with({"event": entry[1].event.to_json().decode()})
 

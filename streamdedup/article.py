@@ -110,3 +110,7 @@ def _checked(name: str, value: object) -> str | None:
     except UnicodeEncodeError:
         return without_lone_surrogates(value)
     return value
+
+
+# This stands in where only the fingerprint of an article is at hand.
+NO_ARTICLE = Article(text="")

@@ -17,6 +17,7 @@ DEFAULT_CAPACITY = 1_000_000
 FOREVER = timedelta.max
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_IS_NAMESPACE = re.compile(r"[a-z0-9_.-]{1,64}").fullmatch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,8 @@ class Settings:
     threshold: float = 0.5
     model: str | Path | None = None
     exempt_sources: Sequence[str] = ()
+    published_within: timedelta | None = None
+    corrections_from: str | None = None
     reference: str | Path | None = field(default=None, repr=False)
     reference_password: str | None = field(default=None, repr=False)
     reference_namespace: str = "streamdedup"
@@ -51,8 +54,14 @@ class Settings:
     rules: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[a-z0-9_.-]{1,64}", self.namespace):
+        if not _IS_NAMESPACE(self.namespace):
             raise SettingsError("namespace takes 1 to 64 lower-case letters, digits, _ . or -")
+        if (source := self.corrections_from) is not None and not (
+            self.store and _IS_NAMESPACE(source) and source != self.namespace
+        ):
+            raise SettingsError("corrections_from needs a store, and another of its namespaces")
+        if self.published_within is not None and self.published_within < timedelta(seconds=1):
+            raise SettingsError("published_within must be a second or more")
         if (
             self.window is not None
             and self.window != FOREVER
@@ -86,3 +95,10 @@ def duration_from(text: str) -> timedelta:
     if not (found := re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", text.strip().lower())):
         raise ValueError("give a number and a unit, such as 90m, 36h or 7d")
     return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])
+
+
+def duration_in_words(duration: timedelta) -> str:
+    """Write a length of time as it could be typed, such as `36h`."""
+    seconds = duration.total_seconds()
+    unit = next((unit for unit in "dhm" if seconds % _SECONDS_IN[unit] == 0), "s")
+    return f"{seconds / _SECONDS_IN[unit]:.12g}{unit}"

@@ -10,7 +10,7 @@ import pytest
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
 from streamdedup.engine.batching import in_batches
-from streamdedup.engine.read_items import prepare_here
+from streamdedup.engine.read_items import fingerprinted
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.fields import Mapper
@@ -24,7 +24,8 @@ FINGERPRINTER = Fingerprinter(recipe_for(Settings()))
 
 
 def read_and_prepare(path):
-    list(prepare_here(FINGERPRINTER.prepare, in_batches(FileReader().read([str(path)]))))
+    for batch in in_batches(FileReader().read([str(path)])):
+        fingerprinted(FINGERPRINTER.prepare, batch)
 
 
 def work_on(path, content):

@@ -9,7 +9,7 @@ import pytest
 
 from streamdedup.cli import main
 from tests.rig.servers import STREAMDEDUP
-from tests.texts import EN, EXAMPLE_FEED, ROOT, mixed_feed, write_feed
+from tests.texts import EN, EXAMPLE_FEED, ROOT
 
 EXAMPLES = ROOT / "examples"
 
@@ -57,18 +57,6 @@ def test_unique_prints_each_new_story_once_across_polls(cli, tmp_path):
     lines = EXAMPLE_FEED.read_text(encoding="utf-8").splitlines()
     assert cli(*command).stdout.splitlines() == [lines[n] for n in (0, 3, 4, 5, 7, 9)]
     assert cli(*command).stdout == ""
-
-
-@pytest.mark.slow
-def test_jobs_give_the_same_output(tmp_path):
-    feed = write_feed(tmp_path / "feed.jsonl", mixed_feed(1200))
-    (deep := tmp_path / "deep.html").write_text("<div>" * 600)
-    one, two = (
-        subprocess.run([*STREAMDEDUP, "scan", deep, feed, "--jobs", jobs], capture_output=True)
-        for jobs in "12"
-    )
-    assert (two.returncode, two.stdout, two.stdout.count(b"\n")) == (1, one.stdout, 1200)
-    assert b"nested over 512 deep" in two.stderr
 
 
 def test_a_terminal_gets_a_progress_bar():

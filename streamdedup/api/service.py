@@ -136,7 +136,8 @@ class Service:
     def _groups(self, articles: list[Prepared], threshold: float | None) -> Groups:
         own = self.engine.settings
         ids_by_story = defaultdict(list)
-        alone = replace(own, store=None, reference=None, semantic=False, sentence_model=None)
+        alone = replace(own, store=None, corrections_from=None)
+        alone = replace(alone, reference=None, semantic=False, sentence_model=None)
         with closing(Engine(replace(alone, threshold=threshold or own.threshold))) as engine:
             for event, story_id in in_final_stories(engine.process(articles)):
                 if not event.redelivered:

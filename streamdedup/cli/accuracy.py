@@ -12,7 +12,7 @@ from streamdedup.article import Article
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.engine.read_items import matched_up, prepare_here
+from streamdedup.engine.read_items import fingerprinted
 from streamdedup.errors import SettingsError, StreamdedupError, needs_extra
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
@@ -98,8 +98,8 @@ def _prepared(reading: Reading, settings: Settings) -> list[Prepared]:
     prepare = Fingerprinter(recipe_for(settings)).prepare
     return [
         article
-        for batch, results in prepare_here(prepare, reading.batches())
-        for _, article in reading.accepted(matched_up(batch, results))
+        for batch in reading.batches()
+        for _, article in reading.accepted(fingerprinted(prepare, batch))
     ]
 
 

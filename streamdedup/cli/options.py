@@ -105,6 +105,15 @@ text_options = together(
     setting("--rules", type=_rules, metavar="FILE", help="More cleaning rules, by language."),
 )
 model_option = setting("--model", type=FILE, help="A verdict model that `fit` wrote.")
+published_within_option = setting(
+    "--published-within",
+    type=_window,
+    metavar="TIME",
+    help="Keep articles apart whose dates differ by more: 7d.",
+)
+exempt_sources_option = setting(
+    "--exempt-sources", type=names_from, metavar="NAMES", help="Never marked as duplicates: A,B."
+)
 verdict_options = together(
     setting(
         "--matching",
@@ -114,12 +123,8 @@ verdict_options = together(
     ),
     setting("--threshold", default=Settings.threshold, help="Higher merges less."),
     model_option,
-    setting(
-        "--exempt-sources",
-        type=names_from,
-        metavar="NAMES",
-        help="Never marked as duplicates: A,B.",
-    ),
+    exempt_sources_option,
+    published_within_option,
     text_options,
 )
 reference_options = together(
@@ -152,6 +157,11 @@ keep_records_option = setting(
 )
 detector_options = together(
     store_options,
+    setting(
+        "--corrections-from",
+        metavar="NAMESPACE",
+        help="Start a new namespace with the blocks and splits of this one.",
+    ),
     setting(
         "--window", type=_window, metavar="TIME", help="How long articles are kept: 7d, forever."
     ),

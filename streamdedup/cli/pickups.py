@@ -12,7 +12,7 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.csv_lines import as_csv
 from streamdedup.cli.printing import notices_to, progress_bar, write_lines
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.engine.read_items import matched_up, prepare_here
+from streamdedup.engine.read_items import fingerprinted
 from streamdedup.errors import SettingsError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.monitoring.progress import EncodingProgress
@@ -49,6 +49,7 @@ from streamdedup.tools.pickups.tables import (
     metavar="NAMES",
     help="The agency's own sources or sites, to leave out: A,b.example.",
 )
+@shared.published_within_option
 @shared.reference_options
 @shared.keep_records_option
 @shared.changes_option
@@ -73,7 +74,7 @@ def pickups(
         from streamdedup.tools.report.dossier import Dossier
         from streamdedup.tools.report.page_file import check_writable, write_dossier
 
-        check_writable(dossier)
+        check_writable(dossier, shared.settings_from(options), (*paths, *dispatches))
     add_notice, settings = notices_to(options["changes"]), shared.settings_from(options)
     wire, crawl = Reading(dispatches, options), Reading(paths, options)
     with closing(WireDesk(settings, fills=bool(dispatches), keeps_bodies=bool(dossier))) as desk:
@@ -101,8 +102,9 @@ def pickups(
 
 def _prepared(reading: Reading, desk: WireDesk) -> Iterator[list[Prepared]]:
     with progress_bar(before_any_output=True) as advance:
-        for batch, results in prepare_here(desk.fingerprinter.prepare, reading.batches()):
-            yield [article for _, article in reading.accepted(matched_up(batch, results))]
+        for batch in reading.batches():
+            entries = fingerprinted(desk.fingerprinter.prepare, batch)
+            yield [article for _, article in reading.accepted(entries)]
             advance(len(batch))
 
 

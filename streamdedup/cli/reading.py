@@ -11,27 +11,49 @@ import click
 
 from streamdedup.cli.options import Options, reader_from
 from streamdedup.engine.batching import ReadBatch, in_batches, with_pauses
+from streamdedup.engine.engine import BATCH_SIZE
 from streamdedup.errors import SettingsError
 from streamdedup.inputs.formats import is_opml, is_url
 from streamdedup.inputs.items import Refusal
+from streamdedup.inputs.streams import STDIN
 from streamdedup.monitoring.logs import printable
 
 T = TypeVar("T")
+
+# Below this size, a second process takes about as long to start as it saves.
+_BYTES_WORTH_A_PROCESS = 300_000
 
 
 class Reading:
     def __init__(self, paths: Sequence[str], options: Options) -> None:
         self._paths = paths
         self._reader = reader_from(options)
-        self._skipped: set[Path] = set()
+        self.skipped: set[Path] = set()
         self._every = options["every"].total_seconds() if options.get("every") else None
         self.refused = 0
+        if STDIN in paths and sys.stdin is None:
+            raise SettingsError("- stands for standard input, which is closed")
         if self._every is not None and (self._every < 1 or not all(map(_can_be_read_again, paths))):
             raise SettingsError("--every takes a second or more, and cannot read a pipe again")
 
-    def batches(self) -> Iterator[ReadBatch]:
-        paths, skipped = self._paths, self._skipped.add
-        if self._every or any(is_url(path) or is_opml(path) for path in paths):
+    @property
+    def _fetches(self) -> bool:
+        return bool(self._every) or any(is_url(path) or is_opml(path) for path in self._paths)
+
+    def suits_another_process(self, inherits_pipes: bool) -> bool:
+        """Tell whether another process can do the reading, and the input may be worth that."""
+        if self._fetches:
+            return False
+        if not all(map(_can_be_read_again, self._paths)):
+            return inherits_pipes
+        paths = list(map(Path, self._paths))
+        size = sum(path.stat().st_size for path in paths)
+        return size >= _BYTES_WORTH_A_PROCESS or any(path.is_dir() for path in paths)
+
+    def batches(self, most: int = BATCH_SIZE) -> Iterator[ReadBatch]:
+        """Give what is read in batches of up to `most`. An empty one is a pause, or the end."""
+        paths, skipped = self._paths, self.skipped.add
+        if self._fetches:
             from streamdedup.inputs.polling import Poller
 
             stop = threading.Event()
@@ -39,10 +61,12 @@ class Reading:
                 for number in (signal.SIGTERM, signal.SIGINT):
                     signal.signal(number, lambda *_: stop.set())
             return in_batches(
-                with_pauses(Poller(self._reader, self._every, stop).read(paths, skipped))
+                with_pauses(Poller(self._reader, self._every, stop).read(paths, skipped)), most
             )
         items = self._reader.read(paths, skipped)
-        return in_batches(items if all(map(_can_be_read_again, paths)) else with_pauses(items))
+        return in_batches(
+            items if all(map(_can_be_read_again, paths)) else with_pauses(items), most
+        )
 
     def accepted(self, entries: Iterable[T | Refusal]) -> Iterator[T]:
         for entry in entries:
@@ -57,8 +81,8 @@ class Reading:
             tell(str(refusal))
 
     def exit(self) -> NoReturn:
-        if self._skipped:
-            count, example = len(self._skipped), min(self._skipped)
+        if self.skipped:
+            count, example = len(self.skipped), min(self.skipped)
             tell(f"skipped {count:,} files of unknown kinds, such as {example}")
         sys.exit(1 if self.refused and not self._every else 0)
 

@@ -22,6 +22,7 @@ from streamdedup.tools.related import Method
 @click.option(
     "--threshold", "lowest", type=click.FloatRange(0, 1), default=0, help="The lowest score."
 )
+@shared.published_within_option
 @shared.input_options
 @shared.text_options
 def related(

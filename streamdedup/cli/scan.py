@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,26 @@ import click
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.printing import Unconfirmed, notices_to, progress_bar, write_lines
+from streamdedup.cli.printing import notices_to, progress_bar
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.cli.table import story_table, table_of
-from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
-from streamdedup.engine.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
+from streamdedup.cli.scan_output import ArticleOutput, StoryOutput
+from streamdedup.engine.engine import BATCH_SIZE, Engine
+from streamdedup.engine.feeder import Feeder, Order
+from streamdedup.engine.helpers import CAN_FORK, usable_cores
 from streamdedup.engine.outcome import Outcome
-from streamdedup.engine.read_items import judged, prepare_here
+from streamdedup.engine.published_clock import PublishedClock
+from streamdedup.engine.read_items import FingerprintedBatch, fingerprinted, judged
 from streamdedup.errors import SettingsError
-from streamdedup.events import WITHHELD, Event
-from streamdedup.index.states import read_states
+from streamdedup.events import WITHHELD
 from streamdedup.index.update import migrate
-from streamdedup.inputs.items import Item
 from streamdedup.monitoring.progress import EncodingProgress
+from streamdedup.settings import Settings
+from streamdedup.store import is_server
 
-_ROWS_PER_TABLE = 5000
+# Judging takes a single process, which more than this many could not keep busier.
+_MOST_JOBS_BY_DEFAULT = 4
+# Judging can begin sooner with small batches, but a lasting store pays for each of them.
+_BATCH_SIZE_IN_MEMORY = 125
 
 
 @command("streamdedup scan feeds.opml --every 5m --unique --store seen.db")
@@ -37,135 +42,95 @@ _ROWS_PER_TABLE = 5000
 @shared.format_option
 @setting("--report", type=shared.OUTPUT, help="Write a review page.")
 @shared.changes_option
-@setting("--jobs", type=click.IntRange(1, 256), default=1, help="Processes that fingerprint.")
+@setting(
+    "--clock",
+    type=click.Choice(["arrival", "published"], case_sensitive=False),
+    default="arrival",
+    help="What the window runs by. published is for an archive in date order.",
+)
+@setting("--jobs", type=click.IntRange(1, 256), help="Cores to use. Default: up to 4.")
 @shared.every_option
 @shared.input_options
 @shared.detector_options
-def scan(paths: tuple[str, ...], report: Path | None, jobs: int, **options: Any) -> None:
+def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **options: Any) -> None:
     """Print an event for each article in files, folders, feeds at URLs or - (stdin)."""
     settings, reading = shared.settings_from(options), Reading(paths, options)
-    started = time.monotonic()
-    if report and options["every"]:
-        raise SettingsError("--report is written when a scan ends, and one with --every does not")
-    if options["stories"] and options["every"]:
-        raise SettingsError("--stories prints when a scan ends, and one with --every does not")
-    if options["stories"] and (options["unique"] or options["annotate"]):
-        raise SettingsError("--stories prints states: give it without --unique and --annotate")
-    counts: Counter[str] = Counter()
+    started, counts = time.monotonic(), Counter[str]()
+    _check_together(options | {"report": report}, settings)
+    clock = PublishedClock() if options["clock"] == "published" else None
+    jobs = jobs or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)
     with ExitStack() as stack:
-        pool = review = None
-        if jobs > 1:
-            from streamdedup.engine.parallel import FingerprintPool
-
-            pool = stack.enter_context(closing(FingerprintPool(jobs)))
-        engine = stack.enter_context(closing(Engine(settings)))
+        feeder = review = None
+        if jobs > 1 and reading.suits_another_process(inherits_pipes=CAN_FORK):
+            feeder = stack.enter_context(closing(Feeder(reading, jobs)))
+        engine = stack.enter_context(closing(Engine(settings, clock)))
         migrate(engine.store)
-        output = (_Stories if options["stories"] else _Articles)(engine, options)
+        output = (StoryOutput if options["stories"] else ArticleOutput)(engine, options)
         engine.on_kill_in_reference = notices_to(options["changes"])
         engine.sentence_models.on_progress = EncodingProgress(tell)
         if report:
             from streamdedup.tools.report.page_file import check_writable, write_page
             from streamdedup.tools.report.review import Review
 
-            check_writable(report)
+            check_writable(report, settings, paths)
             review = Review(engine)
-        prepare = partial(pool.prepare, engine) if pool else partial(prepare_here, engine.prepare)
+        prints_texts = bool(report or options["unique"] or options["annotate"])
+        batches = _fingerprinted(reading, engine, feeder, prints_texts)
+        if clock:
+            batches = clock.paced(batches, engine.store)
+            if isinstance(output, StoryOutput):
+                clock.before_moving = output.write_expiring
         advance = stack.enter_context(progress_bar())
-        for batch, results in prepare(reading.batches()):
-            for item, outcome in reading.accepted(judged(engine, batch, results, output.ticket)):
+        for batch in batches:
+            for item, outcome in reading.accepted(judged(engine, batch, output.ticket)):
                 counts[_kind_of(outcome)] += 1
                 output.add(item, outcome)
                 if review:
                     review.add(item.article, outcome)
             output.write(is_at_rest=not batch)
             advance(len(batch))
-        if isinstance(output, _Stories):
+        if isinstance(output, StoryOutput):
             output.write_states()
     if report and review:
         write_page(report, review, engine.fingerprinter.coder, paths, settings)
+    for remark in clock.remarks() if clock else ():
+        tell(f"warning: {remark}")
     tell(_summary(counts, reading.refused, time.monotonic() - started))
     reading.exit()
 
 
-class _Articles:
-    """What is printed of each article, in the form that the options ask for."""
-
-    def __init__(self, engine: Engine, options: shared.Options) -> None:
-        self._unique, self._annotate = options["unique"], options["annotate"]
-        self._forward = options["forward"]
-        self._as_table = shared.wants_a_table(options)
-        self.ticket = SCAN_TICKET if self._unique and engine.settings.store else b""
-        self._unconfirmed = Unconfirmed(partial(void_tickets, engine.store))
-        self._add_notice = notices_to(options["changes"])
-        self._lines: list[bytes] = []
-        self._events: list[Event] = []
-
-    def add(self, item: Item, outcome: Outcome) -> None:
-        is_new_here = outcome.record_id not in self._unconfirmed
-        if outcome.notices and is_due(outcome) and is_new_here:
-            for notice in outcome.notices:
-                self._add_notice(notice)
-            if self.ticket:
-                self._unconfirmed.add(outcome.record_id, b"")
-        if self._unique and not (is_new_here and is_forwarded(outcome, self._forward)):
-            return
-        line = b""
-        if self._as_table:
-            self._events.append(outcome.event)
-        else:
-            self._lines.append(line := _line(item, outcome.event, self._unique, self._annotate))
-        if self.ticket:
-            self._unconfirmed.add(outcome.record_id, line)
-
-    def write(self, is_at_rest: bool) -> None:
-        if is_at_rest or len(self._events) >= _ROWS_PER_TABLE:
-            self._lines += [row.encode() for row in table_of(self._events)]
-            self._events = []
-        write_lines(self._lines)
-        self._lines = []
-        self._unconfirmed.confirm(is_at_rest)
+def _check_together(options: shared.Options, settings: Settings) -> None:
+    """Raise SettingsError for options that contradict each other."""
+    if options["report"] and options["every"]:
+        raise SettingsError("--report is written when a scan ends, and one with --every does not")
+    if options["stories"] and options["every"]:
+        raise SettingsError("--stories prints when a scan ends, and one with --every does not")
+    if options["stories"] and (options["unique"] or options["annotate"]):
+        raise SettingsError("--stories prints states: give it without --unique and --annotate")
+    if options["clock"] == "published" and options["every"]:
+        raise SettingsError("--clock published is for an archive: poll with --published-within")
+    if options["clock"] == "published" and is_server(settings):
+        raise SettingsError(
+            "Redis expires articles by its own clock: give --clock published a file or no store,"
+            " or use --published-within"
+        )
 
 
-class _Stories:
-    """Notes the story of each article, and prints the states of those stories at the end."""
-
-    ticket = b""
-
-    def __init__(self, engine: Engine, options: shared.Options) -> None:
-        self._store = engine.store
-        self._as_table = shared.wants_a_table(options)
-        self._add_notice = notices_to(options["changes"])
-        self._story_ids: dict[str, None] = {}  # This is a set that keeps its order.
-
-    def add(self, item: Item, outcome: Outcome) -> None:
-        self._story_ids[outcome.event.story_id] = None
-        for notice in outcome.notices if is_due(outcome) else ():
-            self._add_notice(notice)
-
-    def write(self, is_at_rest: bool) -> None:
-        """Print nothing yet, as any story may still change."""
-
-    def write_states(self) -> None:
-        printed: set[str] = set()  # Several ids lead to the same story after a merge.
-        for story_ids in batches_of(self._story_ids, BATCH_SIZE):
-            states = [s for s in read_states(self._store, story_ids) if s.story_id not in printed]
-            if self._as_table:
-                write_lines(row.encode() for row in story_table(states, has_head=not printed))
-            else:
-                write_lines(state.to_json() for state in states)
-            printed.update(state.story_id for state in states)
+def _fingerprinted(
+    reading: Reading, engine: Engine, feeder: Feeder | None, prints_texts: bool
+) -> Iterator[FingerprintedBatch]:
+    """Give the input's batches, from the feeder if there is one."""
+    if feeder is None:
+        return (fingerprinted(engine.prepare, batch) for batch in reading.batches())
+    size = BATCH_SIZE if engine.settings.store else _BATCH_SIZE_IN_MEMORY
+    recipes = engine.fingerprinter.recipes
+    return feeder.batches(Order(recipes, size, prints_texts or engine.may_read_texts))
 
 
 def _kind_of(outcome: Outcome) -> str:
     if outcome.redelivery:
         return "redelivered"
     return outcome.event.reason if outcome.event.reason in WITHHELD else outcome.event.type
-
-
-def _line(item: Item, event: Event, unique: bool, annotate: bool) -> bytes:
-    if annotate:
-        return item.record_with({"streamdedup": event.to_dict()})
-    return item.record_as_json() if unique else event.to_json()
 
 
 def _summary(counts: Counter[str], refused: int, seconds: float) -> str:

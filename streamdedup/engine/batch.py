@@ -7,6 +7,7 @@ store and the articles before it, so the size of a batch never changes an event.
 from collections.abc import Sequence
 from copy import copy
 from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -48,12 +49,13 @@ def entries_for(articles: list[Prepared], features: Sequence[Feature]) -> list[E
     refusals = {at: e for each in reversed(features) for at, e in each.refusals(articles).items()}
     entries = []
     for position, article in enumerate(articles):
-        keys = [keys_of(each.fingerprint, each.anchors) for each in article.under_each_recipe()]
+        keys = [f.keys or keys_of(f.fingerprint, f.anchors) for f in article.under_each_recipe()]
         sought, draft = reduce(Keys.joined_with, keys), StoredArticle(article.fingerprint)
         keys_to_read = sought.every()
         for feature in features:
             feature.annotate(draft, article)
-            keys_to_read += [extra.key for extra in feature.extra_keys(draft)]
+            for extra in feature.extra_keys(draft):
+                keys_to_read.append(extra.key)
             keys_to_read += feature.keys_to_read(draft)
         entries.append(Entry(article, draft, keys[0], sought, keys_to_read, refusals.get(position)))
     return entries
@@ -70,7 +72,7 @@ class Batch:
 
     def judge(self, entries: list[Entry]) -> list[Outcome]:
         """Give an outcome for each entry, in order."""
-        self._postings.read(key for entry in entries for key in entry.keys_to_read)
+        self._postings.read(chain.from_iterable(entry.keys_to_read for entry in entries))
         stored_hits = [look_up(self._postings, entry.sought_under) for entry in entries]
         load_hits(self._records, stored_hits)
         return list(map(self._judge, entries, stored_hits))
@@ -100,7 +102,7 @@ class Batch:
     def _add(self, arrival: Arrival, entry: Entry) -> Outcome:
         """Store an article that the store has not seen."""
         article, record = arrival.article, arrival.record
-        record.record_id = self._update.new_record_id()
+        record.record_id = record.record_id or self._update.new_record_id()
         match = self._place(arrival)
         for feature in self._features:
             feature.settle(arrival)

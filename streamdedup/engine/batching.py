@@ -15,8 +15,10 @@ _BATCH_BYTES = 4_000_000
 _LARGE_ITEM_BYTES = 100_000
 
 
-def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[ReadBatch]:
-    """Give the items in batches. None among them stands for a pause in the input.
+def in_batches(
+    items: Iterable[Item | Refusal | None], most: int = BATCH_SIZE
+) -> Iterator[ReadBatch]:
+    """Give the items in batches of up to `most`. None among them stands for a pause in the input.
 
     A pause, and the end of the input, finish the batch in hand and then give an empty one.
     """
@@ -26,15 +28,21 @@ def in_batches(items: Iterable[Item | Refusal | None]) -> Iterator[ReadBatch]:
         if item is not None:
             batch.append(item)
         if isinstance(item, Item):
-            size += _size_of(item)
-        if batch and (item is None or len(batch) >= BATCH_SIZE or size >= _BATCH_BYTES):
+            size += size_of(item)
+        if batch and (item is None or is_full(len(batch), size, most)):
             yield batch
             batch, size = [], 0
         if item is None:
             yield []
 
 
-def _size_of(item: Item) -> int:
+def is_full(items: int, size: int, most: int = BATCH_SIZE) -> bool:
+    """Tell whether a batch with so many items, of so many bytes in all, must take no more."""
+    return items >= most or size >= _BATCH_BYTES
+
+
+def size_of(item: Item) -> int:
+    """Give about as many bytes as an item keeps in memory."""
     return max(item.size, len(item.article.text or "") + len(item.article.html or ""))
 
 
@@ -49,7 +57,7 @@ def with_pauses(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal | No
         try:
             for item in items:
                 ahead.put(item)
-                if isinstance(item, Item) and _size_of(item) > _LARGE_ITEM_BYTES:
+                if isinstance(item, Item) and size_of(item) > _LARGE_ITEM_BYTES:
                     ahead.join()
             ahead.put(StopIteration())
         except Exception as error:

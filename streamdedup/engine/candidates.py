@@ -1,9 +1,11 @@
 """Narrows what a look-up found to the few stories that are worth verifying."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from streamdedup.engine.date_limit import NO_LIMIT, DateLimit
 from streamdedup.fingerprint.fingerprint import Fingerprint
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.keys import WORDING
@@ -28,20 +30,30 @@ class Shortlist(NamedTuple):
 
 
 def shortlist(
-    forms: list[Fingerprint], hits: Hits, records: Records, passed_over: Container[RecordId] = ()
+    forms: list[Fingerprint],
+    hits: Hits,
+    records: Records,
+    passed_over: Container[RecordId] = (),
+    dates: DateLimit = NO_LIMIT,
 ) -> Shortlist:
-    """Pick the likeliest stories, but none whose key is in `passed_over`.
+    """Pick the likeliest stories, but none whose key is in `passed_over` or that `dates` rule out.
 
     `forms` are the same article under each recipe in use.
     """
-    new, text_hashes = forms[0], {form.text_hash for form in forms}
-    named = [old for old in records.articles(reversed(hits.named)) if old.is_member]
+    new = forms[0]
+    may_join = partial(dates.lets_join, new, records=records)
+    may_witness = partial(dates.lets_witness, new)
+    named = [
+        old for old in records.articles(reversed(hits.named)) if old.is_member and may_witness(old)
+    ]
     at_address = [old for old in named if address_of(new.url).is_of(old.fingerprint.url)]
     is_address_shared = len({old.story for old in at_address}) > 1
-    versions = [old for old in named if new.is_version_of(old.fingerprint)]
+    versions = [old for old in named if new.is_version_of(old.fingerprint) and may_join(old)]
     by_address = [] if is_address_shared else at_address[:1]
+    same_wording = list(filter(may_join, records.articles(reversed(hits.by_kind[WORDING]))))
+    likeliest = _likeliest_first(forms, same_wording, by_address, hits, records)
     found: dict[RecordId, dict[RecordId, StoredArticle]] = {}
-    for old in chain(versions[:1], _likeliest_first(new, text_hashes, by_address, hits, records)):
+    for old in filter(may_join, chain(versions[:1], likeliest)):
         if old.is_member and not old.fingerprint.too_short and old.story not in passed_over:
             found.setdefault(old.story, {}).setdefault(old.record_id, old)
             if len(found) == _STORIES_VERIFIED:
@@ -53,19 +65,21 @@ def shortlist(
         others = [copy for copy in copies if copy is not first]
         stories.append([*others, first] if first.is_member and records.is_live(first) else copies)
     return Shortlist(
-        stories, _witnesses(hits, records, passed_over) if found else [], is_address_shared
+        stories,
+        _witnesses(hits, records, passed_over, may_witness) if found else [],
+        is_address_shared,
     )
 
 
 def _likeliest_first(
-    new: Fingerprint,
-    text_hashes: set[bytes],
+    forms: list[Fingerprint],
+    same_wording: list[StoredArticle],
     by_address: list[StoredArticle],
     hits: Hits,
     records: Records,
 ) -> Iterator[StoredArticle]:
     """Give the articles that were found, those with the strongest evidence first."""
-    same_wording = records.articles(reversed(hits.by_kind[WORDING]))
+    new, text_hashes = forms[0], {form.text_hash for form in forms}
     identical = [old for old in same_wording if old.fingerprint.text_hash in text_hashes]
     # Articles that were split off come last, so that an identical copy joins the original story.
     yield from sorted(identical, key=lambda old: old.is_split_off)[:2]
@@ -85,11 +99,16 @@ def _likeliest_first(
 
 
 def _witnesses(
-    hits: Hits, records: Records, passed_over: Container[RecordId]
+    hits: Hits,
+    records: Records,
+    passed_over: Container[RecordId],
+    may_witness: Callable[[StoredArticle], bool],
 ) -> list[StoredArticle]:
     """Give an article from each of the stories that share the most anchors, if there are enough."""
     articles = {
-        key: found for key, found in hits.anchored.articles.items() if key not in passed_over
+        key: found
+        for key, found in hits.anchored.articles.items()
+        if key not in passed_over and all(map(may_witness, records.articles(found[-1:])))
     }
     if len(articles) < STORIES_THAT_MAKE_BOILERPLATE:
         return []

@@ -5,8 +5,11 @@ from contextlib import ExitStack, closing
 from itertools import islice
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from streamdedup.article import Article
 from streamdedup.engine.batch import Batch, Entry, entries_for
+from streamdedup.engine.carrying import carry_corrections, check_source
 from streamdedup.engine.features import features_for
 from streamdedup.engine.features.reference import Reference
 from streamdedup.engine.features.reference_kills import (
@@ -24,6 +27,7 @@ from streamdedup.engine.recipes import (
 )
 from streamdedup.engine.semantic.models import SentenceModels
 from streamdedup.engine.store_settings import apply_to_store
+from streamdedup.engine.verdict_settings import SettingsNote
 from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.events import Notice
 from streamdedup.fingerprint.fingerprint import Prepared
@@ -70,21 +74,24 @@ class Engine:
             )
         self.sentence_models = SentenceModels(settings.sentence_model)
         recipe = recipe_for(settings)
-        self._own = recipe.own
+        self._own, self._note = recipe.own, SettingsNote(settings, self.model)
+        if_new = replace(new_header(settings, recipe), verdict_settings=self._note.own)
         self._agreed: Header | None = None
         self._fingerprinter: Fingerprinter | None = None
+        if settings.corrections_from:
+            check_source(settings, settings.corrections_from)
         with ExitStack() as opened:
             self.reference = (
                 opened.enter_context(closing(Reference.open(settings, self.sentence_models)))
                 if settings.reference
                 else None
             )
-            self.store = opened.enter_context(
-                closing(open_store(settings, new_header(settings, recipe), clock))
-            )
+            self.store = opened.enter_context(closing(open_store(settings, if_new, clock)))
             self._relisting = Relisting(self.store)
             self._follow_store(self.store.now())
             apply_to_store(self.store, settings)
+            if settings.corrections_from:
+                carry_corrections(self.store, settings, settings.corrections_from)
             if settings.semantic and settings.as_reference:
                 from streamdedup.engine.semantic.filling import adopt_model
 
@@ -97,6 +104,17 @@ class Engine:
         """The fingerprinter for the store's recipes, as they were when it was last used."""
         assert self._fingerprinter is not None
         return self._fingerprinter
+
+    @property
+    def may_read_texts(self) -> bool:
+        """Whether judging may need an article's text or record, besides its fingerprint.
+
+        Only a temporary store is sure not to, as nobody else can change its settings.
+        """
+        header = self.store.header
+        return bool(
+            self.settings.store or self.reference or header.keeps_records or header.is_reference
+        )
 
     def prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
         """Fingerprint articles without the store. One that is past the limits gives an error."""
@@ -113,12 +131,16 @@ class Engine:
 
         def judge_and_announce(update: Update) -> list[Outcome]:
             outcomes = judge(update)
+            if not all(each.redelivery for each in outcomes):
+                self._note.add_to(update)
             if self.posts_notices:
                 update.announce([notice for each in outcomes for notice in each.new_notices])
             return outcomes
 
         encoder = self._encoder_for(articles)  # If the model is missing, nothing is written.
+        header = self.store.header
         outcomes = write(self.store, judge_and_announce)
+        self._note.follow(header, self.store.header)
         if encoder:
             from streamdedup.engine.semantic.filling import add_sentences
 

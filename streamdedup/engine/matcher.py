@@ -4,6 +4,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from streamdedup.engine.candidates import Shortlist, shortlist
+from streamdedup.engine.date_limit import DateLimit
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
 from streamdedup.index.articles import StoredArticle
 from streamdedup.index.lookup import Hits
@@ -32,6 +33,7 @@ class Matcher:
     def __init__(self, settings: Settings, model: Model) -> None:
         self._settings = settings
         self._model = model
+        self.date_limit = DateLimit(settings.published_within)
         self._exempt = {source.casefold() for source in settings.exempt_sources}
         self._unpacked: dict[tuple[bytes, int], Unpacked] = {}
         self._matches: dict[object, Match | None] = {}
@@ -48,11 +50,15 @@ class Matcher:
             return None
         forms = [each.fingerprint for each in article.under_each_recipe()]
         if self._settings.matching == "simhash":
-            near = records.articles(hits.near)
+            near = [
+                old
+                for old in records.articles(hits.near)
+                if self.date_limit.lets_join(new, old, records)
+            ]
             found = [old for old in near if old.is_member and old.story not in passed_over]
             match = nearest_simhash(forms, [old.fingerprint for old in found])
         else:
-            listed = shortlist(forms, hits, records, passed_over)
+            listed = shortlist(forms, hits, records, passed_over, self.date_limit)
             found = [copy for story in listed.stories for copy in story]
             match = self._best_of(forms, listed, records)
         if match is None:
@@ -68,11 +74,14 @@ class Matcher:
         self, article: Prepared, old: StoredArticle, hits: Hits, records: Records
     ) -> Match | None:
         """Give the match of the article with `old` alone, or None if they are not duplicates."""
+        if not self.date_limit.lets_join(article.fingerprint, old, records):
+            return None
         forms = [each.fingerprint for each in article.under_each_recipe()]
         if self._settings.matching == "simhash":
             match = nearest_simhash(forms, [old.fingerprint])
             return match if old in records.articles(hits.near) else None
-        alone, witnesses = self._unpack(old.fingerprint), shortlist(forms, hits, records)
+        alone = self._unpack(old.fingerprint)
+        witnesses = shortlist(forms, hits, records, (), self.date_limit)
         match = self._verified(
             forms,
             [Candidate((alone,), alone, StoryText(), self.context_for(old, witnesses, records))],

@@ -1,22 +1,25 @@
 """Fingerprints in several processes. Judging stays in the main one, so the events are the same."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import lru_cache
+from contextlib import closing, contextmanager, nullcontext, suppress
+from functools import lru_cache, partial
 
 import msgspec
 
-from streamdedup.article import Article
+from streamdedup.article import NO_ARTICLE, Article
 from streamdedup.engine.batching import ReadBatch
-from streamdedup.engine.engine import Engine, batches_of
-from streamdedup.engine.read_items import Results, articles_in
+from streamdedup.engine.engine import batches_of
+from streamdedup.engine.helpers import CONTEXT, become_a_helper
+from streamdedup.engine.read_items import (
+    FingerprintedBatch,
+    Results,
+    articles_in,
+    matched_up,
+    with_keys,
+)
 from streamdedup.errors import ServiceError
 from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.fingerprint.fingerprinter import Fingerprinter
@@ -26,67 +29,76 @@ from streamdedup.fingerprint.recipe import Recipe
 _ARTICLES_PER_TASK = 50
 _BATCHES_AHEAD_PER_JOB = 4
 
-_NO_ARTICLE = Article(text="")
-
 
 class FingerprintPool:
-    """Runs `jobs` processes that fingerprint.
-
-    Make it before any thread or connection. On Linux it forks, which spares the imports.
-    """
+    """Runs `jobs` processes that fingerprint. Make it before any connection, as it may fork."""
 
     def __init__(self, jobs: int) -> None:
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._ahead = _BATCHES_AHEAD_PER_JOB * jobs
-        self._pool = ProcessPoolExecutor(jobs, context, _start)
+        self._pool = ProcessPoolExecutor(jobs, CONTEXT, become_a_helper)
         self._pool.submit(int)  # The first task starts the processes.
 
+    def start(
+        self, recipes: tuple[Recipe, ...], batch: ReadBatch
+    ) -> Callable[[], FingerprintedBatch]:
+        """Begin to fingerprint a batch, and give a function that waits for the result."""
+        encoded = msgspec.msgpack.encode(recipes)
+        with _killed_as_failure():
+            parts = batches_of(articles_in(batch), _ARTICLES_PER_TASK)
+            return partial(
+                _collected, batch, [self._pool.submit(_prepare, encoded, p) for p in parts]
+            )
+
     def prepare(
-        self, engine: Engine, batches: Iterable[ReadBatch]
-    ) -> Iterator[tuple[ReadBatch, Results]]:
-        """Give each batch with its results, in order, while later batches are being prepared."""
-        waiting: deque[tuple[ReadBatch, list[Future[Results]]]] = deque()
-        try:
-            for batch in batches:
-                recipes = msgspec.msgpack.encode(engine.fingerprinter.recipes)
-                parts = batches_of(articles_in(batch), _ARTICLES_PER_TASK)
-                waiting.append((batch, [self._pool.submit(_prepare, recipes, p) for p in parts]))
-                # An empty batch is a pause in the input, or its end.
-                while len(waiting) > (self._ahead if batch else 0):
-                    yield _collected(*waiting.popleft())
-        except BrokenProcessPool as error:
-            raise ServiceError("a fingerprinting process was killed; is memory short?") from error
+        self, recipes: tuple[Recipe, ...], batches: Iterable[ReadBatch]
+    ) -> Iterator[FingerprintedBatch]:
+        """Give each batch fingerprinted, in order, while later batches are being prepared."""
+        waiting: deque[Callable[[], FingerprintedBatch]] = deque()
+        for batch in batches:
+            waiting.append(self.start(recipes, batch))
+            # An empty batch is a pause in the input, or its end.
+            while len(waiting) > (self._ahead if batch else 0):
+                yield waiting.popleft()()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _collected(batch: ReadBatch, tasks: list[Future[Results]]) -> tuple[ReadBatch, Results]:
+@contextmanager
+def pool_of(jobs: int) -> Iterator[FingerprintPool | None]:
+    """Give a pool of so many processes, or None if that is 0 or the system does not allow any."""
+    pool = None
+    with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores.
+        pool = FingerprintPool(jobs) if jobs else None
+    with closing(pool) if pool else nullcontext():
+        yield pool
+
+
+@contextmanager
+def _killed_as_failure() -> Iterator[None]:
+    try:
+        yield
+    except BrokenProcessPool as error:
+        for other in CONTEXT.active_children():
+            other.kill()  # It may wait for ever for a lock that the dead process held.
+        raise ServiceError("a fingerprinting process was killed; is memory short?") from error
+
+
+def _collected(batch: ReadBatch, tasks: list[Future[Results]]) -> FingerprintedBatch:
     """Wait for a batch's tasks, and give the results back the articles that they came without."""
-    results = [result for task in tasks for result in task.result()]
+    with _killed_as_failure():
+        results = [result for task in tasks for result in task.result()]
     for result, article in zip(results, articles_in(batch), strict=True):
         if isinstance(result, Prepared):
             result.article = article
-    return batch, results
-
-
-def _start() -> None:
-    """Leave Ctrl-C to the main process, and end when that does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    return list(matched_up(batch, results))
 
 
 def _prepare(recipes: bytes, articles: list[Article]) -> Results:
     results = list(_fingerprinter_for(recipes).prepare(articles))
     for result in results:
-        for form in result.under_each_recipe() if isinstance(result, Prepared) else ():
-            form.article = _NO_ARTICLE  # The main process has it, so it need not be sent back.
+        for form in with_keys(result).under_each_recipe() if isinstance(result, Prepared) else ():
+            form.article = NO_ARTICLE  # The main process has it, so it need not be sent back.
     return results
 
 

@@ -3,12 +3,17 @@
 All but `Prepared` is stored as it stands, field by field: add new fields at the end.
 """
 
+from typing import TYPE_CHECKING
+
 import msgspec
 
 from streamdedup.article import Article
 from streamdedup.events import Pickup, SentencePair
 from streamdedup.fingerprint.anchors import Anchors
 from streamdedup.text.addresses import address_of, fragment_of
+
+if TYPE_CHECKING:
+    from streamdedup.index.keys import Keys
 
 Span = tuple[int, int]  # of tokens: the first, and the one after the last
 
@@ -92,6 +97,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     pickups: tuple[Pickup, ...] | None = None
     # These show how it was translated or rewritten. Its first pickup is of that dispatch.
     aligned_sentences: tuple[SentencePair, ...] = ()
+    keys: "Keys | None" = None  # Another process may have worked them out already.
 
     def under_each_recipe(self) -> list["Prepared"]:
         return [self, *self.earlier]

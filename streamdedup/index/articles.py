@@ -67,6 +67,7 @@ class StoredArticle(msgspec.Struct, array_like=True, omit_defaults=True, gc=Fals
     # Only a reference store has these two. The first has a bit for each token of the body.
     quoted_tokens: bytes | None = None
     embargoes: tuple[Embargo, ...] = ()
+    is_hidden: bool = False  # An article with a distant date has replaced it in the simhash tables.
 
     @property
     def last_seen(self) -> RecordId:

@@ -1,7 +1,7 @@
-"""Reads a story by its id, or the totals of a store. Nothing here writes."""
+"""Reads a story by its id, all articles in order, or the totals of a store. Nothing here writes."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from streamdedup.index.articles import StoredArticle
@@ -11,8 +11,8 @@ from streamdedup.index.members import Members
 from streamdedup.index.postings import Postings
 from streamdedup.index.records import Records
 from streamdedup.index.stories import Story
-from streamdedup.store.base import Store
-from streamdedup.store.names import RecordId, horizon_at
+from streamdedup.store.base import NAMES_PER_STEP, Store
+from streamdedup.store.names import ARTICLES, RecordId, horizon_at, kind_of
 
 is_event_id = re.compile("[0-9a-f]{24}").fullmatch
 
@@ -72,6 +72,17 @@ def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> Stor
     more_after = copies[limit - 1].record_id if len(copies) > limit else None
     counts = () if after else (max(0, members.count() - 1), members.count_sources())
     return StoryPage(story, firsts[0], copies[:limit], more_after, *counts) if firsts else None
+
+
+def articles_by_arrival(store: Store) -> Iterator[tuple[Records, list[StoredArticle]]]:
+    """Give all articles, expired ones too, in short lists. Their stories are in the records."""
+    names = (name for some in store.all_names() for name in some)
+    record_ids = sorted(name for name in names if kind_of(name) == ARTICLES)
+    for start in range(0, len(record_ids), NAMES_PER_STEP):
+        records, some = Records(store), record_ids[start : start + NAMES_PER_STEP]
+        # Format 2 stored renewals among the articles, and those lead back to an earlier article.
+        found = {each.record_id: each for each in records.load(some) if each.record_id >= some[0]}
+        yield records, list(found.values())
 
 
 def statistics(store: Store) -> dict[str, object]:

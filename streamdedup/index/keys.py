@@ -8,7 +8,8 @@ that list. Simhash tables and anchors find what is only similar, and have module
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+
+import msgspec
 
 from streamdedup.fingerprint.anchors import Anchors, anchors_of
 from streamdedup.fingerprint.fingerprint import Fingerprint
@@ -25,6 +26,10 @@ class KeyKind:
     keys_of: Callable[[Fingerprint], list[int]]
     # If this is false, the shortlist has rules of its own for what such a key finds.
     always_suggests: bool = True
+
+    def __reduce__(self) -> tuple[Callable[[int], "KeyKind"], tuple[int]]:
+        """Let a kind that is sent to another process be that process's own."""
+        return _kind_at, (KEY_KINDS.index(self),)
 
 
 def delivery_key(event_id: bytes) -> int:
@@ -98,7 +103,11 @@ WORDING = KeyKind(_wording_keys, always_suggests=False)
 KEY_KINDS = [DELIVERY, IDENTITY, NAME, WORDING]
 
 
-class Keys(NamedTuple):
+def _kind_at(position: int) -> KeyKind:
+    return KEY_KINDS[position]
+
+
+class Keys(msgspec.Struct, gc=False):
     """All of an article's keys."""
 
     by_kind: dict[KeyKind, list[int]]

@@ -15,6 +15,7 @@ from streamdedup.index.members import Members
 from streamdedup.index.records import Records
 from streamdedup.index.stories import ChangedStory, Story
 from streamdedup.store.base import Store
+from streamdedup.store.clock import Times
 from streamdedup.store.names import ARTICLES, RecordId, kind_of, time_of
 from streamdedup.story_state import Lead, StoryState
 
@@ -24,6 +25,15 @@ def read_states(store: Store, story_ids: Iterable[str]) -> list[StoryState]:
     records = Records(store)
     found = find_stories(records, [bytes.fromhex(each) for each in story_ids if is_event_id(each)])
     return states_of(records, {story.key: story for story in found.values()}.values())
+
+
+def states_that_expire_by(
+    store: Store, story_ids: list[str], tick: int
+) -> tuple[list[StoryState], set[str]]:
+    """Give the states of the stories that are gone by a later tick, and the ids of the others."""
+    later = Records(store, Times(tick, tick, tick))
+    lasting = {each.hex() for each in find_stories(later, list(map(bytes.fromhex, story_ids)))}
+    return read_states(store, [each for each in story_ids if each not in lasting]), lasting
 
 
 def states_of(records: Records, stories: Iterable[Story]) -> list[StoryState]:

@@ -7,6 +7,7 @@ import msgspec
 from streamdedup.events import Earliest
 from streamdedup.fingerprint.fingerprint import StoryText
 from streamdedup.store.names import RECORD_ID_BYTES, RecordId
+from streamdedup.text.date_spans import DateSpan
 
 
 class Member(msgspec.Struct, array_like=True, gc=False):
@@ -57,6 +58,7 @@ class Story(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     # The lead stays stored past its window too. None stands for the first article: see leads.py.
     lead: RecordId | None = None
     was_merged_by_an_editor: bool = False  # So its articles stay together, whatever their texts.
+    dates: DateSpan | None = None  # None stands for the date of the first article.
 
     @property
     def part_keys(self) -> list[RecordId]:

@@ -14,6 +14,7 @@ from streamdedup.index.records import Records
 from streamdedup.index.stories import ChangedStory, Story
 from streamdedup.index.versions import current_versions, identity_of
 from streamdedup.store.names import RENEWALS, STORIES, RecordId, record_id_at
+from streamdedup.text.date_spans import DateSpan, date_span_of, joint_span
 from streamdedup.text.dates import is_before
 
 
@@ -40,9 +41,15 @@ def join_story(records: Records, article: StoredArticle, joined: Story) -> None:
     if article.is_member:
         Members(records, story).note(article)
         story.size += 1
+        story.dates = joint_span([dates_of(records, story), _dates_among([article])])
         story.earliest = _earliest_with(records, story, story.earliest, [article])
         article.number, article.earliest = story.size, story.earliest
         _note_change(records, story)
+
+
+def dates_of(records: Records, story: Story) -> DateSpan | None:
+    """Give the span of the dates of all articles that have joined a story and not left it."""
+    return story.dates or _dates_among(records.first_articles(story))
 
 
 def set_text(records: Records, part: Story, text: StoryText) -> None:
@@ -113,6 +120,7 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     leads = [lead for each in (story, other) if (lead := lead_of(records, each))]
     set_lead(story, best_of(records.store.header, _with_versions(leads, in_both + joining)))
     story.size += other.size
+    story.dates = joint_span(dates_of(records, each) for each in (story, other))
     story.was_merged_by_an_editor |= other.was_merged_by_an_editor
     story.articles += other.articles - len(current_versions(in_both))
     for source, seen in other.sources.items():
@@ -121,7 +129,7 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     for part in records.parts_of(other):
         story.merged.append(part.key)
         part.merged_into, part.merged, part.size, part.earliest = story.key, [], 0, None
-        part.articles, part.lead = 0, None
+        part.articles, part.lead, part.dates = 0, None, None
         records.save(part)
     for article in joining:
         members.note(article)
@@ -171,6 +179,7 @@ def relist(
     counted = [*members, lead] if lead else members
     Members(records, story).replace_with(counted)
     story.earliest = _earliest_with(records, story, None, members)
+    story.dates = _dates_among(counted)
     story.articles = len(current_versions(counted))
     set_lead(story, lead or best_of(records.store.header, members))
     _note_change(records, story)
@@ -202,6 +211,10 @@ def _note_change(records: Records, story: Story) -> None:
     records.save(story)
     records.keep_alive(story)
     records.changed_stories[story.key] = ChangedStory(story.key, story.id)
+
+
+def _dates_among(articles: list[StoredArticle]) -> DateSpan | None:
+    return joint_span(date_span_of(a.fingerprint.published) for a in articles if a.is_member)
 
 
 def _with_versions(

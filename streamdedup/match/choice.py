@@ -12,7 +12,8 @@ from streamdedup.match.model import Model
 from streamdedup.match.pair import LEAST_SHARED, AlignedBodies, Context
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import Verdict, verify
-from streamdedup.settings import Settings
+from streamdedup.settings import Settings, duration_in_words
+from streamdedup.text.date_spans import are_published_apart
 
 # A text with less than this share of another's words is a shortened version, not just an edit.
 TRIMMED_RATIO = 0.75
@@ -106,6 +107,11 @@ def judge_pair(
 
     The pair is judged on its own, so nothing is known of boilerplate or of the stories they are in.
     """
+    limit = settings.published_within
+    if limit and are_published_apart(new.published, old.published, limit):
+        return Verdict(
+            0.0, f"they were published more than {duration_in_words(limit)} apart"
+        ), False
     if settings.matching == "simhash" and not (new.too_short or old.too_short):
         return _simhash_verdict(new, old), hamming(new.simhash, old.simhash) <= MAX_DISTANCE
     verdict = verify(Unpacked(new), Unpacked(old), model)

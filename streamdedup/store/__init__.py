@@ -34,12 +34,21 @@ def open_store(settings: Settings, new_header: Header | None, clock: Clock | Non
     return store
 
 
+def is_server(settings: Settings) -> bool:
+    """Tell whether the settings name a store on Redis."""
+    return bool(_IS_URL(_address_in(settings)))
+
+
+def _address_in(settings: Settings) -> str:
+    # An env file or a copied line often leaves these characters around a value.
+    return str(settings.store or "").strip(" \t\r\n'\"“”‘’")
+
+
 def _connect(settings: Settings, new_header: Header | None, clock: Clock | None) -> Store:
     if not settings.store:
         return TemporaryStore(settings, new_header, clock)
-    # An env file or a copied line often leaves these characters around a value.
-    address = str(settings.store).strip(" \t\r\n'\"“”‘’")
-    if _IS_URL(address):
+    address = _address_in(settings)
+    if is_server(settings):
         # The import is here so that a scan of files does not wait for a Redis client to load.
         from streamdedup.store.redis.store import RedisStore
 

@@ -12,6 +12,15 @@ TOLERANCE_TICKS = 300 * TICKS_PER_SECOND
 Clock = Callable[[], float]
 
 
+class InputClock:
+    """A clock that the input moves. Its jumps are no fault, so a store does not warn of them."""
+
+    seconds: float
+
+    def __call__(self) -> float:
+        return self.seconds
+
+
 class Times(NamedTuple):
     """What a store tells an update about time, in ticks."""
 

@@ -33,6 +33,22 @@ class Block(msgspec.Struct, frozen=True, omit_defaults=True):
     exceptions: frozenset[int] = frozenset()  # An article with any of these keys is let through.
 
 
+class CarriedSplit(msgspec.Struct, frozen=True):
+    """The hashes of a split that another store had. See engine/features/carried_splits.py."""
+
+    own: frozenset[int]  # An article that has any of these keys was split off.
+    others: frozenset[int]  # These are the keys of the articles in the story that it left.
+
+
+class VerdictSettings(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The settings by which a writer has judged articles. See engine/verdict_settings.py."""
+
+    threshold: float
+    published_within_seconds: float | None = None
+    exempt_sources: tuple[str, ...] = ()
+    model: bytes = b""  # This is a model of the user's own, as compressed JSON.
+
+
 class SentenceModel(msgspec.Struct, frozen=True):
     """The model that encodes a reference's sentences. See engine/semantic/store_model.py."""
 
@@ -73,6 +89,9 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     story_topic: str | None = None
     has_unpublished_stories: bool = False  # The topic may lack stories from before that.
     sentence_model: SentenceModel | None = None  # Only a reference store can have one.
+    verdict_settings: VerdictSettings | None = None  # They only inform, and bind no writer.
+    corrections_from: str | None = None  # It began with the blocks and splits of this namespace.
+    carried_splits: tuple[CarriedSplit, ...] = ()
 
     @property
     def settings(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import (
     TOLERANCE_TICKS,
     Clock,
+    InputClock,
     Times,
     datetime_at,
     future_write_warning,
@@ -43,7 +44,7 @@ class SqliteStore:
     header: Header
 
     def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
-        self.troubles = Troubles()
+        self.troubles = Troubles(expected=["clock"] if isinstance(clock, InputClock) else [])
         self._header_number = 0  # It stays 0 in an older format, which does not number headers.
         self._stored_header = b""
         self._clock = clock or time.time

@@ -3,8 +3,10 @@
 import msgspec
 
 from streamdedup.engine.candidates import Shortlist, shortlist
+from streamdedup.engine.date_limit import DateLimit
 from streamdedup.engine.engine import Engine
 from streamdedup.engine.matcher import Matcher
+from streamdedup.engine.verdict_settings import settings_noted_in
 from streamdedup.errors import NotFoundError
 from streamdedup.events import Original
 from streamdedup.fingerprint.fingerprint import Fingerprint, Prepared
@@ -24,7 +26,7 @@ from streamdedup.match.pair import Context
 from streamdedup.match.reasons import Reasons, joined_without_a_verdict, reasons_for
 from streamdedup.match.unpacked import Unpacked
 from streamdedup.match.verifier import Verdict, verify
-from streamdedup.settings import Settings
+from streamdedup.settings import Settings, duration_in_words
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
 from streamdedup.tools.absence import in_words, why_absent
@@ -177,13 +179,23 @@ class Comparer:
     def _judged(self, other: StoredArticle) -> tuple[Verdict, bool]:
         """Give what `judge_pair` gives, but with the store's other articles as the context."""
         new, old, listed = self._record.fingerprint, other.fingerprint, self._listed
-        if self._records.store.header.settings["matching"] == "simhash":
+        noted = settings_noted_in(self._records.store.header)
+        if (limit := noted.published_within) and self._is_kept_from(other, DateLimit(limit)):
+            ruling = f"that story has a date more than {duration_in_words(limit)} from its own"
+            return Verdict(0.0, ruling), False
+        if noted.matching == "simhash":
             return judge_pair(new, old, self._model, Settings(matching="simhash"))
         own = (self._record.story, other.story)
         unpacked = tuple(Unpacked(w.fingerprint) for w in listed.witnesses if w.story not in own)
         context = Context(unpacked, listed.is_address_shared)
         verdict = verify(Unpacked(new), Unpacked(old), self._model, context)
         return verdict, verdict.score >= self._threshold
+
+    def _is_kept_from(self, other: StoredArticle, limit: DateLimit) -> bool:
+        """Tell whether the other article is in another story, which dates keep this one out of."""
+        record, records = self._record, self._records
+        is_elsewhere = records.story_of(other) is not records.story_of(record)
+        return is_elsewhere and not limit.lets_join(record.fingerprint, other, records)
 
 
 def match_of(record: StoredArticle, records: Records) -> StoredArticle | None:

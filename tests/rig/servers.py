@@ -48,6 +48,13 @@ def wait_for(condition, seconds=60):
     raise TimeoutError(f"waited {seconds} s for {condition}")
 
 
+def descendants(pid):
+    """The ids of a process's children, and then of theirs."""
+    files = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for file in files for child in file.read_text().split()]
+    return children + [each for child in children for each in descendants(child)]
+
+
 class Server:
     """A process that listens on `port`, with a folder and a log that outlast restarts."""
 

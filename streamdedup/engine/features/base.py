@@ -36,6 +36,10 @@ class Arrival(NamedTuple):
         """Give stored articles with the same id, address or number: the newest of each story."""
         return self.update.records.articles(self.hits.named)
 
+    def found(self) -> list[StoredArticle]:
+        """Give every stored article that any of its keys has led to."""
+        return self.update.records.articles(dict.fromkeys(self.hits.record_ids()))
+
     def current_version(self, story: Story | None = None) -> StoredArticle | None:
         """Give the version of the article that counted until now, if it has any.
 

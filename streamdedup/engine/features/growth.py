@@ -33,7 +33,11 @@ class Growth(Feature):
         if record.is_withdrawn or record.is_split_off or arrival.matcher.is_exempt(new):
             return None
         old = arrival.current_version()
-        if old is None or not is_other_form_of(arrival, old):
+        if old is None or not arrival.matcher.date_limit.lets_join(
+            new, old, arrival.update.records
+        ):
+            return None
+        if not is_other_form_of(arrival, old):
             return None
         if is_fuller(new, old.fingerprint) and FullText(arrival, old).is_in_the_wrong_story():
             _leave(arrival, old)

@@ -31,6 +31,7 @@ from streamdedup.store import open_store
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import RecordId
+from streamdedup.text.date_spans import are_published_apart
 from streamdedup.text.dates import hours_between
 
 _MOST_DISPATCHES_COMPARED = 40
@@ -45,7 +46,7 @@ class Reference:
                 "the reference is an ordinary store: fill a new one with `scan --as-reference`"
             )
         self.store = store
-        self._agency = settings.agency
+        self._agency, self._published_within = settings.agency, settings.published_within
         self.fingerprinter = Fingerprinter(*store.header.recipes)
         self._by_meaning = None
         if settings.semantic:
@@ -92,6 +93,7 @@ class Reference:
         ]
         if self._by_meaning:
             uses = self._by_meaning.complete(articles, uses, self.fingerprinter, records)
+            uses = [[u for u in own if self._is_in_time(u.article, u.closest)] for own in uses]
         return self._described(uses, records)
 
     def close(self) -> None:
@@ -117,6 +119,11 @@ class Reference:
         histories = {each: History.read(each, records, postings) for each in dispatches}
         return [[described(use, histories[use.used], self._agency) for use in own] for own in uses]
 
+    def _is_in_time(self, article: Prepared, dispatch: StoredArticle) -> bool:
+        """Tell whether `published_within` allows the article to be a use of this dispatch."""
+        dates = article.fingerprint.published, dispatch.fingerprint.published
+        return not are_published_apart(*dates, self._published_within)
+
     def _uses(
         self,
         article: Prepared,
@@ -126,7 +133,9 @@ class Reference:
     ) -> Iterator[BareUse]:
         """Give the article's uses of these dispatches. Those of the same story count as one."""
         own = article.fingerprint
-        if own.is_kill or is_among(article, dispatches) or not dispatches:
+        if own.is_kill or is_among(article, dispatches):
+            return
+        if not (dispatches := [each for each in dispatches if self._is_in_time(article, each)]):
             return
         text = next(iter(forms.values()))
         stories = sorted(
@@ -172,6 +181,7 @@ def reference_as_store(settings: Settings) -> Settings:
         store_password=settings.reference_password,
         namespace=settings.reference_namespace,
         reference=None,
+        corrections_from=None,
     )
 
 

@@ -130,9 +130,11 @@ class FullText:
         )
 
     def _may_merge_with(self, other: Story) -> bool:
-        """Tell whether only the texts have a say. An editor's split and an exempt source do too."""
+        """Tell whether only the texts have a say. Dates, splits and exempt sources do too."""
         own, matcher = self._story, self._arrival.matcher
         if len(own.part_keys) + len(other.part_keys) > _MOST_PARTS:
+            return False
+        if not matcher.date_limit.lets_merge(own, other, self._records):
             return False
         newer = max(own, other, key=lambda story: story.key)
         if any(matcher.is_exempt(each.fingerprint) for each in self._records.first_articles(newer)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamdedup.engine.batching import ReadBatch
 from streamdedup.engine.engine import Engine
-from streamdedup.engine.read_items import articles_in, judged
+from streamdedup.engine.read_items import fingerprinted, judged
 from streamdedup.errors import needs_extra
 from streamdedup.inputs.items import Refusal
 from streamdedup.settings import Settings
@@ -54,7 +54,7 @@ class Collection:
 
     def add(self, batch: ReadBatch) -> list[Refusal]:
         fingerprinter, refusals = self._engine.fingerprinter, []
-        for entry in judged(self._engine, batch, list(fingerprinter.prepare(articles_in(batch)))):
+        for entry in judged(self._engine, fingerprinted(fingerprinter.prepare, batch)):
             if isinstance(entry, Refusal):
                 refusals.append(entry)
                 continue

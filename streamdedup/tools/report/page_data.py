@@ -8,7 +8,7 @@ from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.text.boundaries import unspaced_script_of
 from streamdedup.text.dates import is_before
 from streamdedup.text.normalise import fold
-from streamdedup.tools.report.review import Judged, Review, Story
+from streamdedup.tools.report.review import Findings, Judged, Story
 from streamdedup.tools.report.shown import (
     Json,
     Presenter,
@@ -18,7 +18,6 @@ from streamdedup.tools.report.shown import (
     milliseconds_of,
 )
 
-_MOST_NEAR_MISSES = 500
 # A story's further copies are listed, but their text would make the page heavy.
 _COPIES_WITH_TEXT = 200
 _FIRST_IDEOGRAPH, _LAST_IDEOGRAPH = 0x3400, 0x9FFF
@@ -29,7 +28,7 @@ Sources = tuple[str | None, str | None]
 class PageData:
     """Turns a review into JSON. Only the articles that are compared get their whole text."""
 
-    def __init__(self, review: Review, coder: TokenCoder) -> None:
+    def __init__(self, review: Findings, coder: TokenCoder) -> None:
         self._review, self._presenter = review, Presenter(coder)
         self._highlights: dict[str, Json] = {}  # They lie under the two keys, with a space between.
         self._id_counts = Counter(article.id for article in review.articles.values())
@@ -37,7 +36,9 @@ class PageData:
     def as_json(self) -> Json:
         """Give the data for the page's script."""
         review = self._review
-        closest = heapq.nlargest(_MOST_NEAR_MISSES, review.near_misses, key=lambda pair: pair.score)
+        closest = heapq.nlargest(
+            review.most_near_misses, review.near_misses, key=lambda pair: pair.score
+        )
         stories = [self._story(story_id, story) for story_id, story in review.stories.items()]
         for judged in closest:
             self._highlight(judged.article, judged.match)
@@ -79,7 +80,7 @@ class PageData:
     def _article(self, article: Seen, is_whole: bool) -> Json:
         shown = self._presenter.in_full(article, is_whole)
         if article.text is None:
-            shown["label"] = f"{article.id} (from before this scan)"
+            shown["label"] = article.id + self._review.note_without_text
         if self._id_counts[article.id] > 1:  # A label must name this version, of this source.
             shown["name"] = article.key
         labels = [shown["label"], article.id, article.source or "", article.url or ""]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import shlex
 from collections.abc import Sequence
 from importlib.resources import files
@@ -15,13 +16,14 @@ from streamdedup.fingerprint.coder import TokenCoder
 from streamdedup.inputs.formats import url_to_show
 from streamdedup.settings import Settings
 from streamdedup.tools.report.page_data import PageData
-from streamdedup.tools.report.review import Review
+from streamdedup.tools.report.review import Findings
 from streamdedup.tools.report.shown import Json
 
 _OF_EVERY_PAGE = ("common", "plots", "article")
 _FOR_REVIEWING = ("state", "pairs", "marks", "labels", "list", "reading", "moving", "controls")
 # Each use of the review page adds the scripts that give it its `edition`, and start it.
-_OF_A_SCAN = (*_FOR_REVIEWING, "snapshot", "snapshot_overview")
+_OF_A_SCAN = (*_FOR_REVIEWING, "snapshot", "snapshot_overview", "snapshot_start")
+_OF_A_WHAT_IF = (*_FOR_REVIEWING, "snapshot", "what_if_overview", "snapshot_start")
 _OF_THE_DESK = (
     *_FOR_REVIEWING,
     "sentences",
@@ -34,8 +36,11 @@ _OF_THE_DESK = (
 _OF_A_DOSSIER = ("sentences", "dossier_sums", "dossier_uses", "dossier")
 
 
-def check_writable(path: Path) -> None:
-    """Before a long scan, and not after it."""
+def check_writable(path: Path, settings: Settings, inputs: Sequence[str] = ()) -> None:
+    """Raise SettingsError now, and not after a long scan, if a page cannot or must not go there."""
+    in_use = filter(None, (settings.store, settings.reference, *inputs))
+    if os.path.realpath(path) in map(os.path.realpath, in_use):
+        raise SettingsError(f"--report would overwrite {path}, which this command reads")
     try:
         path.open("ab").close()
     except OSError as error:
@@ -43,11 +48,19 @@ def check_writable(path: Path) -> None:
 
 
 def write_page(
-    path: Path, review: Review, coder: TokenCoder, inputs: Sequence[str], settings: Settings
+    path: Path, review: Findings, coder: TokenCoder, inputs: Sequence[str], settings: Settings
 ) -> None:
     """Write the review page of a scan of these inputs."""
     about = {"feeds": list(map(_name_to_show, inputs)), "storeFlags": _store_flags(settings)}
     _write(path, _page("page", _OF_A_SCAN, PageData(review, coder).as_json() | about))
+
+
+def write_what_if_page(
+    path: Path, changes: Findings, coder: TokenCoder, summary: Json, settings: Settings
+) -> None:
+    """Write the review page of `what-if`. what_if_overview.js says what `summary` must hold."""
+    about = {"feeds": [_name_to_show(str(settings.store))], "storeFlags": _store_flags(settings)}
+    _write(path, _page("page", _OF_A_WHAT_IF, PageData(changes, coder).as_json() | about | summary))
 
 
 def write_dossier(path: Path, data: Json) -> None:

@@ -39,15 +39,33 @@ class Story:
     members: dict[str, Judged | None] = field(default_factory=dict)
 
 
-class Review:
-    """All that the page is made from. Articles are known by their event ids."""
+class Findings:
+    """All that a review page is made from. Articles are known by their event ids."""
 
-    def __init__(self, engine: Engine) -> None:
+    most_near_misses = 500
+    note_without_text = " (from before this scan)"
+
+    def __init__(self) -> None:
         self.articles: dict[str, Seen] = {}
         self.stories: dict[str, Story] = {}
         self.near_misses: list[Judged] = []
         self.timeline: list[tuple[str | None, bool]] = []  # each date, and whether it is a copy
         self.stored_before = 0  # So many of the scan's articles were in the store already.
+
+    def first_of(self, story: Story) -> Seen:
+        """Give the article that had the story first: the events' `earliest`, or else `original`."""
+        first, *others = map(self.articles.__getitem__, story.members)
+        now = datetime.now(UTC)
+        for other in others:
+            first = other if is_before(other.published, first.published, now) else first
+        return first
+
+
+class Review(Findings):
+    """The findings of a scan."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
         self._engine = engine
         self._names: set[tuple[str | None, str]] = set()
 
@@ -70,14 +88,6 @@ class Review:
         self._note_earliest(event, story)
         if not event.relation and outcome.match and _is_close(outcome.match):
             self.near_misses.append(self._judged(event, outcome.match))
-
-    def first_of(self, story: Story) -> Seen:
-        """Give the article that had the story first: the events' `earliest`, or else `original`."""
-        first, *others = map(self.articles.__getitem__, story.members)
-        now = datetime.now(UTC)
-        for other in others:
-            first = other if is_before(other.published, first.published, now) else first
-        return first
 
     def _story_for(self, outcome: Outcome) -> Story:
         """Give the article's story. One that began before this scan starts with its first."""

@@ -1,4 +1,4 @@
-// The totals, the plots and the tables of a scan. This is its page's last script, and starts it.
+// The totals, the plots and the tables of a scan.
 
 const SIZES = [["1", 1, 1], ["2", 2, 2], ["3–5", 3, 5], ["6–20", 6, 20], ["21+", 21, Infinity]];
 const PERIODS = 24;
@@ -51,20 +51,3 @@ function drawOverview() {
   byId("show-stories").textContent = `Stories (${count(data.stories.length)})`;
   byId("show-near-misses").textContent = `Near misses (${count(nearMisses.length)}${ofAll})`;
 }
-
-byId("load").onclick = () => byId("marks-file").click();
-byId("marks-file").onchange = ({ target }) => act(async () => {
-  const labels = labelsIn(await target.files[0].text());
-  target.value = "";
-  if (labels) loadLabels(labels, pairNamed);
-  else say("That file has no row that names the columns a, b and label.");
-  await go({});
-});
-
-for (const node of document.querySelectorAll(".of-the-desk")) node.hidden = true;
-folding = data.folding;
-readMarks();
-takeOverOlderMarks();
-offerSources(data.articles.map(({ source }) => source));
-drawOverview();
-start(0);
