@@ -14,6 +14,7 @@ from streamdedup.cli.related import related
 from streamdedup.cli.scan import scan
 from streamdedup.cli.serve import serve
 from streamdedup.cli.store import copy, stats, upgrade
+from streamdedup.cli.what_if import what_if
 from streamdedup.errors import SettingsError, StreamdedupError
 
 
@@ -38,7 +39,7 @@ class _Commands(click.Group):
         *(scan, run, publish, serve),
         *(pickups, related, compare, evaluate, fit),
         *(stories, sources, explain, split, merge, forget, unblock),
-        *(stats, upgrade, copy),
+        *(stats, what_if, upgrade, copy),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

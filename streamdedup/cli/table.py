@@ -1,13 +1,16 @@
-"""Events, states of stories and counts by source, for a person at a terminal."""
+"""Events, states of stories, changes and counts by source, for a person at a terminal."""
 
 import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streamdedup.events import Event
 from streamdedup.monitoring.logs import printable
 from streamdedup.story_state import StoryState
+
+if TYPE_CHECKING:
+    from streamdedup.tools.what_if.rows import ChangeRow
 
 _VERDICT_COLUMNS = 18
 _SOURCE_COLUMNS = 20
@@ -46,6 +49,30 @@ def source_table(counts: Iterable[tuple[Any, ...]]) -> Iterator[str]:
         if number == 0:
             yield " ARTICLES   REPRINTS  REPRINTED  SOURCE"
         yield _GAP.join([*(f"{figure:>9,}" for figure in figures), printable(source)])
+
+
+def change_table(change: "ChangeRow", has_head: bool) -> Iterator[str]:
+    """Give a row for an article that says what it would become, and one for each of its matches."""
+    if has_head:
+        yield _row("WOULD BE", "HEADLINE", "SOURCE", "ID")
+    becomes = "a duplicate" if change.would_be.duplicate_of else "a new story"
+    yield _row(becomes, change.title or change.url or "", change.source or "", change.id)
+    for tense, verdict in (("is now", change.was), ("would be", change.would_be)):
+        if verdict.duplicate_of:
+            yield _row(
+                "",
+                f"{tense} {verdict.relation} {verdict.similarity:.2f}, of",
+                "",
+                verdict.duplicate_of,
+            )
+
+
+def change_totals(by_source: list[tuple[str, list[int]]]) -> Iterator[str]:
+    """Give a row for each source's articles, and for its changes of each kind."""
+    if by_source:
+        yield "    ARTICLES  TO NEW STORY  TO DUPLICATE   OTHER STORY  SOURCE"
+    for source, figures in by_source:
+        yield _GAP.join([*(f"{figure:>12,}" for figure in figures), printable(source)])
 
 
 def _verdict(event: Event) -> str:
