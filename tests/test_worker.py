@@ -1,6 +1,8 @@
 """`run` and `publish`, against a broker and Redis."""
 
 import json
+import os
+import signal
 import time
 
 import pytest
@@ -9,7 +11,7 @@ from kafka import KafkaProducer
 from streamdedup import limits
 from streamdedup.inputs.fields import Mapper
 from streamdedup.worker.values import items_in_value
-from tests.rig.servers import free_port, wait_for
+from tests.rig.servers import descendants, free_port, wait_for
 from tests.rig.workers import Rig
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
 
@@ -35,6 +37,26 @@ def test_publish_then_run_gives_the_events_of_scan(rig, cli, tmp_path, monkeypat
     assert worker.metric("redeliveries_total") == len(expected) - len(distinct) > 0
     assert worker.metric("stage_duration_seconds_sum", stage="match") > 0
     assert (worker.stop(), rig.committed()) == (0, len(expected))
+
+
+def test_a_backlog_gives_the_same_events_with_a_helper_and_its_death_loses_nothing(
+    rig, cli, tmp_path
+):
+    feed = mixed_feed(900)
+    expected = cli("scan", write_feed(tmp_path / "feed.jsonl", feed)).events
+    rig.send(feed[:100])
+    first = rig.start_worker("--jobs", "2")
+    wait_for(lambda: rig.committed() == 100)
+    [helper] = descendants(first.process.pid)
+    first.process.send_signal(signal.SIGSTOP)  # so that the rest is a backlog
+    rig.send(feed[100:])
+    os.kill(helper, signal.SIGKILL)
+    first.process.send_signal(signal.SIGCONT)
+    assert first.process.wait(60) == 1
+    assert "a fingerprinting process was killed" in first.log()
+    rig.start_worker("--jobs", "2")
+    wait_for(lambda: rig.committed() == len(feed))
+    assert rig.events(len({event["event_id"] for event in expected})) == expected
 
 
 def test_sigterm_drains_and_commits_so_nothing_is_repeated(rig):

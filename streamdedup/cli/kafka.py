@@ -6,10 +6,13 @@ import threading
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.engine.engine import Engine
+from streamdedup.engine.helpers import usable_cores
 from streamdedup.errors import SettingsError
 from streamdedup.index.update import migrate
 from streamdedup.inputs.items import Refusal
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 
 # Encoding is so slow that a poll of the usual size could outlast the group's patience.
 _RECORDS_PER_POLL_WITH_ENCODING = 50
+# A single helper fingerprints about as fast as the worker judges. Beyond that, add workers.
+_MOST_JOBS_BY_DEFAULT = 2
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +49,16 @@ _broker_options = shared.together(
 @setting("--group", default="streamdedup", help="The consumer group.")
 @setting("--metrics-host", default="127.0.0.1")
 @setting("--metrics-port", type=shared.PORT, default=9464, help="/metrics, /healthz and /readyz.")
+@setting("--jobs", type=click.IntRange(1, 256), help="Cores to use on a backlog. Default: up to 2.")
 @shared.log_option
 @shared.field_option
 @shared.detector_options
 def run(**options: Any) -> None:
     """Read articles from Kafka, and publish an event for each."""
+    from streamdedup.engine.parallel import pool_of
     from streamdedup.monitoring.metrics import Metrics
     from streamdedup.worker.health import Health, serving
+    from streamdedup.worker.intake import Intake
     from streamdedup.worker.loop import Worker
     from streamdedup.worker.messages import Topics
     from streamdedup.worker.outages import Outages
@@ -86,6 +94,8 @@ def run(**options: Any) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     with ExitStack() as stack:
+        helpers = (options["jobs"] or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)) - 1
+        pool = stack.enter_context(pool_of(helpers))
         host = options["metrics_host"]
         port = stack.enter_context(serving(host, options["metrics_port"], metrics.registry, health))
         engine = stack.enter_context(closing(Engine(settings)))
@@ -109,7 +119,8 @@ def run(**options: Any) -> None:
             log.info("%s; metrics on %s:%d", reading, host, port)
 
         outages, forward = Outages(health, metrics, stop), options["forward"]
-        worker = Worker(engine, mapper, receiver, sender, topics, forward, metrics, outages)
+        intake = Intake(engine, mapper, pool, metrics, health)
+        worker = Worker(engine, intake, receiver, sender, topics, forward, metrics, outages)
         if topics.changes:
             engine.posts_notices = False
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))

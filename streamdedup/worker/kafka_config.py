@@ -31,6 +31,7 @@ _CONSUMER = {
     "enable_auto_commit": False,
     "heartbeat_interval_ms": 1_000,
     "isolation_level": "read_committed",
+    "max_partition_fetch_bytes": limits.KAFKA_POLL_BYTES,
     "session_timeout_ms": 15_000,
 }
 _PRODUCER = {

@@ -11,21 +11,18 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from streamdedup.article import without_lone_surrogates
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
-from streamdedup.engine.features.tickets import is_due, is_forwarded, ticket_for
+from streamdedup.engine.features.tickets import is_due, is_forwarded
 from streamdedup.engine.outcome import Outcome
 from streamdedup.errors import InvalidArticleError
 from streamdedup.events import Kind
-from streamdedup.fingerprint.fingerprint import Prepared
 from streamdedup.index import dead_letters
 from streamdedup.index.logbook import DeadLetter
 from streamdedup.index.update import Update, write
-from streamdedup.inputs.fields import Mapper
-from streamdedup.inputs.items import Item
 from streamdedup.monitoring.metrics import Metrics
+from streamdedup.worker.intake import Accepted, Intake, Refused
 from streamdedup.worker.letter_names import names_in
 from streamdedup.worker.messages import (
     DETAIL_CHARACTERS,
@@ -44,7 +41,6 @@ from streamdedup.worker.relay import Relay
 from streamdedup.worker.sender import Message, Sender
 from streamdedup.worker.story_relay import StoryRelay
 from streamdedup.worker.transactions import TransactionalSender
-from streamdedup.worker.values import items_in_record
 
 # So often the store is measured, and what waits in it is published. The pause gathers a flood of
 # copies into few records of the story topic.
@@ -55,21 +51,10 @@ _LONGEST_RELAY_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-class Accepted(NamedTuple):
-    record: ConsumerRecord
-    item: Item
-    article: Prepared
-
-
-class Refused(NamedTuple):
-    record: ConsumerRecord
-    error: InvalidArticleError
-
-
 @dataclass
 class Worker:
     engine: Engine
-    mapper: Mapper
+    intake: Intake
     receiver: Receiver
     sender: Sender
     topics: Topics
@@ -123,14 +108,21 @@ class Worker:
         return records
 
     def _handle(self, records: list[ConsumerRecord]) -> None:
-        find_poison = partial(poisonous_among, records, self.receiver, self._try_to_read)
+        find_poison = partial(poisonous_among, records, self.receiver, self.intake.try_to_read)
         poisonous = self.outages.keep_trying("broker", find_poison)
-        accepted, refused = self._prepare([r for r in records if place_of(r) not in poisonous])
-        refused += [Refused(r, POISONOUS) for r in records if place_of(r) in poisonous]
-        with self.metrics.timing("match"):
-            outcomes: list[Outcome] = []
-            for batch in batches_of((each.article for each in accepted), BATCH_SIZE):
-                outcomes += self.outages.keep_trying("store", partial(self.engine.process, batch))
+        refused = [Refused(r, POISONOUS) for r in records if place_of(r) in poisonous]
+        accepted: list[Accepted] = []
+        outcomes: list[Outcome] = []
+        for some, more_refused in self.intake.prepared(
+            [r for r in records if place_of(r) not in poisonous]
+        ):
+            accepted += some
+            refused += more_refused
+            with self.metrics.timing("match"):
+                for batch in batches_of((each.article for each in some), BATCH_SIZE):
+                    outcomes += self.outages.keep_trying(
+                        "store", partial(self.engine.process, batch)
+                    )
         with self.metrics.timing("publish"):
             pending = [self._dead_letter(record, error) for record, error in refused]
             for each, outcome in zip(accepted, outcomes, strict=True):
@@ -148,36 +140,6 @@ class Worker:
         if not isinstance(self.sender, TransactionalSender):  # which has committed already
             with self.metrics.timing("commit"):
                 self.outages.keep_trying("broker", self.receiver.commit)
-
-    def _try_to_read(self, records: list[ConsumerRecord]) -> None:
-        items = (item for record in records for item in items_in_record(record, self.mapper))
-        articles = (item.article for item in items if isinstance(item, Item))
-        for _ in self.engine.fingerprinter.prepare(articles):
-            self.outages.health.beat()
-
-    def _prepare(self, records: list[ConsumerRecord]) -> tuple[list[Accepted], list[Refused]]:
-        """A record that holds several bad articles is refused once."""
-        with self.metrics.timing("decode"):
-            items = [
-                (record, item)
-                for record in records
-                for item in items_in_record(record, self.mapper)
-            ]
-        accepted = []
-        refused: dict[str, Refused] = {}
-        with self.metrics.timing("fingerprint"):
-            results = self.engine.fingerprinter.prepare(
-                item.article for _, item in items if isinstance(item, Item)
-            )
-            for record, item in items:
-                self.outages.health.beat()
-                result = next(results) if isinstance(item, Item) else item.error
-                if isinstance(result, InvalidArticleError):
-                    refused.setdefault(place_of(record), Refused(record, result))
-                elif isinstance(item, Item):
-                    result.record, result.ticket = item.record, ticket_for(item.place)
-                    accepted.append(Accepted(record, item, result))
-        return accepted, list(refused.values())
 
     def _messages_for(self, accepted: Accepted, outcome: Outcome) -> list[Message]:
         record, item, _ = accepted
@@ -199,7 +161,9 @@ class Worker:
     def _note_dead_letters(self, accepted_ids: set[str]) -> None:
         """Leave the causes in the store for `explain`. A record may hold good articles as well."""
         letters, self._letters_to_note = self._letters_to_note, []
-        named = [(each, names_in(each.record, self.mapper) - accepted_ids) for each in letters]
+        named = [
+            (each, names_in(each.record, self.intake.mapper) - accepted_ids) for each in letters
+        ]
 
         def change(update: Update) -> None:
             for (record, error), names in named:
