@@ -94,7 +94,7 @@ def speed(feed: Path, dispatches: int, rounds: int) -> None:
         crawl = write_feed(
             Path(folder, "crawl.jsonl"), (Article(title=a.title, text=a.text) for a in mixed)
         )
-        scan = [*STREAMDEDUP, "scan", crawl]
+        scan = [*STREAMDEDUP, "scan", crawl, "--jobs", 1]  # as `pickups` has no helper
         race(
             {
                 "scan": scan,

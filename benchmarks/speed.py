@@ -17,7 +17,7 @@ from statistics import median
 
 import click
 
-from benchmarks import desk, growth, streaming, writers
+from benchmarks import archive, desk, growth, streaming, writers
 from benchmarks.feeds import articles_in
 from streamdedup import Article
 from tests.rig.programs import put_tools_on_path
@@ -39,6 +39,7 @@ MEASURES = (
     "floods",
     "story",
     "desk",
+    "archive",
     *GROWTHS,
 )
 _ARTICLES_FOR_DATASKETCH = 1500
@@ -135,6 +136,8 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
                 growth.kept_records(feed)
             case "desk":
                 desk.desk(feed, stored)
+            case "archive":
+                archive.archive(feed, stored)
             case "story":
                 growth.large_story()
             case "floods":
