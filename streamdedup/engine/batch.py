@@ -102,6 +102,7 @@ class Batch:
     def _add(self, arrival: Arrival, entry: Entry) -> Outcome:
         """Store an article that the store has not seen."""
         article, record = arrival.article, arrival.record
+        # An article that `what-if` judges again keeps the record id that it has in its own store.
         record.record_id = record.record_id or self._update.new_record_id()
         match = self._place(arrival)
         for feature in self._features:

@@ -109,9 +109,8 @@ def judge_pair(
     """
     limit = settings.published_within
     if limit and are_published_apart(new.published, old.published, limit):
-        return Verdict(
-            0.0, f"they were published more than {duration_in_words(limit)} apart"
-        ), False
+        ruling = f"they were published more than {duration_in_words(limit)} apart"
+        return Verdict(0.0, ruling), False
     if settings.matching == "simhash" and not (new.too_short or old.too_short):
         return _simhash_verdict(new, old), hamming(new.simhash, old.simhash) <= MAX_DISTANCE
     verdict = verify(Unpacked(new), Unpacked(old), model)
