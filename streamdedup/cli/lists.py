@@ -10,9 +10,9 @@ import msgspec
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
-from streamdedup.cli.printing import progress_bar, write_lines
+from streamdedup.cli.printing import print_states, progress_bar, write_lines
 from streamdedup.cli.reading import tell
-from streamdedup.cli.table import source_table, story_table
+from streamdedup.cli.table import source_table
 from streamdedup.settings import duration_from
 
 if TYPE_CHECKING:
@@ -50,10 +50,7 @@ def stories(source: str, search: str, **options: Any) -> None:
                 " has headlines and texts too"
             )
         for states in reader.states(filters, 0, most):
-            if shared.wants_a_table(options):
-                write_lines(row.encode() for row in story_table(states, has_head=not printed))
-            else:
-                write_lines(state.to_json() for state in states)
+            print_states(states, shared.wants_a_table(options), has_head=not printed)
             printed += len(states)
     _say_if_cut_or_empty(printed, "stories", options)
 

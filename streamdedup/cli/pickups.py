@@ -70,12 +70,13 @@ def pickups(
     if comes_first(period.until, period.since):
         raise SettingsError(f"--until {period.until} is before --since {period.since}")
     licensees = read_licensees(options["licensees"]) if options["licensees"] else None
+    settings = shared.settings_from(options)
     if dossier:
         from streamdedup.tools.report.dossier import Dossier
         from streamdedup.tools.report.page_file import check_writable, write_dossier
 
-        check_writable(dossier, shared.settings_from(options), (*paths, *dispatches))
-    add_notice, settings = notices_to(options["changes"]), shared.settings_from(options)
+        check_writable(dossier, settings, (*paths, *dispatches))
+    add_notice = notices_to(options["changes"])
     wire, crawl = Reading(dispatches, options), Reading(paths, options)
     with closing(WireDesk(settings, fills=bool(dispatches), keeps_bodies=bool(dossier))) as desk:
         desk.sentence_models.on_progress = EncodingProgress(tell)

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from streamdedup import limits
 from streamdedup.cli.reading import tell
+from streamdedup.cli.table import story_table
 from streamdedup.errors import ServiceError
 from streamdedup.events import Notice
 from streamdedup.store.names import RecordId
+from streamdedup.story_state import StoryState
 
 # More than a pipe and its reader buffer: a line this far back has been taken in.
 _UNREAD_BYTES = limits.MEGABYTE
@@ -27,6 +29,14 @@ def write_lines(lines: Iterable[bytes]) -> None:
         raise  # click ends quietly, as `| head` expects
     except OSError as error:
         raise ServiceError(f"cannot write the output: {error.strerror}") from error
+
+
+def print_states(states: list[StoryState], as_table: bool, has_head: bool) -> None:
+    """Print the states of stories as lines of JSON, or as rows of a table that may have begun."""
+    if as_table:
+        write_lines(row.encode() for row in story_table(states, has_head))
+    else:
+        write_lines(state.to_json() for state in states)
 
 
 class Unconfirmed:

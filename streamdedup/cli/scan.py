@@ -18,7 +18,6 @@ from streamdedup.engine.engine import BATCH_SIZE, Engine
 from streamdedup.engine.feeder import Feeder, Order
 from streamdedup.engine.helpers import CAN_FORK, usable_cores
 from streamdedup.engine.outcome import Outcome
-from streamdedup.engine.published_clock import PublishedClock
 from streamdedup.engine.read_items import FingerprintedBatch, fingerprinted, judged
 from streamdedup.errors import SettingsError
 from streamdedup.events import WITHHELD
@@ -57,7 +56,11 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     settings, reading = shared.settings_from(options), Reading(paths, options)
     started, counts = time.monotonic(), Counter[str]()
     _check_together(options | {"report": report}, settings)
-    clock = PublishedClock() if options["clock"] == "published" else None
+    clock = None
+    if options["clock"] == "published":
+        from streamdedup.engine.published_clock import PublishedClock
+
+        clock = PublishedClock()
     jobs = jobs or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)
     with ExitStack() as stack:
         feeder = review = None

@@ -3,8 +3,8 @@
 from functools import partial
 
 from streamdedup.cli import options as shared
-from streamdedup.cli.printing import Unconfirmed, notices_to, write_lines
-from streamdedup.cli.table import story_table, table_of
+from streamdedup.cli.printing import Unconfirmed, notices_to, print_states, write_lines
+from streamdedup.cli.table import table_of
 from streamdedup.engine.engine import BATCH_SIZE, Engine, batches_of
 from streamdedup.engine.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
 from streamdedup.engine.outcome import Outcome
@@ -103,10 +103,7 @@ class StoryOutput:
             printed.update(state.story_id for state in states)
 
     def _print(self, states: list[StoryState]) -> None:
-        if self._as_table:
-            write_lines(row.encode() for row in story_table(states, not self._has_printed))
-        else:
-            write_lines(state.to_json() for state in states)
+        print_states(states, self._as_table, has_head=not self._has_printed)
         self._has_printed |= bool(states)
 
 

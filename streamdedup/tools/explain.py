@@ -144,6 +144,7 @@ class Comparer:
     ) -> None:
         self._record, self._records = record, records
         self._model, self._threshold = model, threshold
+        self._noted = settings_noted_in(records.store.header)
         article = record.fingerprint
         self._listed = _listed(article, keys_of_stored([article])[0], records)
 
@@ -179,11 +180,10 @@ class Comparer:
     def _judged(self, other: StoredArticle) -> tuple[Verdict, bool]:
         """Give what `judge_pair` gives, but with the store's other articles as the context."""
         new, old, listed = self._record.fingerprint, other.fingerprint, self._listed
-        noted = settings_noted_in(self._records.store.header)
-        if (limit := noted.published_within) and self._is_kept_from(other, DateLimit(limit)):
+        if (limit := self._noted.published_within) and self._is_kept_from(other, DateLimit(limit)):
             ruling = f"that story has a date more than {duration_in_words(limit)} from its own"
             return Verdict(0.0, ruling), False
-        if noted.matching == "simhash":
+        if self._noted.matching == "simhash":
             return judge_pair(new, old, self._model, Settings(matching="simhash"))
         own = (self._record.story, other.story)
         unpacked = tuple(Unpacked(w.fingerprint) for w in listed.witnesses if w.story not in own)

@@ -16,7 +16,7 @@ from streamdedup.index.members import Members
 from streamdedup.index.records import Records
 from streamdedup.match.choice import Match
 from streamdedup.store.base import Store
-from streamdedup.tools.what_if.replay import Judging, Replay
+from streamdedup.tools.what_if.replay import Judging, Replay, as_prepared
 
 Kind = Literal["to-new-story", "to-duplicate", "to-other-story"]
 
@@ -47,8 +47,9 @@ def changes_in(
     ):
         for source, found in articles_by_arrival(store):
             articles = [each for each in found if _still_counts(each, source)]
-            as_it_is.judge(articles, source)
-            outcomes = as_it_would_be.judge(articles, source)
+            prepared = as_prepared(articles)
+            as_it_is.judge(articles, prepared, source)
+            outcomes = as_it_would_be.judge(articles, prepared, source)
             before, after = Records(as_it_is.store), Records(as_it_would_be.store)
             for records in (before, after):
                 records.load(article.record_id for article in articles)

@@ -28,6 +28,15 @@ class Judging(NamedTuple):
     model: Model
 
 
+def as_prepared(articles: list[StoredArticle]) -> list[Prepared]:
+    """Give stored articles as they were before they were judged, but without their texts."""
+    fingerprints = [article.fingerprint for article in articles]
+    return [
+        Prepared(fingerprint, None, keys.anchors, False, b"", NO_ARTICLE, keys=keys)
+        for fingerprint, keys in zip(fingerprints, keys_of_stored(fingerprints), strict=True)
+    ]
+
+
 class Replay:
     """Takes a store's articles in their order of arrival, and keeps their record ids.
 
@@ -49,14 +58,14 @@ class Replay:
         # With this header, which has no blocks and keeps no records, no feature needs a text.
         self._features = [*features_for(header), self._merges]
 
-    def judge(self, articles: list[StoredArticle], source: Records) -> list[Outcome]:
-        """Give an outcome for each of the next articles, whose stories `source` has in hand."""
+    def judge(
+        self, articles: list[StoredArticle], prepared: list[Prepared], source: Records
+    ) -> list[Outcome]:
+        """Give an outcome for each of the next articles, whose stories `source` has in hand.
+
+        `prepared` is what `as_prepared` gives for them, which several replays can share.
+        """
         self._merges.expect(articles, source)
-        fingerprints = [article.fingerprint for article in articles]
-        prepared = [
-            Prepared(fingerprint, None, keys.anchors, False, b"", NO_ARTICLE, keys=keys)
-            for fingerprint, keys in zip(fingerprints, keys_of_stored(fingerprints), strict=True)
-        ]
         entries = entries_for(prepared, self._features)
         for entry, article in zip(entries, articles, strict=True):
             entry.draft.record_id = article.record_id
