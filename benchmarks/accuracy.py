@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from benchmarks.speed import PEER, Command, run
-from streamdedup.tools.evaluate import Score, read_labels
+from streamdedup.lab.evaluate import Score, read_labels
 from tests.rig.servers import STREAMDEDUP
 
 SCAN = [*STREAMDEDUP, "scan"]

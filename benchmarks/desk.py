@@ -18,9 +18,9 @@ import httpx
 
 from benchmarks.growth import fill, grown, open_engine
 from streamdedup import Article, Settings
-from streamdedup.catalogue.file import open_catalogue
-from streamdedup.catalogue.filling import Filler
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
+from streamdedup.desk.catalogue.file import open_catalogue
+from streamdedup.desk.catalogue.filling import Filler
 from tests.rig.servers import STREAMDEDUP, Server
 
 _ROUNDS = 5

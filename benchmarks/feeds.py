@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from streamdedup import Article, Settings
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.recipe import recipe_for
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for
 
 
 def articles_in(path: Path) -> list[Article]:

@@ -13,10 +13,9 @@ import atheris
 
 with atheris.instrument_imports(include=["streamdedup"]):
     from streamdedup import Settings
-    from streamdedup.engine.batching import in_batches
-    from streamdedup.engine.engine import Engine
-    from streamdedup.engine.read_items import fingerprinted, judged
-    from streamdedup.inputs import parquet, warc, xml_documents  # noqa: F401 (to be instrumented)
+    from streamdedup.core.engine import Engine, judged
+    from streamdedup.inputs import warc  # noqa: F401 (to be instrumented)
+    from streamdedup.inputs.batching import fingerprinted, in_batches
     from streamdedup.inputs.files import FileReader
 
 from tests.awkward import SHAPES

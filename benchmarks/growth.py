@@ -16,10 +16,10 @@ import click
 import numpy as np
 
 from streamdedup import Article, Settings
-from streamdedup.batches import batches_of
-from streamdedup.engine.engine import BATCH_SIZE, Engine
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.index.browsing import read_story
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.browsing import read_story
+from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.temporary import ARTICLES_PER_SPILL
 from tests.rig.servers import Redis
 from tests.texts import as_record, made_up

@@ -21,11 +21,11 @@ from msgspec.structs import replace
 
 from benchmarks.feeds import prepared_feed
 from streamdedup import Settings
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.match.model import Model
-from streamdedup.tools.evaluate import LabelledPair, Replay, Score, read_labels
-from streamdedup.tools.fit.examples import bare
-from streamdedup.tools.fit.training import LabelledFeed, fitted, model_for
+from streamdedup.lab.evaluate import LabelledPair, Replay, Score, read_labels
+from streamdedup.lab.fit.examples import bare
+from streamdedup.lab.fit.training import LabelledFeed, fitted, model_for
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.match.model import Model
 
 _FEWEST_OWN_LABELS = 200
 
@@ -85,7 +85,7 @@ def main(
     with ProcessPoolExecutor() as processes:
         feeds = list(processes.map(partial(labelled_feed, pairs=read_labels(labels)), paths))
         if write:
-            shipped = Path(str(files("streamdedup.match") / "model.json"))
+            shipped = Path(str(files("streamdedup.similarity.match") / "model.json"))
             shipped.write_bytes(model_for(feeds, Settings()).to_json())
         others = [[feed for feed in feeds if feed is not left_out] for left_out in feeds]
         results = processes.map(partial(judged, own_labels=own_labels), paths, feeds, others)

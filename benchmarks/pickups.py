@@ -16,11 +16,11 @@ from benchmarks.feeds import articles_in
 from benchmarks.growth import fill, grown
 from benchmarks.speed import race
 from streamdedup import Article, Detector, Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.text.boundaries import find_tokens
-from streamdedup.text.clean import plain_text
-from streamdedup.tools.pickups.findings import WireDesk
-from streamdedup.tools.pickups.tables import counted
+from streamdedup.core.engine import Engine
+from streamdedup.similarity.text.boundaries import find_tokens
+from streamdedup.similarity.text.clean import plain_text
+from streamdedup.wire.findings import WireDesk
+from streamdedup.wire.tables import counted
 from tests.rig.servers import STREAMDEDUP
 from tests.texts import write_feed
 

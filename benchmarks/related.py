@@ -15,12 +15,12 @@ import numpy as np
 from scipy import sparse
 
 from streamdedup import Settings
-from streamdedup.engine.batching import in_batches
+from streamdedup.inputs.batching import in_batches
 from streamdedup.inputs.files import FileReader
-from streamdedup.tools.related import Method
-from streamdedup.tools.related.collection import Collection
-from streamdedup.tools.related.neighbours import Neighbours, Rows, Vectors, nearest
-from streamdedup.tools.related.tree import tree_blocks
+from streamdedup.lab.related import Method
+from streamdedup.lab.related.collection import Collection
+from streamdedup.lab.related.neighbours import Neighbours, Rows, Vectors, nearest
+from streamdedup.lab.related.tree import tree_blocks
 
 TOP = 5
 TOPICS = 350

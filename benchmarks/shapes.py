@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from streamdedup import limits
+from streamdedup.model import limits
 from tests.awkward import SHAPES
 from tests.rig.servers import STREAMDEDUP
 

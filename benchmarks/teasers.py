@@ -15,9 +15,9 @@ from pathlib import Path
 
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.engine.outcome import in_final_stories
-from streamdedup.fingerprint.fingerprint import Prepared
+from streamdedup.core.engine import Engine
+from streamdedup.core.outcome import in_final_stories
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 
 Pairs = set[tuple[str, str]]
 

@@ -13,8 +13,8 @@ import click
 
 from benchmarks.growth import grown
 from streamdedup import Article, Settings
-from streamdedup.batches import batches_of
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
+from streamdedup.model.batches import batches_of
 from streamdedup.store.redis import log_writer
 from streamdedup.store.redis.connection import Connection
 from tests.rig.servers import Redis

@@ -5,11 +5,15 @@ The names exported here are the whole public library; every submodule is interna
 
 from typing import TYPE_CHECKING
 
-from streamdedup.article import Article
-from streamdedup.errors import InvalidArticleError, ServiceError, SettingsError, StreamdedupError
-from streamdedup.events import Event
-from streamdedup.settings import Settings
-from streamdedup.story_state import StoryState
+from streamdedup.model.article import Article
+from streamdedup.model.errors import (
+    InvalidArticleError,
+    ServiceError,
+    SettingsError,
+    StreamdedupError,
+)
+from streamdedup.model.events import Event, StoryState
+from streamdedup.model.settings import Settings
 
 if TYPE_CHECKING:
     from streamdedup.detector import Detector

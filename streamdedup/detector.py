@@ -5,18 +5,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from streamdedup.article import Article, Position
-from streamdedup.engine.engine import Engine
-from streamdedup.engine.read_items import fingerprinted
-from streamdedup.errors import InvalidArticleError
-from streamdedup.events import Event
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.index.states import read_states
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.states import read_states
+from streamdedup.inputs.batching import fingerprinted
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, item_from
 from streamdedup.inputs.values import as_json_value
-from streamdedup.settings import Settings
-from streamdedup.story_state import StoryState
+from streamdedup.model.article import Article, Position
+from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.events import Event, StoryState
+from streamdedup.model.settings import Settings
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 
 ArticleLike = Article | Mapping[Any, Any] | str
 

@@ -16,15 +16,15 @@ from pathlib import Path
 
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
-from streamdedup.engine import corrections
-from streamdedup.engine.engine import Engine
-from streamdedup.engine.recipes import upgrade_store
-from streamdedup.fingerprint.passages import passage_keys
-from streamdedup.fingerprint.sketch import Sketch
-from streamdedup.index import dead_letters
-from streamdedup.index.keys import keys_of
-from streamdedup.index.logbook import DeadLetter
-from streamdedup.index.update import write
+from streamdedup.core import corrections
+from streamdedup.core.engine import Engine
+from streamdedup.core.index import dead_letters
+from streamdedup.core.index.logbook import DeadLetter
+from streamdedup.core.index.update import write
+from streamdedup.core.recipes import upgrade_store
+from streamdedup.similarity.fingerprint.anchors import passage_keys
+from streamdedup.similarity.fingerprint.keys import keys_of
+from streamdedup.similarity.fingerprint.sketch import Sketch
 from streamdedup.store.header import FORMAT_VERSION
 from tests.reports import all_states, corrected, correction_log, page, start_queueing, teaser
 from tests.rig.programs import put_tools_on_path

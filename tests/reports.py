@@ -5,10 +5,10 @@ from dataclasses import replace
 import msgspec
 
 from streamdedup import Article
-from streamdedup.index import story_queue
-from streamdedup.index.listed_records import CORRECTION_LOG
-from streamdedup.index.states import every_story, latest_news, read_states
-from streamdedup.index.update import write
+from streamdedup.core.index import story_queue
+from streamdedup.core.index.listed_records import CORRECTION_LOG
+from streamdedup.core.index.states import every_story, latest_news, read_states
+from streamdedup.core.index.update import write
 from tests.texts import made_up_words
 
 

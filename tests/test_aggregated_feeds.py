@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article
-from streamdedup.text.addresses import address_of
+from streamdedup.similarity.text.addresses import address_of
 from tests.test_verdicts import either_order, every_language, story_count
 from tests.texts import EN, made_up_words
 

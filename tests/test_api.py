@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from streamdedup import limits
+from streamdedup.model import limits
 from tests.rig import servers
 from tests.samples import NEWSML_G2
 from tests.texts import EN, as_record, flags_of, made_up

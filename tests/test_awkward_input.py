@@ -8,15 +8,15 @@ from unittest.mock import Mock
 
 import pytest
 
-from streamdedup import Article, Detector, InvalidArticleError, Settings, limits
-from streamdedup.engine.batching import in_batches
-from streamdedup.engine.read_items import fingerprinted
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.recipe import recipe_for
+from streamdedup import Article, Detector, InvalidArticleError, Settings
+from streamdedup.inputs.batching import fingerprinted, in_batches
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
-from streamdedup.text import boundaries, html
-from streamdedup.worker.values import items_in_value
+from streamdedup.model import limits
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.text import boundaries, html
+from streamdedup.worker.intake import items_in_value
 from tests.awkward import SHAPES, feed, record
 from tests.texts import EN
 

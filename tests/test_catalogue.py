@@ -11,15 +11,15 @@ from datetime import timedelta
 import pytest
 
 from streamdedup import Article
-from streamdedup.catalogue import filling, queries
-from streamdedup.catalogue.file import open_catalogue
-from streamdedup.catalogue.queries import Filters
-from streamdedup.catalogue.reader import Reader
-from streamdedup.engine import corrections
-from streamdedup.errors import NotFoundError, SettingsError
-from streamdedup.index import journal
-from streamdedup.index.listed_records import CORRECTION_LOG
-from streamdedup.index.records import Records
+from streamdedup.core import corrections
+from streamdedup.core.index import journal
+from streamdedup.core.index.listed_records import CORRECTION_LOG
+from streamdedup.core.index.records import Records
+from streamdedup.desk.catalogue import filling, queries
+from streamdedup.desk.catalogue.file import open_catalogue
+from streamdedup.desk.catalogue.queries import Filters
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES
 from tests.reports import all_states, corrected, page, teaser
 from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed

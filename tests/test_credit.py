@@ -7,7 +7,7 @@ import json
 import pytest
 
 from streamdedup import Article
-from streamdedup.match.credit import credit_in
+from streamdedup.wire.credit import credit_in
 from tests.texts import EN, write_feed
 
 NAMES = ["Coast Wire", "CW", "海岸社"]

@@ -23,7 +23,7 @@ from packaging.requirements import Requirement
 from prometheus_client import generate_latest
 
 from streamdedup import Article, Settings
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.health import STALLED_SECONDS, Health
 from tests.reports import corrected, page

@@ -10,9 +10,9 @@ from unittest.mock import Mock
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.index.browsing import statistics
-from streamdedup.match import choice
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.browsing import statistics
+from streamdedup.similarity.match import choice
 from streamdedup.store import temporary
 from tests.rig import servers
 from tests.texts import EN, made_up, made_up_words

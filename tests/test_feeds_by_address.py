@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from streamdedup import limits
 from streamdedup.inputs import fetching
+from streamdedup.model import limits
 from tests.rig.servers import STREAMDEDUP, free_port, wait_for
 from tests.rig.web import Site
 from tests.samples import RSS, lines

@@ -10,8 +10,8 @@ import pytest
 from streamdedup import Article, Settings
 from streamdedup.api.editing import Editing
 from streamdedup.api.turns import Turns
-from streamdedup.engine import corrections
-from streamdedup.engine.recipes import upgrade_store
+from streamdedup.core import corrections
+from streamdedup.core.recipes import upgrade_store
 from tests.texts import made_up, made_up_words
 from tests.timeline import Timeline, stored, waiting_notices
 

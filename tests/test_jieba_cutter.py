@@ -5,8 +5,8 @@ import random
 import jieba
 import pytest
 
-from streamdedup.text import jieba_cutter
-from streamdedup.text.jieba_cutter import JiebaCutter
+from streamdedup.similarity.text import segment
+from streamdedup.similarity.text.segment import JiebaCutter
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def test_the_whole_dictionary_is_jiebas(stock):
 
 @pytest.mark.parametrize(("most_openings", "reads_all"), [(10**6, False), (2_000, True)])
 def test_cuts_are_jiebas(stock, monkeypatch, most_openings, reads_all):
-    monkeypatch.setattr(jieba_cutter, "MOST_OPENINGS", most_openings)
+    monkeypatch.setattr(segment, "MOST_OPENINGS", most_openings)
     cutter, chance = JiebaCutter("", ()), random.Random(0)
     words_and_beginnings = sorted(stock.FREQ)
     for _ in range(300):

@@ -19,7 +19,7 @@ from confluent_kafka.admin import (
 )
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
-from streamdedup.errors import ServiceError
+from streamdedup.model.errors import ServiceError
 from streamdedup.worker.kafka_config import KafkaConfig
 from tests.rig.kafka import PASSWORD, Cluster, token_for
 from tests.rig.servers import wait_for

@@ -12,10 +12,10 @@ import pytest
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from streamdedup import Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine.corrections import forget
-from streamdedup.engine.engine import Engine
-from streamdedup.index.update import write
-from streamdedup.match import choice
+from streamdedup.core.corrections import forget
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.update import write
+from streamdedup.similarity.match import choice
 from streamdedup.store.redis import connection
 from tests.rig import servers
 from tests.texts import as_record, made_up, mixed_feed

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from itertools import combinations
 
 import numpy as np
@@ -9,12 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamdedup.meaning.alignment import Alignment, Link
-from streamdedup.meaning.derivation import Derivation
-from streamdedup.meaning.document import Document
-from streamdedup.meaning.neighbours import Neighbours
-from streamdedup.meaning.vectors import packed, unit, unpacked
-from streamdedup.monitoring import progress
+from streamdedup.wire.meaning.alignment import Alignment, Link
+from streamdedup.wire.meaning.derivation import Derivation
+from streamdedup.wire.meaning.document import Document
+from streamdedup.wire.meaning.encoder import EncodingProgress
+from streamdedup.wire.meaning.vectors import Neighbours, packed, unit, unpacked
 from tests.test_wire_desk import CRAWL, WIRE
 
 
@@ -117,8 +117,8 @@ def test_a_form_with_other_figures_is_told_from_a_converted_unit(figures, is_ano
 
 def test_progress_is_told_now_and_then(monkeypatch):
     clock, lines = [0], []
-    monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
-    advance = progress.EncodingProgress(lines.append)
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    advance = EncodingProgress(lines.append)
     for clock[0] in range(10, 50, 10):
         advance(1000)
     assert lines == [f"encoded {n:,} sentences so far, 100 a second" for n in (2000, 4000)]

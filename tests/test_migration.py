@@ -8,18 +8,18 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine import corrections
-from streamdedup.engine.copying import copy_store
-from streamdedup.engine.recipes import upgrade_store
-from streamdedup.errors import NotFoundError
-from streamdedup.index import relisting
-from streamdedup.index.update import migrate
-from streamdedup.match.model import load_model
+from streamdedup.core import corrections
+from streamdedup.core.copying import copy_store
+from streamdedup.core.explain import explain
+from streamdedup.core.index import relisting
+from streamdedup.core.index.update import migrate
+from streamdedup.core.recipes import upgrade_store
+from streamdedup.model.errors import NotFoundError
+from streamdedup.similarity.match.model import load_model
 from streamdedup.store import open_store, sqlite_tables
 from streamdedup.store.redis import shards
 from streamdedup.store.redis.connection import Connection
 from streamdedup.store.sqlite_database import Database
-from streamdedup.tools.explain import explain
 from tests import frozen
 from tests.frozen import ARTICLES, restored
 from tests.reports import all_states

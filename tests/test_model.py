@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.match import model as model_module
-from streamdedup.match.model import Branch, Model, load_model
-from streamdedup.match.signals import SIGNALS
-from streamdedup.match.unpacked import Unpacked
-from streamdedup.match.verifier import verify
-from streamdedup.tools.evaluate import LabelledPair
-from streamdedup.tools.fit import training
-from streamdedup.tools.fit.examples import Example
-from streamdedup.tools.fit.provenance import describe_feed
+from streamdedup.lab.evaluate import LabelledPair
+from streamdedup.lab.fit import training
+from streamdedup.lab.fit.examples import Example
+from streamdedup.lab.fit.provenance import describe_feed
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.match import model as model_module
+from streamdedup.similarity.match.model import Branch, Model, load_model
+from streamdedup.similarity.match.signals import SIGNALS
+from streamdedup.similarity.match.unpacked import Unpacked
+from streamdedup.similarity.match.verifier import verify
 from tests.texts import EN, EXAMPLE_FEED, ROOT, made_up, made_up_words, write_feed
 
 MODEL = load_model(None)

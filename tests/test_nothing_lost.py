@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from streamdedup import Article, Detector, Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.index.browsing import read_story, statistics
-from streamdedup.index.encoding import decode, encode
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.browsing import read_story, statistics
+from streamdedup.core.index.encoding import decode, encode
 from streamdedup.store.base import Changes
 from streamdedup.store.names import ARTICLES, STORIES, spelled_out
 from tests.rig.servers import STREAMDEDUP

@@ -3,9 +3,9 @@
 import pytest
 
 from streamdedup import Article, Detector, Settings
-from streamdedup.engine.features import use_details
-from streamdedup.text.boundaries import find_tokens
-from streamdedup.text.quotations import quoted_tokens
+from streamdedup.similarity.text.boundaries import find_tokens
+from streamdedup.similarity.text.quotations import quoted_tokens
+from streamdedup.wire import reference
 from tests.test_wire_desk import CRAWL, WIRE, words
 from tests.texts import EN, write_feed
 
@@ -84,7 +84,7 @@ def test_the_articles_own_marks_count_if_the_store_lacks_those_of_the_dispatch(
 ):
     with Detector(Settings(store=tmp_path / "db", as_reference=True)) as wire:
         wire.process(QUOTING)
-    monkeypatch.setattr(use_details, "quoted_tokens_of", lambda *_: None)
+    monkeypatch.setattr(reference, "quoted_tokens_of", lambda *_: None)
     with Detector(Settings(reference=tmp_path / "db")) as crawl:
         [pickup] = crawl.process(Article(text=f"{words('own', 40)}: «{STATEMENT}»")).pickups
     assert (pickup.quoted_share, pickup.is_only_quotation) == (1, True)

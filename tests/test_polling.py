@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from streamdedup.inputs import connecting, polling
+from streamdedup.inputs import fetching, polling
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
 from tests.rig.proxy import Proxy
@@ -162,7 +162,7 @@ def test_a_socks_proxy_is_spoken_to_as_one(cli, scheme):
 
 
 def test_an_unusable_setting_is_named(cli):
-    connecting._trusted_certificates.cache_clear()
+    fetching._trusted_certificates.cache_clear()
     with Site({}) as site:
         wrong = cli("scan", site.url, env={"ALL_PROXY": "ftp://desk:s3cret@x"}, status=1).stderr
         assert ("ALL_PROXY names no" in wrong, "s3cret" in wrong) == (True, False)

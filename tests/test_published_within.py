@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from streamdedup import Detector, Settings, SettingsError
-from streamdedup.engine.corrections import merge, split
+from streamdedup.core.corrections import merge, split
 from tests.texts import flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline
 

@@ -5,11 +5,10 @@ import math
 import pytest
 
 from streamdedup import Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.match.model import Branch, Model, load_model
-from streamdedup.match.reasons import reasons_for, reasons_in
-from streamdedup.match.signals import SIGNALS
-from streamdedup.match.topics import TOPICS
+from streamdedup.core.engine import Engine
+from streamdedup.similarity.match.model import Branch, Model, load_model
+from streamdedup.similarity.match.reasons import TOPICS, reasons_for, reasons_in
+from streamdedup.similarity.match.signals import SIGNALS
 from tests.texts import mixed_feed
 
 

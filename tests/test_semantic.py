@@ -13,10 +13,10 @@ from playwright.sync_api import expect
 
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Detector, Settings
-from streamdedup.meaning import encoder
-from streamdedup.meaning.sentences import sentences_in
 from streamdedup.store import names, open_store
 from streamdedup.store.base import Changes
+from streamdedup.wire.meaning import encoder
+from streamdedup.wire.meaning.document import sentences_in
 from tests import frozen
 from tests.test_api import api_server, client_of
 from tests.test_wire_desk import CRAWL, WIRE

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.engine import corrections
+from streamdedup.core import corrections
 from tests.texts import made_up, made_up_words
 from tests.timeline import Timeline, waiting_notices
 

@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdedup import Settings
-from streamdedup.engine.recipes import new_header
-from streamdedup.fingerprint import parameters
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.ragged import Ragged
-from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.fingerprint.simhash import simhashes, split_blocks
-from streamdedup.index.postings import Postings
-from streamdedup.index.records import Records
-from streamdedup.index.simhash_tables import file_simhash, find_near
+from streamdedup.core.index.postings import Postings
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.simhash_tables import file_simhash, find_near
+from streamdedup.core.recipes import new_header
+from streamdedup.similarity.fingerprint import parameters
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.ragged import Ragged
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.fingerprint.simhash import simhashes, split_blocks
 from streamdedup.store import open_store
 from streamdedup.store.names import record_id_at
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from streamdedup import Settings
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
 from streamdedup.store import sqlite_postings
 from streamdedup.store.base import Changes
 from streamdedup.store.names import record_id_at

@@ -8,8 +8,8 @@ from datetime import timedelta
 import pytest
 
 from streamdedup import Article, Detector, Settings, SettingsError
-from streamdedup.batches import batches_of
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
+from streamdedup.model.batches import batches_of
 from streamdedup.store.base import Changes
 from streamdedup.store.names import (
     CORRECTION_LIST,

@@ -12,15 +12,15 @@ import msgspec
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine.copying import copy_store
-from streamdedup.engine.corrections import undo
-from streamdedup.engine.recipes import upgrade_store
-from streamdedup.fingerprint import sketch
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.recipe import recipe_for, recipe_of_format_1
-from streamdedup.index import dead_letters
-from streamdedup.index.encoding import every_record
-from streamdedup.index.records import Records
+from streamdedup.core.copying import copy_store
+from streamdedup.core.corrections import undo
+from streamdedup.core.index import dead_letters
+from streamdedup.core.index.encoding import every_record
+from streamdedup.core.index.records import Records
+from streamdedup.core.recipes import upgrade_store
+from streamdedup.similarity.fingerprint import sketch
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for, recipe_of_format_1
 from streamdedup.store.names import kind_of
 from tests import frozen
 from tests.frozen import ARTICLES, SCRIPTS, engine_on, golden, outcomes, restored

@@ -6,13 +6,13 @@ from unittest.mock import Mock
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.engine import corrections
-from streamdedup.fingerprint.hashing import key_of
-from streamdedup.index import keys
-from streamdedup.match.model import load_model
+from streamdedup.core import corrections
+from streamdedup.core.explain import explain
+from streamdedup.similarity.fingerprint import keys
+from streamdedup.similarity.fingerprint.fingerprint import key_of
+from streamdedup.similarity.match.model import load_model
 from streamdedup.store.base import Changes
 from streamdedup.store.names import MEMBER_PAGES, STORIES
-from streamdedup.tools.explain import explain
 from tests.texts import made_up, made_up_words
 from tests.timeline import Timeline, stored
 

@@ -12,11 +12,11 @@ from itertools import count
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.engine import corrections
-from streamdedup.engine.recipes import upgrade_store
-from streamdedup.index import members
-from streamdedup.index.records import Records
-from streamdedup.index.search import find_versions
+from streamdedup.core import corrections
+from streamdedup.core.index import members
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.search import find_versions
+from streamdedup.core.recipes import upgrade_store
 from tests.story_model import Model, Version
 from tests.texts import made_up_words
 from tests.timeline import Timeline, stored

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from streamdedup import Article, Detector, Settings
-from streamdedup.engine import corrections
-from streamdedup.engine.engine import Engine
-from streamdedup.index.states import read_states
+from streamdedup.core import corrections
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.states import read_states
 from streamdedup.store.names import KEPT_RECORDS
 from tests.reports import all_states, corrected, drain_queue, page, start_queueing, teaser
 from tests.texts import EXAMPLE_FEED, ROOT, as_record, flags_of, made_up_words, write_feed

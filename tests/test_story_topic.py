@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
 from tests.reports import all_states, corrected, page, teaser
 from tests.rig.servers import Server, wait_for
 from tests.rig.workers import Rig, Worker

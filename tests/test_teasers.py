@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.engine import corrections
-from streamdedup.engine.features import teasers
-from streamdedup.engine.features.tickets import is_due
-from streamdedup.engine.outcome import in_final_stories
-from streamdedup.index.states import read_states
+from streamdedup.core import corrections
+from streamdedup.core.features import teasers
+from streamdedup.core.features.tickets import is_due
+from streamdedup.core.index.states import read_states
+from streamdedup.core.outcome import in_final_stories
 from tests.reports import all_states, corrected, page, teaser
 from tests.texts import made_up_words, write_feed
 from tests.timeline import Timeline, waiting_notices

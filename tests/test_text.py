@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, SettingsError
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.text import language
-from streamdedup.text.boundaries import find_tokens
-from streamdedup.text.clean import plain_text
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.text import language
+from streamdedup.similarity.text.boundaries import find_tokens
+from streamdedup.similarity.text.clean import plain_text
 from tests.texts import EN, TEXTS
 
 DEFAULT = Fingerprinter(recipe_for(Settings()))

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from streamdedup.text.dates import moment_of
+from streamdedup.similarity.text.dates import moment_of
 from tests.samples import (
     CLEAN,
     DE,

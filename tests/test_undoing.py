@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from streamdedup.engine import corrections
-from streamdedup.engine.copying import copy_store
-from streamdedup.errors import NotFoundError, SettingsError
-from streamdedup.index.listed_records import CORRECTION_LOG
-from streamdedup.index.records import Records
-from streamdedup.tools.absence import AbsentError
-from streamdedup.tools.explain import explain
+from streamdedup.core import corrections
+from streamdedup.core.copying import copy_store
+from streamdedup.core.explain import AbsentError, explain
+from streamdedup.core.index.listed_records import CORRECTION_LOG
+from streamdedup.core.index.records import Records
+from streamdedup.model.errors import NotFoundError, SettingsError
 from tests.reports import all_states, corrected, page
 from tests.texts import flags_of, made_up, write_feed
 from tests.timeline import Timeline

@@ -9,10 +9,10 @@ from datetime import timedelta
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.engine import corrections, recipes
-from streamdedup.engine.copying import copy_store
-from streamdedup.engine.engine import Engine
-from streamdedup.engine.recipes import upgrade_store
+from streamdedup.core import corrections, recipes
+from streamdedup.core.copying import copy_store
+from streamdedup.core.engine import Engine
+from streamdedup.core.recipes import upgrade_store
 from tests.frozen import outcomes
 from tests.texts import EN, EXAMPLE_FEED, flags_of, made_up, made_up_words, mixed_feed, write_feed
 from tests.timeline import Timeline

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from streamdedup import Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.match.model import load_model
+from streamdedup.core.engine import Engine
+from streamdedup.similarity.match.model import load_model
 from tests.texts import EXAMPLE_FEED, flags_of, made_up, mixed_feed, write_feed
 from tests.timeline import DAY, stored
 

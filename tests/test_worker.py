@@ -8,9 +8,9 @@ import time
 import pytest
 from kafka import KafkaProducer
 
-from streamdedup import limits
 from streamdedup.inputs.fields import Mapper
-from streamdedup.worker.values import items_in_value
+from streamdedup.model import limits
+from streamdedup.worker.intake import items_in_value
 from tests.rig.servers import descendants, free_port, wait_for
 from tests.rig.workers import Rig
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed

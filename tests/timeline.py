@@ -1,10 +1,10 @@
 """An engine whose clock the test moves, and ways to look into its store."""
 
-from streamdedup.engine.corrections import forget
-from streamdedup.engine.engine import Engine
-from streamdedup.index.browsing import read_story, statistics
-from streamdedup.index.outbox import WAITING_NOTICES
-from streamdedup.index.records import Records
+from streamdedup.core.corrections import forget
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.browsing import read_story, statistics
+from streamdedup.core.index.outbox import WAITING_NOTICES
+from streamdedup.core.index.records import Records
 from streamdedup.store.names import kind_of
 
 DAY = 86_400

@@ -14,10 +14,10 @@ import click
 from benchmarks.semantic.corpus import SAME_EVENT, TRIMMED, Corpus, Listed
 from benchmarks.semantic.cost import report_cost
 from benchmarks.semantic.fitting import Example, examples_in, examples_in_feed, fitted
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.meaning import encoder
-from streamdedup.meaning.derivation import WEIGHTS
-from streamdedup.tools.pickups.tables import counted
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.wire.meaning import encoder
+from streamdedup.wire.meaning.derivation import WEIGHTS
+from streamdedup.wire.tables import counted
 
 _model_option = click.option("--sentence-model", help="Default: that of the product.")
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from benchmarks.feeds import articles_in
 from benchmarks.semantic.other_reports import share_little_wording
 from streamdedup import Article, Settings
-from streamdedup.engine.semantic.filling import document_of
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.tools.pickups.findings import WireDesk
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.wire.findings import WireDesk
+from streamdedup.wire.meaning.dispatches import document_of
 
 SAME_EVENT = "same event"
 TRIMMED = " trimmed"

@@ -14,14 +14,13 @@ from unittest.mock import patch
 
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
-from streamdedup.batches import batches_of
-from streamdedup.engine.engine import BATCH_SIZE, Engine
-from streamdedup.engine.semantic.dispatches import Dispatches
-from streamdedup.engine.semantic.filling import document_of, put_sentences
-from streamdedup.index.update import write
-from streamdedup.meaning.document import Document
-from streamdedup.meaning.encoder import Encoder
-from streamdedup.tools.pickups.findings import WireDesk
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.update import write
+from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.wire.findings import WireDesk
+from streamdedup.wire.meaning.dispatches import Dispatches, document_of, put_sentences
+from streamdedup.wire.meaning.document import Document
+from streamdedup.wire.meaning.encoder import Encoder
 from tests.texts import made_up
 
 _SENTENCES_OF_A_FILLER = 15

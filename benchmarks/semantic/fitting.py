@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.semantic.corpus import SAME_EVENT, Corpus
 from benchmarks.semantic.other_reports import closest_pairs_in, share_little_wording
-from streamdedup.meaning.derivation import FEWEST_SENTENCES, WEIGHTS, Derivation, Kind, Signals
-from streamdedup.meaning.document import Document
-from streamdedup.meaning.encoder import Encoder
+from streamdedup.wire.meaning.derivation import FEWEST_SENTENCES, WEIGHTS, Derivation, Kind, Signals
+from streamdedup.wire.meaning.document import Document
+from streamdedup.wire.meaning.encoder import Encoder
 
 _NEIGHBOURS, _LEAST_COSINE = 4, 0.5
 # Each pool of examples has a fixed share of the weight, so that a fit on fewer is no stricter.

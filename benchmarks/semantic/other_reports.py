@@ -10,11 +10,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.feeds import articles_in
 from streamdedup import Settings
-from streamdedup.engine.semantic.filling import document_of
-from streamdedup.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.fingerprint.recipe import recipe_for
-from streamdedup.text.boundaries import find_tokens
-from streamdedup.text.normalise import spellings
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.text.boundaries import find_tokens
+from streamdedup.similarity.text.normalise import spellings
+from streamdedup.wire.meaning.dispatches import document_of
 
 _ARTICLES_READ, _PAIRS, _NEIGHBOURS = 2500, 100, 6
 _MOST_SENTENCES = 25  # Longer articles would take most of the time.

@@ -21,9 +21,9 @@ from benchmarks.soak.history import History
 from benchmarks.soak.replay import Replay
 from benchmarks.soak.stories import story_problems
 from streamdedup import Article, Settings
-from streamdedup.engine.engine import Engine
-from streamdedup.index import story_queue
-from streamdedup.index.update import write
+from streamdedup.core.engine import Engine
+from streamdedup.core.index import story_queue
+from streamdedup.core.index.update import write
 from tests.reports import all_states
 from tests.rig.kafka import Broker
 from tests.rig.programs import put_tools_on_path

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from redis import RedisError
 
-from streamdedup.index.encoding import decode
+from streamdedup.core.index.encoding import decode
 from streamdedup.store.names import ARTICLES, kind_of
 from streamdedup.store.redis.layout import state_keys
 from streamdedup.store.redis.view import LogEntry

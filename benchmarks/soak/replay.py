@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.soak.edits import Edit
 from streamdedup import Article, Settings
-from streamdedup.engine.engine import Engine
+from streamdedup.core.engine import Engine
 from tests.reports import all_states
 from tests.texts import as_record
 

@@ -12,9 +12,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from streamdedup.api import schemas
 from streamdedup.api.desk import desk_routes
 from streamdedup.api.editing import Editing
-from streamdedup.api.guards import Access, Tokens, limited_body
+from streamdedup.api.guards import Access, Tokens, answer_errors_in_json, as_json, limited_body
 from streamdedup.api.lists import Lists, Since, Typed, filters_from
-from streamdedup.api.problems import answer_errors_in_json, as_json
 from streamdedup.api.service import Service
 
 

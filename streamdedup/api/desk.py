@@ -7,13 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from streamdedup.api.guards import Access
+from streamdedup.api.guards import Access, as_json
 from streamdedup.api.lists import Lists, Since, Typed, filters_from
-from streamdedup.api.problems import as_json
-from streamdedup.catalogue.queries import Filters, Order
-from streamdedup.tools.desk import log
-from streamdedup.tools.desk.lists import list_of_pairs, list_of_stories, overview_of
-from streamdedup.tools.report.page_file import desk_page
+from streamdedup.desk.catalogue.queries import Filters, Order
+from streamdedup.desk.corrections import log_entries, logged_labels
+from streamdedup.desk.lists import list_of_pairs, list_of_stories, overview_of
+from streamdedup.pages.page_file import desk_page
 
 _Key = Annotated[str, Query(max_length=100)]
 # The desk searches as one types, and a short word may be in every article.
@@ -89,11 +88,11 @@ def desk_routes(
 
     @get("/desk/log")
     async def corrections(most: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:
-        return await answer(log.entries, reader, most)
+        return await answer(log_entries, reader, most)
 
     @get("/desk/labels")
     async def labels() -> Response:
-        return await answer(log.labels, reader)
+        return await answer(logged_labels, reader)
 
     @routes.post("/desk/press", dependencies=access.to_write)
     async def button(request: Request) -> Response:

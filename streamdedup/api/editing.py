@@ -7,10 +7,10 @@ from functools import partial
 from streamdedup.api.schemas import ArticleName, Corrected, ForgetRequest, MergeRequest
 from streamdedup.api.service import request_as
 from streamdedup.api.turns import T, Turns, in_a_thread, in_turns
-from streamdedup.engine import corrections
-from streamdedup.engine.engine import Engine
-from streamdedup.tools.desk.buttons import Press, act
-from streamdedup.tools.explain import Explanation, explain
+from streamdedup.core import corrections
+from streamdedup.core.engine import Engine
+from streamdedup.core.explain import Explanation, explain
+from streamdedup.desk.corrections import Press, act
 
 _AT_A_TIME = 4
 

@@ -11,17 +11,17 @@ from typing import Annotated
 from fastapi import HTTPException, Query
 from fastapi.exceptions import RequestValidationError
 
-from streamdedup import limits
 from streamdedup.api.service import Service
 from streamdedup.api.turns import T, Turns, in_a_thread, in_turns
-from streamdedup.catalogue.file import CatalogueError, usual_place
-from streamdedup.catalogue.following import following
-from streamdedup.catalogue.queries import Filters, SourceCounts
-from streamdedup.catalogue.reader import Reader
-from streamdedup.settings import duration_from
+from streamdedup.desk.catalogue.file import CatalogueError, usual_place
+from streamdedup.desk.catalogue.filling import following
+from streamdedup.desk.catalogue.queries import Filters, SourceCounts
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.views import Views
+from streamdedup.model import limits
+from streamdedup.model.events import StoryState
+from streamdedup.model.settings import duration_from
 from streamdedup.store import open_store
-from streamdedup.story_state import StoryState
-from streamdedup.tools.desk.views import Views
 
 Since = Annotated[str | None, Query(description="Only so far back, such as 6h or 2d.")]
 Typed = Annotated[str, Query(max_length=limits.LABEL_CHARACTERS)]

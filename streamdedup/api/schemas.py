@@ -5,14 +5,12 @@ from typing import Annotated, Any
 
 import msgspec
 
-from streamdedup import limits
-from streamdedup.article import Article
-from streamdedup.catalogue.queries import SourceCounts
-from streamdedup.events import Earliest, Event, Notice, Relation
-from streamdedup.story_state import StoryState
-from streamdedup.tools.absence import Reason
-from streamdedup.tools.desk.buttons import Note
-from streamdedup.tools.explain import Explanation
+from streamdedup.core.explain import Explanation, Reason
+from streamdedup.desk.catalogue.queries import SourceCounts
+from streamdedup.desk.corrections import Note
+from streamdedup.model import limits
+from streamdedup.model.article import Article
+from streamdedup.model.events import Earliest, Event, Notice, Relation, StoryState
 
 Threshold = Annotated[float, msgspec.Meta(gt=0, le=1)]
 

@@ -13,22 +13,22 @@ from itertools import count
 import msgspec
 from fastapi import HTTPException
 
-from streamdedup import limits
-from streamdedup.api.problems import RefusedArticleError
+from streamdedup.api.guards import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
 from streamdedup.api.turns import T, Turns
-from streamdedup.batches import batches_of
-from streamdedup.engine.engine import Engine
-from streamdedup.engine.outcome import Outcome, in_final_stories
-from streamdedup.engine.read_items import Results, articles_in, matched_up
-from streamdedup.errors import InvalidArticleError, ServiceError
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.index.articles import StoredArticle
-from streamdedup.index.browsing import read_story
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.browsing import read_story
+from streamdedup.core.outcome import Outcome, in_final_stories
+from streamdedup.inputs.batching import Results, articles_in, matched_up
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload, items_in_payload
+from streamdedup.model import limits
+from streamdedup.model.batches import batches_of
+from streamdedup.model.errors import InvalidArticleError, ServiceError
 from streamdedup.monitoring.metrics import Metrics
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.names import RecordId
 
 _ARTICLES_PER_TURN = 250

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from fastapi import HTTPException
 
-from streamdedup.errors import ServiceError, SettingsError
+from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.store.base import Store
 from streamdedup.store.names import Name
 

@@ -4,18 +4,16 @@ import logging
 
 import click
 
-from streamdedup.cli.accuracy import compare, evaluate, fit
 from streamdedup.cli.corrections import explain, forget, merge, split, unblock
 from streamdedup.cli.kafka import publish, run
-from streamdedup.cli.lists import sources, stories
+from streamdedup.cli.lab import compare, evaluate, fit, related
 from streamdedup.cli.pickups import pickups
 from streamdedup.cli.reading import tell
-from streamdedup.cli.related import related
 from streamdedup.cli.scan import scan
 from streamdedup.cli.serve import serve
-from streamdedup.cli.store import copy, stats, upgrade
+from streamdedup.cli.store import copy, sources, stats, stories, upgrade
 from streamdedup.cli.what_if import what_if
-from streamdedup.errors import MissingSettingError, SettingsError, StreamdedupError
+from streamdedup.model.errors import MissingSettingError, SettingsError, StreamdedupError
 
 
 class _Warnings(logging.Handler):

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from streamdedup.errors import SettingsError
+from streamdedup.model.errors import SettingsError
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -5,17 +5,17 @@ from typing import Any
 import click
 import msgspec
 
-from streamdedup import limits
-from streamdedup.article import without_lone_surrogates
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
-from streamdedup.engine import corrections
-from streamdedup.engine.verdict_settings import model_noted_in
-from streamdedup.errors import SettingsError
-from streamdedup.index.search import not_found
-from streamdedup.match.model import load_model
+from streamdedup.core import corrections
+from streamdedup.core import explain as explaining
+from streamdedup.core.index.search import not_found
+from streamdedup.core.verdict_settings import model_noted_in
+from streamdedup.model import limits
+from streamdedup.model.article import without_lone_surrogates
+from streamdedup.model.errors import SettingsError
 from streamdedup.monitoring.logs import printable
-from streamdedup.tools import explain as explaining
+from streamdedup.similarity.match.model import load_model
 
 
 def _note(text: str) -> str:

@@ -11,11 +11,11 @@ import click
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.engine.engine import Engine
-from streamdedup.engine.helpers import usable_cores
-from streamdedup.errors import SettingsError
-from streamdedup.index.update import migrate
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.update import migrate
 from streamdedup.inputs.items import Refusal
+from streamdedup.inputs.read_ahead import usable_cores
+from streamdedup.model.errors import SettingsError
 from streamdedup.monitoring.logs import log_to_stderr
 
 if TYPE_CHECKING:
@@ -55,17 +55,15 @@ _broker_options = shared.together(
 @shared.detector_options
 def run(**options: Any) -> None:
     """Read articles from Kafka, and publish an event for each."""
-    from streamdedup.engine.parallel import pool_of
+    from streamdedup.inputs.read_ahead import pool_of
     from streamdedup.monitoring.metrics import Metrics
-    from streamdedup.worker.health import Health, serving
+    from streamdedup.worker.health import Health, Outages, serving
     from streamdedup.worker.intake import Intake
     from streamdedup.worker.loop import Worker
     from streamdedup.worker.messages import Topics
-    from streamdedup.worker.outages import Outages
     from streamdedup.worker.receiver import Receiver
-    from streamdedup.worker.relay import Relay
+    from streamdedup.worker.relay import Relay, StoryRelay
     from streamdedup.worker.sender import Sender
-    from streamdedup.worker.story_relay import StoryRelay
     from streamdedup.worker.story_sender import StorySender
     from streamdedup.worker.transactions import TransactionalSender
 

@@ -12,12 +12,12 @@ from typing import Any, get_args
 import click
 
 from streamdedup.cli.config import Decorator, read_toml, setting
-from streamdedup.errors import SettingsError
-from streamdedup.events import Kind
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_url
-from streamdedup.settings import FOREVER, Matching, SegmenterName, Settings, duration_from
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.events import Kind
+from streamdedup.model.settings import FOREVER, Matching, SegmenterName, Settings, duration_from
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 

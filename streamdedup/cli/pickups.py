@@ -9,18 +9,16 @@ import click
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.csv_lines import as_csv
-from streamdedup.cli.printing import notices_to, progress_bar, write_lines
+from streamdedup.cli.printing import as_csv, notices_to, progress_bar, write_lines
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.engine.read_items import fingerprinted
-from streamdedup.errors import SettingsError
-from streamdedup.fingerprint.fingerprint import Prepared
-from streamdedup.monitoring.progress import EncodingProgress
-from streamdedup.text.dates import comes_first
-from streamdedup.tools.pickups.findings import Finding, WireDesk
-from streamdedup.tools.pickups.outlets import Outlets, read_licensees
-from streamdedup.tools.pickups.periods import Period, first_date_in, last_date_in
-from streamdedup.tools.pickups.tables import (
+from streamdedup.inputs.batching import fingerprinted
+from streamdedup.model.errors import SettingsError
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.text.dates import comes_first
+from streamdedup.wire.findings import Finding, WireDesk
+from streamdedup.wire.meaning.encoder import EncodingProgress
+from streamdedup.wire.outlets import Outlets, Period, first_date_in, last_date_in, read_licensees
+from streamdedup.wire.tables import (
     Columns,
     Grouping,
     counted,
@@ -72,8 +70,8 @@ def pickups(
     licensees = read_licensees(options["licensees"]) if options["licensees"] else None
     settings = shared.settings_from(options)
     if dossier:
-        from streamdedup.tools.report.dossier import Dossier
-        from streamdedup.tools.report.page_file import check_writable, write_dossier
+        from streamdedup.pages.page_file import check_writable, write_dossier
+        from streamdedup.wire.dossier import Dossier
 
         check_writable(dossier, settings, (*paths, *dispatches))
     add_notice = notices_to(options["changes"])

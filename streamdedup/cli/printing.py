@@ -1,6 +1,12 @@
-"""Standard output, and which of the lines written there are sure to have been read."""
+"""Standard output, and which of the lines written there are sure to have been read.
 
+Writes CSV in which a feed's text stays text, both in a spreadsheet and on a terminal.
+"""
+
+import csv
+import io
 import os
+import re
 import select
 import stat
 import sys
@@ -8,17 +14,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from streamdedup import limits
 from streamdedup.cli.reading import tell
 from streamdedup.cli.table import story_table
-from streamdedup.errors import ServiceError
-from streamdedup.events import Notice
+from streamdedup.model import limits
+from streamdedup.model.errors import ServiceError
+from streamdedup.model.events import Notice, StoryState
+from streamdedup.monitoring.logs import printable
 from streamdedup.store.names import RecordId
-from streamdedup.story_state import StoryState
 
 # This is more than a pipe and its reader buffer, so a line this far back has been taken in.
 _UNREAD_BYTES = limits.MEGABYTE
 _READER_LEAVES_WITHIN_MS = 100
+
+# These are the control characters, and those that break a line or turn its direction around.
+_ACTS_ON_A_TERMINAL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def write_lines(lines: Iterable[bytes]) -> None:
@@ -107,3 +116,20 @@ def notices_to(path: Path | None) -> Callable[[Notice], None]:
 
     add(b"")  # A bad path must fail now, and not in the middle of a scan.
     return lambda notice: add(notice.to_json() + b"\n")
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """Give each row as a line, without its line break."""
+    for row in rows:
+        csv.writer(line := io.StringIO()).writerow(map(_cell, row))
+        yield line.getvalue().removesuffix("\r\n").encode()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    # The apostrophe keeps a spreadsheet from running the text as a formula.
+    apostrophe = "'" * value.lstrip().startswith(("=", "+", "-", "@"))
+    return apostrophe + _ACTS_ON_A_TERMINAL.sub(lambda found: printable(found[0]), value)

@@ -11,14 +11,14 @@ from typing import NoReturn, TypeVar
 import click
 
 from streamdedup.cli.options import Options, reader_from
-from streamdedup.engine.batching import ReadBatch, in_batches, with_pauses
-from streamdedup.engine.engine import BATCH_SIZE
-from streamdedup.errors import SettingsError
+from streamdedup.inputs.batching import ReadBatch, in_batches, with_pauses
 from streamdedup.inputs.formats import is_opml, is_url
 from streamdedup.inputs.items import Refusal
 from streamdedup.inputs.streams import STDIN
+from streamdedup.model.batches import BATCH_SIZE
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.settings import DEFAULT_WINDOW
 from streamdedup.monitoring.logs import printable
-from streamdedup.settings import DEFAULT_WINDOW
 
 T = TypeVar("T")
 

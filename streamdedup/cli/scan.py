@@ -14,17 +14,17 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import notices_to, progress_bar
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.cli.scan_output import ArticleOutput, StoryOutput
-from streamdedup.engine.engine import BATCH_SIZE, Engine
-from streamdedup.engine.feeder import Feeder, Order
-from streamdedup.engine.helpers import CAN_FORK, usable_cores
-from streamdedup.engine.outcome import Outcome
-from streamdedup.engine.read_items import FingerprintedBatch, fingerprinted, judged
-from streamdedup.errors import SettingsError
-from streamdedup.events import WITHHELD
-from streamdedup.index.update import migrate
-from streamdedup.monitoring.progress import EncodingProgress
-from streamdedup.settings import Settings
+from streamdedup.core.engine import Engine, judged
+from streamdedup.core.index.update import migrate
+from streamdedup.core.outcome import Outcome
+from streamdedup.inputs.batching import FingerprintedBatch, fingerprinted
+from streamdedup.inputs.read_ahead import CAN_FORK, Feeder, Order, usable_cores
+from streamdedup.model.batches import BATCH_SIZE
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.events import WITHHELD
+from streamdedup.model.settings import Settings
 from streamdedup.store import is_server
+from streamdedup.wire.meaning.encoder import EncodingProgress
 
 # Judging takes a single process, and so many are enough to keep that busy.
 _MOST_JOBS_BY_DEFAULT = 4
@@ -58,7 +58,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     _check_together(options | {"report": report}, settings)
     clock = None
     if options["clock"] == "published":
-        from streamdedup.engine.published_clock import PublishedClock
+        from streamdedup.core.published_clock import PublishedClock
 
         clock = PublishedClock()
     jobs = jobs or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)
@@ -73,8 +73,8 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
         engine.on_kill_in_reference = notices_to(options["changes"])
         engine.sentence_models.on_progress = EncodingProgress(tell)
         if report:
-            from streamdedup.tools.report.page_file import check_writable, write_page
-            from streamdedup.tools.report.review import Review
+            from streamdedup.lab.review import Review
+            from streamdedup.pages.page_file import check_writable, write_page
 
             check_writable(report, settings, paths)
             review = Review(engine)

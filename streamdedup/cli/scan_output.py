@@ -2,18 +2,17 @@
 
 from functools import partial
 
-from streamdedup.batches import batches_of
 from streamdedup.cli import options as shared
 from streamdedup.cli.printing import Unconfirmed, notices_to, print_states, write_lines
 from streamdedup.cli.table import table_of
-from streamdedup.engine.engine import BATCH_SIZE, Engine
-from streamdedup.engine.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
-from streamdedup.engine.outcome import Outcome
-from streamdedup.events import Event
-from streamdedup.index.states import read_states, states_that_expire_by
+from streamdedup.core.engine import Engine
+from streamdedup.core.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
+from streamdedup.core.index.states import read_states, states_that_expire_by
+from streamdedup.core.outcome import Outcome
 from streamdedup.inputs.items import Item
+from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.events import Event, StoryState
 from streamdedup.store.clock import tick_at
-from streamdedup.story_state import StoryState
 
 _ROWS_PER_TABLE = 5000
 

@@ -10,10 +10,10 @@ from typing import Any
 from streamdedup.api import is_loopback
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.engine.engine import Engine
-from streamdedup.errors import ServiceError, SettingsError, needs_extra
+from streamdedup.core.engine import Engine
+from streamdedup.model.errors import ServiceError, SettingsError, needs_extra
 from streamdedup.monitoring.logs import log_to_stderr
-from streamdedup.monitoring.progress import EncodingProgress
+from streamdedup.wire.meaning.encoder import EncodingProgress
 
 _LAST_REQUESTS_SECONDS = 20
 

@@ -1,21 +1,46 @@
-"""`stats`, `upgrade` and `copy`: looking after a store."""
+"""`stats`, `upgrade` and `copy`: looking after a store.
+
+`stories` and `sources`: what a store holds, in order.
+"""
 
 import json
-from contextlib import closing
-from typing import Any
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 from click.core import ParameterSource
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.printing import progress_bar
-from streamdedup.engine.copying import copy_store
-from streamdedup.engine.recipes import upgrade_store
-from streamdedup.errors import SettingsError
-from streamdedup.index.browsing import statistics
-from streamdedup.settings import Settings
+from streamdedup.cli.printing import print_states, progress_bar, write_lines
+from streamdedup.cli.reading import tell
+from streamdedup.cli.table import source_table
+from streamdedup.core.copying import copy_store
+from streamdedup.core.index.browsing import statistics
+from streamdedup.core.recipes import upgrade_store
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.settings import Settings, duration_from
 from streamdedup.store import open_store
+
+if TYPE_CHECKING:
+    from streamdedup.desk.catalogue.reader import Reader
+
+_ROWS_ON_A_TERMINAL = 50
+
+_list_options = shared.together(
+    click.option("--since", type=duration_from, metavar="TIME", help="Only so far back: 6h, 2d."),
+    click.option(
+        "--limit",
+        type=click.IntRange(1, 10**9),
+        help=f"Default: {_ROWS_ON_A_TERMINAL} rows on a terminal, and all in a pipe.",
+    ),
+    shared.format_option,
+    shared.store_options,
+    shared.catalogue_option,
+)
 
 
 @command("streamdedup stats --store seen.db")
@@ -78,3 +103,69 @@ def copy(
         raise SettingsError("--from and --to each take a file or a URL")
     with closing(open_store(origin, None)) as store, progress_bar() as advance:
         click.echo(f"copied {copy_store(store, destination, advance):,} articles")
+
+
+@command("streamdedup stories --store seen.db --since 6h --search 'night train'")
+@click.option("--source", default="", help="Only stories that this source has an article in.")
+@click.option("--search", default="", metavar="WORDS", help="Words of an article, its URL or id.")
+@_list_options
+def stories(source: str, search: str, **options: Any) -> None:
+    """List the states of a store's stories, those with most sources first."""
+    from streamdedup.desk.catalogue.queries import Filters
+
+    filters, most = Filters(options["since"], source, search), _most_rows(options)
+    printed = 0
+    with _current_catalogue(options) as reader:
+        if search and not reader.store.header.keeps_records:
+            tell(
+                "note: only ids, URLs and sources are searched. With --keep-records, a store"
+                " has headlines and texts too"
+            )
+        for states in reader.states(filters, 0, most):
+            print_states(states, shared.wants_a_table(options), has_head=not printed)
+            printed += len(states)
+    _say_if_cut_or_empty(printed, "stories", options)
+
+
+@command("streamdedup sources --store seen.db --since 24h")
+@_list_options
+def sources(**options: Any) -> None:
+    """List each source's articles, its reprints of others, and those that others reprinted."""
+    from streamdedup.desk.catalogue.queries import Filters
+
+    with _current_catalogue(options) as reader:
+        rows = reader.sources(Filters(options["since"]))[: _most_rows(options)]
+    if shared.wants_a_table(options):
+        write_lines(row.encode() for row in source_table(map(msgspec.structs.astuple, rows)))
+    else:
+        write_lines(map(msgspec.json.encode, rows))
+    _say_if_cut_or_empty(len(rows), "sources", options)
+
+
+@contextmanager
+def _current_catalogue(options: shared.Options) -> Iterator["Reader"]:
+    """Open the store, and bring its catalogue up to date."""
+    from streamdedup.desk.catalogue.file import open_catalogue, usual_place
+    from streamdedup.desk.catalogue.filling import Filler
+    from streamdedup.desk.catalogue.reader import Reader
+
+    settings = shared.settings_from(options)
+    with shared.existing_store(options) as store:
+        path = options["catalogue"] or usual_place(settings)
+        with (
+            closing(open_catalogue(path, settings.namespace)) as database,
+            progress_bar(before_any_output=True) as advance,
+        ):
+            Filler(store, database).catch_up(advance)
+        yield Reader(store, path, settings.namespace)
+
+
+def _most_rows(options: shared.Options) -> int | None:
+    return options["limit"] or (_ROWS_ON_A_TERMINAL if sys.stdout.isatty() else None)
+
+
+def _say_if_cut_or_empty(printed: int, what: str, options: shared.Options) -> None:
+    if sys.stdout.isatty() and not printed:
+        tell(f"no {what} were found")
+    elif printed == _most_rows(options) and not options["limit"]:
+        tell(f"these are the first {printed} {what}; --limit gives more")

@@ -5,12 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from streamdedup.events import Event
+from streamdedup.model.events import Event, StoryState
 from streamdedup.monitoring.logs import printable
-from streamdedup.story_state import StoryState
 
 if TYPE_CHECKING:
-    from streamdedup.tools.what_if.rows import ChangeRow
+    from streamdedup.lab.what_if_report import ChangeRow
 
 _VERDICT_COLUMNS = 18
 _SOURCE_COLUMNS = 20

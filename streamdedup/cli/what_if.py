@@ -12,16 +12,16 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import progress_bar, write_lines
 from streamdedup.cli.reading import tell
 from streamdedup.cli.table import change_table, change_totals
-from streamdedup.engine.verdict_settings import model_noted_in, settings_noted_in
-from streamdedup.index import kept_records
-from streamdedup.index.articles import StoredArticle
-from streamdedup.index.records import Records
-from streamdedup.match.model import load_model
-from streamdedup.settings import FOREVER, duration_in_words
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.records import Records
+from streamdedup.core.verdict_settings import model_noted_in, settings_noted_in
+from streamdedup.model.settings import FOREVER, duration_in_words
+from streamdedup.similarity.match.model import load_model
 from streamdedup.store.header import Header
 
 if TYPE_CHECKING:
-    from streamdedup.tools.what_if.replay import Judging
+    from streamdedup.lab.what_if import Judging
 
 _CHANGEABLE = ("threshold", "model", "exempt_sources", "published_within")
 
@@ -39,10 +39,9 @@ def what_if(report: Path | None, **options: Any) -> None:
 
     Settings that are not given stay as the store's writers have them.
     """
-    from streamdedup.tools.report.page_file import check_writable, write_what_if_page
-    from streamdedup.tools.what_if.changes import changes_in
-    from streamdedup.tools.what_if.review import ChangesToReview
-    from streamdedup.tools.what_if.rows import Totals, row_for
+    from streamdedup.lab.what_if import changes_in
+    from streamdedup.lab.what_if_report import ChangesToReview, Totals, row_for
+    from streamdedup.pages.page_file import check_writable, write_what_if_page
 
     settings, totals, unrepeated = shared.settings_from(options), Totals(), 0
     with shared.existing_store(options) as store, progress_bar(before_any_output=True) as advance:
@@ -89,7 +88,7 @@ def what_if(report: Path | None, **options: Any) -> None:
 
 def _judgings(header: Header, options: shared.Options) -> tuple["Judging", "Judging"]:
     """Give what the store's articles were judged by, and the same with the options applied."""
-    from streamdedup.tools.what_if.replay import Judging
+    from streamdedup.lab.what_if import Judging
 
     own = Judging(settings_noted_in(header), model_noted_in(header))
     given = {name: options[name] for name in _CHANGEABLE if options[name] is not None}

@@ -5,8 +5,8 @@ import json
 import msgspec
 from resiliparse.parse.encoding import bytes_to_str, detect_encoding
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError
 
 
 def decode_text(data: bytes, is_page: bool = False, declared: str | None = None) -> str:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.fields import Mapper, Values, columns, has_text
 from streamdedup.inputs.values import follow, plain_name
+from streamdedup.model.errors import InvalidArticleError
 
 # An article may list others, under names such as `related`. These names list a document's own.
 _NAMES_OF_LISTS = {

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
 
-from streamdedup.article import CONTENT_FIELDS, FIELDS, Article, Position, is_kill, is_restriction
-from streamdedup.errors import InvalidArticleError, SettingsError
 from streamdedup.inputs.unknown_names import (
     SHORTEST_REAL_BODY,
     PassedOver,
@@ -22,8 +20,17 @@ from streamdedup.inputs.values import (
     plain_name,
     visible_length,
 )
-from streamdedup.limits import LABEL_CHARACTERS, RECORD_FIELDS
-from streamdedup.text.written_dates import as_iso
+from streamdedup.model.article import (
+    CONTENT_FIELDS,
+    FIELDS,
+    Article,
+    Position,
+    is_kill,
+    is_restriction,
+)
+from streamdedup.model.errors import InvalidArticleError, SettingsError
+from streamdedup.model.limits import LABEL_CHARACTERS, RECORD_FIELDS
+from streamdedup.similarity.text.written_dates import as_iso
 
 Values = dict[str, str | None]
 

@@ -1,20 +1,28 @@
-"""Files, folders, downloads and standard input: which reader gets which."""
+"""Files, folders, downloads and standard input: which reader gets which.
+
+Scanned pages, through Tesseract.
+"""
 
 import io
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text
-from streamdedup.inputs.exports import refuse_an_export
 from streamdedup.inputs.fields import Mapper
-from streamdedup.inputs.formats import Format, format_by_name, format_of, is_news_xml
+from streamdedup.inputs.formats import (
+    Format,
+    format_by_name,
+    format_of,
+    is_news_xml,
+    refuse_an_export,
+)
 from streamdedup.inputs.items import Item, Refusal, item_from, items_in_json
 from streamdedup.inputs.json_files import read_json_lines
-from streamdedup.inputs.ocr import read_scan
 from streamdedup.inputs.streams import STDIN, Stream, opened, read_whole
 from streamdedup.inputs.tables import read_table
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError, SettingsError, needs_extra
 
 
 class FileReader:
@@ -107,12 +115,12 @@ def _records_in(kind: Format, stream: Stream) -> Iterator[object]:
 
         return warc_records(stream)
     if kind == "parquet":
-        from streamdedup.inputs.parquet import parquet_rows
+        from streamdedup.inputs.tables import parquet_rows
 
         return parquet_rows(
             stream if stream.seekable() else io.BytesIO(read_whole(stream, limits.DOCUMENT_BYTES))
         )
-    from streamdedup.inputs.xml_documents import records_in_xml
+    from streamdedup.inputs.feeds import records_in_xml
 
     return records_in_xml(read_whole(stream, limits.DOCUMENT_BYTES))
 
@@ -125,3 +133,24 @@ def _until_hopeless(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]
         if refusals == limits.REFUSALS_IN_A_ROW:
             detail = f"{refusals:,} records in a row were refused, so the rest was not read"
             raise InvalidArticleError("shape", detail)
+
+
+def read_scan(data: bytes, languages: str) -> str:
+    """Give the text of all pages of an image. `languages` is as Tesseract has it: `eng+fra`."""
+    try:
+        with needs_extra("ocr"):
+            import pytesseract
+            from PIL import Image, ImageSequence, UnidentifiedImageError
+    except SettingsError as error:
+        raise InvalidArticleError("unreadable", f"cannot read scans: {error}") from error
+    if shutil.which("tesseract") is None:
+        detail = "cannot read scans: install Tesseract (tesseract-ocr on Debian) and put it on PATH"
+        raise InvalidArticleError("unreadable", detail)
+    try:
+        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF")) as image:
+            pages = (page.convert("RGBA") for page in ImageSequence.Iterator(image))
+            return "\n".join(pytesseract.image_to_string(page, lang=languages) for page in pages)
+    except UnidentifiedImageError as error:
+        raise InvalidArticleError("unreadable", "not a PNG, JPEG or TIFF image") from error
+    except (OSError, ValueError, Image.DecompressionBombError, pytesseract.TesseractError) as error:
+        raise InvalidArticleError("unreadable", f"cannot read the scan: {error}") from error

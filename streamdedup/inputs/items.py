@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from streamdedup import limits
-from streamdedup.article import Article
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_json
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
+from streamdedup.model import limits
+from streamdedup.model.article import Article
+from streamdedup.model.errors import InvalidArticleError
 
 _STARTS_AS_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<").match
 
@@ -81,7 +81,7 @@ def decode_payload(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> objec
     """Decode a Kafka record or a request. XML gives what JSON with the same articles would."""
     if not _STARTS_AS_XML(data) or len(data) > most_bytes:
         return decode_json(data, most_bytes)
-    from streamdedup.inputs.xml_documents import records_in_xml
+    from streamdedup.inputs.feeds import records_in_xml
 
     records = list(islice(records_in_xml(data), limits.REQUEST_ARTICLES + 1))
     return records[0] if len(records) == 1 else records

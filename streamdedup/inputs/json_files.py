@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from streamdedup import limits
 from streamdedup.inputs.decoding import too_large
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, items_in_json
 from streamdedup.inputs.streams import Stream
+from streamdedup.model import limits
 
 _LINE_BREAK = re.compile(r"[\r\n]")
 

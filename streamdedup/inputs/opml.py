@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urljoin
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.fetching import Download, Feed
 from streamdedup.inputs.formats import is_url
 from streamdedup.inputs.streams import opened, read_whole
 from streamdedup.inputs.xml import Element, name_of, parse_xml
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError
 
 
 def listed_feeds(own: Feed, download: Download | None = None) -> list[Feed]:

@@ -10,9 +10,9 @@ from typing import Any
 
 from isal import igzip, igzip_lib
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import too_large
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError
 
 if sys.version_info >= (3, 14):
     from compression import zstd

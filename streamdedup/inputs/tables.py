@@ -1,17 +1,26 @@
-"""CSV and TSV, as spreadsheets save them."""
+"""CSV and TSV, as spreadsheets save them.
+
+Parquet, through pyarrow.
+"""
 
 import csv
 import io
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import BinaryIO
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
+from streamdedup.inputs.values import as_json_value
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError, SettingsError, needs_extra
 
 SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
 
 Row = dict[str, str] | InvalidArticleError
+
+_ROWS_AT_A_TIME = 32
+# A few rows may be unpacked at once.
+_LARGEST_ROW_GROUP = 4 * limits.DOCUMENT_BYTES
 
 
 def read_table(
@@ -79,3 +88,23 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str] | InvalidA
             detail = f"a quote is out of place, which spoils lines {line} to {last}: {error}"
             yield line, InvalidArticleError("syntax", detail)
         line += reader.line_num - read_before
+
+
+def parquet_rows(file: BinaryIO) -> Iterator[object]:
+    try:
+        with needs_extra("parquet"):
+            import pyarrow.parquet
+    except SettingsError as error:
+        raise InvalidArticleError("unreadable", f"cannot read Parquet: {error}") from error
+    try:
+        table = pyarrow.parquet.ParquetFile(file, buffer_size=limits.MEGABYTE, pre_buffer=False)
+        for group in map(table.metadata.row_group, range(table.num_row_groups)):
+            if group.total_byte_size > min(
+                _LARGEST_ROW_GROUP, (group.num_rows + 1) * limits.ARTICLE_BYTES
+            ):
+                detail = "a Parquet row group unpacks to over 1 GB, or to over 8 MB a row"
+                raise InvalidArticleError("too-large", detail)
+        for rows in table.iter_batches(_ROWS_AT_A_TIME, use_threads=False):
+            yield from map(as_json_value, rows.to_pylist())
+    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+        raise InvalidArticleError("unreadable", f"cannot read the Parquet file: {error}") from error

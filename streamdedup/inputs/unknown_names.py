@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import islice
 
 from streamdedup.inputs.values import as_text, paths_in, plain_name, visible_length
-from streamdedup.text.dates import moment_of
-from streamdedup.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import moment_of
+from streamdedup.similarity.text.written_dates import as_iso
 
 # A body that shows less than this is a picture, a placeholder or a label.
 SHORTEST_REAL_BODY = 60

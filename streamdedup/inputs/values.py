@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError
 
 # Where an object keeps its text, as a ninjs body, WordPress's content and MongoDB's types do.
 _INNER_NAMES = (

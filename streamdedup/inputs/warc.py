@@ -8,11 +8,11 @@ from typing import Literal
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
 from resiliparse.parse.encoding import map_encoding_to_html5
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text, too_large
 from streamdedup.inputs.streams import Stream
-from streamdedup.text.addresses import address_of
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError
+from streamdedup.similarity.text.addresses import address_of
 
 Record = dict[str, object] | InvalidArticleError
 Codings = Literal["all", "content", "transfer", "none"]

@@ -8,9 +8,9 @@ from itertools import islice
 
 from lxml import etree
 
-from streamdedup import limits
-from streamdedup.errors import InvalidArticleError
 from streamdedup.inputs.decoding import decode_text
+from streamdedup.model import limits
+from streamdedup.model.errors import InvalidArticleError
 
 Element = etree._Element
 LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"

@@ -8,9 +8,9 @@ from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from streamdedup.engine.outcome import Outcome
-from streamdedup.errors import Cause
-from streamdedup.events import WITHHELD, Relation
+from streamdedup.core.outcome import Outcome
+from streamdedup.model.errors import Cause
+from streamdedup.model.events import WITHHELD, Relation
 from streamdedup.store.base import Store
 from streamdedup.store.troubles import Trouble
 

@@ -7,8 +7,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from streamdedup.errors import SettingsError
-from streamdedup.settings import Settings
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.settings import Settings
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Clock
 from streamdedup.store.header import Header

@@ -3,8 +3,8 @@
 import msgspec
 from msgspec.structs import replace
 
-from streamdedup.errors import SettingsError
-from streamdedup.fingerprint.recipe import Recipe
+from streamdedup.model.errors import SettingsError
+from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.store.clock import TICKS_PER_SECOND
 
 FORMAT_VERSION = 3

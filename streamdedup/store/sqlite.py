@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from streamdedup.errors import SettingsError
-from streamdedup.settings import Settings
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.settings import Settings
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import (
     TOLERANCE_TICKS,

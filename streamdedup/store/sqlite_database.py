@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from streamdedup.errors import ServiceError
+from streamdedup.model.errors import ServiceError
 
 _BUSY_SECONDS = 60
 

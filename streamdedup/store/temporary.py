@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
-from streamdedup.settings import Settings
+from streamdedup.model.settings import Settings
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header

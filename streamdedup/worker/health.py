@@ -1,21 +1,35 @@
-"""/metrics, /healthz and /readyz."""
+"""/metrics, /healthz and /readyz.
+
+Waiting for a server to come back.
+"""
 
 import faulthandler
+import logging
+import random
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import TypeVar
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
-from streamdedup.errors import ServiceError
+from streamdedup.model.errors import ServiceError
+from streamdedup.monitoring.metrics import Metrics, Service
 
 # Longer than any one call to a server may take.
 STALLED_SECONDS = 120
 # After this long without a beat, the process prints where it hangs and ends.
 HUNG_SECONDS = 150
+
+T = TypeVar("T")
+
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Health:
@@ -85,3 +99,31 @@ def serving(host: str, port: int, registry: CollectorRegistry, health: Health) -
             yield server.server_port
         finally:
             server.shutdown()
+
+
+class Outages:
+    def __init__(self, health: Health, metrics: Metrics, stop: threading.Event) -> None:
+        self.health = health
+        self._metrics = metrics
+        self._stop = stop
+
+    def keep_trying(self, service: Service, call: Callable[[], T]) -> T:
+        """Repeat a call until it works. Its error is raised only once the worker is to stop."""
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            self.health.beat()
+            try:
+                result = call()
+            except ServiceError as error:
+                self._metrics.errors.labels(service).inc()
+                if service not in self.health.failing:
+                    self.health.failing.add(service)
+                    log.error("%s; waiting for it", error)
+                if self._stop.wait(random.uniform(pause / 2, pause)):
+                    raise
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            else:
+                if service in self.health.failing:
+                    self.health.failing.remove(service)
+                    log.info("the %s is back", service)
+                return result

@@ -12,19 +12,19 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from streamdedup.article import without_lone_surrogates
-from streamdedup.batches import batches_of
-from streamdedup.engine.engine import BATCH_SIZE, Engine
-from streamdedup.engine.features.tickets import is_due, is_forwarded
-from streamdedup.engine.outcome import Outcome
-from streamdedup.errors import InvalidArticleError
-from streamdedup.events import Kind
-from streamdedup.index import dead_letters
-from streamdedup.index.logbook import DeadLetter
-from streamdedup.index.update import Update, write
+from streamdedup.core.engine import Engine
+from streamdedup.core.features.tickets import is_due, is_forwarded
+from streamdedup.core.index import dead_letters
+from streamdedup.core.index.logbook import DeadLetter
+from streamdedup.core.index.update import Update, write
+from streamdedup.core.outcome import Outcome
+from streamdedup.model.article import without_lone_surrogates
+from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.events import Kind
 from streamdedup.monitoring.metrics import Metrics
-from streamdedup.worker.intake import Accepted, Intake, Refused
-from streamdedup.worker.letter_names import names_in
+from streamdedup.worker.health import Outages
+from streamdedup.worker.intake import Accepted, Intake, Refused, names_in
 from streamdedup.worker.messages import (
     DETAIL_CHARACTERS,
     ConsumerRecord,
@@ -35,12 +35,10 @@ from streamdedup.worker.messages import (
     notice_message,
     place_of,
 )
-from streamdedup.worker.outages import Outages
 from streamdedup.worker.poison import POISONOUS, poisonous_among
 from streamdedup.worker.receiver import Receiver
-from streamdedup.worker.relay import Relay
+from streamdedup.worker.relay import Relay, StoryRelay
 from streamdedup.worker.sender import Message, Sender
-from streamdedup.worker.story_relay import StoryRelay
 from streamdedup.worker.transactions import TransactionalSender
 
 # So often the store is measured, and what waits in it is published. The pause gathers a flood of

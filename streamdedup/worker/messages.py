@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from streamdedup.article import Position, as_record
-from streamdedup.errors import InvalidArticleError
-from streamdedup.events import Event, Notice, Original
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, items_in_json
-from streamdedup.worker.client_patches.headers import NULL_VALUE
+from streamdedup.model.article import Position, as_record
+from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.events import Event, Notice, Original
+from streamdedup.worker.client_patches.records import NULL_VALUE
 from streamdedup.worker.sender import Message
 
 # A record as the consumer returns it.

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import msgspec
 
-from streamdedup.errors import InvalidArticleError
+from streamdedup.model.errors import InvalidArticleError
 from streamdedup.worker.messages import ConsumerRecord, place_of
 from streamdedup.worker.receiver import Receiver
 

@@ -14,12 +14,16 @@ from kafka.errors import (
     UnknownMemberIdError,
 )
 
-from streamdedup.errors import ServiceError
-from streamdedup.worker.client_patches.headers import tolerate_bad_header_names
-from streamdedup.worker.client_patches.membership import Membership
-from streamdedup.worker.client_patches.poll_size import limit_poll_bytes
-from streamdedup.worker.client_patches.slow_joins import finish_slow_joins
-from streamdedup.worker.client_patches.zipped_batches import limit_zipped_batches
+from streamdedup.model.errors import ServiceError
+from streamdedup.worker.client_patches.consumer import (
+    Membership,
+    finish_slow_joins,
+    limit_poll_bytes,
+)
+from streamdedup.worker.client_patches.records import (
+    limit_zipped_batches,
+    tolerate_bad_header_names,
+)
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
 

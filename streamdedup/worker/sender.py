@@ -13,9 +13,9 @@ from kafka.errors import (
     RecordListTooLargeError,
 )
 
-from streamdedup.errors import InvalidArticleError
-from streamdedup.worker.client_patches.headers import allow_null_header_values
-from streamdedup.worker.client_patches.producer import close_at_once
+from streamdedup.model.errors import InvalidArticleError
+from streamdedup.worker.client_patches.connection import close_at_once
+from streamdedup.worker.client_patches.records import allow_null_header_values
 from streamdedup.worker.kafka_config import KafkaConfig
 
 _REJECTIONS = (InvalidRecordError, MessageSizeTooLargeError, RecordListTooLargeError)

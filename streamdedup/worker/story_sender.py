@@ -11,9 +11,9 @@ from collections.abc import Callable
 from kafka.errors import InvalidProducerEpochError, ProducerFencedError
 from msgspec.structs import replace
 
-from streamdedup.batches import batches_by_size
-from streamdedup.story_state import StoryState
-from streamdedup.worker.client_patches.throttling import quota
+from streamdedup.model.batches import batches_by_size
+from streamdedup.model.events import StoryState
+from streamdedup.worker.client_patches.connection import quota
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.sender import Message, RejectedError
 from streamdedup.worker.transactions import InTransactions

@@ -9,8 +9,7 @@ from typing import Any
 
 from kafka.errors import KafkaTimeoutError
 
-from streamdedup.worker.client_patches.producer import close_at_once
-from streamdedup.worker.client_patches.throttling import quota
+from streamdedup.worker.client_patches.connection import close_at_once, quota
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.receiver import REBALANCED, Receiver
 from streamdedup.worker.sender import Message, RejectedError, Sender

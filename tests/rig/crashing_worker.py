@@ -15,7 +15,7 @@ from kafka import KafkaProducer
 
 from streamdedup.__main__ import main
 from streamdedup.store.redis.connection import Connection
-from streamdedup.worker import story_relay
+from streamdedup.worker import relay
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
@@ -28,7 +28,7 @@ STEPS = {
     "commit": (Receiver, "commit"),
     "offsets": (KafkaProducer, "send_offsets_to_transaction"),
     "transaction": (KafkaProducer, "commit_transaction"),
-    "stories read": (story_relay, "latest_news"),
+    "stories read": (relay, "latest_news"),
     "stories sent": (StorySender, "_send_together"),
     "stories committed": (StorySender, "_commit_transaction"),
 }
@@ -55,7 +55,7 @@ def freeze():
 
 FAULTS = {"die": partial(os.kill, os.getpid(), signal.SIGKILL), "freeze": freeze}
 fault, step, number = FAULTS[sys.argv.pop(1)], STEPS[sys.argv.pop(1)], int(sys.argv.pop(1))
-if step[0] in (story_relay, StorySender):
+if step[0] in (relay, StorySender):
     after_call(number, *step, fault)
 else:
     after_call(1, Worker, "_handle", partial(after_call, number, *step, fault))

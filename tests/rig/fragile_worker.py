@@ -5,7 +5,7 @@ import re
 import signal
 
 from streamdedup.__main__ import main
-from streamdedup.fingerprint import fingerprinter
+from streamdedup.similarity.fingerprint import fingerprinter
 from streamdedup.worker import health
 
 read_article = fingerprinter.read_article

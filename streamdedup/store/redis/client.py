@@ -9,7 +9,7 @@ from redis.cluster import ClusterNode
 from redis.connection import parse_url
 from redis.retry import Retry
 
-from streamdedup.errors import SettingsError
+from streamdedup.model.errors import SettingsError
 
 _SCHEMES = [
     f"{base}{kind}" for kind in ("", "+cluster", "+sentinel") for base in ("redis", "rediss")

@@ -10,7 +10,7 @@ from hiredis import pack_command
 from redis import RedisCluster
 from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
-from streamdedup.errors import ServiceError
+from streamdedup.model.errors import ServiceError
 from streamdedup.store.redis.client import connect, hosts_in
 
 Command = tuple[str | bytes | int, ...]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdedup.batches import batches_of
+from streamdedup.model.batches import batches_of
 from streamdedup.store.base import POSTING_BYTES, Changes
 from streamdedup.store.header import Header
 from streamdedup.store.names import KINDS, RECORD_ID_BYTES, Name, RecordId, spelled_out

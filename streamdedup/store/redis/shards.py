@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import tee
 
-from streamdedup.batches import batches_of
+from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Changes
 from streamdedup.store.names import Name, RecordId
 from streamdedup.store.redis.connection import Command, Connection, Script

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterator
 
-from streamdedup.settings import Settings
+from streamdedup.model.settings import Settings
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header

@@ -1,0 +1,17 @@
+"""An editor's corrections. Each is a single write, which logs it and leaves its notices."""
+
+from streamdedup.core.corrections.forgetting import forget, forget_damaged
+from streamdedup.core.corrections.regrouping import merge, merge_pair, split, split_off
+from streamdedup.core.corrections.unblocking import unblock
+from streamdedup.core.corrections.undoing import undo
+
+__all__ = [
+    "forget",
+    "forget_damaged",
+    "merge",
+    "merge_pair",
+    "split",
+    "split_off",
+    "unblock",
+    "undo",
+]

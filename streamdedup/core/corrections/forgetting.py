@@ -1,0 +1,260 @@
+"""`forget`, which erases articles and every mention of them that can go."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+
+from msgspec.structs import replace
+
+from streamdedup.core.corrections.unblocking import blocks_on, exchange_blocks
+from streamdedup.core.features.blocks import (
+    block_for,
+    block_for_name,
+    is_page_of_a_block,
+    source_key,
+)
+from streamdedup.core.filing import refile_stories, unfile
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.encoding import decode
+from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.logbook import Erasure
+from streamdedup.core.index.members import Members
+from streamdedup.core.index.older_formats import older_notices
+from streamdedup.core.index.outbox import WAITING_NOTICES, new_notice
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.relisting import finish_migration
+from streamdedup.core.index.search import Identity, Search, not_found, with_namesakes
+from streamdedup.core.index.stories import Story
+from streamdedup.core.index.story_changes import relist, take_out
+from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.versions import identity_of
+from streamdedup.core.semantic.upkeep import erase_sentences
+from streamdedup.model.errors import NotFoundError
+from streamdedup.model.events import Earliest, Notice, Original
+from streamdedup.similarity.fingerprint.keys import address_key, keys_of_names, name_key
+from streamdedup.similarity.text.addresses import address_of, fragment_of
+from streamdedup.store.base import Store
+from streamdedup.store.header import Block
+from streamdedup.store.names import KEPT_RECORDS, RENEWALS, RecordId
+
+
+@dataclass
+class _Traces:
+    """Where a pass over the store met the articles, or records that may mention them."""
+
+    articles: set[RecordId] = field(default_factory=set)
+    stories: set[RecordId] = field(default_factory=set)
+
+
+def forget(
+    store: Store, names: list[str], source: str | None = None, block: bool = False, note: str = ""
+) -> tuple[dict[str, int], list[Notice]]:
+    """Erase every version of these articles. Give the count of versions by name, and the notices.
+
+    An erasure must not depend on the index, so every record is read first, while other writers go
+    on. What they add meanwhile is in the index, which the write itself therefore searches again.
+    """
+    traces = _traces_of(store, names, source)
+
+    def change(update: Update) -> tuple[dict[str, int], list[Notice]]:
+        met = update.records.load(traces.articles, traces.stories)
+        search = Search(names, source)
+        search.in_index(update.records, beginning_with=met)
+        found = {name: search.with_versions(name) for name in names}
+        doomed = list({a.record_id: a for versions in found.values() for a in versions}.values())
+        blocks = _blocks_for(update, found, source) if block else []
+        if blocks:
+            exchange_blocks(update, [], blocks)
+        if doomed or blocks:
+            update.log(_erasure(found, blocks, note))
+        gone = _Gone(doomed, [name for name in names if not found[name]], source)
+        notices = _notices_for(update.records, doomed)
+        _erase_mentions(update.records, gone, doomed, met, traces.stories)
+        _erase(update, doomed)
+        WAITING_NOTICES.add(
+            update.records, _erased_from(WAITING_NOTICES.read(update.records), gone)
+        )
+        return {name: len(versions) for name, versions in found.items()}, update.announce(notices)
+
+    in_notices = _erased_from(older_notices(store), _Gone([], names, source))
+    has_work = traces.articles or traces.stories or in_notices or block
+    if store.header.has_older_format and not has_work:
+        return dict.fromkeys(names, 0), []  # A mistyped name is no reason to migrate a store.
+    finish_migration(store)
+    return write(store, change)
+
+
+def forget_damaged(store: Store) -> int:
+    """Remove the records that cannot be read, and count them. Their postings expire in time."""
+
+    def damaged_among(names: list[bytes]) -> list[bytes]:
+        return [name for name, data in store.records(names).items() if decode(name, data) is None]
+
+    def change(update: Update) -> int:
+        for name in (still_damaged := damaged_among(damaged)):
+            update.records.put(name, None)
+        return len(still_damaged)
+
+    damaged = [name for names in store.all_names() for name in damaged_among(names)]
+    return write(store, change) if damaged else 0
+
+
+class _Gone:
+    """Tells whether a mention means a forgotten article, even one whose own record has expired."""
+
+    def __init__(self, articles: list[StoredArticle], unknown: list[str], source: str | None):
+        self._identities: set[Identity] = {(a.name.source, a.name.id) for a in articles}
+        self._unknown = {(address_of(name).page or name, fragment_of(name)) for name in unknown}
+        self._source = source
+
+    def __contains__(self, mention: Earliest | Original | None) -> bool:
+        if mention is None:
+            return False
+        names = (mention.id, mention.url if isinstance(mention, Original) else None)
+        is_named = any(
+            (address_of(name).page or name, fragment) in self._unknown
+            for name in names
+            for fragment in ("", fragment_of(name))
+        )
+        is_of_source = self._source in (None, mention.source or "")
+        return (mention.source, mention.id) in self._identities or (is_named and is_of_source)
+
+
+def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
+    """Read the whole store for the articles, and for records that name one as the earliest."""
+    search, traces = Search(names, source), _Traces()
+    search.in_index(Records(store))  # This usually shows their ids, and so spares a second pass.
+    for record in search.everywhere(store):
+        if isinstance(record, StoredArticle | Story) and record.earliest:
+            if not search.is_seeking(record.earliest.id):
+                continue
+            if isinstance(record, Story):
+                traces.stories.add(record.key)
+            else:
+                traces.articles.add(record.record_id)
+    for version in (each for name in names for each in search.with_versions(name)):
+        traces.articles.add(version.record_id)
+        traces.stories.add(version.story)
+    return traces
+
+
+def _blocks_for(
+    update: Update, found: dict[str, list[StoredArticle]], source: str | None
+) -> list[Block]:
+    """Give a new block for each version that was found, and for each name that has none."""
+    records, postings, blocks = update.records, update.postings, []
+    pages = {each.record_id: each.fingerprint.url_or_id for each in chain(*found.values())}
+    postings.read(keys := set(map(name_key, pages.values())))
+    on_page: dict[int, list[StoredArticle]] = defaultdict(list)
+    for article in with_namesakes(records, records.load(postings.under(keys)), pages.values()):
+        on_page[name_key(article.fingerprint.url_or_id)].append(article)
+    for name, versions in found.items():
+        names: dict[object, set[int]] = defaultdict(set)  # Any version's name lifts them all.
+        for version in versions:
+            names[identity_of(version)] |= keys_of_names(version.fingerprint)
+        for version in versions:
+            own_names = frozenset(names[identity_of(version)])
+            others = on_page[name_key(pages[version.record_id])]
+            neighbours = [o.fingerprint for o in others if _is_another_item(records, o, version)]
+            blocks.append(block_for(version.fingerprint, neighbours, name, own_names))
+        # The same command, given again, must not block a shared page whose item is gone by now.
+        is_known = is_page_of_a_block(name, update.header) or blocks_on(update.header, name, source)
+        if not (versions or is_known):
+            if (block := block_for_name(name, source)) is None:
+                advice = "to block it all the same, name its source"
+                raise NotFoundError(f"{not_found(name)}; {advice}")
+            blocks.append(block)
+    return blocks
+
+
+def _erasure(found: dict[str, list[StoredArticle]], blocks: list[Block], note: str) -> Erasure:
+    """Describe an erasure for the log, which has only hashes of the articles' names."""
+    versions = list(chain(*found.values()))
+    names = {
+        (key, source_key(v.name.source)) for v in versions for key in keys_of_names(v.fingerprint)
+    }
+    only_blocked = [(address_key(name), 0) for name in found if blocks and not found[name]]
+    count = len(set(map(identity_of, versions))) + len(only_blocked)
+    return Erasure(note, None, sorted([*names, *only_blocked]), count, blocks)
+
+
+def _is_another_item(records: Records, other: StoredArticle, article: StoredArticle) -> bool:
+    """Tell whether an article on the same page is neither a version nor a crawl of this one."""
+    ours, theirs = article.fingerprint, other.fingerprint
+    has_ids = ours.has_id_beyond_address and theirs.has_id_beyond_address
+    if ours.is_version_of(theirs) and (has_ids or address_of(ours.id).is_specific):
+        return False
+    is_in_another_story = records.story_of(other) is not records.story_of(article)
+    return other.is_member and (is_in_another_story or (has_ids and ours.source == theirs.source))
+
+
+def _notices_for(records: Records, doomed: list[StoredArticle]) -> list[Notice]:
+    """Make a notice for each article in each story. It names the id and the source, but no URL."""
+    articles = [each for each in doomed if each.is_member or not each.link]
+    latest = {(records.story_of(a).id, a.name.source, a.name.id): a for a in articles}
+    return [
+        new_notice("forgotten", story_id, article.record_id, Original(article_id, source))
+        for (story_id, source, article_id), article in latest.items()
+    ]
+
+
+def _erase_mentions(
+    records: Records,
+    gone: _Gone,
+    doomed: list[StoredArticle],
+    met: list[StoredArticle],
+    story_keys: set[RecordId],
+) -> None:
+    """Clear `earliest` wherever it names a forgotten article.
+
+    The members of every story that the article has been in are checked, because they may have
+    arrived after the pass over the store.
+    """
+    keys = story_keys.union(*((each.story, *each.former_stories) for each in doomed))
+    records.load([], keys)
+    articles = list(met)
+    stories = {s.key: s for s in map(records.after_merges, records.stories(keys))}.values()
+    records.load(each for story in stories for each in Members(records, story).copy_ids())
+    for story in stories:
+        articles += (members := Members(records, story).all())
+        if story.earliest in gone:
+            relist(records, story, members, lead_of(records, story))
+    for article in articles:
+        if article.earliest in gone:
+            article.earliest = None
+            records.save(article)
+
+
+def _erase(update: Update, doomed: list[StoredArticle]) -> None:
+    """Take the articles out of the index and of their stories, and delete their records."""
+    records = update.records
+    unfile(update, doomed)
+    gone = {article.record_id for article in doomed}
+    refile_stories(update, *(take_out(records, each, gone) for each in records.stories_of(doomed)))
+    erase_sentences(records, list(gone))
+    for article in doomed:
+        records.put(article.record_id, None)
+        records.put(KEPT_RECORDS + article.record_id, None)
+        if article.renewed:
+            records.put(RENEWALS + article.renewed, None)
+
+
+def _erased_from(notices: Mapping[RecordId, Notice | None], gone: _Gone) -> dict[RecordId, Notice]:
+    """Give the notices that name a forgotten article, as they must be stored from now on.
+
+    The article is taken off their lists. A notice about it keeps its id and source, but no URL.
+    """
+    changed = {}
+    for record_id, notice in notices.items():
+        if notice is None:
+            continue
+        article, copies = notice.article, notice.copies
+        erased = replace(
+            notice,
+            article=replace(article, url=None) if article and article in gone else article,
+            copies=copies and [each for each in copies if each not in gone],
+        )
+        if erased != notice:
+            changed[record_id] = erased
+    return changed

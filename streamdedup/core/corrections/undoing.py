@@ -1,0 +1,140 @@
+"""`undo`, which takes back a correction from the log."""
+
+from msgspec.structs import replace
+
+from streamdedup.core.corrections.unblocking import exchange_blocks
+from streamdedup.core.features.blocks import source_key
+from streamdedup.core.filing import refile, refile_stories, unfile
+from streamdedup.core.index.articles import Link, StoredArticle
+from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.listed_records import CORRECTION_LOG
+from streamdedup.core.index.logbook import Correction, Erasure, Merge, Place, Split, Undoing
+from streamdedup.core.index.members import Members
+from streamdedup.core.index.outbox import new_notice
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.stories import Story
+from streamdedup.core.index.story_changes import merge_stories, relist, separate
+from streamdedup.core.index.update import Update, write
+from streamdedup.model.errors import NotFoundError, SettingsError
+from streamdedup.model.events import Notice
+from streamdedup.similarity.fingerprint.keys import keys_of_names
+from streamdedup.store.base import Store
+from streamdedup.store.header import Block, Header
+from streamdedup.store.names import RecordId
+
+
+def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
+    """Take back the correction that is logged under this record id, and give the notices of that.
+
+    Undoing a block lifts it, but does not bring back what was erased. Raises NotFoundError for an
+    unknown correction, and SettingsError for one that cannot be undone any more.
+    """
+
+    def change(update: Update) -> list[Notice]:
+        if (done := CORRECTION_LOG.live(update.records).get(made)) is None:
+            raise NotFoundError("the log has no such correction, or it has expired")
+        if not is_undoable(done, update.header):
+            raise SettingsError("that correction has been undone already, or was an erasure")
+        notices = []
+        if isinstance(done, Split):
+            notices = _undo_split(update, done)
+        elif isinstance(done, Merge):
+            notices = _undo_merge(update, done)
+        elif isinstance(done, Erasure):
+            exchange_blocks(update, done.blocks, [])
+        else:
+            _require_none_stored(update, done.lifted)
+            exchange_blocks(update, done.narrowed, done.lifted)
+        done.undone = Undoing(update.new_record_id(), note)
+        CORRECTION_LOG.add(update.records, {made: done})
+        return update.announce(notices)
+
+    return write(store, change)
+
+
+def is_undoable(done: Correction, header: Header) -> bool:
+    """Tell whether anything of a correction is left to undo, without a look at its articles."""
+    is_final = isinstance(done, Erasure) and set(done.blocks).isdisjoint(header.blocks)
+    return not (done.undone or is_final)
+
+
+def _undo_split(update: Update, split: Split) -> list[Notice]:
+    """Put the article back where it stood. The copies that have joined it since come along."""
+    records = update.records
+    records.load([place.record_id for place in split.places], [split.places[0].story, split.began])
+    places = [(each, p) for p in split.places for each in records.articles([p.record_id])]
+    left = [records.after_merges(story) for story in records.stories([split.places[0].story])]
+    if not (places and left):
+        raise SettingsError("the article, or the story that it left, is no longer stored")
+    story, own = left[0], records.story_of(places[0][0])
+    if own.part_keys != [split.began]:
+        raise SettingsError("the article's story has been merged or split since: undo that first")
+    returning = Members(records, own).all()
+    unfile(update, returning)
+    merge_stories(records, story, own)
+    members = Members(records, story).all()
+    for article in returning:
+        article.is_split_off = False
+        records.save(article)
+    for article, place in places:
+        _put_back(records, article, place, story)
+        article.link = _link_for(records, article, place, members)
+    own.first = next((each.record_id for each in members if each.story == own.key), None)
+    lead = lead_of(records, story)
+    relist(records, story, members, lead)
+    refile(update, returning)
+    refile_stories(update, members)
+    return [new_notice("merged", own.id, update.new_record_id(), None, story.id)]
+
+
+def _put_back(records: Records, article: StoredArticle, place: Place, story: Story) -> None:
+    """Give a version of an article its earlier part of the story, and its earlier event."""
+    part = next((each for each in records.parts_of(story) if each.key == place.story), story)
+    if place.was_first or part.first is None:
+        part.first, part.text = article.record_id, None
+        records.save(part)
+    # Its event may have named a story whose merge has been undone since.
+    answers = any(each.id == place.story_id for each in records.parts_of(story))
+    article.story, article.story_id = part.key, place.story_id if answers else story.id
+    article.number = place.number
+    article.is_split_off, article.former_stories = place.was_split_off, article.former_stories[:-1]
+
+
+def _link_for(
+    records: Records, article: StoredArticle, place: Place, members: list[StoredArticle]
+) -> Link | None:
+    """Give an article's earlier link. If its match has gone, the oldest member stands in."""
+    earlier = [each for each in members if each.record_id < article.record_id]
+    if place.link is None or not earlier:
+        return None
+    matches = records.load(filter(None, [place.link.match]))
+    match = next(iter(matches), earlier[0])
+    return replace(place.link, duplicate_of=match.name.id, match=match.record_id)
+
+
+def _require_none_stored(update: Update, blocks: list[Block]) -> None:
+    """Refuse to bring back the block of an article that has been stored since it was lifted."""
+    update.postings.read(keys := [key for block in blocks for key in block.names])
+    for article in update.records.load(update.postings.under(keys)):
+        names, source = keys_of_names(article.fingerprint), source_key(article.name.source)
+        if any(names & block.names and block.source in (None, source) for block in blocks):
+            raise SettingsError("the article has been stored again since: block it anew")
+
+
+def _undo_merge(update: Update, merge: Merge) -> list[Notice]:
+    """Give the merged story its id back, with its articles and the copies that have joined them."""
+    records = update.records
+    records.load([], merge.part_keys[:1])
+    newer = next(iter(records.stories(merge.part_keys[:1])), None)
+    if newer is None or (story := records.after_merges(newer)) is newer:
+        raise SettingsError("the merged story is no longer stored")
+    members = Members(records, story).all()
+    keys = [key for key in merge.part_keys if key in story.merged]
+    leaving = [each for each in members if each.story in keys]
+    if len(leaving) in (0, len(members)):
+        raise SettingsError("one of the two stories has no articles left")
+    staying = separate(records, story, keys, merge.size if keys == merge.part_keys else 0)
+    story.was_merged_by_an_editor, newer.was_merged_by_an_editor = merge.were_merged_before
+    refile_stories(update, staying, leaving)
+    names = dict.fromkeys(each.name for each in leaving if each.is_member)
+    return [new_notice("split", story.id, update.new_record_id(), n, newer.id) for n in names]

@@ -1,0 +1,72 @@
+"""The input records that a store keeps if it is set to. Each lies under its article's record id."""
+
+import json
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
+
+import brotli
+import msgspec
+
+from streamdedup.core.index.records import Records
+from streamdedup.model.article import Article, without_lone_surrogates
+from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.events import SentencePair
+from streamdedup.similarity.text.clean import Text, plain_text
+from streamdedup.store.names import KEPT_RECORDS, RecordId
+
+
+class KeptRecord(msgspec.Struct, array_like=True):
+    """An input record, with the headline and the body that were found in it.
+
+    A reader cannot find those again without the writer's `--field`. Compressed, the second copy of
+    a text takes only a few bytes.
+    """
+
+    title: str | None
+    record: dict[str, Any]
+    text: str | None = None
+    html: str | None = None
+    aligned_sentences: tuple[SentencePair, ...] = ()  # They belong to the article's first pickup.
+
+    def plain_text(self) -> Text:
+        """Give the headline and the body without their markup."""
+        try:
+            body = plain_text(Article(text=self.text or "", html=self.html)).body
+        except InvalidArticleError:  # Another release accepted it, with other limits.
+            body = ""
+        return Text(self.title or "", body)
+
+
+def keep(records: Records, record_id: RecordId, kept: KeptRecord) -> None:
+    """Store the input record of the article with this record id."""
+    try:
+        data = msgspec.json.encode(kept, enc_hook=_as_plain)
+    except UnicodeEncodeError:
+        written = without_lone_surrogates(json.dumps(kept.record, ensure_ascii=False))
+        data = msgspec.json.encode(msgspec.structs.replace(kept, record=json.loads(written)))
+    # The window must reach back to the first copy of the body.
+    window_bits = min(max(18, len(data).bit_length()), 24)
+    records.put(KEPT_RECORDS + record_id, brotli.compress(data, quality=5, lgwin=window_bits))
+
+
+def read(records: Records, record_ids: list[RecordId]) -> Iterator[KeptRecord | None]:
+    """Give the input records of these articles in a single round trip, or None where none is.
+
+    Each is unpacked only when it is reached, as a record may be large.
+    """
+    if not records.store.header.keeps_records:
+        return repeat(None, len(record_ids))
+    return map(_unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids]))
+
+
+def _as_plain(value: object) -> object:
+    """Give a subclass of a plain type, such as NumPy's floats and strings, as that type."""
+    return next((kind(value) for kind in (int, float) if isinstance(value, kind)), str(value))
+
+
+def _unpacked(packed: bytes | None) -> KeptRecord | None:
+    try:
+        return msgspec.json.decode(brotli.decompress(packed), type=KeptRecord) if packed else None
+    except (brotli.error, ValueError):
+        return None

@@ -1,0 +1,191 @@
+"""The list of a story's articles.
+
+A story's record names its first article, and lists its newest copies. Older copies lie in pages,
+which the record only describes. So adding a copy, counting, or reading a part of the list costs
+about the same however many copies there are. Only the count of sources grows with the story: it
+takes an entry in the record for each different source.
+"""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Iterator, Set
+from itertools import islice
+from operator import attrgetter
+
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.leads import best_of, lead_of, set_lead
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.stories import Member, PageSummary, Story
+from streamdedup.core.index.versions import current_versions
+from streamdedup.similarity.fingerprint.fingerprint import key_of
+from streamdedup.similarity.fingerprint.keys import name_key
+from streamdedup.store.names import MEMBER_PAGES, RecordId
+
+COPIES_PER_PAGE = 128
+
+by_arrival = attrgetter("record_id")
+_by_key = attrgetter("key")
+
+
+class Members:
+    """Reads and changes the list of a story that is not merged into another.
+
+    Its members are its live copies, and the first article of each of its parts, live or not.
+    """
+
+    def __init__(self, records: Records, story: Story) -> None:
+        self._records, self._story = records, story
+        if story.has_older_list:
+            self._take_over_older_list()
+
+    @property
+    def size(self) -> int:
+        """The number of articles that have joined the story and not left it, expired or not."""
+        return self._story.size
+
+    def all(self) -> list[StoredArticle]:
+        """Read every member, and give them oldest first."""
+        return self._with_firsts(self._live_copies(self._story.pages))
+
+    def copy_ids(self) -> list[RecordId]:
+        """Give the record ids of the live copies, so that several stories' can be read at once."""
+        return [member.record_id for member in self._live_copies(self._story.pages)]
+
+    def named(self, hashes: Set[int]) -> list[StoredArticle]:
+        """Give the members whose id or address has such a `name_hash`, and the firsts.
+
+        The lead is given too, as it may have outlived its place in the list.
+        """
+        copies = self._live_copies(self._story.pages)
+        found = self._with_firsts(m for m in copies if not hashes.isdisjoint(m.name_hashes))
+        lead = lead_of(self._records, self._story)
+        if lead and all(each is not lead for each in found):
+            insort(found, lead, key=by_arrival)
+        return found
+
+    def after(self, record_id: RecordId, count: int) -> list[StoredArticle]:
+        """Give the next `count` members that arrived after this record id, oldest first."""
+        later = (member for member in self._copies_from(record_id) if member.record_id > record_id)
+        found = self._with_firsts(islice(later, count))
+        return [article for article in found if article.record_id > record_id][:count]
+
+    def count(self) -> int:
+        """Count the members. Only pages on which some have expired need to be read."""
+        horizon, pages = self._records.horizon, self._story.pages
+        on_live_pages = sum(page.count for page in pages if page.seen_first >= horizon)
+        others = self._live_copies([page for page in pages if page.seen_first < horizon])
+        return len(self._records.first_articles(self._story)) + on_live_pages + len(others)
+
+    def count_sources(self) -> int:
+        """Count the different sources of the members."""
+        horizon = self._records.horizon
+        sources = {source for source, seen in self._story.sources.items() if seen >= horizon}
+        firsts = self._records.first_articles(self._story)
+        return len(sources.union(*map(_source_hashes, firsts)))
+
+    def count_sources_ever(self) -> int:
+        """Count the different sources of the articles that have joined, expired or not."""
+        firsts = (each for each in self._records.first_articles(self._story) if each.is_member)
+        return len(set(self._story.sources).union(*map(_source_hashes, firsts)))
+
+    def note(self, article: StoredArticle) -> None:
+        """List an article that has joined the story, or note that a listed one was seen again."""
+        story = self._story
+        if self._records.story_joined_by(article).first == article.record_id:
+            return
+        member = _member_for(article)
+        for source in _source_hashes(article):
+            story.sources[source] = max(story.sources.get(source, b""), member.last_seen)
+        at = bisect_left(story.pages, member.record_id, key=_by_key)
+        if at < len(story.pages):
+            _put_in_order(members := self._page(story.pages[at]), member)
+            story.pages[at] = self._saved_page(story.pages[at].key, members)
+        else:
+            _put_in_order(story.newest_copies, member)
+            if len(story.newest_copies) >= COPIES_PER_PAGE:
+                self._turn_the_page()
+        self._records.save(story)
+
+    def replace_with(self, articles: Iterable[StoredArticle]) -> None:
+        """Make the list anew from these articles. The story's parts must have their firsts set."""
+        story = self._story
+        for page in story.pages:
+            self._records.put(MEMBER_PAGES + page.key, None)
+        story.newest_copies, story.pages, story.sources = [], [], {}
+        self._records.save(story)
+        for article in sorted(articles, key=by_arrival):
+            self.note(article)
+
+    def _take_over_older_list(self) -> None:
+        """List the copies that format 1 or 2 kept in the store, a list for each of the parts."""
+        story, records = self._story, self._records
+        keys = story.part_keys
+        listed = records.load(each for key in keys for each in records.store.older_copies(key))
+        story.has_older_list = False
+        self.replace_with(article for article in listed if article.story in keys)
+        kills = [first for first in records.first_articles(story) if not first.is_member]
+        story.size = max(story.size, self.count() - len(kills))
+        members = self.all()
+        story.articles = len(current_versions(members))
+        set_lead(story, best_of(records.store.header, members))
+
+    def _turn_the_page(self) -> None:
+        """Move the newest copies to a page, and let go of whatever has expired for sure."""
+        story, horizon = self._story, self._records.trusted_horizon
+        members = [member for member in story.newest_copies if member.last_seen >= horizon]
+        story.newest_copies = []
+        story.pages = [page for page in story.pages if page.seen_last >= horizon]
+        if members:
+            story.pages.append(self._saved_page(members[-1].record_id, members))
+        if len(story.sources) > 2 * COPIES_PER_PAGE * len(story.pages):
+            story.sources = {key: seen for key, seen in story.sources.items() if seen >= horizon}
+
+    def _saved_page(self, key: RecordId, members: list[Member]) -> PageSummary:
+        self._records.put(MEMBER_PAGES + key, members)
+        seen = [member.last_seen for member in members]
+        return PageSummary(key, len(members), min(seen), max(seen))
+
+    def _page(self, page: PageSummary) -> list[Member]:
+        return self._records.get(MEMBER_PAGES + page.key) or []
+
+    def _live_copies(self, pages: list[PageSummary]) -> list[Member]:
+        """Give the live copies on these pages and among the newest, in a single round trip."""
+        horizon = self._records.horizon
+        names = [MEMBER_PAGES + page.key for page in pages if page.seen_last >= horizon]
+        lists = [*filter(None, self._records.get_all(names)), self._story.newest_copies]
+        return [member for members in lists for member in members if member.last_seen >= horizon]
+
+    def _copies_from(self, record_id: RecordId) -> Iterator[Member]:
+        """Give the live copies from about this record id on, reading a page only when it is due."""
+        horizon, pages = self._records.horizon, self._story.pages
+        for page in pages[bisect_right(pages, record_id, key=_by_key) :]:
+            if page.seen_last >= horizon:
+                yield from (member for member in self._page(page) if member.last_seen >= horizon)
+        yield from self._live_copies([])
+
+    def _with_firsts(self, copies: Iterable[Member]) -> list[StoredArticle]:
+        """Read these copies, and give them together with the first articles, oldest first."""
+        articles = self._records.load(member.record_id for member in copies)
+        return sorted(articles + self._records.first_articles(self._story), key=by_arrival)
+
+
+def _member_for(article: StoredArticle) -> Member:
+    names = filter(None, (article.fingerprint.id, article.fingerprint.url))
+    hashes = sorted(set(map(name_hash, names)))
+    return Member(article.record_id, article.last_seen, tuple(hashes))
+
+
+def name_hash(id_or_url: str) -> int:
+    """Give a hash that is short enough to keep for every member. Other names may have it too."""
+    return name_key(id_or_url) & 0xFFFF
+
+
+def _source_hashes(article: StoredArticle) -> list[int]:
+    """Give the hash of the article's source in a list, which is empty if it has no source."""
+    return [key_of(source)] if (source := article.fingerprint.source) else []
+
+
+def _put_in_order(members: list[Member], member: Member) -> None:
+    """Insert a member in the order of arrival, in place of any earlier entry for its article."""
+    at = bisect_left(members, member.record_id, key=by_arrival)
+    is_listed = at < len(members) and members[at].record_id == member.record_id
+    members[at : at + is_listed] = [member]

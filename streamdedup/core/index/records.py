@@ -1,0 +1,208 @@
+"""The records that a reader or an update has in hand."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.encoding import encode, read_decoded
+from streamdedup.core.index.older_formats import OlderRecord
+from streamdedup.core.index.stories import ChangedStory, Story
+from streamdedup.store.base import Changes, Store
+from streamdedup.store.clock import Times
+from streamdedup.store.names import (
+    ARTICLES,
+    KEPT_RECORDS,
+    RENEWALS,
+    STORIES,
+    Name,
+    RecordId,
+    horizon_at,
+    kind_of,
+)
+
+
+class Records:
+    """Reads each record once, and gives the same object whenever it is asked for again.
+
+    Callers change those objects in place and `save` them. Nothing reaches the store until an update
+    takes the changes, so a reader may use all of this freely. Without `times`, it is the present.
+    """
+
+    def __init__(self, store: Store, times: Times | None = None) -> None:
+        if times is None:
+            now = store.now()
+            times = Times(now, now, now)
+        self.store, self.times = store, times
+        self.horizon = horizon_at(times.now, store.header)  # All before this has expired.
+        self.trusted_horizon = horizon_at(times.trusted, store.header)  # All before this may go.
+        self._known: dict[Name, Any] = {}  # None stands for a record that does not exist.
+        self._changed: set[Name] = set()
+        self._kept_alive: dict[RecordId, Story] = {}
+        self._renewed: set[Name] = set()
+        self.changed_stories: dict[RecordId, ChangedStory] = {}  # Users could see these changes.
+        self._to_read_along: set[Name] = set()
+        self._older: list[OlderRecord] = []
+        self._from_older: dict[Name, Any] = {}  # These count only if their own place is empty.
+
+    def load(
+        self, record_ids: Iterable[RecordId], story_keys: Iterable[RecordId] = ()
+    ) -> list[StoredArticle]:
+        """Read articles and stories, each with what it refers to, and give the articles that exist.
+
+        A record id may be that of a renewal. This takes two round trips for ordinary articles, and
+        one or two more after a renewal, a correction or a change of lead.
+        """
+        wanted = list(record_ids)
+        asked = set(wanted)
+        names = asked.union(*map(_places_of_story, story_keys))
+        while names := names.difference(self._known):
+            self._read(names)
+            renewals = [RENEWALS + name for name in names & asked if self._known[name] is None]
+            names = {each for name in names for each in _referred_to(self._known[name])}
+            names.update(renewals)
+        return self.articles(wanted)
+
+    def get(self, name: Name) -> Any:
+        """Give a single record of any kind, or None. It is read if it is not in hand."""
+        return self.get_all([name])[0]
+
+    def get_all(self, names: list[Name]) -> list[Any]:
+        """Give what `get` would give for each name, in a single round trip."""
+        if missing := set(names).difference(self._known):
+            self._read(missing)
+        return [self._known[name] for name in names]
+
+    def read_along(self, name: Name) -> None:
+        """Have the next round trip read this record too, which spares it a trip of its own."""
+        self._to_read_along.add(name)
+
+    def articles(self, record_ids: Iterable[RecordId]) -> list[StoredArticle]:
+        """Give those of the articles that are in hand. A posting can outlive its article."""
+        get = self._known.get
+        found = [get(each) or get(get(RENEWALS + each, b"")) for each in record_ids]
+        return [article for article in found if article]
+
+    def stories(self, keys: Iterable[RecordId]) -> list[Story]:
+        """Give those of the stories that are in hand, merged or not."""
+        return [story for key in keys if (story := self._known.get(STORIES + key))]
+
+    def story_joined_by(self, article: StoredArticle) -> Story:
+        """Give the story that the article joined, even if that was since merged into another."""
+        story: Story | None = self._known.get(STORIES + article.story)
+        if story is None:  # Its record is damaged or deleted, so the story starts again from here.
+            founder = [a for a in self.articles([article.story]) if a.story == article.story]
+            first = founder[0] if founder else article
+            story = Story(article.story, first.story_id, first.record_id, int(first.is_member))
+            self._known[STORIES + article.story] = story
+        return story
+
+    def story_of(self, article: StoredArticle) -> Story:
+        """Give the story that the article is in now."""
+        return self.after_merges(self.story_joined_by(article))
+
+    def stories_of(self, articles: Iterable[StoredArticle]) -> list[Story]:
+        """Give the stories that these articles are in now, each of them once."""
+        return list({story.key: story for story in map(self.story_of, articles)}.values())
+
+    def after_merges(self, story: Story) -> Story:
+        """Give the story that this was merged into, or else this story itself."""
+        return (story.merged_into and self._known.get(STORIES + story.merged_into)) or story
+
+    def parts_of(self, story: Story) -> list[Story]:
+        """Give the story, and then those that were merged into it."""
+        return [story, *self.stories(story.merged)]
+
+    def first_articles(self, story: Story) -> list[StoredArticle]:
+        """Give the first article of each of the story's parts. The story's `original` leads."""
+        return self.articles([part.first for part in self.parts_of(story) if part.first])
+
+    def original_of(self, article: StoredArticle) -> StoredArticle:
+        """Give the first article of the story that this one is in now, or else this one."""
+        return next(iter(self.first_articles(self.story_of(article))), article)
+
+    def first_beside(self, article: StoredArticle) -> StoredArticle:
+        """Give the first article of the story that this one joined."""
+        first: StoredArticle | None = self._known.get(self.story_joined_by(article).first or b"")
+        return first or article
+
+    def is_live(self, article: StoredArticle) -> bool:
+        """Tell whether the article was seen within the window."""
+        return article.last_seen >= self.horizon
+
+    def put(self, name: Name, record: object) -> None:
+        """Note a new or changed record of any kind. None deletes it."""
+        self._known[name] = record
+        self._changed.add(name)
+
+    def save(self, record: StoredArticle | Story) -> None:
+        """Note a new or changed article or story. Later changes to it are saved too."""
+        self.put(STORIES + record.key if isinstance(record, Story) else record.record_id, record)
+
+    def keep_alive(self, story: Story) -> None:
+        """Let the story's records, its first articles and its lead live for another window."""
+        self._kept_alive[story.key] = story
+
+    def keep_input_alive(self, record_id: RecordId) -> None:
+        """Let an article's input record live for another window, if the store keeps those."""
+        if self.store.header.keeps_records:
+            self._renewed.add(KEPT_RECORDS + record_id)
+
+    def changed_record_ids(self) -> set[RecordId]:
+        """Give the ids of saved or deleted articles, and the keys of changed stories."""
+        articles = {name for name in self._changed if kind_of(name) == ARTICLES}
+        return articles.union(self.changed_stories)
+
+    def add_to(self, changes: Changes) -> None:
+        """Encode all that was saved, and replace the older records that any of it came from."""
+        for story in self._kept_alive.values():
+            for part in self.parts_of(story):
+                self._renewed.add(STORIES + part.key)
+                for record_id in filter(None, (part.first, part.lead)):
+                    self._renewed.add(record_id)
+                    self.keep_input_alive(record_id)
+        touched = self._changed | self._renewed
+        # An older record that holds a story comes first, as replacing it touches an article too.
+        for older in sorted(self._older, key=_holds_a_story, reverse=True):
+            if not touched.isdisjoint(older.stands_for):
+                changes.records |= dict.fromkeys(older.lies_under, b"")
+                for name, record in older.stands_for.items():
+                    self.put(name, self._known.get(name, record))
+                    touched.add(name)
+        for name in self._changed:
+            record = self._known[name]
+            changes.records[name] = b"" if record is None else encode(record)
+        changes.renewed |= self._renewed - self._changed
+
+    def _read(self, names: set[Name]) -> None:
+        """Read these names in a single round trip, so that all of them are known."""
+        known = self._known
+        names = names | self._to_read_along.difference(known)
+        known |= dict.fromkeys(names)
+        for name, record in read_decoded(self.store, names):
+            if isinstance(record, OlderRecord):
+                self._older.append(record)
+                self._from_older |= record.stands_for
+                record = record.stands_for.get(name)
+            known[name] = record
+        for name in self._from_older.keys() & names:
+            known[name] = known[name] or self._from_older[name]
+
+
+def _holds_a_story(older: OlderRecord) -> bool:
+    return any(isinstance(record, Story) for record in older.stands_for.values())
+
+
+def _places_of_story(key: RecordId) -> tuple[Name, Name]:
+    """Give a story's name, and that of the article which is nearly always its first."""
+    return STORIES + key, key
+
+
+def _referred_to(record: object) -> Iterable[Name]:
+    """Give the names of the records that must be in hand with this one."""
+    if isinstance(record, StoredArticle):
+        return [*_places_of_story(record.story), *filter(None, [record.outdated_by])]
+    if isinstance(record, Story):
+        related = [record.merged_into] if record.merged_into else record.merged
+        places = [name for key in related for name in _places_of_story(key)]
+        return [*filter(None, (record.first, record.lead)), *places]
+    return [record] if isinstance(record, bytes) else []

@@ -1,0 +1,240 @@
+"""Everything that can happen to a story: it starts, gains an article, loses some, or is merged.
+
+These functions change records only. Their callers file the articles under their keys.
+"""
+
+from collections.abc import Iterable, Set
+
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.leads import best_of, lead_of, set_lead
+from streamdedup.core.index.members import Members, name_hash
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.stories import ChangedStory, Story
+from streamdedup.core.index.versions import current_versions, identity_of
+from streamdedup.model.events import Earliest
+from streamdedup.similarity.fingerprint.fingerprint import StoryText
+from streamdedup.similarity.text.dates import DateSpan, date_span_of, is_before, joint_span
+from streamdedup.store.names import RENEWALS, STORIES, RecordId, record_id_at
+
+
+def start_story(records: Records, first: StoredArticle, key: RecordId, story_id: bytes) -> Story:
+    """Save a new story with this article as its first, and give the story."""
+    story = Story(
+        key, story_id, first.record_id, size=int(first.is_member), articles=int(first.is_member)
+    )
+    first.story, first.story_id, first.number = key, story_id, story.size or None
+    first.link = first.earliest = None
+    records.save(first)
+    records.save(story)
+    if first.is_member:
+        records.changed_stories[key] = ChangedStory(key, story_id)
+    return story
+
+
+def join_story(records: Records, article: StoredArticle, joined: Story) -> None:
+    """Save an article as the newest of a story. If that was merged, it counts for the other."""
+    story = records.after_merges(joined)
+    article.story, article.story_id = joined.key, story.id
+    records.save(article)
+    records.keep_alive(story)
+    if article.is_member:
+        Members(records, story).note(article)
+        story.size += 1
+        story.dates = joint_span([dates_of(records, story), _dates_among([article])])
+        story.earliest = _earliest_with(records, story, story.earliest, [article])
+        article.number, article.earliest = story.size, story.earliest
+        _note_change(records, story)
+
+
+def dates_of(records: Records, story: Story) -> DateSpan | None:
+    """Give the span of the dates of all articles that have joined a story and not left it."""
+    return story.dates or _dates_among(records.first_articles(story))
+
+
+def set_text(records: Records, part: Story, text: StoryText) -> None:
+    """Save the text that later articles must resemble to join this story, or part of a story."""
+    part.text = None if text == StoryText() else text
+    records.save(part)
+
+
+def renew(records: Records, article: StoredArticle, now: RecordId) -> None:
+    """Let an article, and with it its story, live for a window from `now`, a new record id."""
+    if article.renewed:
+        records.put(RENEWALS + article.renewed, None)
+    article.renewed = now
+    records.put(RENEWALS + now, article.record_id)
+    records.save(article)
+    records.keep_input_alive(article.record_id)
+    records.keep_alive(story := records.story_of(article))
+    if article.is_member:
+        Members(records, story).note(article)
+
+
+def take_out(records: Records, story: Story, gone: Set[RecordId]) -> list[StoredArticle]:
+    """Take the articles with these record ids out of a story, and give the members that stay.
+
+    The story keeps its id under its next article. If none is left, the story is deleted. The
+    articles themselves are not.
+    """
+    members = Members(records, story).all()
+    staying = [article for article in members if article.record_id not in gone]
+    story.size -= sum(article.is_member for article in members if article.record_id in gone)
+    lead = lead_of(records, story)
+    leaving = {identity_of(article) for article in records.articles(gone)}
+    for part in records.parts_of(story):
+        part.text = None  # It may be the text of an article that is leaving.
+        if part.first in gone:
+            part.first = next((a.record_id for a in staying if a.story == part.key), None)
+        records.save(part)
+    set_lead(story, None)
+    relist(records, story, staying, lead if lead and identity_of(lead) not in leaving else None)
+    if not staying:
+        for part in records.parts_of(story):
+            records.changed_stories[part.key] = ChangedStory(part.key, part.id, was_emptied=True)
+            records.put(STORIES + part.key, None)
+    return staying
+
+
+def dismiss(records: Records, story: Story, article: StoredArticle) -> None:
+    """Let an article's versions be no members of their story any more, but go on referring to it.
+
+    Unlike `take_out`, this changes no event that a redelivery gets, as a first article stays one.
+    """
+    lead, members = lead_of(records, story), Members(records, story).all()
+    for version in (article, *members):
+        if version.is_member and identity_of(version) == identity_of(article):
+            version.is_member = False
+            story.size -= 1
+            records.save(version)
+    staying = [each for each in members if each.is_member]
+    relist(records, story, staying, lead if lead and lead.is_member else None)
+
+
+def merge_stories(records: Records, story: Story, other: Story) -> None:
+    """Merge `other` into `story`. Of the members of `story`, hardly any need to be read."""
+    members, joining = Members(records, story), Members(records, other).all()
+    identities = set(map(identity_of, joining))
+    namesakes = members.named({name_hash(article.fingerprint.id) for article in joining})
+    in_both = [each for each in namesakes if identity_of(each) in identities]
+    leads = [lead for each in (story, other) if (lead := lead_of(records, each))]
+    set_lead(story, best_of(records.store.header, _with_versions(leads, in_both + joining)))
+    story.size += other.size
+    story.dates = joint_span(dates_of(records, each) for each in (story, other))
+    story.was_merged_by_an_editor |= other.was_merged_by_an_editor
+    story.articles += other.articles - len(current_versions(in_both))
+    for source, seen in other.sources.items():
+        story.sources[source] = max(seen, story.sources.get(source, b""))
+    Members(records, other).replace_with([])
+    for part in records.parts_of(other):
+        story.merged.append(part.key)
+        part.merged_into, part.merged, part.size, part.earliest = story.key, [], 0, None
+        part.articles, part.lead, part.dates = 0, None, None
+        records.save(part)
+    for article in joining:
+        members.note(article)
+    story.earliest = _earliest_with(records, story, story.earliest, joining)
+    _note_change(records, other)
+    _note_change(records, story)
+
+
+def separate(
+    records: Records, story: Story, part_keys: list[RecordId], former_size: int
+) -> list[StoredArticle]:
+    """Make these merged parts a story of their own again, and give the members that stay.
+
+    The first of the parts becomes that story. It has `former_size` articles or more, as some of
+    those that it had before its merge may have expired.
+    """
+    members, lead = Members(records, story).all(), lead_of(records, story)
+    leaving = [each for each in members if each.story in part_keys]
+    staying = [each for each in members if each.story not in part_keys]
+    new, *others = parts = records.stories(part_keys)
+    story.merged = [key for key in story.merged if key not in part_keys]
+    for part in parts:
+        part.merged_into = None if part is new else new.key
+        records.save(part)
+    new.merged = [part.key for part in others]
+    new.size = max(former_size, len(leaving))
+    story.size = max(story.size - new.size, len(staying))
+    ids = {part.id for part in parts}
+    for article in leaving:
+        if article.story_id not in ids:  # It came after the merge, so its event named the other.
+            article.story_id, article.earliest = new.id, None
+        records.save(article)  # The journal must show that each of them has moved.
+    leads_the_new = bool(lead and lead.story in part_keys)
+    relist(records, story, staying, None if leads_the_new else lead)
+    relist(records, new, leaving, lead if leads_the_new else None)
+    return staying
+
+
+def relist(
+    records: Records, story: Story, members: list[StoredArticle], lead: StoredArticle | None
+) -> None:
+    """Make these the story's members after a correction, and work out all that follows from them.
+
+    `lead` is the article that keeps the lead. If it is None, the best of the members gets it.
+    """
+    # A lead that has expired is no member, but it still counts.
+    counted = [*members, lead] if lead else members
+    Members(records, story).replace_with(counted)
+    story.earliest = _earliest_with(records, story, None, members)
+    story.dates = _dates_among(counted)
+    story.articles = len(current_versions(counted))
+    set_lead(story, lead or best_of(records.store.header, members))
+    _note_change(records, story)
+
+
+def recount(records: Records, story: Story) -> None:
+    """Count a story's articles and choose its lead anew, after members were added to its list."""
+    members = Members(records, story).all()
+    story.articles = max(story.articles, len(current_versions(members)))
+    set_lead(story, best_of(records.store.header, members))
+    _note_change(records, story)
+
+
+def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> None:
+    """Mark these members of a story as withdrawn. If one of them led it, another takes over."""
+    members = Members(records, story)
+    for version in versions:
+        version.is_withdrawn = True
+        records.save(version)
+    if lead_of(records, story) is None:
+        set_lead(story, best_of(records.store.header, members.all()))
+    _note_change(records, story)
+
+
+def _note_change(records: Records, story: Story) -> None:
+    """Save a story that has changed in a way that users can see."""
+    story.version += 1
+    story.updated = record_id_at(records.times.next_tick)
+    records.save(story)
+    records.keep_alive(story)
+    records.changed_stories[story.key] = ChangedStory(story.key, story.id)
+
+
+def _dates_among(articles: list[StoredArticle]) -> DateSpan | None:
+    return joint_span(date_span_of(a.fingerprint.published) for a in articles if a.is_member)
+
+
+def _with_versions(
+    articles: list[StoredArticle], others: list[StoredArticle]
+) -> list[StoredArticle]:
+    """Give the articles, and those of the others that are versions of them."""
+    identities = set(map(identity_of, articles))
+    return articles + [each for each in others if identity_of(each) in identities]
+
+
+def _earliest_with(
+    records: Records, story: Story, earliest: Earliest | None, others: Iterable[StoredArticle]
+) -> Earliest | None:
+    """Give the article that was published first once `others` have joined.
+
+    It is None if that is the story's first article, or if the dates do not tell.
+    """
+    firsts = records.first_articles(story)
+    published = earliest.published if earliest else firsts and firsts[0].fingerprint.published
+    for article in others:
+        own = article.fingerprint
+        if is_before(own.published, published or None, article.arrived):
+            earliest, published = Earliest(own.id, own.source, own.published), own.published
+    return earliest

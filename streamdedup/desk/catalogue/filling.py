@@ -1,0 +1,223 @@
+"""Keeps a catalogue in step with its store. Several processes may do so at the same time.
+
+Whatever has changed is first noted as pending, and then read in small steps, the newest first. So
+a catalogue that is being made for a large store is useful long before it is whole.
+
+Keeps a server's catalogue current in the background, and says how far behind it is.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache, partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from streamdedup.core.index import journal
+from streamdedup.core.index.logbook import JournalPage
+from streamdedup.core.index.records import Records
+from streamdedup.desk.catalogue import rows
+from streamdedup.desk.catalogue.file import empty, open_catalogue
+from streamdedup.desk.catalogue.terms import TermMaker
+from streamdedup.model.errors import StreamdedupError
+from streamdedup.model.settings import Settings
+from streamdedup.monitoring.logs import log_to_stderr
+from streamdedup.store import open_store
+from streamdedup.store.base import Store
+from streamdedup.store.clock import TOLERANCE_TICKS
+from streamdedup.store.names import ARTICLES, RecordId, kind_of
+from streamdedup.store.sqlite_database import Database
+
+_ROWS_PER_STEP = 1000
+
+_REST_SECONDS = 0.1
+_REST_AFTER_FAILURE_SECONDS = 2
+# Without a journal the whole store is read each time, so the follower rests this many times as long
+# as it has worked.
+_REST_WITHOUT_A_JOURNAL = 10
+_LAST_STEP_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+class Filler:
+    """Reads a store, and writes only to the catalogue."""
+
+    def __init__(self, store: Store, database: Database) -> None:
+        self._store, self._db = store, database
+        self._maker = TermMaker()
+
+    def catch_up(self, advance: Callable[[int], object]) -> None:
+        """Read all that has changed by now. `advance` is told of each step's size."""
+        self.note_changes()
+        while done := self.step():
+            advance(done)
+
+    def note_changes(self) -> bool:
+        """Note what has changed as pending, and tell whether the store has a journal.
+
+        If the journal does not show it, every article is noted. A store of an older format has no
+        journal until its first write.
+        """
+        with self._db.transaction():
+            records = Records(self._store)
+            horizon = int.from_bytes(records.horizon)
+            keeps_records = self._store.header.keeps_records
+            swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
+            if has_texts not in (None, keeps_records):
+                empty(self._db)
+            since = position_in_journal(self._db)
+            # With a longer window, or a clock that was set right, expired articles come back.
+            is_short = (swept or 0) > horizon + TOLERANCE_TICKS
+            record_ids, position = journal.news(records, None if is_short else since)
+            if record_ids is None:
+                self._note_everything()
+                self._db.run("UPDATE {state} SET swept = 0, has_texts = ?", keeps_records)
+            if record_ids != []:
+                self._note(record_ids or [])
+                self._db.run("UPDATE {state} SET page = ?, page_ids = ?", *position or (None, None))
+        return position is not None
+
+    def step(self) -> int:
+        """Read some of what is pending, or else delete some that has expired, and count it."""
+        with self._db.transaction():
+            records = Records(self._store)
+            query = f"SELECT ref FROM {{pending}} ORDER BY ref DESC LIMIT {_ROWS_PER_STEP}"
+            if not (refs := [ref for (ref,) in self._db.run(query)]):
+                return self._sweep(int.from_bytes(records.horizon))
+            rows.refresh(self._db, records, self._maker, refs)
+            self._db.run("DELETE FROM {pending} WHERE ref >= ?", refs[-1])
+            return len(refs)
+
+    def _note(self, record_ids: Iterable[RecordId]) -> None:
+        refs = [(int.from_bytes(record_id),) for record_id in record_ids]
+        self._db.run_many("INSERT OR IGNORE INTO {pending} VALUES (?)", refs)
+
+    def _note_everything(self) -> None:
+        """Note what the store has, and what the catalogue has, as that may be gone."""
+        self._db.run("INSERT OR IGNORE INTO {pending} SELECT ref FROM {articles}")
+        self._db.run("INSERT OR IGNORE INTO {pending} SELECT key FROM {stories}")
+        for names in self._store.all_names():
+            self._note(name for name in names if kind_of(name) == ARTICLES)
+
+    def _sweep(self, horizon: int) -> int:
+        """Delete some of the articles and stories that have expired, and give the greater count."""
+        expired = f"WHERE seen < ? LIMIT {_ROWS_PER_STEP}"
+        refs = [ref for (ref,) in self._db.run(f"SELECT ref FROM {{articles}} {expired}", horizon)]
+        keys = self._db.run(f"SELECT key FROM {{stories}} {expired}", horizon).fetchall()
+        if refs or keys:
+            rows.remove_articles(self._db, refs)
+            self._db.run_many("DELETE FROM {stories} WHERE key = ?", keys)
+            self._db.run("UPDATE {state} SET swept = ?", horizon)
+        return max(len(refs), len(keys))
+
+
+def backlog(database: Database, newest: JournalPage | None, asked_at: int) -> int:
+    """Count what the catalogue must still read to show the store as it was at a tick.
+
+    `newest` was the journal's newest page then. The count is at least 1 if the catalogue has not
+    yet noted the changes up to there.
+    """
+    with database.errors():
+        own = position_in_journal(database)
+        has_begun = database.number("SELECT swept NOT NULL FROM {state}")
+        pending = database.number("SELECT count(*) FROM {pending} WHERE ref <= ?", asked_at)
+    is_noted = has_begun and (newest is None or (own is not None and _reaches(own, newest)))
+    return max(pending, int(not is_noted))
+
+
+def _reaches(own: JournalPage, newest: JournalPage) -> bool:
+    """Tell whether the catalogue's position in the journal is at the `newest`, or beyond it."""
+    is_same_page = own.number == newest.number and own.record_ids.startswith(newest.record_ids)
+    return is_same_page or own.number > newest.number
+
+
+def position_in_journal(database: Database) -> JournalPage | None:
+    """Give the page of the journal up to which the catalogue has noted the changes."""
+    with database.errors():
+        number, record_ids = database.run("SELECT page, page_ids FROM {state}").fetchone()
+    return None if number is None else JournalPage(number, record_ids)
+
+
+@contextmanager
+def following(settings: Settings, store: Store, path: Path, log_format: str) -> Iterator[None]:
+    """Fill the catalogue for as long as the context lasts.
+
+    That takes a process of its own, or it would slow the server's writes. A temporary store exists
+    only in this process, so a thread reads that, through `store`.
+    """
+    # The follower stops when the other end closes, which it does even if the server is killed.
+    stop, keep_going = multiprocessing.Pipe(duplex=False)
+    if settings.store:
+        work = partial(_keep_a_process_following, settings, path, stop, log_format)
+    else:
+        work = partial(_follow, lambda: store, path, settings.namespace, stop)
+    (thread := threading.Thread(target=work, daemon=True)).start()
+    try:
+        yield
+    finally:
+        keep_going.close()
+        thread.join(_LAST_STEP_SECONDS)
+
+
+def _keep_a_process_following(
+    settings: Settings, path: Path, stop: Connection, log_format: str
+) -> None:
+    """Start the follower's process, and start another if it dies before it is told to stop."""
+    spawning, arguments = multiprocessing.get_context("spawn"), (settings, path, stop, log_format)
+    while True:
+        process = spawning.Process(target=_follow_in_a_process, args=arguments, daemon=True)
+        process.start()
+        process.join()
+        if stop.poll(_REST_AFTER_FAILURE_SECONDS):
+            return
+        log.error("the process that fills the catalogue ended with %s", process.exitcode)
+
+
+def _follow_in_a_process(settings: Settings, path: Path, stop: Connection, log_format: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the server too.
+    if hasattr(os, "nice"):  # Where cores are short, writers and searches go first.
+        os.nice(5)
+    log_to_stderr(log_format)
+    _follow(cache(lambda: open_store(settings, None)), path, settings.namespace, stop)
+
+
+def _follow(get_store: Callable[[], Store], path: Path, namespace: str, stop: Connection) -> None:
+    """Fill the catalogue until told to stop. A failure is logged once, and waited out."""
+    last_failure = ""
+    while True:
+        try:
+            with closing(open_catalogue(path, namespace)) as database:
+                filler, file_number = Filler(get_store(), database), _file_number(path)
+                # If the file is deleted, the catalogue is made again.
+                while _file_number(path) == file_number:
+                    if stop.poll(_work_a_little(filler, stop)):
+                        return
+                    last_failure = ""
+        except StreamdedupError as error:
+            if str(error) != last_failure:
+                log.error("the desk's lists are not being kept current: %s", error)
+            last_failure = str(error)
+            if stop.poll(_REST_AFTER_FAILURE_SECONDS):
+                return
+
+
+def _work_a_little(filler: Filler, stop: Connection) -> float:
+    """Note the latest changes and read some of them. Gives the seconds to rest afterwards."""
+    began = time.monotonic()
+    if filler.note_changes():
+        return 0 if filler.step() else _REST_SECONDS
+    while filler.step() and not stop.poll():
+        pass
+    return max(_REST_SECONDS, _REST_WITHOUT_A_JOURNAL * (time.monotonic() - began))
+
+
+def _file_number(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None

@@ -1,0 +1,129 @@
+"""Writes what the store now says of some articles and stories into the catalogue's tables."""
+
+from collections.abc import Collection
+
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.members import Members
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.stories import Story
+from streamdedup.desk.catalogue.terms import TermMaker, spelled
+from streamdedup.similarity.fingerprint.keys import identity_key
+from streamdedup.store.names import record_id_at
+from streamdedup.store.sqlite_database import Database, as_json
+
+_ref = int.from_bytes
+
+
+def refresh(database: Database, records: Records, maker: TermMaker, refs: list[int]) -> None:
+    """Bring up to date the articles and the stories that have these record ids as numbers."""
+    record_ids = list(map(record_id_at, refs))
+    found = {_ref(each.record_id): each for each in records.load(record_ids, record_ids)}
+    named = records.stories(record_ids)
+    stories = {
+        s.key: s for s in [*map(records.after_merges, named), *records.stories_of(found.values())]
+    }
+    remove_articles(database, set(refs).difference(found))
+    _add_terms(database, records, maker, found)
+    database.run_many(
+        "REPLACE INTO {articles}"
+        " (ref, seen, story, source, name, is_member, is_counted, match, relation, score)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [_article_row(records, article) for _, article in sorted(found.items())],
+    )
+    database.run_many(
+        "UPDATE {articles} SET story = ? WHERE story = ?",
+        [(_ref(s.merged_into), _ref(s.key)) for s in named if s.merged_into],
+    )
+    gone = set(refs).difference(map(_ref, stories))
+    database.run_many("DELETE FROM {stories} WHERE key = ?", [(key,) for key in gone])
+    _write_stories(database, records, list(stories.values()), found.values())
+
+
+def remove_articles(database: Database, refs: Collection[int]) -> None:
+    """Delete articles, with their terms. Those that the catalogue lacks are passed over."""
+    is_listed, listed = "ref IN (SELECT value FROM json_each(?))", as_json(list(refs))
+    terms = database.run(f"SELECT ref, terms FROM {{terms}} WHERE {is_listed} ORDER BY ref", listed)
+    database.run_many(
+        "INSERT INTO {words} ({words}, rowid, terms) VALUES ('delete', ?, ?)",
+        [(ref, spelled(own)) for ref, own in terms],
+    )
+    for table in ("{terms}", "{articles}"):
+        database.run(f"DELETE FROM {table} WHERE {is_listed}", listed)
+
+
+def _add_terms(
+    database: Database, records: Records, maker: TermMaker, found: dict[int, StoredArticle]
+) -> None:
+    """Index the articles that are new to the catalogue. An article's text never changes."""
+    query = "SELECT ref FROM json_each(?) CROSS JOIN {terms} ON ref = value"
+    # FTS5 is much slower if rows come out of order.
+    refs = sorted(found.keys() - {ref for (ref,) in database.run(query, as_json(list(found)))})
+    kept = kept_records.read(records, [found[ref].record_id for ref in refs])
+    terms = maker.of_articles(zip((found[ref] for ref in refs), kept, strict=True))
+    rows = list(zip(refs, terms, strict=True))
+    database.run_many("INSERT INTO {terms} VALUES (?, ?)", rows)
+    database.run_many(
+        "INSERT INTO {words} (rowid, terms) VALUES (?, ?)", [(r, spelled(t)) for r, t in rows]
+    )
+
+
+def _article_row(records: Records, article: StoredArticle) -> tuple[object, ...]:
+    own, link = article.fingerprint, article.link if article.is_member else None
+    return (
+        _ref(article.record_id),
+        _ref(article.last_seen),
+        _ref(records.story_of(article).key),
+        own.source,
+        identity_key(own.source, own.id),
+        article.is_member,
+        article.is_member and not article.is_later_version,
+        *((_ref(link.match), link.relation, link.similarity) if link else (None, None, None)),
+    )
+
+
+def _write_stories(
+    database: Database, records: Records, stories: list[Story], met: Collection[StoredArticle]
+) -> None:
+    """Write the stories' rows, and what follows from them for their articles.
+
+    `met` are the articles that were just read, which show how recently their stories were seen.
+    """
+    updated = {story.key: max(story.key, story.updated) for story in stories}
+    seen = dict(updated)
+    for article in met:
+        own = records.story_of(article).key
+        updated[own] = max(updated[own], article.record_id)  # Older formats did not note it.
+        seen[own] = max(seen[own], article.last_seen)
+    rows, origins, long_lived = [], [], []
+    for story in stories:
+        key, sources = _ref(story.key), Members(records, story).count_sources_ever()
+        lead, firsts = lead_of(records, story), records.first_articles(story)
+        times = _ref(updated[story.key]), _ref(seen[story.key])
+        rows.append((key, sources, story.articles, *times, lead is not None))
+        if origin := story.earliest or next((first.name for first in firsts), None):
+            origins.append(
+                (key, origin.source, identity_key(origin.source, origin.id), sources > 1)
+            )
+        long_lived += [(key, _ref(each.record_id)) for each in filter(None, (lead, *firsts))]
+    database.run_many(
+        "INSERT INTO {stories} VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
+        " SET sources = ?2, articles = ?3, has_lead = ?6,"
+        " updated = max(updated, ?4), seen = max(seen, ?5)",
+        rows,
+    )
+    # Each origin is a story's key, the source and the name of the article that had it first, and
+    # whether other sources have it too.
+    flags = "(source NOT NULL AND source IS NOT ?2, name = ?3 AND ?4)"
+    database.run_many(
+        f"UPDATE {{articles}} SET (is_reprint, is_reprinted) = {flags}"
+        f" WHERE story = ?1 AND (is_reprint, is_reprinted) != {flags}",
+        origins,
+    )
+    # The store keeps a story's first articles and its lead for as long as the story.
+    of_story = "(SELECT seen FROM {stories} WHERE key = ?1)"
+    database.run_many(
+        f"UPDATE {{articles}} SET seen = {of_story} WHERE ref = ?2 AND seen < {of_story}",
+        long_lived,
+    )

@@ -1,0 +1,172 @@
+"""A story, or two articles side by side, as the desk shows them."""
+
+import threading
+
+from streamdedup.core.explain import Comparer, reason_for_place
+from streamdedup.core.index import journal, kept_records
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.browsing import find_story, is_event_id
+from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.members import Members, by_arrival
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.stories import Story
+from streamdedup.desk.articles import (
+    as_seen,
+    briefs,
+    match_in_story,
+    name_for_labels,
+    pair_rows,
+    record_id_in,
+    stored_facts,
+    stored_under,
+)
+from streamdedup.desk.catalogue.queries import Filters
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.lists import MOST_ROWS
+from streamdedup.inputs.formats import url_to_show
+from streamdedup.model.errors import NotFoundError
+from streamdedup.model.settings import Settings
+from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first
+from streamdedup.similarity.fingerprint.fingerprint import hash_of
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import Recipe
+from streamdedup.similarity.match.model import Model
+
+_WAIT_FOR_THE_CATALOGUE_SECONDS = 0.7
+# Busy writers are always a batch or two ahead of the catalogue.
+_WORTH_A_MENTION = 5000
+
+
+class Views:
+    """Gives the desk's status, stories and pairs. Several threads may use it at a time.
+
+    Texts are cleaned by the rules of `recipe`.
+    """
+
+    def __init__(self, reader: Reader, recipe: Recipe, model: Model, settings: Settings) -> None:
+        self._reader, self._model, self._settings = reader, model, settings
+        self._fingerprinter = Fingerprinter(recipe.with_rules_only())
+        self._presenter, self._presenting = Presenter(self._fingerprinter.coder), threading.Lock()
+
+    def status(self, may_write: bool) -> Json:
+        """Say what the store is like, and how much of it the lists still lack."""
+        lacking, is_trailing = self._reader.wait_until_current(_WAIT_FOR_THE_CATALOGUE_SECONDS)
+        newest, header = journal.position(Records(self._reader.store)), self._reader.store.header
+        place = f"{url_to_show(str(self._settings.store))} {self._settings.namespace}"
+        return {
+            "namespace": self._settings.namespace,
+            "store": hash_of(place.encode(errors="replace")).hex(),  # Marks are kept under this.
+            "mayWrite": may_write,
+            "keepsRecords": header.keeps_records,
+            "lacking": 0 if is_trailing and lacking < _WORTH_A_MENTION else lacking,
+            "version": newest and f"{newest.number} {len(newest.record_ids)}",
+        }
+
+    def story(self, key: str, article_key: str, filters: Filters, most: int) -> Json:
+        """Give a story with `most` of its articles, and the text of one of them or of its lead."""
+        records = Records(self._reader.store)
+        story = _story_under(records, key)
+        listed = Members(records, story)
+        lead, members = lead_of(records, story), listed.after(b"", most)
+        if not members:
+            raise NotFoundError("that story is no longer stored")
+        chosen = stored_under(records, [article_key])[0] if article_key else lead or members[0]
+        if records.story_of(chosen) is not story:  # It was moved after the link was made.
+            return self.story(records.story_of(chosen).key.hex(), article_key, filters, most)
+        has_more = listed.count() > len(members)
+        by_id = {each.record_id: each for each in (*members, chosen, lead or chosen)}
+        members = sorted(by_id.values(), key=by_arrival)
+        with self._reader.selecting(records, filters) as selection:
+            pairs = selection.pairs("oldest", MOST_ROWS, story.key)
+        records.load(each.link.match for each in members if each.link and each.link.match)
+        brief = briefs(records, members)
+        return {
+            "key": story.key.hex(),
+            "id": story.id.hex(),
+            "version": story.version,
+            "size": story.articles,
+            "sources": listed.count_sources_ever(),
+            "lead": lead and lead.record_id.hex(),
+            **_who_was_first(story, members, has_more),
+            "members": [brief[each.record_id] | _link_of(each, records) for each in members],
+            "hasMore": has_more,
+            "pairs": pair_rows(records, [each for each, _ in pairs]),
+            "article": self._with_its_reason(records, chosen, story),
+        }
+
+    def pair(self, key: str, other_key: str) -> Json:
+        """Give two articles, their highlights, and the verdict on them."""
+        records = Records(self._reader.store)
+        both = stored_under(records, [key, other_key])
+        older, newer = sorted(both, key=by_arrival)
+        verdict = self._comparer(newer, records).beside(older)
+        stories = list(map(records.story_of, both))
+        with self._reader.selecting(records, Filters()) as selection:
+            names = [name_for_labels(each, selection) for each in both]
+        with self._presenting:
+            seen = self._with_texts(records, both)
+            shown = list(map(self._presenter.in_full, seen))
+            highlights = self._presenter.highlights(*seen)
+        return highlights | {
+            "articles": [
+                own | stored_facts(records, article) | {"name": name}
+                for own, article, name in zip(shown, both, names, strict=True)
+            ],
+            "story": stories[0].key.hex() if stories[0] is stories[1] else None,
+            "relation": verdict.relation if stories[0] is stories[1] else None,
+            "score": as_shown(verdict.score),
+            "for": verdict.reasons_for,
+            "against": verdict.reasons_against,
+            "isAsPublished": match_in_story(newer, records) is older,
+        }
+
+    def _with_its_reason(self, records: Records, article: StoredArticle, story: Story) -> Json:
+        """Give an article in full, with its pickups and the closest one of another story."""
+        with self._presenting:
+            shown = self._presenter.in_full(self._with_texts(records, [article])[0])
+        closest = self._comparer(article, records).closest_elsewhere()
+        shown["reason"] = reason_for_place(article, story)
+        shown["closest"] = closest and briefs(records, [closest])[closest.record_id]
+        [kept] = kept_records.read(records, [article.record_id])
+        shown["pickups"] = [each for each in article.pickups or () if not each.is_only_quotation]
+        shown["sentences"] = kept.aligned_sentences if kept else ()
+        return shown | stored_facts(records, article)
+
+    def _with_texts(self, records: Records, articles: list[StoredArticle]) -> list[Seen]:
+        kept = kept_records.read(records, [article.record_id for article in articles])
+        texts = [self._fingerprinter.clean(own.plain_text()) if own else None for own in kept]
+        return list(map(as_seen, articles, texts))
+
+    def _comparer(self, article: StoredArticle, records: Records) -> Comparer:
+        return Comparer(article, records, self._model, self._settings.threshold)
+
+
+def _story_under(records: Records, key: str) -> Story:
+    """Give the story with this key or id, or the one that it was merged into."""
+    if is_event_id(key):
+        story = find_story(records, key)
+    else:
+        records.load([], keys := [record_id_in(key)])
+        story = next(map(records.after_merges, records.stories(keys)), None)
+    if story is None:
+        raise NotFoundError("there is no such story, or it has expired")
+    return story
+
+
+def _who_was_first(story: Story, members: list[StoredArticle], has_more: bool) -> Json:
+    """Name the member that events give as `earliest`, or else as `original`, if it is listed."""
+    seen = [as_seen(member, None) for member in members]
+    name = (story.earliest.source, story.earliest.id) if story.earliest else None
+    first = next((each for each in seen if name in (None, (each.source, each.id))), None)
+    if first is None:
+        return {}
+    # The dates of articles that are not listed are not known here.
+    others = [Seen("", "", None, None, None)] * has_more
+    return {"first": first.key, "firstBy": how_first(first, seen + others)}
+
+
+def _link_of(article: StoredArticle, records: Records) -> Json:
+    if (link := article.link) is None or (match := match_in_story(article, records)) is None:
+        return {}
+    score = as_shown(link.similarity)
+    return {"match": match.record_id.hex(), "relation": link.relation, "score": score}

@@ -1,0 +1,132 @@
+"""Pairs with their signals, as the detector would meet them in their feed.
+
+The model that groups a feed into stories while examples are collected from it.
+
+What counts as boilerplate depends on which articles are separate stories, so collecting examples
+needs some model. This one is written by hand. A fitted one would make the new model depend on the
+old, and would carry over what the old one learned from feeds that are meant to be left out.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import msgspec
+
+from streamdedup.core.engine import Engine
+from streamdedup.core.explain import surroundings_of
+from streamdedup.lab.evaluate import LabelledPair, positions_in
+from streamdedup.lab.fit.made_pairs import made_pairs
+from streamdedup.model.article import Article
+from streamdedup.model.settings import Settings
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.similarity.match.model import Branch, Model
+from streamdedup.similarity.match.pair import Context
+from streamdedup.similarity.match.signals import Signals
+from streamdedup.similarity.match.unpacked import Unpacked
+from streamdedup.similarity.match.verifier import verify
+
+# A false merge hides news, so a labelled distinct pair counts for more than a duplicate. It counts
+# most if the texts are short, because those give the least evidence.
+_DISTINCT_WEIGHTS = {"short": 2.0, "long": 1.5}
+_SHORT_WORDS = 60
+# Each pair counts again without source and date, so that feeds which lack them are served too.
+_BARE_WEIGHT = 0.6
+# Made pairs are many and simple, so they decide only where there are few labelled ones.
+_MADE_WEIGHT = 0.05
+
+_APART, _TOGETHER = -2.0, 2.0
+
+# Two articles are duplicates if they share most of the shorter body, that text is about either
+# headline, and their leads or their headlines are alike. These limits make it about as strict as a
+# fitted model, so that the examples see as many separate stories as the detector later will.
+_BY_HEADLINES = Branch("headline", at_most=0.55, missing_goes_low=True, low=_APART, high=_TOGETHER)
+_BY_LEADS = Branch(
+    "both_leads", at_most=0.5, missing_goes_low=True, low=_BY_HEADLINES, high=_TOGETHER
+)
+_BY_TOPIC = Branch("about", at_most=0.4, missing_goes_low=False, low=_APART, high=_BY_LEADS)
+STARTER_MODEL = Model(
+    bias=0.0,
+    trees=[Branch("coverage", at_most=0.72, missing_goes_low=True, low=_APART, high=_BY_TOPIC)],
+)
+
+
+class Example(NamedTuple):
+    """A pair to learn from.
+
+    Attributes:
+        signals: The measures of the pair.
+        is_duplicate: The right answer.
+        weight: How much the pair counts in the fit.
+        pair: The label that it comes from or, for a made pair, the name of the edit that made it.
+    """
+
+    signals: Signals
+    is_duplicate: bool
+    weight: float
+    pair: LabelledPair | str
+
+
+def pairs_in(feed: list[Prepared], pairs: list[LabelledPair]) -> list[LabelledPair]:
+    """Give the pairs that have both articles in the feed, in the order in which they arrive."""
+    position = positions_in(feed)
+
+    def arrival(pair: LabelledPair) -> list[int]:
+        return sorted((position[pair.a], position[pair.b]), reverse=True)
+
+    return sorted((p for p in pairs if p.a in position and p.b in position), key=arrival)
+
+
+def examples_in(
+    feed: list[Prepared], pairs: list[LabelledPair], settings: Settings, made: int
+) -> list[Example]:
+    """Give the feed's labelled pairs, and about `made` more that are made from its articles.
+
+    `pairs` must be as `pairs_in` gives them. The result does not depend on any fitted model.
+    """
+    temporary = replace(settings, store=None, reference=None)
+    with closing(Engine(temporary, model=STARTER_MODEL)) as engine:
+        found = [*_labelled(feed, pairs, engine), *_made([a.article for a in feed], made, engine)]
+    examples = []
+    for new, old, context, is_duplicate, weight, kind in found:
+        verdict = verify(Unpacked(new), Unpacked(old), engine.model, context)
+        # A pair that a rule decides is kept too, as it teaches about the pairs that are like it.
+        if signals := verdict.signals:
+            length = "short" if signals["words"] < _SHORT_WORDS else "long"
+            cost = 1 if is_duplicate or isinstance(kind, str) else _DISTINCT_WEIGHTS[length]
+            examples.append(Example(signals, is_duplicate, weight * cost, kind))
+    return examples
+
+
+# These are the newer and the older article, their context, and then the fields of an `Example` from
+# `is_duplicate` on.
+_Found = tuple[Fingerprint, Fingerprint, Context, bool, float, LabelledPair | str]
+
+
+def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -> Iterator[_Found]:
+    """Give each labelled pair twice: as it is, and without its sources and dates.
+
+    The feed is run meanwhile, so that a pair sees the boilerplate that had been shown by then.
+    """
+    position = positions_in(feed)
+    done, record_ids = 0, dict[str, bytes]()
+    for pair in pairs:
+        earlier, later = sorted((position[pair.a], position[pair.b]))
+        record_ids |= {o.event.id: o.record_id for o in engine.process_all(feed[done:later])}
+        done, old, new = later, feed[earlier].fingerprint, feed[later].fingerprint
+        context = surroundings_of(feed[later], record_ids.get(old.id, b""), engine)
+        yield new, old, context, pair.is_duplicate, 1, pair
+        yield bare(new), bare(old), context, pair.is_duplicate, _BARE_WEIGHT, pair
+
+
+def _made(articles: list[Article], count: int, engine: Engine) -> Iterator[_Found]:
+    for kind, is_duplicate, *both in made_pairs(articles, count):
+        new, old = engine.prepare(both)
+        if isinstance(new, Prepared) and isinstance(old, Prepared):
+            yield new.fingerprint, old.fingerprint, Context(), is_duplicate, _MADE_WEIGHT, kind
+
+
+def bare(article: Fingerprint) -> Fingerprint:
+    """Give the article without its source and date."""
+    return msgspec.structs.replace(article, source=None, published=None)

@@ -1,0 +1,268 @@
+"""Collects a scan's verdicts, story by story.
+
+What the review page of a scan holds. snapshot.js reads it.
+"""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from streamdedup.core.engine import Engine
+from streamdedup.core.explain import Comparer, match_of
+from streamdedup.core.index.browsing import find_story
+from streamdedup.core.index.records import Records
+from streamdedup.core.outcome import Outcome
+from streamdedup.model.article import Article
+from streamdedup.model.events import WITHHELD, Event, Notice, Relation
+from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first, milliseconds_of
+from streamdedup.similarity.fingerprint.coder import TokenCoder
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
+from streamdedup.similarity.match.choice import Match
+from streamdedup.similarity.match.reasons import Reasons, reasons_for
+from streamdedup.similarity.text.boundaries import unspaced_script_of
+from streamdedup.similarity.text.clean import plain_text
+from streamdedup.similarity.text.dates import is_before
+from streamdedup.similarity.text.normalise import fold
+
+_NEAR_MISS_SCORE = 0.1
+_NEAR_MISS_COVERAGE = 0.5
+
+# A story's further copies are listed, but their text would make the page heavy.
+_COPIES_WITH_TEXT = 200
+_FIRST_IDEOGRAPH, _LAST_IDEOGRAPH = 0x3400, 0x9FFF
+
+Sources = tuple[str | None, str | None]
+
+
+class Judged(NamedTuple):
+    """The verdict on the articles with these two keys."""
+
+    article: str
+    match: str
+    relation: Relation | None  # It is None for a near miss.
+    score: float
+    reasons: Reasons
+
+
+@dataclass
+class Story:
+    """The keys of a story's articles in the order that they were seen, each with its verdict."""
+
+    members: dict[str, Judged | None] = field(default_factory=dict)
+
+
+class Findings:
+    """All that a review page is made from. Articles are known by their event ids."""
+
+    most_near_misses = 500
+    note_without_text = " (from before this scan)"
+
+    def __init__(self) -> None:
+        self.articles: dict[str, Seen] = {}
+        self.stories: dict[str, Story] = {}
+        self.near_misses: list[Judged] = []
+        # This has each article's date, and whether the article is a copy.
+        self.timeline: list[tuple[str | None, bool]] = []
+        self.stored_before = 0  # So many of the scan's articles were in the store already.
+
+    def first_of(self, story: Story) -> Seen:
+        """Give the article that had the story first: the events' `earliest`, or else `original`."""
+        first, *others = map(self.articles.__getitem__, story.members)
+        now = datetime.now(UTC)
+        for other in others:
+            first = other if is_before(other.published, first.published, now) else first
+        return first
+
+
+class Review(Findings):
+    """The findings of a scan."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self._names: set[tuple[str | None, str]] = set()
+
+    def add(self, article: Article, outcome: Outcome) -> None:
+        """Note an article of the scan. One that the scan has had already changes nothing."""
+        event, key = outcome.event, outcome.event.event_id
+        if event.reason in WITHHELD or (key in self.articles and self.articles[key].text):
+            return
+        text = self._engine.fingerprinter.clean(plain_text(article))
+        self.articles[key] = Seen(
+            key, event.id, event.source, event.url, event.published, event.lang, text
+        )
+        self._names.add((event.source, event.id))
+        self.timeline.append((event.published, event.duplicate_of is not None))
+        self.stored_before += outcome.redelivery
+        story = self._story_for(outcome)
+        for notice in outcome.new_notices:
+            self._follow(notice, story)
+        story.members[key] = self._verdict_on(outcome)
+        self._note_earliest(event, story)
+        if not event.relation and outcome.match and _is_close(outcome.match):
+            self.near_misses.append(self._judged(event, outcome.match))
+
+    def _story_for(self, outcome: Outcome) -> Story:
+        """Give the article's story. One that began before this scan starts with its first."""
+        story_id, firsts = outcome.event.story_id, []
+        if outcome.redelivery or (outcome.event.original and story_id not in self.stories):
+            records = Records(self._engine.store)
+            if stored := find_story(records, story_id):
+                # A redelivery's event is the old one, but its story may have been merged since.
+                story_id = stored.id.hex() if outcome.redelivery else story_id
+                firsts = records.first_articles(stored)[:1]
+        if story_id not in self.stories:
+            keys = [self._remember(first.fingerprint) for first in firsts]
+            self.stories[story_id] = Story(dict.fromkeys(keys))
+        return self.stories[story_id]
+
+    def _verdict_on(self, outcome: Outcome) -> Judged | None:
+        """Give the verdict by which a duplicate joined, from the scan or else from the store."""
+        event = outcome.event
+        if not event.relation:
+            return None
+        if outcome.match and outcome.match.story_text is not None:
+            return self._judged(event, outcome.match)
+        records = Records(self._engine.store)
+        for record in records.load([outcome.record_id]):
+            if match := match_of(record, records):
+                found = Comparer(record, records, self._engine.model).beside(match)
+                reasons = Reasons(found.reasons_for, found.reasons_against)
+                other = self._remember(match.fingerprint)
+                return Judged(event.event_id, other, event.relation, found.score, reasons)
+        return None
+
+    def _judged(self, event: Event, match: Match) -> Judged:
+        reasons = reasons_for(match.verdict, self._engine.model, bool(event.relation))
+        other = self._remember(match.article)
+        return Judged(event.event_id, other, event.relation, match.verdict.score, reasons)
+
+    def _note_earliest(self, event: Event, story: Story) -> None:
+        """Add the article that the event names as the earliest, if it came before this scan."""
+        if (found := event.earliest) and (found.source, found.id) not in self._names:
+            key = f"{event.story_id}-earliest"
+            self.articles[key] = Seen(key, found.id, found.source, None, found.published)
+            story.members[key] = None
+
+    def _follow(self, notice: Notice, story: Story) -> None:
+        """Act on a full text that merged another story into this one, or has left another."""
+        if (other := self.stories.get(notice.story_id)) is None:
+            return
+        if notice.change == "merged":
+            del self.stories[notice.story_id]
+            story.members |= other.members
+        elif notice.change == "split" and (left := notice.article):
+            for key in list(other.members):
+                if (self.articles[key].source, self.articles[key].id) == (left.source, left.id):
+                    del other.members[key]
+            if not other.members:
+                del self.stories[notice.story_id]
+
+    def _remember(self, old: Fingerprint) -> str:
+        """Give the key of a stored article, and note it without a text if it is not known."""
+        key = old.event_id.hex()
+        self.articles.setdefault(key, Seen(key, old.id, old.source, old.url, old.published))
+        self._names.add((old.source, old.id))
+        return key
+
+
+def _is_close(match: Match) -> bool:
+    coverage = (match.verdict.signals or {}).get("coverage", 0)
+    return match.verdict.score >= _NEAR_MISS_SCORE or coverage >= _NEAR_MISS_COVERAGE
+
+
+class PageData:
+    """Turns a review into JSON. Only the articles that are compared get their whole text."""
+
+    def __init__(self, review: Findings, coder: TokenCoder) -> None:
+        self._review, self._presenter = review, Presenter(coder)
+        self._highlights: dict[str, Json] = {}  # They lie under the two keys, with a space between.
+        self._id_counts = Counter(article.id for article in review.articles.values())
+
+    def as_json(self) -> Json:
+        """Give the data for the page's script."""
+        review = self._review
+        closest = heapq.nlargest(
+            review.most_near_misses, review.near_misses, key=lambda pair: pair.score
+        )
+        stories = [self._story(story_id, story) for story_id, story in review.stories.items()]
+        for judged in closest:
+            self._highlight(judged.article, judged.match)
+        compared = {key for both in self._highlights for key in both.split()}
+        articles = [self._article(each, each.key in compared) for each in review.articles.values()]
+        return {
+            "timeline": [(milliseconds_of(date), is_copy) for date, is_copy in review.timeline],
+            "storedBefore": review.stored_before,
+            "reprints": self._reprints(),
+            "stories": stories,
+            "nearMisses": list(map(_verdict, closest)),
+            "allNearMisses": len(review.near_misses),
+            "articles": articles,
+            "highlights": self._highlights,
+            "folding": _folding({c for article in articles for c in article["search"]}),
+        }
+
+    def _story(self, story_id: str, story: Story) -> Json:
+        first = self._review.first_of(story)
+        for key, judged in list(story.members.items())[: _COPIES_WITH_TEXT + 1]:
+            for other in (judged.match if judged else key, first.key):
+                self._highlight(key, other)
+        return {
+            "id": story_id,
+            "first": first.key,
+            "firstBy": how_first(first, [self._review.articles[key] for key in story.members]),
+            "members": list(story.members),
+            "verdicts": [_verdict(judged) for judged in story.members.values() if judged],
+        }
+
+    def _highlight(self, key: str, other: str) -> None:
+        if key != other and self._highlights.keys().isdisjoint(
+            {f"{key} {other}", f"{other} {key}"}
+        ):
+            articles = self._review.articles
+            found = self._presenter.highlights(articles[key], articles[other])
+            self._highlights[f"{key} {other}"] = found
+
+    def _article(self, article: Seen, is_whole: bool) -> Json:
+        shown = self._presenter.in_full(article, is_whole)
+        if article.text is None:
+            shown["label"] = article.id + self._review.note_without_text
+        if self._id_counts[article.id] > 1:  # A label must name this version, of this source.
+            shown["name"] = article.key
+        labels = [shown["label"], article.id, article.source or "", article.url or ""]
+        return shown | {"search": fold(" ".join(labels))}
+
+    def _reprints(self) -> list[tuple[str | None, str | None, int, int]]:
+        """Count who reprints whom, and how often dates show it. Versions count only once."""
+        review, now = self._review, datetime.now(UTC)
+        copies, dated = Counter[Sources](), Counter[Sources]()
+        for story in review.stories.values():
+            first, members = review.first_of(story), map(review.articles.__getitem__, story.members)
+            for copy in {(each.source, each.id): each for each in members if each.text}.values():
+                if copy.source != first.source:
+                    sources = copy.source, first.source
+                    copies[sources] += 1
+                    dated[sources] += is_before(first.published, copy.published, now)
+        return [(*sources, count, dated[sources]) for sources, count in copies.most_common()]
+
+
+def _verdict(judged: Judged) -> Json:
+    return {
+        "keys": (judged.article, judged.match),
+        "relation": judged.relation,
+        "score": as_shown(judged.score),
+        "for": judged.reasons.for_duplicate,
+        "against": judged.reasons.against,
+    }
+
+
+def _folding(searched: set[str]) -> dict[str, str]:
+    """Give how the detector folds each character that could be typed to find one of these."""
+    has_han = any(unspaced_script_of(character) == "han" for character in searched)
+    codes = (
+        c for c in range(0x80, 0x10000) if has_han or not _FIRST_IDEOGRAPH <= c <= _LAST_IDEOGRAPH
+    )
+    typed = (character for character in map(chr, codes) if not "\ud800" <= character <= "\udfff")
+    return {c: folded for c in typed if (folded := fold(c)) != c and searched.issuperset(folded)}

@@ -1,0 +1,159 @@
+"""What `what-if` prints: a row for each change, and the totals of each source.
+
+Puts the changed pairs on the review page, each with the verdict that it would get.
+"""
+
+from collections import Counter
+from typing import Literal, get_args
+
+import msgspec
+
+from streamdedup.core.explain import match_of
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.articles import Link, StoredArticle
+from streamdedup.core.index.records import Records
+from streamdedup.core.recipes import live_recipes
+from streamdedup.lab.review import Findings, Judged, Story
+from streamdedup.lab.what_if import Change, Judging, Kind
+from streamdedup.model.events import Relation
+from streamdedup.pages.shown import Seen
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.match.choice import judge_pair
+from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
+from streamdedup.store.base import Store
+
+
+class VerdictRow(msgspec.Struct, omit_defaults=True):
+    """A verdict, in the words of an event."""
+
+    type: Literal["new-story", "duplicate-of"]
+    duplicate_of: str | None = None
+    relation: Relation | None = None
+    similarity: float | None = None
+
+
+class ChangeRow(msgspec.Struct, omit_defaults=True, kw_only=True):
+    """An article with its two verdicts. It has a title only if the store keeps records."""
+
+    id: str
+    event_id: str
+    source: str | None = None
+    url: str | None = None
+    title: str | None = None
+    published: str | None = None
+    change: Kind
+    was: VerdictRow
+    would_be: VerdictRow
+
+
+def row_for(change: Change, title: str | None) -> ChangeRow:
+    """Describe a change."""
+    own = change.stored.fingerprint
+    return ChangeRow(
+        id=own.id,
+        event_id=own.event_id.hex(),
+        source=own.source,
+        url=own.url,
+        title=title,
+        published=own.published,
+        change=change.kind,
+        was=_verdict_of(change.stored),
+        would_be=_verdict_of(change.anew),
+    )
+
+
+def _verdict_of(article: StoredArticle) -> VerdictRow:
+    if (link := article.link) is None:
+        return VerdictRow("new-story")
+    return VerdictRow("duplicate-of", link.duplicate_of, link.relation, link.similarity)
+
+
+class Totals:
+    """Counts the articles of each source, and their changes of each kind."""
+
+    def __init__(self) -> None:
+        self.articles: Counter[str | None] = Counter()
+        self.changes: dict[str | None, Counter[Kind]] = {}
+
+    def add_articles(self, articles: list[StoredArticle]) -> None:
+        self.articles.update(each.fingerprint.source for each in articles if each.is_member)
+
+    def add_change(self, row: ChangeRow) -> None:
+        self.changes.setdefault(row.source, Counter())[row.change] += 1
+
+    def by_source(self) -> list[tuple[str, list[int]]]:
+        """Give each source that has changes, those with most first.
+
+        Its figures are the number of its articles, and then that of its changes of each kind.
+        """
+        ranked = sorted(self.changes.items(), key=lambda each: -each[1].total())
+        return [
+            (
+                source or "(no source)",
+                [self.articles[source], *(changes[k] for k in get_args(Kind))],
+            )
+            for source, changes in ranked
+        ]
+
+
+class ChangesToReview(Findings):
+    """Has the pairs that would be joined as stories, and those that would part as near misses."""
+
+    most_near_misses = 5000
+    note_without_text = ""
+
+    def __init__(self, store: Store, judging: Judging) -> None:
+        super().__init__()
+        self._store, self._judging = store, judging
+        own = recipe_for(judging.settings).own
+        self.fingerprinter = Fingerprinter(live_recipes(store.header, own, store.now())[0])
+        self._story_of: dict[str, Story] = {}
+
+    def add(self, change: Change) -> None:
+        """Note the pair that the change would part, and the pair that it would join."""
+        records = Records(self._store)
+        for article in records.load([change.stored.record_id]):  # It may have been erased since.
+            key = self._remember(article, records)
+            if former := match_of(article, records):
+                other = self._remember(former, records)
+                self.near_misses.append(Judged(key, other, None, *self._against(change, former)))
+            if (link := change.anew.link) and (matches := records.load([link.match])):
+                other = self._remember(matches[0], records)
+                reasons = self._in_favour(change, link)
+                self._join(Judged(key, other, link.relation, link.similarity, reasons))
+
+    def _join(self, pair: Judged) -> None:
+        if pair.match not in self._story_of:
+            self.stories[pair.match] = self._story_of[pair.match] = Story({pair.match: None})
+        story = self._story_of[pair.article] = self._story_of[pair.match]
+        story.members[pair.article] = pair
+
+    def _in_favour(self, change: Change, link: Link) -> Reasons:
+        if change.match is None:
+            return Reasons([joined_without_a_verdict(link.relation)], [])
+        return reasons_for(change.match.verdict, self._judging.model, is_duplicate=True)
+
+    def _against(self, change: Change, former: StoredArticle) -> tuple[float, Reasons]:
+        """Give the new score of the article with its stored match, and why it would not join."""
+        settings, model = self._judging
+        match, old = change.match, former.fingerprint
+        if match and match.article.event_id == old.event_id:
+            verdict, is_duplicate = match.verdict, False
+        else:
+            verdict, is_duplicate = judge_pair(change.stored.fingerprint, old, model, settings)
+        reasons = reasons_for(verdict, model, is_duplicate)
+        if is_duplicate:
+            reasons.against.append("they match as a pair, but other articles would decide")
+        return verdict.score, reasons
+
+    def _remember(self, article: StoredArticle, records: Records) -> str:
+        """Give an article's key on the page. It has its text there if the store keeps records."""
+        own, key = article.fingerprint, article.fingerprint.event_id.hex()
+        if key not in self.articles:
+            kept = next(kept_records.read(records, [article.record_id]))
+            text = self.fingerprinter.clean(kept.plain_text()) if kept else None
+            self.articles[key] = Seen(
+                key, own.id, own.source, own.url, own.published, own.lang, text
+            )
+        return key

@@ -1,0 +1,104 @@
+"""Everything that configures a detector."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal, get_args
+
+from streamdedup.model.errors import SettingsError
+
+Matching = Literal["verified", "simhash"]
+SegmenterName = Literal["jieba", "rjieba"]
+
+DEFAULT_WINDOW = timedelta(days=7)
+DEFAULT_CAPACITY = 1_000_000
+FOREVER = timedelta.max
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_IS_NAMESPACE = re.compile(r"[a-z0-9_.-]{1,64}").fullmatch
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The settings of a detector. docs/settings.md describes each field.
+
+    `window`, `capacity`, `keep_records` and `prefer_sources` belong to the store: None means its
+    own value, or the default if it is new. A window of `timedelta.max` is for ever.
+    """
+
+    store: str | Path | None = field(default=None, repr=False)  # A URL may hold a password.
+    store_password: str | None = field(default=None, repr=False)
+    namespace: str = "streamdedup"
+    window: timedelta | None = None
+    capacity: int | None = None
+    keep_records: bool | None = None
+    prefer_sources: Sequence[str] | None = None
+    matching: Matching = "verified"
+    threshold: float = 0.5
+    model: str | Path | None = None
+    exempt_sources: Sequence[str] = ()
+    published_within: timedelta | None = None
+    corrections_from: str | None = None
+    reference: str | Path | None = field(default=None, repr=False)
+    reference_password: str | None = field(default=None, repr=False)
+    reference_namespace: str = "streamdedup"
+    agency: Sequence[str] = ()
+    as_reference: bool = False
+    semantic: bool = False
+    sentence_model: str | Path | None = None
+    segmenter: SegmenterName = "jieba"
+    jieba_dictionary: str | Path | None = None
+    parts_of_speech: Sequence[str] = ()
+    rules: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not _IS_NAMESPACE(self.namespace):
+            raise SettingsError("namespace takes 1 to 64 lower-case letters, digits, _ . or -")
+        if (source := self.corrections_from) is not None and not (
+            self.store and _IS_NAMESPACE(source) and source != self.namespace
+        ):
+            raise SettingsError("corrections_from needs a store, and another of its namespaces")
+        if self.published_within is not None and self.published_within < timedelta(seconds=1):
+            raise SettingsError("published_within must be a second or more")
+        if (
+            self.window is not None
+            and self.window != FOREVER
+            and not timedelta(seconds=1) <= self.window <= timedelta(3650)
+        ):
+            raise SettingsError("window must be between 1 second and 3650 days, or forever")
+        if self.as_reference and (
+            self.window not in (None, FOREVER) or self.matching != "verified"
+        ):
+            raise SettingsError("a reference store never expires, and needs verified matching")
+        if self.sentence_model and not self.semantic:
+            raise SettingsError("a sentence model is used only with semantic, which is off")
+        for name in ("exempt_sources", "prefer_sources", "agency"):
+            if isinstance(getattr(self, name), str):
+                raise SettingsError(f"{name} takes a list of names")
+        if self.capacity is not None and not 1 <= self.capacity <= 10**9:
+            raise SettingsError("capacity must be between 1 and 1,000,000,000 articles")
+        if not 0 < self.threshold <= 1:
+            raise SettingsError("threshold must be above 0 and at most 1")
+        for name, choices in (("matching", Matching), ("segmenter", SegmenterName)):
+            if getattr(self, name) not in get_args(choices):
+                raise SettingsError(f"{name} must be {' or '.join(get_args(choices))}")
+        if self.segmenter != "jieba" and (self.jieba_dictionary or self.parts_of_speech):
+            raise SettingsError("jieba_dictionary and parts_of_speech need segmenter = jieba")
+
+
+def duration_from(text: str) -> timedelta:
+    """Read a length of time such as `36h`. Raises ValueError, with advice, for anything else."""
+    if text.strip().endswith("M"):
+        raise ValueError("M could be minutes or months: write 90m for minutes, or 30d for a month")
+    if not (found := re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?([smhdw])", text.strip().lower())):
+        raise ValueError("give a number and a unit, such as 90m, 36h or 7d")
+    return timedelta(seconds=float(found[1]) * _SECONDS_IN[found[2]])
+
+
+def duration_in_words(duration: timedelta) -> str:
+    """Write a length of time as it could be typed, such as `36h`."""
+    seconds = duration.total_seconds()
+    unit = next((unit for unit in "dhm" if seconds % _SECONDS_IN[unit] == 0), "s")
+    return f"{seconds / _SECONDS_IN[unit]:.12g}{unit}"

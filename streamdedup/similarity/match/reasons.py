@@ -1,0 +1,276 @@
+"""Puts the evidence behind a verdict into words for an editor, for and against a duplicate.
+
+The model's signals in groups that an editor can picture, each with the words for it.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from streamdedup.model.events import Relation
+from streamdedup.similarity.match.model import Model
+from streamdedup.similarity.match.signals import Signals
+from streamdedup.similarity.match.verifier import Verdict
+
+# A phrase is given only if it is true of these signals. A signal that could not be measured is
+# NaN, which fails every comparison and so gives none.
+Phrase = Callable[[Signals], str | None]
+
+# A topic that moved the log-odds by less is named only if the verdict would have no reason else.
+_LEAST_WEIGHT = 0.3
+_MOST_REASONS = 5
+_NO_SINGLE_REASON = {
+    True: "many small likenesses add up",
+    False: "no likeness is strong enough to show that they are the same report",
+}
+
+
+class Topic(NamedTuple):
+    """Something that two articles may be alike in.
+
+    Attributes:
+        higher: The signals that are high if they are alike in it, with spaces between.
+        lower: The signals that are low if they are.
+        in_favour: What to say if it spoke for a duplicate.
+        against: What to say if it spoke against.
+    """
+
+    higher: str
+    lower: str
+    in_favour: Phrase
+    against: Phrase
+
+
+def _nothing(_: Signals) -> None:
+    return None
+
+
+def _if(is_true: Callable[[Signals], object], words: str) -> Phrase:
+    """Make a phrase that holds under a condition. The words may name signals in braces."""
+    return lambda signals: words.format_map(signals) if is_true(signals) else None
+
+
+def _shorter_text(signals: Signals) -> str:
+    aside = ", boilerplate aside" if signals["boilerplate"] > 0.1 else ""
+    return f"{signals['coverage']:.0%} of the shorter text is shared{aside}"
+
+
+def _headlines_alike(signals: Signals) -> str | None:
+    if signals["headline_order"] == 1:
+        return "the headlines are the same"
+    return "the headlines are alike" if signals["headline"] >= 0.6 else None
+
+
+def _headlines_unlike(signals: Signals) -> str | None:
+    if signals["headline"] < 0.6:
+        return "the headlines differ"
+    return "the headlines differ in some words" if signals["headline_order"] < 1 else None
+
+
+def _time_apart(signals: Signals) -> str | None:
+    if not (hours := signals["hours"]) >= 2:
+        return None
+    apart = f"{hours / 24:.0f} days" if hours >= 48 else f"{hours:.0f} hours"
+    who = "the same outlet published them" if signals["same_outlet"] == 1 else "they are dated"
+    return f"{who} {apart} apart"
+
+
+TOPICS = [
+    Topic(
+        "coverage",
+        "",
+        lambda s: _shorter_text(s) if s["coverage"] >= 0.5 else None,
+        lambda s: f"only {_shorter_text(s)}" if s["coverage"] < 0.9 else None,
+    ),
+    Topic(
+        "coverage_of_longer length_ratio",
+        "",
+        _if(
+            lambda s: s["coverage_of_longer"] >= 0.6,
+            "{coverage_of_longer:.0%} of the longer text is shared",
+        ),
+        _if(
+            lambda s: s["coverage_of_longer"] < 0.8,
+            "only {coverage_of_longer:.0%} of the longer text is shared",
+        ),
+    ),
+    Topic(
+        "verbatim passages run_length misprints",
+        "rewording",
+        _if(
+            lambda s: s["passages"] >= 0.5 and s["shared_words"] >= 10,
+            "long passages are the same, word for word",
+        ),
+        _if(
+            lambda s: s["passages"] < 0.8,
+            "only {passages:.0%} of the shorter text is in long shared passages",
+        ),
+    ),
+    Topic(
+        "shared_words words",
+        "",
+        _if(lambda s: s["shared_words"] >= 100, "they share some {shared_words:,.0f} words"),
+        _if(
+            lambda s: s["shared_words"] < 100,
+            "the words that they share are few: {shared_words:.0f}",
+        ),
+    ),
+    Topic(
+        "lead both_leads lead_of_longer opening",
+        "",
+        _if(lambda s: s["both_leads"] >= 0.7, "they open alike"),
+        _if(lambda s: s["both_leads"] < 0.7, "they open differently"),
+    ),
+    Topic(
+        "",
+        "figure_conflicts name_conflicts changed_facts other_first_name",
+        _nothing,
+        _if(
+            lambda s: s["changed_facts"] + s["figure_conflicts"] + s["other_first_name"] > 0,
+            "figures or names differ at the same places",
+        ),
+    ),
+    Topic(
+        "same_figures",
+        "",
+        _if(lambda s: s["same_figures"] > 0.7, "they give the same figures"),
+        _if(lambda s: s["same_figures"] < 0.5, "most figures are not in both"),
+    ),
+    Topic(
+        "",
+        "boilerplate common_text",
+        _nothing,
+        _if(
+            lambda s: s["boilerplate"] + s["common_text"] > 0.1,
+            "other stories have some of the shared text too",
+        ),
+    ),
+    Topic(
+        "headline headline_order",
+        "swapped_words",
+        _headlines_alike,
+        _headlines_unlike,
+    ),
+    Topic(
+        "",
+        "swapped_figures",
+        _nothing,
+        _if(lambda s: s["swapped_figures"] > 0, "a headline has a figure that the other lacks"),
+    ),
+    Topic(
+        "headline_in_other",
+        "swapped_names swapped_subject strange_headline both_strange own_subject",
+        _if(
+            lambda s: s["headline"] < 0.6 and s["strange_headline"] <= 0.4,
+            "each article has most words of the other's headline",
+        ),
+        _if(
+            lambda s: s["strange_headline"] > 0,
+            "a headline names something that the other article lacks",
+        ),
+    ),
+    Topic(
+        "about about_lead about_longer",
+        "about_own",
+        _if(lambda s: s["about"] >= 0.6, "the shared text is what a headline is about"),
+        _if(
+            lambda s: s["about_longer"] < 0.5 or s["about_own"] >= 0.25,
+            "the shared text leaves out much of what a headline is about",
+        ),
+    ),
+    Topic(
+        "",
+        "common_topic",
+        _nothing,
+        _if(lambda s: s["common_topic"] > 0, "other stories' headlines have the shared words too"),
+    ),
+    Topic(
+        "headline_words",
+        "",
+        _nothing,
+        _if(lambda s: s["headline_words"] <= 5, "a headline is too short to show much"),
+    ),
+    Topic(
+        "address",
+        "",
+        _if(lambda s: s["address"], "they have the same address or article number"),
+        _nothing,
+    ),
+    Topic(
+        "",
+        "hours outlet_hours",
+        _if(lambda s: s["hours"] < 2, "their dates are the same, or nearly"),
+        _time_apart,
+    ),
+]
+
+
+class Reasons(NamedTuple):
+    """The phrases that explain a verdict. `str()` joins them into a single line.
+
+    Attributes:
+        for_duplicate: The evidence that the two articles are the same report.
+        against: The evidence that they are not.
+    """
+
+    for_duplicate: list[str]
+    against: list[str]
+
+    def __str__(self) -> str:
+        if not (self.for_duplicate and self.against):
+            return "; ".join(self.for_duplicate + self.against)
+        return f"for: {'; '.join(self.for_duplicate)}. Against: {'; '.join(self.against)}"
+
+
+def reasons_for(verdict: Verdict, model: Model, is_duplicate: bool) -> Reasons:
+    """Return what decided the verdict. The side that has won is never empty.
+
+    If a rule decided, its ruling is the only reason. Otherwise the model is asked how the score
+    would move if the two articles were wholly alike in a topic, or wholly unlike.
+    """
+    if verdict.ruling or (signals := verdict.signals) is None:
+        ruling = [verdict.ruling or _NO_SINGLE_REASON[is_duplicate]]
+        return Reasons(ruling, []) if is_duplicate else Reasons([], ruling)
+    return reasons_in(signals, model, is_duplicate)
+
+
+def reasons_in(signals: Signals, model: Model, is_duplicate: bool) -> Reasons:
+    """Return what `reasons_for` returns for a pair with these signals that the model has scored."""
+    supposed = [_supposing(signals, topic, alike) for topic in TOPICS for alike in (True, False)]
+    actual, *others = model.log_odds_of_each([signals, *supposed])
+    weighed: dict[bool, list[tuple[float, str]]] = {True: [], False: []}
+    for topic, if_alike, if_unlike in zip(TOPICS, others[::2], others[1::2], strict=True):
+        sides = [
+            (actual - if_unlike, True, topic.in_favour(signals)),
+            (if_alike - actual, False, topic.against(signals)),
+        ]
+        if true_ones := [(w, side, words) for w, side, words in sides if words and w > 0]:
+            weight, side, words = max(true_ones)
+            weighed[side].append((weight, words))
+    return Reasons(
+        *(_weightiest(weighed[side], side, side == is_duplicate) for side in (True, False))
+    )
+
+
+def joined_without_a_verdict(relation: Relation) -> str:
+    """Return the reason for a duplicate whose text, compared today, would not make it one."""
+    if relation == "revision":
+        return "the same source sent both under the same id"
+    return "it matched when it arrived, with the articles that the store had then"
+
+
+def _supposing(signals: Signals, topic: Topic, are_alike: bool) -> Signals:
+    """Return the signals with those of a topic at an extreme. What is not measured stays so."""
+    extreme = math.inf if are_alike else -math.inf
+    changed = dict.fromkeys(topic.higher.split(), extreme)
+    changed |= dict.fromkeys(topic.lower.split(), -extreme)
+    return signals | {name: v for name, v in changed.items() if not math.isnan(signals[name])}
+
+
+def _weightiest(weighed: list[tuple[float, str]], is_in_favour: bool, has_won: bool) -> list[str]:
+    """Return those of a side's phrases that are worth reading, in the order of their topics."""
+    ranked = sorted(weighed, reverse=True)[:_MOST_REASONS]
+    phrases = [each[1] for each in weighed if each in ranked and each[0] >= _LEAST_WEIGHT]
+    if phrases or not has_won:
+        return phrases
+    return [ranked[0][1] if ranked else _NO_SINGLE_REASON[is_in_favour]]

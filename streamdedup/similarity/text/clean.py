@@ -1,0 +1,166 @@
+"""An article's headline and body, without markup and the boilerplate that rules can name.
+
+The patterns of cleaning rules, ready to match.
+"""
+
+import html
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from streamdedup.model import limits
+from streamdedup.model.article import Article
+from streamdedup.model.errors import InvalidArticleError, SettingsError
+from streamdedup.similarity.fingerprint import parameters
+from streamdedup.similarity.text.html import Page, PageLabels, has_markup, read_html
+from streamdedup.similarity.text.normalise import join_lines, without_urls
+from streamdedup.similarity.text.rulebook import Rules, any_of, shipped_rules
+
+# A marker this early is the article's subject, not its footer.
+_EARLIEST_CUT = 40
+_OVERLONG_REFERENCE = re.compile("&#[0-9]{100,};?")
+
+# Bylines and credits are short, and a bound keeps patterns cheap.
+_LONGEST_DROPPED_LINE = 200
+_LONGEST_DROPPED_ENDING = 60
+
+
+class Text(NamedTuple):
+    title: str
+    body: str
+
+
+def plain_text(article: Article) -> Text:
+    """Give the headline and the body as a reader would see them. `text` is preferred to `html`."""
+    return read_article(article)[0]
+
+
+def read_article(article: Article) -> tuple[Text, PageLabels]:
+    """Give an article's plain text and, if it is a whole page, what the page says of itself."""
+    try:
+        title = _without_markup(article.title or "")
+        page = Page(_without_markup(article.text or ""))
+        if not page.text and article.html:
+            page = read_html(article.html)
+    except (ValueError, RuntimeError) as error:  # A parser's failure must cost only its article.
+        raise InvalidArticleError("unreadable", f"cannot read the markup: {error}") from error
+    return Text(" ".join((title or page.labels.title or "").split()), page.text), page.labels
+
+
+def _without_markup(text: str) -> str:
+    text = read_html(text).text if has_markup(text) else _unescaped(text)
+    return text.strip()
+
+
+def _unescaped(text: str) -> str:
+    # `int` refuses thousands of digits, and no character has a number this long.
+    return html.unescape(_OVERLONG_REFERENCE.sub("\ufffd", text)) if "&" in text else text
+
+
+class Cleaner:
+    """Drops from a text its URLs, and the lines, endings and footers that the rules name.
+
+    `version` is that of the recipe. An older one keeps the faults that its stores were filled with.
+    """
+
+    def __init__(self, rules: Rules, version: int) -> None:
+        self._patterns = Patterns(rules)
+        self._markers = rules.cut_after
+        self._version = version
+
+    def clean(self, text: Text) -> Text:
+        title, body = text
+        if self._version >= 2:  # Feeds often escape their markup once too often.
+            with suppress(ValueError, RuntimeError, InvalidArticleError):
+                title, body = _without_markup(title), _without_markup(body)
+        body = self._before_markers(body[: parameters.BODY_CHARACTERS])
+        lines = self._patterns.kept_lines(list(filter(None, map(str.strip, body.splitlines()))))
+        body = self._patterns.without_ending(join_lines(lines))
+        return Text(without_urls(title[: parameters.TITLE_CHARACTERS]), without_urls(body))
+
+    def _before_markers(self, body: str) -> str:
+        """Give the body up to where a marker of `cut_after` starts a sentence."""
+        for marker in self._markers:
+            # A single character is found far faster, and most markers are in another script.
+            at = body.find(marker, _EARLIEST_CUT) if marker[0] in body else -1
+            while at > 0 and not _starts_a_sentence(body, at):
+                at = body.find(marker, at + 1) if self._version >= 2 else -1
+            if at > 0:
+                body = body[:at]
+        return body
+
+
+def _starts_a_sentence(body: str, at: int) -> bool:
+    before = body[at - _EARLIEST_CUT : at].rstrip(" \t\u3000【[(（")
+    return not before or before[-1] in "\r\n.!?。！？)）"
+
+
+class Patterns:
+    """Applies the rules `drop_lines` and `drop_endings` to a body.
+
+    The shipped patterns are known to be quick. A user's own may backtrack for ever, so they are
+    timed, and raise InvalidArticleError if they take too long.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        shipped = sum(shipped_rules().values(), Rules())
+        lines, endings = set(rules.drop_lines), set(rules.drop_endings)
+        self._drops = re.compile(any_of(lines & {*shipped.drop_lines}), re.I).fullmatch
+        self._ending = re.compile(f"(?:{any_of(endings & {*shipped.drop_endings})})$", re.I).search
+        self._own_lines = [_TimedPattern(each) for each in sorted(lines - {*shipped.drop_lines})]
+        self._own_endings = [
+            _TimedPattern(each, "$") for each in sorted(endings - {*shipped.drop_endings})
+        ]
+
+    def kept_lines(self, lines: Sequence[str]) -> list[str]:
+        kept = [n for n in lines if len(n) > _LONGEST_DROPPED_LINE or not self._drops(n)]
+        if not self._own_lines:
+            return kept
+        deadline = time.process_time() + limits.RULE_SECONDS
+        short = {line for line in kept if len(line) <= _LONGEST_DROPPED_LINE}
+        dropped = {n for n in short if any(p.matches(n, deadline) for p in self._own_lines)}
+        return [line for line in kept if line not in dropped]
+
+    def without_ending(self, body: str) -> str:
+        start = max(0, len(body) - _LONGEST_DROPPED_ENDING)
+        cuts = [found.start()] if (found := self._ending(body, start)) else []
+        for pattern in self._own_endings:
+            cuts += pattern.starts_in(body, start, time.process_time() + limits.RULE_SECONDS)
+        return body[: min(cuts)].rstrip() if cuts else body
+
+
+class _TimedPattern:
+    def __init__(self, pattern: str, anchor: str = "") -> None:
+        import regex  # It is loaded late, as most users have no patterns of their own.
+
+        self._written = pattern
+        try:
+            self._pattern = regex.compile(f"(?:{pattern}){anchor}", regex.I)
+        except regex.error as error:
+            raise SettingsError(f"rules: bad pattern {pattern!r}: {error}") from error
+
+    def matches(self, line: str, deadline: float) -> bool:
+        try:
+            return self._pattern.fullmatch(line, timeout=_seconds_until(deadline)) is not None
+        except TimeoutError:
+            raise self._too_slow() from None
+
+    def starts_in(self, body: str, start: int, deadline: float) -> list[int]:
+        """Give the position of the first match from `start` on, in a list that may be empty."""
+        try:
+            found = self._pattern.search(body, start, timeout=_seconds_until(deadline))
+        except TimeoutError:
+            raise self._too_slow() from None
+        return [found.start()] if found else []
+
+    def _too_slow(self) -> InvalidArticleError:
+        detail = f"the rule {self._written!r} takes too long on this text; avoid nested repeats"
+        return InvalidArticleError("unreadable", detail, "text")
+
+
+def _seconds_until(deadline: float) -> float:
+    if (seconds := deadline - time.process_time()) <= 0:
+        raise TimeoutError
+    return seconds

@@ -1,0 +1,148 @@
+"""Publication times, as the detector compares them.
+
+Tells whether articles, or whole stories, were published too far apart to be compared.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
+
+# Programs write these when they have no date, give or take a time zone.
+_PLACEHOLDERS = (date(1899, 12, 30), date(1900, 1, 1), date(1970, 1, 1))
+_FIRST_NEWSPAPER_YEAR = 1605
+_WIDEST_ZONE_HOURS = 14
+_DAY = timedelta(days=1)
+_DATE_CHARACTERS = len("2026-10-05")
+
+_DAY_SECONDS = 86_400
+
+
+def moment_of(published: str | None) -> datetime | None:
+    """Read an ISO 8601 date or time, or give None for a placeholder or anything else.
+
+    A time without a zone is taken for UTC.
+    """
+    try:
+        moment = datetime.fromisoformat(published or "")
+    except ValueError:
+        return None
+    if moment.year <= 1970 and (
+        moment.year < _FIRST_NEWSPAPER_YEAR
+        or any(abs(moment.date() - day) <= _DAY for day in _PLACEHOLDERS)
+    ):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def plausible_moment_of(published: str | None) -> datetime | None:
+    """Give what `moment_of` gives, or None for a date that lies beyond the next year."""
+    moment = moment_of(published)
+    return moment if moment and moment.year <= datetime.now(UTC).year + 1 else None
+
+
+def undated_last(published: str | None) -> float:
+    """Give a sort key that puts dates in order, and anything that is no date after them."""
+    moment = moment_of(published)
+    return moment.timestamp() if moment else float("inf")
+
+
+def hours_between(earlier: str | None, later: str | None) -> float | None:
+    """Give the hours from a date to another, or None if either cannot be read."""
+    start, end = moment_of(earlier), moment_of(later)
+    return (end.timestamp() - start.timestamp()) / 3600 if start and end else None
+
+
+def is_bare_date(published: str | None) -> bool:
+    """Tell whether a date names a day but no time of day."""
+    return len(published or "") <= _DATE_CHARACTERS
+
+
+def delay_hours(earlier: str | None, later: str | None) -> float | None:
+    """Give the hours from a date to another, or None unless both have a time of day."""
+    if is_bare_date(earlier) or is_bare_date(later) or all(map(_is_midnight, (earlier, later))):
+        return None
+    hours = hours_between(earlier, later) if plausible_moment_of(later) else None
+    return None if hours is None else round(hours, 2)
+
+
+def proves_order(earlier: str | None, later: str | None) -> bool | None:
+    """Do as `comes_first` does, but give None if a missing time zone could reverse the answer."""
+    hours, dates = hours_between(earlier, later), (earlier or "", later or "")
+    if hours is None or not all(map(plausible_moment_of, dates)):
+        return None
+    have_zones = {bool(datetime.fromisoformat(each).tzinfo) for each in dates}
+    is_in_doubt = len(have_zones) > 1 and not any(map(is_bare_date, dates))
+    return None if is_in_doubt and abs(hours) <= _WIDEST_ZONE_HOURS else comes_first(*dates)
+
+
+def without_midnight(published: str | None) -> str | None:
+    """Give only the day of a time of exactly midnight, which is how programs write a bare date."""
+    moment = moment_of(published)
+    return moment.date().isoformat() if moment and _is_midnight(published) else published
+
+
+def comes_first(published: str | None, other: str | None) -> bool | None:
+    """Tell whether a date is before another, or give None if the dates cannot tell."""
+    ours, theirs, now = moment_of(published), moment_of(other), datetime.now(UTC)
+    if is_before(published, other, now):
+        return True
+    is_same_time = ours and ours == theirs and not (is_bare_date(published) or is_bare_date(other))
+    return False if is_same_time or is_before(other, published, now) else None
+
+
+def is_before(published: str | None, other: str | None, now: datetime) -> bool:
+    """Tell whether a date is certainly before another.
+
+    A date without a time is before nothing on the same day. Nor is a date that lies over a day
+    after `now` before anything.
+    """
+    ours, theirs = moment_of(published), moment_of(other)
+    if ours is None or theirs is None or ours.timestamp() > (now + _DAY).timestamp():
+        return False
+    if is_bare_date(published) or is_bare_date(other):
+        return ours.date() < theirs.date()
+    return ours.timestamp() < theirs.timestamp()
+
+
+def _is_midnight(published: str | None) -> bool:
+    moment = moment_of(published)
+    return moment is not None and moment.time() == time()
+
+
+class DateSpan(NamedTuple):
+    """The outermost dates of some articles, in seconds since 1970.
+
+    A date without a time stands for its whole day, so only what is certain is recorded.
+    """
+
+    earliest_by: int  # The earliest of the articles was out by this time.
+    latest_from: int  # The latest of them was not out before this time.
+
+    def lies_apart_from(self, other: "DateSpan | None", limit: timedelta) -> bool:
+        """Tell whether a date of these articles is more than `limit` from a date of the others."""
+        if other is None:
+            return False
+        gaps = self.latest_from - other.earliest_by, other.latest_from - self.earliest_by
+        return max(gaps) > limit.total_seconds()
+
+
+def date_span_of(published: str | None) -> DateSpan | None:
+    """Give the span of a single article, or None if it has no usable date."""
+    if (moment := plausible_moment_of(published)) is None:
+        return None
+    start = int(moment.timestamp())
+    return DateSpan(start + (_DAY_SECONDS - 1) * is_bare_date(published), start)
+
+
+def joint_span(spans: Iterable[DateSpan | None]) -> DateSpan | None:
+    """Give the span of all these articles together, or None if none of them has a date."""
+    if not (known := list(filter(None, spans))):
+        return None
+    return DateSpan(min(s.earliest_by for s in known), max(s.latest_from for s in known))
+
+
+def are_published_apart(a: str | None, b: str | None, limit: timedelta | None) -> bool:
+    """Tell whether there is a limit, and two usable dates differ by more than that."""
+    return bool(
+        limit and (span := date_span_of(a)) and span.lies_apart_from(date_span_of(b), limit)
+    )

@@ -1,1 +1,0 @@
-"""`what-if`, which shows what other settings would make of the articles in a store."""

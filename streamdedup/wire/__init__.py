@@ -1,0 +1,1 @@
+"""The wire desk, which finds who used a news agency's articles, how much, and with what credit."""

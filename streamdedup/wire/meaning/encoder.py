@@ -1,0 +1,171 @@
+"""Turns sentences into vectors with a model of the Sentence Transformers library.
+
+Which sentence model a reference store has. Vectors of different models cannot be compared.
+
+Loads the sentence models that a process needs, and holds each to its store.
+
+Shows that the sentence model is at work, since a single batch can take it minutes.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streamdedup.model.errors import SettingsError, needs_extra
+from streamdedup.store.header import SentenceModel
+from streamdedup.wire.meaning.vectors import Vectors, packed, unpacked
+
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# A batch is padded to its longest sentence, which costs a CPU more than a further batch does.
+_BATCH_ON_A_CPU, _BATCH_ON_A_GPU = 32, 256
+# The versions of a dispatch, and the reprints of an article, repeat most of their sentences.
+SENTENCES_REMEMBERED = 20_000
+
+# A model is recognised by its vector for this sentence, so that a copy in a folder is accepted and
+# changed weights are not. Stores hold that vector, so the sentence must never change.
+_PROBE = "The ministry said on Monday that 12 ships had left the port, und das Wetter blieb schön."
+_SAME_VECTOR = 0.995
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+class Encoder:
+    """The model with this name on the Hugging Face hub, or in this folder.
+
+    It runs on a GPU if there is one. Raises SettingsError if it cannot be loaded. `on_progress` is
+    called after each small batch, with the number of sentences that the model has just read.
+    """
+
+    def __init__(self, name: str, on_progress: Callable[[int], object]) -> None:
+        self.name, self._on_progress = name, on_progress
+        self._model = _load(name)
+        self._batch_size = _BATCH_ON_A_CPU if self._model.device.type == "cpu" else _BATCH_ON_A_GPU
+        self._remembered: dict[str, bytes] = {}
+
+    def encode(self, texts: list[list[str]]) -> list[Vectors]:
+        """Give the vectors of each text's sentences. No text may be without a sentence."""
+        if len(self._remembered) > SENTENCES_REMEMBERED:
+            self._remembered.clear()
+        known = self._remembered
+        new = list(dict.fromkeys(each for text in texts for each in text if each not in known))
+        # The library sorts by characters, which says little about tokens where scripts are mixed.
+        tokens = self._model.tokenizer(new, truncation=True)["input_ids"] if new else []
+        new = [new[at] for at in np.argsort(list(map(len, tokens)), kind="stable")]
+        for start in range(0, len(new), self._batch_size):
+            batch = new[start : start + self._batch_size]
+            vectors = self._model.encode(batch, batch_size=len(batch), show_progress_bar=False)
+            known.update(zip(batch, map(packed, vectors), strict=True))
+            self._on_progress(len(batch))
+        return [unpacked(b"".join(known[each] for each in text), len(text)) for text in texts]
+
+
+def _load(name: str) -> Any:
+    """Load the model from its folder or the hub's cache. Download it only if it is in neither."""
+    with needs_extra("semantic"):
+        import sentence_transformers
+        import torch
+        from transformers.utils import logging as library_logging
+
+    # The libraries log each retry of a download, and much else that a user cannot act on.
+    for library in ("huggingface_hub", "sentence_transformers", "transformers"):
+        logging.getLogger(library).setLevel(logging.ERROR)
+    library_logging.disable_progress_bar()
+    try:
+        try:
+            model = sentence_transformers.SentenceTransformer(name, local_files_only=True)
+        except OSError:
+            if Path(name).exists():
+                raise
+            if sys.stderr.isatty():
+                library_logging.enable_progress_bar()
+            model = sentence_transformers.SentenceTransformer(name)
+    except Exception as error:  # The libraries raise errors of many kinds for a damaged model.
+        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        raise SettingsError(
+            f"cannot load the sentence model {name}, which must be a folder or a name on the"
+            f" Hugging Face hub: {reason}"
+        ) from error
+    # With these instructions, numbers of 16 bits give the same vectors three times as fast.
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    if model.device.type == "cpu" and capabilities.get("avx512_bf16"):
+        model.bfloat16()
+    return model
+
+
+def name_to_load(stored: SentenceModel | None, wanted: str | None) -> str:
+    """Give the wanted model, else the store's, else the default.
+
+    Raises SettingsError if the names show that they are different models, which spares a download.
+    """
+    if not (wanted and stored):
+        return wanted or (stored.name if stored else DEFAULT_MODEL)
+    has_folder = Path(wanted).is_dir() or Path(stored.name).is_absolute()
+    if not has_folder and Path(wanted).name != Path(stored.name).name:
+        raise _refusal(stored, wanted)
+    return wanted
+
+
+def record_of(encoder: Encoder) -> SentenceModel:
+    """Give what a store records of this encoder's model."""
+    name = str(Path(encoder.name).resolve()) if Path(encoder.name).is_dir() else encoder.name
+    return SentenceModel(name, packed(encoder.encode([[_PROBE]])[0]))
+
+
+def check_agreement(stored: SentenceModel, own: SentenceModel) -> None:
+    """Raise SettingsError unless both are the same model, whatever their names."""
+    ours, theirs = (unpacked(each.probe, 1)[0] for each in (own, stored))
+    if len(ours) != len(theirs) or ours @ theirs < _SAME_VECTOR:
+        raise _refusal(stored, own.name)
+
+
+def _refusal(stored: SentenceModel, name: str) -> SettingsError:
+    other = "which now gives other vectors" if name == stored.name else f"not {name}"
+    return SettingsError(
+        f"the reference was filled with the sentence model {stored.name}, {other}."
+        " Use its model, or fill a new reference"
+    )
+
+
+class SentenceModels:
+    """Loads each model only once. `wanted` is the model that the user has named, if any."""
+
+    def __init__(self, wanted: str | Path | None) -> None:
+        # This is told how many more sentences have been encoded.
+        self.on_progress: Callable[[int], object] = lambda _: None
+        self._wanted = str(wanted) if wanted else None
+        self._loaded: dict[str, tuple[Encoder, SentenceModel]] = {}
+
+    def for_store(self, stored: SentenceModel | None) -> tuple[Encoder, SentenceModel]:
+        """Give the encoder for a store that records this model or none, and what describes it.
+
+        Raises SettingsError if it cannot be loaded, or is not the store's.
+        """
+        name = name_to_load(stored, self._wanted)
+        if name not in self._loaded:
+            encoder = Encoder(name, lambda count: self.on_progress(count))
+            self._loaded[name] = encoder, record_of(encoder)
+        if stored:
+            check_agreement(stored, self._loaded[name][1])
+        return self._loaded[name]
+
+
+class EncodingProgress:
+    """Is called with each count of encoded sentences, and now and then gives `say` a line."""
+
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self._say = say
+        self._total = self._total_when_said = 0
+        self._said_at = time.monotonic()
+
+    def __call__(self, sentences: int) -> None:
+        self._total += sentences
+        if (seconds := time.monotonic() - self._said_at) >= _SECONDS_BETWEEN_LINES:
+            rate = (self._total - self._total_when_said) / seconds
+            self._say(f"encoded {self._total:,} sentences so far, {rate:,.0f} a second")
+            self._total_when_said, self._said_at = self._total, time.monotonic()

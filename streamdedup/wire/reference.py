@@ -1,0 +1,293 @@
+"""Finds an article's pickups in a reference store of dispatches, which is only read.
+
+Describes a use that has been found: its extent, its quotations, its credit and its timing.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from streamdedup.core.features.pickups import quoted_tokens_of, whole_text_of
+from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.postings import CROWDED_BYTES, Postings, postings_in
+from streamdedup.core.index.records import Records
+from streamdedup.model.errors import MissingSettingError
+from streamdedup.model.events import MatchKind, Original, Pickup, SentencePair
+from streamdedup.model.settings import Settings
+from streamdedup.similarity.fingerprint.anchors import passage_keys
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.sketch import Sketch
+from streamdedup.similarity.match.alignment import share_of
+from streamdedup.similarity.text.addresses import address_of
+from streamdedup.similarity.text.dates import are_published_apart, delay_hours, hours_between
+from streamdedup.store import open_store
+from streamdedup.store.base import Store
+from streamdedup.store.clock import Times
+from streamdedup.store.names import RecordId
+from streamdedup.wire.credit import Credit, credit_in
+from streamdedup.wire.meaning.encoder import SentenceModels
+from streamdedup.wire.restrictions import History, keys_of_history
+from streamdedup.wire.uses import Found, Version, uses_in
+
+_MOST_DISPATCHES_COMPARED = 40
+
+
+class Extent(NamedTuple):
+    """How much of a dispatch an article has, and in which form."""
+
+    share: float
+    share_of_article: float
+    words: int
+    quoted_share: float
+    match: MatchKind | None = None  # Only the search by meaning sets these two.
+    sentences: tuple[SentencePair, ...] = ()
+
+
+class BareUse(NamedTuple):
+    """An article and the dispatch that it uses, of which only the extent is known so far."""
+
+    article: Prepared
+    first: StoredArticle  # The pickup is named after this first version of the dispatch.
+    closest: StoredArticle
+    extent: Extent
+
+    @property
+    def used(self) -> Original:
+        """The name of the version that the article is closest to."""
+        return Original(self.closest.fingerprint.id, self.closest.fingerprint.source)
+
+
+class Use(NamedTuple):
+    """A pickup, with the evidence that events leave out."""
+
+    pickup: Pickup
+    dispatch: StoredArticle  # This is the version that the article is closest to.
+    credit: Credit
+    embargoed: str | None
+    killed: str | None
+    sentences: tuple[SentencePair, ...]  # A use by text has none.
+
+
+def is_among(article: Prepared, dispatches: list[StoredArticle]) -> bool:
+    """Tell whether the article is itself one of these dispatches, or a version of one."""
+    own, stored = article.fingerprint, (dispatch.fingerprint for dispatch in dispatches)
+    return any(own.event_id == each.event_id or own.is_version_of(each) for each in stored)
+
+
+def first_version_of(dispatch: StoredArticle, records: Records) -> StoredArticle:
+    """Give the first article of a dispatch's story, unless that is a kill which overtook it."""
+    first = records.original_of(dispatch)
+    return first if first.is_member else dispatch
+
+
+def described(use: BareUse, history: History, agency: Sequence[str]) -> Use:
+    """Work out all that is reported of a use. `agency` has further names that count as credit."""
+    own, first = use.article.fingerprint, use.first.fingerprint
+    names = dict.fromkeys([*agency, first.source or "", use.used.source or ""])
+    credit = credit_in(use.article.article, names, f"{own.source} {address_of(own.url).site}")
+    pickup = Pickup(
+        first.id,
+        round(use.extent.share, 3),
+        credit.is_for_the_text,
+        first.source,
+        delay_hours(first.published, own.published),
+        dispatch_published=first.published,
+        used_version=None if use.used == Original(first.id, first.source) else use.used,
+        words_used=use.extent.words,
+        quoted_share=round(use.extent.quoted_share, 3),
+        credit=credit.kind,
+        after_kill=False,
+        match=use.extent.match,
+    )
+    pickup = history.with_embargo(pickup, own.published)
+    if use.closest.is_withdrawn:
+        pickup = history.with_kill(pickup, own.published)
+    return Use(pickup, use.closest, credit, history.embargoed, history.killed, use.extent.sentences)
+
+
+def extent_of_text(
+    found: Found, article: Prepared, dispatch: StoredArticle, fingerprinter: Fingerprinter
+) -> Extent:
+    """Give the extent of a use by text. Its quoted share is that of its evidence.
+
+    An outlet may put the agency's own words in quotation marks, or print a statement without any.
+    So its marks count only if the store does not know the dispatch's.
+    """
+    in_article, in_dispatch = found.evidence
+    if (quoted := quoted_tokens_of(dispatch, len(in_dispatch))) is not None:
+        quoted = quoted[in_dispatch]
+    else:
+        quoted = np.resize(fingerprinter.quoted_in(article.article), len(in_article))[in_article]
+    shares = share_of(found.shared.in_dispatch), share_of(found.shared.in_article)
+    return Extent(*shares, found.words, share_of(quoted))
+
+
+class Reference:
+    """A store of dispatches. Raises SettingsError if it cannot be searched as the settings ask."""
+
+    def __init__(self, store: Store, settings: Settings, models: SentenceModels) -> None:
+        if not store.header.is_reference:
+            raise MissingSettingError(
+                "the reference is an ordinary store: fill a new one as a reference",
+                "scan --as-reference",
+            )
+        self.store = store
+        self._agency, self._published_within = settings.agency, settings.published_within
+        self.fingerprinter = Fingerprinter(*store.header.recipes)
+        self._by_meaning = None
+        if settings.semantic:
+            # Only these runs pay for the import.
+            from streamdedup.wire.meaning.search import SearchByMeaning
+
+            if not store.header.sentence_model:
+                raise MissingSettingError(
+                    "the reference has no sentences: send its dispatches again, with semantic on",
+                    "scan --as-reference --semantic",
+                )
+            encoder, model = models.for_store(store.header.sentence_model)
+            self._by_meaning = SearchByMeaning(store, encoder, model)
+
+    @classmethod
+    def open(cls, settings: Settings, models: SentenceModels) -> "Reference":
+        """Open the reference that the settings name."""
+        with ExitStack() as on_failure:
+            store = open_store(reference_as_store(settings), None)
+            reference = cls(on_failure.enter_context(closing(store)), settings, models)
+            on_failure.pop_all()
+        return reference
+
+    def add_pickups(self, articles: list[Prepared], prepared_by: Fingerprinter) -> None:
+        """Set each article's `pickups`. A dispatch that was stored a moment ago is found too."""
+        for article, uses in zip(articles, self.uses_by(articles, prepared_by), strict=True):
+            article.pickups = tuple(use.pickup for use in uses)
+            article.aligned_sentences = uses[0].sentences if uses else ()
+
+    def uses_by(self, articles: list[Prepared], prepared_by: Fingerprinter) -> list[list[Use]]:
+        """Give a list of uses for each article."""
+        texts = [
+            {form.fingerprint.recipe: Sketch(form.fingerprint.body + form.rest) for form in forms}
+            for forms in self._forms(articles, prepared_by)
+        ]
+        keys = [{key for text in forms.values() for key in passage_keys(text)} for forms in texts]
+        lists = self.store.postings(set().union(*keys))
+        found = [_likeliest([lists[key] for key in own if key in lists]) for own in keys]
+        records = Records(self.store, Times(0, 0, 0))  # Nothing in a reference expires.
+        records.load(set().union(*found))
+        uses = [
+            list(self._uses(article, forms, records.articles(record_ids), records))
+            for article, forms, record_ids in zip(articles, texts, found, strict=True)
+        ]
+        if self._by_meaning:
+            uses = self._by_meaning.complete(articles, uses, self.fingerprinter, records)
+            uses = [[u for u in own if self._is_in_time(u.article, u.closest)] for own in uses]
+        return self._described(uses, records)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def _forms(
+        self, articles: list[Prepared], prepared_by: Fingerprinter
+    ) -> Iterator[list[Prepared]]:
+        """Give each article under the reference's recipes, which are usually those of the crawl."""
+        self.store.now()
+        if (recipes := self.store.header.recipes) != self.fingerprinter.recipes:
+            self.fingerprinter = Fingerprinter(*recipes)
+        if [r.essence() for r in recipes] == [r.essence() for r in prepared_by.recipes]:
+            return (article.under_each_recipe() for article in articles)
+        anew = self.fingerprinter.prepare(article.article for article in articles)
+        return (each.under_each_recipe() if isinstance(each, Prepared) else [] for each in anew)
+
+    def _described(self, uses: list[list[BareUse]], records: Records) -> list[list[Use]]:
+        """Describe each article's uses. The kills and embargoes of all are read together."""
+        postings, dispatches = Postings(records), {use.used for own in uses for use in own}
+        postings.read(keys := [key for each in dispatches for key in keys_of_history(each)])
+        records.load(postings.under(keys))
+        histories = {each: History.read(each, records, postings) for each in dispatches}
+        return [[described(use, histories[use.used], self._agency) for use in own] for own in uses]
+
+    def _is_in_time(self, article: Prepared, dispatch: StoredArticle) -> bool:
+        """Tell whether `published_within` allows the article to be a use of this dispatch."""
+        dates = article.fingerprint.published, dispatch.fingerprint.published
+        return not are_published_apart(*dates, self._published_within)
+
+    def _uses(
+        self,
+        article: Prepared,
+        forms: dict[int, Sketch],
+        dispatches: list[StoredArticle],
+        records: Records,
+    ) -> Iterator[BareUse]:
+        """Give the article's uses of these dispatches, with at most a single use for each story."""
+        own = article.fingerprint
+        if own.is_kill or is_among(article, dispatches):
+            return
+        if not (dispatches := [each for each in dispatches if self._is_in_time(article, each)]):
+            return
+        text = next(iter(forms.values()))
+        stories = sorted(
+            _by_story(dispatches, records), key=lambda s: _closeness(s.first, own.published)
+        )
+        pairs = [
+            [
+                Version(
+                    forms.get(each.fingerprint.recipe, text), whole_text_of(each), each.is_withdrawn
+                )
+                for each in versions
+            ]
+            for _, versions in stories
+        ]
+        for found in uses_in(pairs):
+            first, versions = stories[found.dispatch]
+            closest = versions[found.version]
+            extent = extent_of_text(found, article, closest, self.fingerprinter)
+            yield BareUse(article, first, closest, extent)
+
+
+class _Story(NamedTuple):
+    first: StoredArticle
+    versions: list[StoredArticle]
+
+
+def _by_story(dispatches: list[StoredArticle], records: Records) -> list[_Story]:
+    """Group dispatches by story. A story's first version is among its versions in any case."""
+    stories: dict[RecordId, _Story] = {}
+    for dispatch in dispatches:
+        first = first_version_of(dispatch, records)
+        story = stories.setdefault(records.story_of(dispatch).key, _Story(first, [first]))
+        if dispatch is not story.first:
+            story.versions.append(dispatch)
+    return list(stories.values())
+
+
+def reference_as_store(settings: Settings) -> Settings:
+    """Give settings whose store is the reference of these."""
+    return replace(
+        settings,
+        store=settings.reference,
+        store_password=settings.reference_password,
+        namespace=settings.reference_namespace,
+        reference=None,
+        corrections_from=None,
+    )
+
+
+def _likeliest(lists: list[bytes]) -> list[RecordId]:
+    """Give the dispatches that occur in most of these lists of postings.
+
+    If all of the lists are crowded, the article shares only stock passages, and none is given.
+    """
+    if all(len(postings) >= CROWDED_BYTES for postings in lists):
+        return []
+    counts = Counter(record_id for postings in lists for record_id, _ in postings_in(postings))
+    return sorted(counts, key=lambda each: (-counts[each], each))[:_MOST_DISPATCHES_COMPARED]
+
+
+def _closeness(dispatch: StoredArticle, published: str | None) -> tuple[bool, float, str]:
+    """Give a sort key. The dispatch that came out last before the article sorts first."""
+    delay = hours_between(dispatch.fingerprint.published, published) or 0
+    return delay < 0, abs(delay), dispatch.fingerprint.id
