@@ -17,7 +17,7 @@ import numpy as np
 
 from streamdedup import Article, Settings
 from streamdedup.core.engine import Engine
-from streamdedup.core.index.browsing import read_story
+from streamdedup.core.index.states import read_story
 from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.temporary import ARTICLES_PER_SPILL

@@ -16,9 +16,9 @@ from benchmarks.feeds import articles_in
 from benchmarks.growth import fill, grown
 from benchmarks.speed import race
 from streamdedup import Article, Detector, Settings
-from streamdedup.core.engine import Engine
 from streamdedup.similarity.text.boundaries import find_tokens
 from streamdedup.similarity.text.clean import plain_text
+from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.findings import WireDesk
 from streamdedup.wire.tables import counted
 from tests.rig.servers import STREAMDEDUP
@@ -86,7 +86,7 @@ def speed(feed: Path, dispatches: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         store, stream = Path(folder, "wire.db"), grown(articles)
         used = list(islice(stream, len(articles)))
-        with closing(Engine(Settings(store=store, as_reference=True))) as engine:
+        with closing(WireEngine(Settings(store=store, as_reference=True))) as engine:
             fill([engine], used)
             fill([engine], islice(stream, dispatches - len(used)))
             click.echo(f"{engine.store.size_bytes() / dispatches:,.0f} bytes a dispatch")

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from streamdedup.core.engine import Engine
 from streamdedup.core.index.states import read_states
 from streamdedup.inputs.batching import fingerprinted
 from streamdedup.inputs.fields import Mapper
@@ -16,6 +15,7 @@ from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import Event, StoryState
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.wire.engine import WireEngine
 
 ArticleLike = Article | Mapping[Any, Any] | str
 
@@ -38,7 +38,7 @@ class Detector:
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self._engine = Engine(settings or Settings())
+        self._engine = WireEngine(settings or Settings())
         self._lock = threading.Lock()
         self._mapper = _LibraryMapper(warns=True)
         self._rows_taken = 0

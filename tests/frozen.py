@@ -17,16 +17,16 @@ from pathlib import Path
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
-from streamdedup.core.engine import Engine
-from streamdedup.core.index import dead_letters
-from streamdedup.core.index.logbook import DeadLetter
+from streamdedup.core.index.kinds import DeadLetter
+from streamdedup.core.index.logbook import save_dead_letter
 from streamdedup.core.index.update import write
 from streamdedup.core.recipes import upgrade_store
 from streamdedup.similarity.fingerprint.anchors import passage_keys
 from streamdedup.similarity.fingerprint.keys import keys_of
 from streamdedup.similarity.fingerprint.sketch import Sketch
 from streamdedup.store.header import FORMAT_VERSION
-from tests.reports import all_states, corrected, correction_log, page, start_queueing, teaser
+from streamdedup.wire.engine import WireEngine
+from tests.reports import all_states, corrected, correction_log, follow_stories, page, teaser
 from tests.rig.programs import put_tools_on_path
 from tests.rig.servers import Redis
 from tests.texts import DATA, ROOT, made_up
@@ -74,7 +74,7 @@ def load(name):
 
 
 def engine_on(settings, days_before=0):
-    return closing(Engine(settings, clock=lambda: FROZEN_AT - days_before * 86_400))
+    return closing(WireEngine(settings, clock=lambda: FROZEN_AT - days_before * 86_400))
 
 
 def outcomes(engine, articles):
@@ -131,7 +131,7 @@ def _fill_with_every_kind(settings):
     own = {"keep_records": True, "prefer_sources": ["post"], "corrections_from": "earlier"}
     settings = replace(settings, **own, threshold=0.6, published_within=timedelta(30))
     with engine_on(settings, days_before=2) as engine:
-        start_queueing(engine.store)
+        follow_stories(engine.store)
         outcomes(engine, VARIED)
     with engine_on(settings) as engine:
         outcomes(engine, [WIRE, KILL])  # The first is renewed.
@@ -146,7 +146,7 @@ def _fill_with_every_kind(settings):
 
         def note_a_dead_letter(update):
             letter = DeadLetter(update.new_record_id(), "no-text", "it has no text", "in:0:7")
-            dead_letters.note(update.records, ["empty-1"], letter)
+            save_dead_letter(update.records, ["empty-1"], letter)
 
         write(store, note_a_dead_letter)
         checked = engine.check(engine.fingerprinter.prepare_all(VARIED[:20]))
@@ -159,14 +159,14 @@ def _fill_a_reference(settings):
         return {"events": [outcome.event.to_dict() for outcome in outcomes(engine, dispatches)]}
 
 
-def _as_command(client, key):
+def as_command(client, key):
     match client.type(key):
         case b"string":
             command, values = "SET", [client.get(key)]
         case b"hash":
             command, values = (
                 "HSET",
-                [part for pair in client.hgetall(key).items() for part in pair],
+                [part for pair in sorted(client.hgetall(key).items()) for part in pair],
             )
         case _:
             members = client.zrange(key, 0, -1, withscores=True)
@@ -183,7 +183,7 @@ def _freeze(path, fill):
             [owner] = database.execute("PRAGMA application_id").fetchone()
             frozen["sqlite"] = [f"PRAGMA application_id = {owner};", *database.iterdump()]
         keys = sorted(redis.client.keys("frozen:*"))
-        frozen["redis"] = {key.decode(): _as_command(redis.client, key) for key in keys}
+        frozen["redis"] = {key.decode(): as_command(redis.client, key) for key in keys}
     with path.open("x", encoding="utf-8") as file:
         json.dump(frozen, file, ensure_ascii=False, indent=0)
 

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-import msgspec
-
 from streamdedup import Article
-from streamdedup.core.index import story_queue
-from streamdedup.core.index.listed_records import CORRECTION_LOG
-from streamdedup.core.index.states import every_story, latest_news, read_states
+from streamdedup.core.index import change_log
+from streamdedup.core.index.kinds import Cursor
+from streamdedup.core.index.logbook import logged_corrections
+from streamdedup.core.index.states import latest_news, read_states
 from streamdedup.core.index.update import write
+from streamdedup.core.index.walk import every_story
 from tests.texts import made_up_words
+
+CURSOR = change_log.story_cursor_name("states")
 
 
 def page(source, topic, words=300, start=0, **fields):
@@ -41,26 +43,27 @@ def all_states(store):
 
 def correction_log(store):
     """The corrections that a store has logged, by record id and oldest first."""
-    return write(store, lambda update: dict(sorted(CORRECTION_LOG.live(update.records).items())))
+    return write(store, lambda update: dict(sorted(logged_corrections(update.records).items())))
 
 
-def drain_queue(store):
-    """Take what a worker would publish, and give it by story id. A tombstone is None."""
+def follow_stories(store):
+    """Set a cursor at the end of the change log, as the worker of a story topic does."""
 
-    def take(update):
-        waiting = story_queue.waiting(update.records)
-        story_queue.remove(update.records, waiting.numbers)
-        return latest_news(update.records, waiting.stories), waiting.has_more
-
-    published, has_more = {}, True
-    while has_more:
-        news, has_more = write(store, take)
-        published |= {story_id: state and state.to_dict() for story_id, state in news.items()}
-    return published
-
-
-def start_queueing(store):
     def change(update):
-        update.header = msgspec.structs.replace(update.header, story_topic="states")
+        end = change_log.end(update.records)
+        change_log.set_cursor(update.records, CURSOR, Cursor(end, needs_full_pass=False))
 
     write(store, change)
+
+
+def publish_stories(store):
+    """Take what that worker would publish, and give it by story id. A tombstone is None."""
+
+    def take(update):
+        records = update.records
+        cursor = change_log.cursor(records, CURSOR)
+        news = change_log.read(records, cursor.position if cursor else change_log.START)
+        change_log.set_cursor(records, CURSOR, Cursor(news.position, needs_full_pass=False))
+        return latest_news(records, [story for entry in news.entries for story in entry.stories])
+
+    return {story_id: state and state.to_dict() for story_id, state in write(store, take).items()}

@@ -12,8 +12,8 @@ import pytest
 
 from streamdedup import Article
 from streamdedup.core import corrections
-from streamdedup.core.index import journal
-from streamdedup.core.index.listed_records import CORRECTION_LOG
+from streamdedup.core.index import change_log
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.desk.catalogue import filling, queries
 from streamdedup.desk.catalogue.file import open_catalogue
@@ -64,7 +64,7 @@ def plain_sources(store):
         story, own = records.story_of(article), article.name
         first = story.earliest or records.original_of(article).name
         sources = {m.name.source for m in members if records.story_of(m) is story}
-        if not article.is_later_version:
+        if not article.receipt.is_later_version:
             counts[own.source, 0] += 1
             counts[own.source, 1] += own.source != first.source
             is_first = (own.source, own.id) == (first.source, first.id)
@@ -74,7 +74,7 @@ def plain_sources(store):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_it_follows_articles_and_corrections_in_any_order(catalogued, seed, monkeypatch):
-    monkeypatch.setattr(journal, "_FULL_PAGE_BYTES", 30)
+    monkeypatch.setattr(change_log, "_NAMES_PER_PAGE", 8)
     monkeypatch.setattr(filling, "_ROWS_PER_STEP", 4)
     chance, store, events = random.Random(seed), catalogued.store, []
 
@@ -95,7 +95,7 @@ def test_it_follows_articles_and_corrections_in_any_order(catalogued, seed, monk
         lambda: corrections.forget(store, [any_name()]),
         *[
             lambda: corrections.undo(
-                store, chance.choice([b"", *CORRECTION_LOG.live(Records(store))][-3:])
+                store, chance.choice([b"", *logged_corrections(Records(store))][-3:])
             )
         ]
         * 2,

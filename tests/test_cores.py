@@ -23,13 +23,13 @@ FEED = [
 
 def program_with(*statements):
     """The program, after these statements have changed it."""
-    imports = "from streamdedup.engine import feeder, helpers; import multiprocessing"
+    imports = "from streamdedup.inputs import read_ahead; import multiprocessing"
     start = "from streamdedup.__main__ import main; main()"
     return [sys.executable, "-c", "; ".join([imports, *statements, start])]
 
 
-WITH_A_POOL = program_with("feeder._PATIENCE_SECONDS = -1000")
-AS_ON_MACOS = program_with("feeder.CONTEXT = multiprocessing.get_context('spawn')")
+WITH_A_POOL = program_with("read_ahead._PATIENCE_SECONDS = -1000")
+AS_ON_MACOS = program_with("read_ahead.CONTEXT = multiprocessing.get_context('spawn')")
 
 
 def scanned(program, *arguments, **how):
@@ -65,7 +65,7 @@ def test_a_pipe_is_read_by_another_process_and_a_store_gets_the_records(tmp_path
     assert records[0][0]["text"]
 
 
-@pytest.mark.parametrize("victim", ["main", "feeder", "pool"])
+@pytest.mark.parametrize("victim", ["main", "helper", "pool"])
 def test_the_death_of_any_process_ends_them_all(victim):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([*WITH_A_POOL, "scan", "-", "--jobs", "2"], bufsize=0, **pipes) as scan:
@@ -79,7 +79,7 @@ def test_the_death_of_any_process_ends_them_all(victim):
         wait_for(lambda: len(descendants(scan.pid)) == 3)
         helpers = descendants(scan.pid)
         os.kill(
-            {"main": scan.pid, "feeder": helpers[0], "pool": helpers[-1]}[victim], signal.SIGKILL
+            {"main": scan.pid, "helper": helpers[0], "pool": helpers[-1]}[victim], signal.SIGKILL
         )
         if victim == "pool":
             wait_for(lambda: has_ended(helpers[1]))

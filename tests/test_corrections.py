@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Detector
-from streamdedup.core.index.browsing import read_story
+from streamdedup.core.index.states import read_story
 from streamdedup.store.sqlite import SqliteStore
 from tests.rig.servers import wait_for
 from tests.rig.workers import Rig

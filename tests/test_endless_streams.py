@@ -11,7 +11,7 @@ import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings
 from streamdedup.core.engine import Engine
-from streamdedup.core.index.browsing import statistics
+from streamdedup.core.index.walk import statistics
 from streamdedup.similarity.match import choice
 from streamdedup.store import temporary
 from tests.rig import servers

@@ -1,9 +1,13 @@
-"""Stores of formats 1 and 2 under this release: readers change nothing, and writers migrate."""
+"""Stores of formats 1 to 3 under this release: readers change nothing, and writers migrate."""
 
 import json
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -11,19 +15,23 @@ from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
 from streamdedup.core import corrections
 from streamdedup.core.copying import copy_store
 from streamdedup.core.explain import explain
-from streamdedup.core.index import relisting
-from streamdedup.core.index.update import migrate
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.search import is_in_index
+from streamdedup.core.index.walk import statistics
 from streamdedup.core.recipes import upgrade_store
+from streamdedup.migrations import outdated
 from streamdedup.model.errors import NotFoundError
+from streamdedup.similarity.fingerprint.recipe import in_short
 from streamdedup.similarity.match.model import load_model
-from streamdedup.store import open_store, sqlite_tables
-from streamdedup.store.redis import shards
+from streamdedup.store import migrate, open_store
+from streamdedup.store.clock import tick_at
+from streamdedup.store.names import CHANGE_LOG, kind_of
 from streamdedup.store.redis.connection import Connection
 from streamdedup.store.sqlite_database import Database
 from tests import frozen
 from tests.frozen import ARTICLES, restored
 from tests.reports import all_states
-from tests.texts import flags_of, made_up, made_up_words, write_feed
+from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored, waiting_notices
 
 # Release 0.2.0 wrote this over twelve days, in which a feed kept listing most of its articles.
@@ -32,7 +40,7 @@ from tests.timeline import Timeline, stored, waiting_notices
 # On Redis, the writer of `kept-4` died between its commit and applying that.
 HISTORY = frozen.load("format-2-history")
 EVENTS = {event["id"]: event for event in HISTORY["events"]}
-SCRIPTS = {version: frozen.load(f"format-{version}-scripts") for version in (1, 2)}
+SCRIPTS = {version: frozen.load(f"format-{version}-scripts") for version in (1, 2, 3)}
 every_format = pytest.mark.parametrize("version", SCRIPTS)
 
 
@@ -58,7 +66,7 @@ def contents(settings, redis_server):
     if settings.store != redis_server.url:
         return settings.store.read_bytes()
     keys = redis_server.client.keys(f"{settings.namespace}:*")
-    return {key: redis_server.client.dump(key) for key in keys if not key.endswith(b":readers")}
+    return {key: frozen.as_command(redis_server.client, key) for key in keys}
 
 
 def members_by_story(timeline):
@@ -79,9 +87,12 @@ def test_readers_change_nothing(cli, version, empty, redis_server, tmp_path):
     before, flags = contents(settings, redis_server), flags_of(settings)
     assert json.loads(cli("stats", *flags, "--json").stdout)["format_version"] == version
     cli("forget", "nobody", *flags, status=1)
+    cli("unblock", "nobody", *flags, status=1)
+    cli("what-if", *flags, "--threshold", 0.9)
     cli("copy", "--from", settings.store, "--to", tmp_path / "new.db", *flags[2:])
     timeline = Timeline(settings)
     [found] = explain(timeline.store, "reprint", None, load_model(None))
+    assert found.match.reasons_for != ["that article is no longer stored"]
     assert (found.story_size, timeline.members(found.story_id)) == (2, ["latin", "reprint"])
     [checked] = timeline.engine.check(timeline.engine.fingerprinter.prepare_all(ARTICLES[-1:]))
     assert checked.redelivery
@@ -96,10 +107,10 @@ def test_the_first_writer_migrates_and_says_so(cli, version, empty, command, tmp
     monkeypatch.setattr("time.time", lambda: frozen.FROZEN_AT)
     settings, feed = restored(SCRIPTS[version], empty), write_feed(tmp_path / "a.jsonl", ARTICLES)
     names = {"scan": [feed], "merge": ["latin", "greek"], "upgrade": []}.get(command, ["reprint"])
-    said = f"migrated the store from format {version} to format 3"
+    said = f"migrated the store from format {version} to format 4"
     assert said in cli(command, *names, *flags_of(settings)).stderr
     assert "migrated" not in cli("scan", feed, *flags_of(settings)).stderr
-    assert json.loads(cli("stats", *flags_of(settings), "--json").stdout)["format_version"] == 3
+    assert json.loads(cli("stats", *flags_of(settings), "--json").stdout)["format_version"] == 4
 
 
 def test_a_history_goes_on_with_the_copies_that_format_2_had_dropped(history):
@@ -126,12 +137,68 @@ def test_a_kill_finds_an_older_article_that_others_with_its_id_had_crowded_out(h
     assert history.story(kill.notices[0].story_id).original.is_member
 
 
-def test_the_lists_of_large_stories_are_converted(monkeypatch, empty):
-    monkeypatch.setattr(relisting, "COPIES_PER_PAGE", 1)
-    timeline = Timeline(restored(SCRIPTS[1], empty))
-    timeline.event(made_up("other"))
-    monkeypatch.setattr(timeline.store, "older_copies", None)
-    assert timeline.members(SCRIPTS[1]["events"][0]["story_id"]) == ["latin", "reprint"]
+@pytest.mark.parametrize(
+    "name", ["format-1", "format-2-history", "format-3-kinds", "format-3-mixed"]
+)
+def test_a_migration_leaves_exactly_what_readers_were_shown(name, empty, redis_server):
+    def without_log(records):
+        return {name: data for name, data in records.items() if kind_of(name) != CHANGE_LOG}
+
+    settings = restored(frozen.load(name), empty, "released" if name == "format-1" else "frozen")
+    shown = stored(store := Timeline(settings).store)
+    migrate(store)
+    with closing(open_store(settings, None)) as migrated:
+        assert not isinstance(migrated, outdated.OutdatedStore)
+        assert without_log(stored(migrated)) == without_log(shown)
+        assert statistics(migrated)["damaged"] == 0
+    if settings.store == redis_server.url:
+        assert not redis_server.client.keys(f"{settings.namespace}:*:copies")
+
+
+def test_a_pass_that_release_0_3_had_not_finished_is_made_up_for(empty):
+    (timeline := Timeline(restored(frozen.load("format-3-unfinished"), empty))).day = 12
+    whole = WHOLE | {"kept-0": f"{WHOLE['kept-0']} kept-5"}
+    assert members_by_story(timeline) == whole
+    migrate(timeline.store)
+    assert members_by_story(timeline) == whole
+    assert all_states(timeline.store)[EVENTS["kept-0"]["story_id"]]["articles"] == 6
+
+
+def test_a_reader_goes_on_when_another_process_migrates(history):
+    assert members_by_story(history) == WHOLE
+    (writer := Timeline(history.engine.settings)).day = 12
+    writer.event(article("kept-5"))
+    assert members_by_story(history)["kept-0"].endswith("kept-4 kept-5")
+    assert history.store.header.is_current
+
+
+def test_the_migration_files_the_addresses_of_format_1(empty):
+    migrate(store := Timeline(restored(SCRIPTS[1], empty)).store)
+    assert is_in_index(Records(store), "https://wire.example/greek")
+
+
+def test_own_rules_of_format_1_must_be_given_once(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: frozen.FROZEN_AT)
+    (rules := tmp_path / "rules.toml").write_text('[en]\nstop_words = ["ladle"]')
+    settings = restored(SCRIPTS[1], tmp_path / "old.db")
+    with closing(sqlite3.connect(settings.store)) as database, database:
+        state = f'"{settings.namespace}:state"'
+        header = json.loads(database.execute(f"SELECT header FROM {state}").fetchone()[0])
+        header["shaping"]["rules"] = summary = in_short('{"en": {"stop_words": ["ladle"]}}')
+        database.execute(f"UPDATE {state} SET header = ?", [json.dumps(header).encode()])
+    before, flags = settings.store.read_bytes(), flags_of(settings)
+    assert json.loads(cli("stats", *flags, "--json").stdout)["rules"] == summary
+    assert "only their hash" in cli("split", "reprint", *flags, status=2).stderr
+    assert "made with rules" in cli("scan", EXAMPLE_FEED, *flags, status=2).stderr
+    assert settings.store.read_bytes() == before
+    cli("upgrade", *flags, "--rules", rules)
+    assert "has left story" in cli("split", "reprint", *flags).stdout
+
+
+def test_a_migration_does_not_move_the_time_of_an_archive(tmp_path):
+    (timeline := Timeline(restored(SCRIPTS[3], tmp_path / "old.db"))).day = 4000
+    migrate(timeline.store)
+    assert timeline.store.update(lambda times: (None, times.last)) < tick_at(frozen.FROZEN_AT + 1)
 
 
 def test_a_copy_of_a_history_is_whole(history, tmp_path):
@@ -164,11 +231,10 @@ def test_a_block_of_format_2_outlasts_its_recipe(history):
     assert history.event(replace(article("blocked-0"), id="new", url=None)).reason == "blocked"
 
 
-@pytest.mark.parametrize("lucky_calls", range(0, 60, 4))
-def test_a_migration_that_is_cut_off_anywhere_can_be_run_again(
-    empty, redis_server, monkeypatch, lucky_calls
+def test_a_migration_that_is_cut_off_anywhere_is_read_whole_and_can_be_run_again(
+    empty, monkeypatch
 ):
-    def failing(real):
+    def failing(real, calls):
         def call(*arguments):
             if next(calls, None) is None:
                 raise ServiceError("cut off")
@@ -176,29 +242,52 @@ def test_a_migration_that_is_cut_off_anywhere_can_be_run_again(
 
         return call
 
-    first, second = (Timeline(settings := restored(HISTORY, empty)), Timeline(settings))
-    first.day = second.day = 12
-    is_a_file = settings.store != redis_server.url
-    calls = iter(range(lucky_calls * 3 // 2 if is_a_file else lucky_calls // 4))
-    with monkeypatch.context() as patch, pytest.raises(ServiceError, match="cut off"):
-        patch.setattr(Database, "run", failing(Database.run))
-        patch.setattr(Connection, "send", failing(Connection.send))
-        first.event(made_up("other"))
-    second.event(made_up("other"))
-    assert members_by_story(second) == WHOLE
-    assert len(waiting_notices(second.store)) == 1
+    monkeypatch.setattr(outdated, "NAMES_PER_STEP", 12)
+    for lucky_calls in count(0, 7 if isinstance(empty, Path) else 2):
+        first, second = Timeline(settings := restored(HISTORY, empty)), Timeline(settings)
+        first.day = second.day = 12
+        with monkeypatch.context() as patch, suppress(ServiceError):
+            patch.setattr(Database, "run", failing(Database.run, iter(range(lucky_calls))))
+            patch.setattr(Connection, "send", failing(Connection.send, iter(range(lucky_calls))))
+            migrate(first.store)
+            break
+        assert members_by_story(second) == WHOLE
+        (first if lucky_calls % 4 else second).event(made_up("other"))
+        assert members_by_story(second) == WHOLE
+        assert len(waiting_notices(second.store)) == 1
+    assert lucky_calls > 30
 
 
-def test_a_large_store_is_relisted_a_little_at_each_batch(history, monkeypatch):
-    monkeypatch.setattr(relisting, "_LISTS_PER_STEP", 2)
-    for module in (shards, sqlite_tables):
-        monkeypatch.setattr(module, "NAMES_PER_STEP", 4)
-    migrate(history.store)
-    batches = 0
-    while history.store.header.relisting_since:
-        history.event(made_up(batches := batches + 1))
-        assert batches < 50
-    assert (batches > 2, members_by_story(history)) == (True, WHOLE)
+@pytest.mark.slow
+def test_a_migration_shows_its_progress_and_survives_sigkill(empty):
+    mixed, statements = (
+        frozen.load("format-3-mixed"),
+        [
+            "from streamdedup.migrations import outdated",
+            "outdated.NAMES_PER_STEP, outdated._SECONDS_BETWEEN_REPORTS = 20, 0",
+            "import time; from streamdedup.cli import store; real = store.migrate",
+            "store.migrate = lambda s: real(s, lambda: time.sleep(0.05))",
+            "from streamdedup.__main__ import main; main()",
+        ],
+    )
+    settings = restored(mixed, empty)
+    command = [
+        sys.executable,
+        "-c",
+        "; ".join(statements),
+        "upgrade",
+        *map(str, flags_of(settings)),
+    ]
+    for done in (40, 100):
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            assert any(f"format 4: {done} of " in line for line in process.stderr)
+            process.kill()
+        store = Timeline(settings).store
+        assert (store.header.is_current, all_states(store)) == (False, mixed["states"])
+    both = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    store = Timeline(settings).store
+    assert (store.header.is_current, all_states(store)) == (True, mixed["states"])
 
 
 def test_the_last_commit_of_a_dead_format_1_writer_is_applied(redis_server):
@@ -209,21 +298,26 @@ def test_the_last_commit_of_a_dead_format_1_writer_is_applied(redis_server):
 
 
 @every_format
-def test_older_releases_find_that_a_file_is_too_new_before_they_write(version, tmp_path):
-    """These are the statements with which releases 0.2.0 and 0.1.0 begin each write."""
-    migrate(Timeline(settings := restored(SCRIPTS[version], tmp_path / "old.db")).store)
-    with closing(sqlite3.connect(settings.store)) as database:
-        state = f'"{settings.namespace}:state"'
-        [header] = database.execute(f"SELECT header FROM {state}").fetchone()
-        assert json.loads(header)["format_version"] == 3
-        with pytest.raises(sqlite3.Error, match=r"format version 3.*upgrade streamdedup"):
-            database.execute(f"SELECT header, tick FROM {state}").fetchone()
+def test_older_releases_find_a_store_too_new_from_the_first_step_on(version, empty):
+    def stop():
+        raise ServiceError("cut off")
+
+    with pytest.raises(ServiceError, match="cut off"):
+        migrate(Timeline(settings := restored(SCRIPTS[version], empty)).store, stop)
+    if isinstance(empty, Path):
+        with closing(sqlite3.connect(empty)) as database:
+            [header] = database.execute(
+                f'SELECT header FROM "{settings.namespace}:state"'
+            ).fetchone()
+    else:
+        header = empty.client.hget(f"{settings.namespace}:{{3}}:state", "header")
+    assert json.loads(header)["format_version"] == 4
 
 
 def test_a_block_of_format_2_is_lifted_by_source_and_id(history):
     with pytest.raises(NotFoundError, match="try --source"):
         corrections.unblock(history.store, "blocked-0")
-    assert history.store.header.has_older_format
+    assert not history.store.header.is_current
     assert history.event(article("blocked-0")).reason == "blocked"
     corrections.unblock(history.store, "blocked-0", "site0")
     assert history.event(article("blocked-0")).reason is None

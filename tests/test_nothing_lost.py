@@ -14,8 +14,9 @@ import pytest
 
 from streamdedup import Article, Detector, Settings
 from streamdedup.core.engine import Engine
-from streamdedup.core.index.browsing import read_story, statistics
-from streamdedup.core.index.encoding import decode, encode
+from streamdedup.core.index.kinds import decode, encode
+from streamdedup.core.index.states import read_story
+from streamdedup.core.index.walk import statistics
 from streamdedup.store.base import Changes
 from streamdedup.store.names import ARTICLES, STORIES, spelled_out
 from tests.rig.servers import STREAMDEDUP

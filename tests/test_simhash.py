@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdedup import Settings
+from streamdedup.core.index.filing import file_simhash
+from streamdedup.core.index.lookup import find_near
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.simhash_tables import file_simhash, find_near
 from streamdedup.core.recipes import new_header
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter

@@ -12,11 +12,10 @@ from streamdedup.core.engine import Engine
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import Changes
 from streamdedup.store.names import (
+    CHANGE_LOG,
     CORRECTION_LIST,
     CORRECTIONS,
-    JOURNAL,
     NOTICES,
-    OUTBOX,
     kind_of,
     record_id_at,
 )
@@ -163,8 +162,7 @@ def test_forgetting_every_copy_leaves_nothing(store):
     assert [timeline.forget(name) for name in ("1-0", "1-1", "1-1")] == [1, 1, 0]
     assert set(map(kind_of, stored(timeline.store))) == {
         NOTICES,
-        OUTBOX,
-        JOURNAL,
+        CHANGE_LOG,
         CORRECTIONS,
         CORRECTION_LIST,
     }

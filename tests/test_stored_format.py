@@ -1,7 +1,7 @@
 """What a release stored must open in every later one.
 
 The files data/format-N*.json are never written again. If these tests fail, fingerprints or the
-layout have changed, which takes a new version: see docs/development.md.
+layout have changed, which takes a new version: see docs/internals/development.md.
 """
 
 import sqlite3
@@ -14,17 +14,19 @@ import pytest
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
 from streamdedup.core.copying import copy_store
 from streamdedup.core.corrections import undo
-from streamdedup.core.index import dead_letters
-from streamdedup.core.index.encoding import every_record
+from streamdedup.core.index.logbook import find_dead_letter
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.walk import every_record
 from streamdedup.core.recipes import upgrade_store
+from streamdedup.migrations.headers import recipe_of_format_1
 from streamdedup.similarity.fingerprint import sketch
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.similarity.fingerprint.recipe import recipe_for, recipe_of_format_1
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.store import migrate
 from streamdedup.store.names import kind_of
 from tests import frozen
 from tests.frozen import ARTICLES, SCRIPTS, engine_on, golden, outcomes, restored
-from tests.reports import all_states, correction_log, drain_queue
+from tests.reports import all_states, correction_log, publish_stories
 from tests.texts import TEXTS, made_up
 from tests.timeline import waiting_notices
 
@@ -33,6 +35,7 @@ every_format = pytest.mark.parametrize("version", FROZEN)
 NEW_RULES = Settings(rules={"en": {"stop_words": ["cooks", "town", "contest"]}}, capacity=2000)
 STEPS = {
     "as it is": [],
+    "migrated": ["migrate"],
     "upgraded": ["upgrade"],
     "copied": ["copy"],
     "both": ["copy", "upgrade", "copy"],
@@ -84,7 +87,9 @@ def test_a_released_store_keeps_its_events_and_its_links(
     settings = restored(FROZEN[version], empty)
     for number, step in enumerate(steps):
         with engine_on(settings) as engine:
-            if step == "upgrade":
+            if step == "migrate":
+                migrate(engine.store)
+            elif step == "upgrade":
                 assert upgrade_store(engine.store, NEW_RULES, ["rules"])
             else:
                 other = (
@@ -134,18 +139,21 @@ def test_a_released_store_keeps_its_corrections(version, empty):
     assert (event["blocked-1"].reason, late[1].event.reason) == ("blocked", "withdrawn")
 
 
-def test_format_3_opens_with_every_kind_of_record(empty):
+@pytest.mark.parametrize("is_migrated", [False, True])
+def test_format_3_opens_with_every_kind_of_record(empty, is_migrated):
     stored = frozen.load("format-3-kinds")
     with engine_on(restored(stored, empty)) as engine:
+        if is_migrated:
+            migrate(engine.store)
         store, records = engine.store, dict(every_record(engine.store))
         assert None not in records.values()
-        assert b"".join(sorted(set(map(kind_of, records)))) == b"CDJKLMNOQRSU"
+        assert b"".join(sorted(set(map(kind_of, records)))) == b"CDKLMNRSX"
         assert all_states(store) == stored["states"]
-        queued = drain_queue(store)
+        queued = publish_stories(store)
         assert {story_id: state for story_id, state in queued.items() if state} == stored["states"]
         again = engine.check(engine.fingerprinter.prepare_all(frozen.VARIED[:20]))
         assert [outcome.event.to_dict() for outcome in again] == stored["events"]
-        assert dead_letters.find(Records(store), "empty-1").origin == "in:0:7"
+        assert find_dead_letter(Records(store), "empty-1").origin == "in:0:7"
 
         carried = [made_up("carried", 0), made_up("carried", 1), made_up("barred")]
         first, split_off, barred = (outcome.event for outcome in outcomes(engine, carried))
@@ -156,6 +164,26 @@ def test_format_3_opens_with_every_kind_of_record(empty):
             "merged",
             "split",
         ]
+
+
+@pytest.mark.parametrize("is_migrated", [False, True])
+@pytest.mark.parametrize("name", ["mixed", "mixed-reference"])
+def test_format_3_opens_with_the_older_records_that_it_still_had(empty, name, is_migrated):
+    """Releases 0.1.0, 0.2.0 and 0.3.0 wrote the store in turn, and the last two the reference."""
+    stored = frozen.load(f"format-3-{name}")
+    with engine_on(settings := restored(stored, empty), days_before=-2 / 24) as engine:
+        if is_migrated:
+            migrate(engine.store)
+        assert all_states(engine.store) == stored["states"]
+        articles = [Article(**each) for each in stored["articles"]]
+        again = engine.check(engine.fingerprinter.prepare_all(articles))
+        assert [outcome.event.to_dict() for outcome in again] == stored["events"]
+        assert engine.store.header.is_current == is_migrated
+    if "crawl" in stored:
+        crawl = Settings(reference=settings.store, reference_namespace=settings.namespace)
+        with engine_on(crawl, days_before=-2 / 24) as engine:
+            found = outcomes(engine, [Article(**each) for each in stored["crawl"]])
+        assert [outcome.event.to_dict()["pickups"] for outcome in found] == stored["pickups"]
 
 
 def test_a_later_format_is_refused(redis_server):

@@ -14,7 +14,7 @@ from streamdedup.core import corrections
 from streamdedup.core.engine import Engine
 from streamdedup.core.index.states import read_states
 from streamdedup.store.names import KEPT_RECORDS
-from tests.reports import all_states, corrected, drain_queue, page, start_queueing, teaser
+from tests.reports import all_states, corrected, follow_stories, page, publish_stories, teaser
 from tests.texts import EXAMPLE_FEED, ROOT, as_record, flags_of, made_up_words, write_feed
 from tests.timeline import Timeline, stored
 
@@ -199,34 +199,34 @@ def test_records_are_kept_only_while_the_store_is_set_to(cli, tmp_path, lasting_
         assert not stored(engine.store, KEPT_RECORDS)
 
 
-def test_a_copy_has_the_same_states_and_the_same_queue(cli, tmp_path, lasting_store):
+def test_a_copy_has_the_same_states_and_the_same_change_log(cli, tmp_path, lasting_store):
     settings = replace(lasting_store, keep_records=True)
     large = page("herald", 3, 20_000)
     with closing(Engine(settings)) as engine:
-        start_queueing(engine.store)
+        follow_stories(engine.store)
         feed = [teaser(POST), WIRE, POST, corrected(WIRE), page("times", 2), large]
         engine.process(engine.fingerprinter.prepare_all(feed))
         cli("copy", "--from", *flags_of(settings)[1:], "--to", tmp_path / "copy.db")
         with closing(Engine(replace(lasting_store, store=tmp_path / "copy.db"))) as copy:
             assert all_states(copy.store) == all_states(engine.store)
             assert as_record(large) in [s["record"] for s in all_states(copy.store).values()]
-            assert drain_queue(copy.store) == drain_queue(engine.store) != {}
+            assert publish_stories(copy.store) == publish_stories(engine.store) != {}
 
 
 def test_a_lead_and_its_record_live_as_long_as_their_story_and_no_longer(tmp_path):
     timeline = Timeline(Settings(store=tmp_path / "store.db", keep_records=True))
-    start_queueing(timeline.store)
+    follow_stories(timeline.store)
     story_id = timeline.events(page("herald", 1, 100), WIRE, POST)[0].story_id
     for day in range(3, 30, 3):
         timeline.event(page(f"site{day}", 1, 150), day)
     [state] = read_states(timeline.store, [story_id])
     assert (state.record, state.articles, state.sources) == (as_record(WIRE), 12, 12)
     assert len(stored(timeline.store, KEPT_RECORDS)) <= 6
-    assert drain_queue(timeline.store) == {story_id: state.to_dict()}
+    assert publish_stories(timeline.store) == {story_id: state.to_dict()}
     published = {}
     for day in range(30, 50, 2):
         timeline.event(page("wire", day), day)
-        published |= drain_queue(timeline.store)
+        published |= publish_stories(timeline.store)
     assert read_states(timeline.store, [story_id]) == []
     assert story_id not in published
     assert len(stored(timeline.store, KEPT_RECORDS)) <= 6
@@ -269,12 +269,12 @@ def test_an_article_with_a_version_in_both_of_two_merged_stories_counts_once():
 
 def test_a_story_that_is_merged_and_emptied_before_it_is_published_gets_its_tombstone():
     timeline = Timeline(Settings())
-    start_queueing(timeline.store)
+    follow_stories(timeline.store)
     story_ids = [event.story_id for event in timeline.events(WIRE, teaser(POST))]
-    assert all(drain_queue(timeline.store).values())
+    assert all(publish_stories(timeline.store).values())
     timeline.event(POST)
     corrections.forget(timeline.store, [WIRE.id, POST.id])
-    assert drain_queue(timeline.store) == dict.fromkeys(story_ids)
+    assert publish_stories(timeline.store) == dict.fromkeys(story_ids)
 
 
 def random_step(chance, timeline, sent):
@@ -299,15 +299,15 @@ def random_step(chance, timeline, sent):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_what_the_queue_publishes_is_always_what_the_store_has(store, seed, request):
+def test_what_the_change_log_publishes_is_always_what_the_store_has(store, seed, request):
     chance, sent, downstream = random.Random(request.node.name), [], {}
     timeline = Timeline(replace(store, keep_records=True))
-    start_queueing(timeline.store)
+    follow_stories(timeline.store)
     with closing(timeline.engine):
         for _ in range(40):
             for _ in range(chance.randrange(1, 8)):
                 random_step(chance, timeline, sent)
-            downstream |= drain_queue(timeline.store)
+            downstream |= publish_stories(timeline.store)
             states = all_states(timeline.store)
             assert {key: state for key, state in downstream.items() if state} == states
             for story_id, state in states.items():

@@ -10,7 +10,10 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Settings
+from streamdedup.core import corrections
 from streamdedup.core.engine import Engine
+from streamdedup.core.index import change_log
+from streamdedup.core.index.records import Records
 from tests.reports import all_states, corrected, page, teaser
 from tests.rig.servers import Server, wait_for
 from tests.rig.workers import Rig, Worker
@@ -135,7 +138,21 @@ def test_a_new_topic_gets_the_stories_that_the_store_had_before(rig, cli, tmp_pa
     for topic in (rig.new_topic(), rig.new_topic()):
         with rig.worker("--story-topic", topic):
             assert len(last_states(rig.read(topic, lambda r: len(r) >= 1200))) == 1200
-            wait_for(lambda: store.now() and not store.header.has_unpublished_stories)
+            name = change_log.story_cursor_name(topic)
+            wait_for(lambda name=name: not change_log.cursor(Records(store), name).needs_full_pass)
+
+
+def test_a_topic_that_comes_back_gets_what_it_has_missed(rig):
+    first, second, store = rig.new_topic(), rig.new_topic(), store_of(rig)
+    for topic, number in ((first, 1), (second, 2)):
+        rig.send([page("wire", number)])
+        with rig.worker("--story-topic", topic):
+            wait_for(lambda number=number: rig.committed() == number)
+            read_until_current(rig, topic, store)
+    corrections.forget(store, ["wire-1"])
+    with rig.worker("--story-topic", first):
+        states = last_states(read_until_current(rig, first, store))
+    assert [state["lead"]["id"] for state in states.values()] == ["wire-2"]
 
 
 def test_a_state_that_is_too_large_for_the_topic_goes_without_its_record(rig):

@@ -7,10 +7,9 @@ import pytest
 
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
-from streamdedup.core.features import teasers
-from streamdedup.core.features.tickets import is_due
 from streamdedup.core.index.states import read_states
-from streamdedup.core.outcome import in_final_stories
+from streamdedup.core.outcome import in_final_stories, is_due
+from streamdedup.core.steps import teasers
 from tests.reports import all_states, corrected, page, teaser
 from tests.texts import made_up_words, write_feed
 from tests.timeline import Timeline, waiting_notices

@@ -8,7 +8,7 @@ import pytest
 from streamdedup.core import corrections
 from streamdedup.core.copying import copy_store
 from streamdedup.core.explain import AbsentError, explain
-from streamdedup.core.index.listed_records import CORRECTION_LOG
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.model.errors import NotFoundError, SettingsError
 from tests.reports import all_states, corrected, page
@@ -24,7 +24,7 @@ def timeline(store):
 
 
 def logged(timeline):
-    return list(CORRECTION_LOG.live(Records(timeline.store)))
+    return list(logged_corrections(Records(timeline.store)))
 
 
 def standing(timeline):

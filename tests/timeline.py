@@ -1,11 +1,12 @@
 """An engine whose clock the test moves, and ways to look into its store."""
 
 from streamdedup.core.corrections import forget
-from streamdedup.core.engine import Engine
-from streamdedup.core.index.browsing import read_story, statistics
-from streamdedup.core.index.outbox import WAITING_NOTICES
+from streamdedup.core.index import change_log
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.states import read_story
+from streamdedup.core.index.walk import statistics
 from streamdedup.store.names import kind_of
+from streamdedup.wire.engine import WireEngine
 
 DAY = 86_400
 
@@ -17,13 +18,15 @@ def stored(store, kind=None):
 
 
 def waiting_notices(store):
-    return list(WAITING_NOTICES.read(Records(store)).values())
+    records = Records(store)
+    names = change_log.notices_in(change_log.read(records, change_log.START).entries)
+    return list(filter(None, records.get_all(names)))
 
 
 class Timeline:
     def __init__(self, settings):
         self.day = 0
-        self.engine = Engine(settings, clock=lambda: 1_800_000_000 + self.day * DAY)
+        self.engine = WireEngine(settings, clock=lambda: 1_800_000_000 + self.day * DAY)
         self.store = self.engine.store
 
     def outcomes(self, *articles):

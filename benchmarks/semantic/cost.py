@@ -14,9 +14,9 @@ from unittest.mock import patch
 
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
-from streamdedup.core.engine import Engine
 from streamdedup.core.index.update import write
 from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.findings import WireDesk
 from streamdedup.wire.meaning.dispatches import Dispatches, document_of, put_sentences
 from streamdedup.wire.meaning.document import Document
@@ -44,7 +44,7 @@ def _fill(settings: Settings, wire: list[Article], size: int) -> None:
 
     Fillers consist of sentences that are drawn from the wire, so they need no encoding.
     """
-    with closing(Engine(settings)) as engine:
+    with closing(WireEngine(settings)) as engine:
         dispatches, started = engine.fingerprinter.prepare_all(wire), time.perf_counter()
         list(engine.process_all(dispatches))
         print(f"filling: {len(wire) / (time.perf_counter() - started):.1f} dispatches a second")
@@ -53,7 +53,7 @@ def _fill(settings: Settings, wire: list[Article], size: int) -> None:
         pool = [sentence for each in documents for sentence in each.sentences]
         [vectors], chance = encoder.encode([pool]), random.Random(0)
         for numbers in batches_of(range(size - len(wire)), BATCH_SIZE):
-            with patch.object(Engine, "_encoder_for", return_value=None):
+            with patch.object(WireEngine, "_encoder_for", return_value=None):
                 outcomes = engine.process(engine.fingerprinter.prepare_all(map(made_up, numbers)))
             drawn = [chance.sample(range(len(pool)), _SENTENCES_OF_A_FILLER) for _ in outcomes]
             fillers = {

@@ -22,8 +22,8 @@ from benchmarks.soak.replay import Replay
 from benchmarks.soak.stories import story_problems
 from streamdedup import Article, Settings
 from streamdedup.core.engine import Engine
-from streamdedup.core.index import story_queue
-from streamdedup.core.index.update import write
+from streamdedup.core.index import change_log
+from streamdedup.core.index.update import Update, write
 from tests.reports import all_states
 from tests.rig.kafka import Broker
 from tests.rig.programs import put_tools_on_path
@@ -82,10 +82,13 @@ def inject(faults: Faults, edits: Edits, history: History, total: int, seed: int
 @click.option("--seed", default=0)
 @click.option("--exactly-once", is_flag=True)
 def main(total: int, seed: int, exactly_once: bool) -> None:
+    def has_published_all(update: Update) -> bool:
+        cursor = change_log.cursor(update.records, change_log.story_cursor_name(story_topic))
+        return cursor == (change_log.end(update.records), False)
+
     def has_caught_up() -> bool:
         faults.restart_those_that_ended()
-        has_queue = write(own.store, lambda update: story_queue.waiting(update.records).numbers)
-        return bool(rig.committed() == len(feed) and not has_queue)
+        return bool(rig.committed() == len(feed) and write(own.store, has_published_all))
 
     put_tools_on_path()
     feed: dict[str, Article] = {}

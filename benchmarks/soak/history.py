@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 from redis import RedisError
 
-from streamdedup.core.index.encoding import decode
+from streamdedup.core.index.kinds import decode
 from streamdedup.store.names import ARTICLES, kind_of
 from streamdedup.store.redis.layout import state_keys
-from streamdedup.store.redis.view import LogEntry
+from streamdedup.store.redis.log_writer import Commit
 
 _FOR_EVER = 2**40
 
@@ -50,7 +50,7 @@ class History(threading.Thread):
         self._client.hset(self._keys.readers, "soak", f"{seen} {_FOR_EVER}")
         self._client.persist(self._keys.readers)
         for encoded in self._client.zrangebyscore(self._keys.log, f"({seen}", "+inf"):
-            previous, changes = msgspec.msgpack.decode(encoded, type=LogEntry)
+            previous, changes = msgspec.msgpack.decode(encoded, type=Commit)
             written = sorted(
                 each for each in changes.records.items() if kind_of(each[0]) == ARTICLES
             )

@@ -17,8 +17,8 @@ from streamdedup.api.guards import RefusedArticleError
 from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
 from streamdedup.api.turns import T, Turns
 from streamdedup.core.engine import Engine
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.browsing import read_story
+from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.states import read_story
 from streamdedup.core.outcome import Outcome, in_final_stories
 from streamdedup.inputs.batching import Results, articles_in, matched_up
 from streamdedup.inputs.envelopes import listed_in
@@ -30,6 +30,7 @@ from streamdedup.model.errors import InvalidArticleError, ServiceError
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.names import RecordId
+from streamdedup.wire.engine import WireEngine
 
 _ARTICLES_PER_TURN = 250
 # A large request pauses between its turns, as a process that waits for SQLite looks this often.
@@ -149,7 +150,7 @@ class Service:
         alone = replace(own, store=None, corrections_from=None)
         alone = replace(alone, reference=None, semantic=False, sentence_model=None)
         alone = replace(alone, threshold=threshold or own.threshold)
-        with closing(Engine(alone, model=self.engine.model)) as engine:
+        with closing(WireEngine(alone, model=self.engine.model)) as engine:
             for event, story_id in in_final_stories(engine.process(articles)):
                 if not event.redelivered:
                     ids_by_story[story_id].append(event.id)

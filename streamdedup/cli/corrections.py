@@ -10,7 +10,7 @@ from streamdedup.cli.config import command
 from streamdedup.core import corrections
 from streamdedup.core import explain as explaining
 from streamdedup.core.index.search import not_found
-from streamdedup.core.verdict_settings import model_noted_in
+from streamdedup.core.store_settings import model_noted_in
 from streamdedup.model import limits
 from streamdedup.model.article import without_lone_surrogates
 from streamdedup.model.errors import SettingsError

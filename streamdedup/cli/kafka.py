@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import threading
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
@@ -11,12 +12,12 @@ import click
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
-from streamdedup.core.engine import Engine
-from streamdedup.core.index.update import migrate
 from streamdedup.inputs.items import Refusal
-from streamdedup.inputs.read_ahead import usable_cores
+from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
 from streamdedup.model.errors import SettingsError
 from streamdedup.monitoring.logs import log_to_stderr
+from streamdedup.store import migrate
+from streamdedup.wire.engine import WireEngine
 
 if TYPE_CHECKING:
     from streamdedup.worker.kafka_config import KafkaConfig
@@ -55,14 +56,13 @@ _broker_options = shared.together(
 @shared.detector_options
 def run(**options: Any) -> None:
     """Read articles from Kafka, and publish an event for each."""
-    from streamdedup.inputs.read_ahead import pool_of
     from streamdedup.monitoring.metrics import Metrics
     from streamdedup.worker.health import Health, Outages, serving
     from streamdedup.worker.intake import Intake
     from streamdedup.worker.loop import Worker
     from streamdedup.worker.messages import Topics
     from streamdedup.worker.receiver import Receiver
-    from streamdedup.worker.relay import Relay, StoryRelay
+    from streamdedup.worker.relay import NoticeRelay, StoryRelay
     from streamdedup.worker.sender import Sender
     from streamdedup.worker.story_sender import StorySender
     from streamdedup.worker.transactions import TransactionalSender
@@ -96,10 +96,11 @@ def run(**options: Any) -> None:
         signal.signal(number, lambda *_: stop.set())
     with ExitStack() as stack:
         helpers = (options["jobs"] or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)) - 1
-        pool = stack.enter_context(pool_of(helpers))
+        more = helpers if helpers > 1 else 0  # A first helper that shares its work only waits.
+        ahead = stack.enter_context(closing(ReadAhead(more))) if helpers else None
         host = options["metrics_host"]
         port = stack.enter_context(serving(host, options["metrics_port"], metrics.registry, health))
-        engine = stack.enter_context(closing(Engine(settings)))
+        engine = stack.enter_context(closing(WireEngine(settings)))
         metrics.watch(engine.store)
         engine.fingerprinter.segmenter.load()
         engine.sentence_models.on_progress = lambda _: health.beat()
@@ -120,18 +121,21 @@ def run(**options: Any) -> None:
             log.info("%s; metrics on %s:%d", reading, host, port)
 
         outages, forward = Outages(health, metrics, stop), options["forward"]
-        intake = Intake(engine, mapper, pool, metrics, health)
+        intake = Intake(engine, mapper, ahead, metrics, health)
         worker = Worker(engine, intake, receiver, sender, topics, forward, metrics, outages)
         if topics.changes:
             engine.posts_notices = False
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
-            worker.relay = Relay(engine.store, notice_sender, topics.changes, outages)
+            worker.relays.append(NoticeRelay(engine.store, notice_sender, topics.changes, outages))
+        story_relay = None
         if topics.stories:
             story_sender = stack.enter_context(closing(StorySender(kafka, topics.stories)))
-            worker.story_relay = StoryRelay(engine.store, story_sender, topics.stories, outages)
-        migrate(engine.store)  # Older workers stop at this, so it waits until this one can start.
-        if worker.story_relay:
-            worker.story_relay.announce()
+            story_relay = StoryRelay(engine.store, story_sender, topics.stories, outages)
+            worker.relays.append(story_relay)
+        # There is no way back from this, so it waits until the worker is sure to start.
+        migrate(engine.store, lambda: sys.exit() if stop.is_set() else health.beat())
+        if story_relay:
+            story_relay.announce()
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")

@@ -34,7 +34,7 @@ class Reading:
         self._every = options["every"].total_seconds() if options.get("every") else None
         # Polling reads an unchanged feed again before a store with this window forgets its items.
         self.window_seconds = (options.get("window") or DEFAULT_WINDOW).total_seconds()
-        self.refused = 0
+        self.batch_size, self.refused = BATCH_SIZE, 0
         if STDIN in paths and sys.stdin is None:
             raise SettingsError("- stands for standard input, which is closed")
         if self._every is not None and (self._every < 1 or not all(map(_can_be_read_again, paths))):
@@ -54,9 +54,9 @@ class Reading:
         size = sum(path.stat().st_size for path in paths)
         return size >= _BYTES_WORTH_A_PROCESS or any(path.is_dir() for path in paths)
 
-    def batches(self, most: int = BATCH_SIZE) -> Iterator[ReadBatch]:
-        """Give what is read in batches of up to `most`. An empty one is a pause, or the end."""
-        paths, skipped = self._paths, self.skipped.add
+    def batches(self) -> Iterator[ReadBatch]:
+        """An empty batch is a pause, or the end."""
+        paths, skipped, most = self._paths, self.skipped.add, self.batch_size
         if self._fetches:
             from streamdedup.inputs.polling import Poller
 

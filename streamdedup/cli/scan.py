@@ -14,16 +14,15 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import notices_to, progress_bar
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.cli.scan_output import ArticleOutput, StoryOutput
-from streamdedup.core.engine import Engine, judged
-from streamdedup.core.index.update import migrate
+from streamdedup.core.engine import judged
 from streamdedup.core.outcome import Outcome
 from streamdedup.inputs.batching import FingerprintedBatch, fingerprinted
-from streamdedup.inputs.read_ahead import CAN_FORK, Feeder, Order, usable_cores
-from streamdedup.model.batches import BATCH_SIZE
+from streamdedup.inputs.read_ahead import CAN_FORK, ReadAhead, usable_cores
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import WITHHELD
 from streamdedup.model.settings import Settings
-from streamdedup.store import is_server
+from streamdedup.store import is_server, migrate
+from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.meaning.encoder import EncodingProgress
 
 # Judging takes a single process, and so many are enough to keep that busy.
@@ -63,10 +62,10 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
         clock = PublishedClock()
     jobs = jobs or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)
     with ExitStack() as stack:
-        feeder = review = None
+        ahead = review = None
         if jobs > 1 and reading.suits_another_process(inherits_pipes=CAN_FORK):
-            feeder = stack.enter_context(closing(Feeder(reading, jobs)))
-        engine = stack.enter_context(closing(Engine(settings, clock)))
+            ahead = stack.enter_context(closing(ReadAhead(more=jobs)))
+        engine = stack.enter_context(closing(WireEngine(settings, clock)))
         migrate(engine.store)
         reading.window_seconds = engine.store.header.window_seconds
         output = (StoryOutput if options["stories"] else ArticleOutput)(engine, options)
@@ -79,7 +78,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
             check_writable(report, settings, paths)
             review = Review(engine)
         prints_texts = bool(report or options["unique"] or options["annotate"])
-        batches = _fingerprinted(reading, engine, feeder, prints_texts)
+        batches = _fingerprinted(reading, engine, ahead, prints_texts)
         if clock:
             batches = clock.paced(batches, engine.store)
             if isinstance(output, StoryOutput):
@@ -121,14 +120,14 @@ def _check_together(options: shared.Options, settings: Settings) -> None:
 
 
 def _fingerprinted(
-    reading: Reading, engine: Engine, feeder: Feeder | None, prints_texts: bool
+    reading: Reading, engine: WireEngine, ahead: ReadAhead | None, prints_texts: bool
 ) -> Iterator[FingerprintedBatch]:
-    """Give the input's batches, from the feeder if there is one."""
-    if feeder is None:
+    if ahead is None:
         return (fingerprinted(engine.prepare, batch) for batch in reading.batches())
-    size = BATCH_SIZE if engine.settings.store else _BATCH_SIZE_IN_MEMORY
+    if not engine.settings.store:
+        reading.batch_size = _BATCH_SIZE_IN_MEMORY
     recipes = engine.fingerprinter.recipes
-    return feeder.batches(Order(recipes, size, prints_texts or engine.may_read_texts))
+    return ahead.fingerprinted(reading, recipes, prints_texts or engine.may_read_texts)
 
 
 def _kind_of(outcome: Outcome) -> str:

@@ -6,9 +6,8 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.printing import Unconfirmed, notices_to, print_states, write_lines
 from streamdedup.cli.table import table_of
 from streamdedup.core.engine import Engine
-from streamdedup.core.features.tickets import SCAN_TICKET, is_due, is_forwarded, void_tickets
 from streamdedup.core.index.states import read_states, states_that_expire_by
-from streamdedup.core.outcome import Outcome
+from streamdedup.core.outcome import SCAN_TICKET, Outcome, is_due, is_forwarded, void_tickets
 from streamdedup.inputs.items import Item
 from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.model.events import Event, StoryState

@@ -10,9 +10,9 @@ from typing import Any
 from streamdedup.api import is_loopback
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.core.engine import Engine
 from streamdedup.model.errors import ServiceError, SettingsError, needs_extra
 from streamdedup.monitoring.logs import log_to_stderr
+from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.meaning.encoder import EncodingProgress
 
 _LAST_REQUESTS_SECONDS = 20
@@ -45,7 +45,7 @@ def serve(host: str, port: int, **options: Any) -> None:
         from streamdedup.api.service import Service
     log_to_stderr(options["log_format"])
     with ExitStack() as stack:
-        engine = stack.enter_context(closing(Engine(shared.settings_from(options))))
+        engine = stack.enter_context(closing(WireEngine(shared.settings_from(options))))
         engine.sentence_models.on_progress = EncodingProgress(log.info)
         service = Service(engine, shared.mapper_from(options))
         lists = stack.enter_context(lists_of(service, options["catalogue"], options["log_format"]))

@@ -19,11 +19,11 @@ from streamdedup.cli.printing import print_states, progress_bar, write_lines
 from streamdedup.cli.reading import tell
 from streamdedup.cli.table import source_table
 from streamdedup.core.copying import copy_store
-from streamdedup.core.index.browsing import statistics
+from streamdedup.core.index.walk import statistics
 from streamdedup.core.recipes import upgrade_store
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import Settings, duration_from
-from streamdedup.store import open_store
+from streamdedup.store import migrate, open_store
 
 if TYPE_CHECKING:
     from streamdedup.desk.catalogue.reader import Reader
@@ -60,12 +60,13 @@ def stats(as_json: bool, **options: Any) -> None:
 @shared.text_options
 @click.pass_context
 def upgrade(ctx: click.Context, /, **options: Any) -> None:
-    """Move a live store to this release's fingerprints, or to other rules or another capacity.
+    """Move a store to this release's format and fingerprints, or to other rules or capacity.
 
     Settings that are not given stay as the store has them.
     """
     given = [name for name in options if ctx.get_parameter_source(name) != ParameterSource.DEFAULT]
     with shared.existing_store(options) as store:
+        migrate(store)
         is_changed = upgrade_store(store, shared.settings_from(options), given)
     click.echo(
         "upgraded. For one window, articles are also looked up as they were stored before"

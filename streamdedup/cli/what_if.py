@@ -13,9 +13,9 @@ from streamdedup.cli.printing import progress_bar, write_lines
 from streamdedup.cli.reading import tell
 from streamdedup.cli.table import change_table, change_totals
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.articles import StoredArticle
 from streamdedup.core.index.records import Records
-from streamdedup.core.verdict_settings import model_noted_in, settings_noted_in
+from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.store_settings import model_noted_in, settings_noted_in
 from streamdedup.model.settings import FOREVER, duration_in_words
 from streamdedup.similarity.match.model import load_model
 from streamdedup.store.header import Header
@@ -93,7 +93,9 @@ def _judgings(header: Header, options: shared.Options) -> tuple["Judging", "Judg
     own = Judging(settings_noted_in(header), model_noted_in(header))
     given = {name: options[name] for name in _CHANGEABLE if options[name] is not None}
     if header.verdict_settings is None:
-        tell("note: an earlier release filled this store, so it is taken to have default settings")
+        tell(
+            "note: the store does not say by which settings it was filled, so defaults are assumed"
+        )
     if own.settings.matching == "simhash" and given.keys() & {"threshold", "model"}:
         tell("note: this store matches by simhash, which uses no threshold and no model")
     model = load_model(given.pop("model")) if "model" in given else own.model

@@ -1,24 +1,68 @@
 """Narrows what a look-up found to the few stories that are worth verifying."""
 
 from collections.abc import Callable, Container, Iterator
+from datetime import timedelta
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from streamdedup.core.date_limit import NO_LIMIT, DateLimit
-from streamdedup.core.index.articles import StoredArticle
 from streamdedup.core.index.lookup import Hits
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.story_changes import dates_of
+from streamdedup.model.settings import DEFAULT_WINDOW
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.keys import WORDING
 from streamdedup.similarity.match.alignment import STORIES_THAT_MAKE_BOILERPLATE
+from streamdedup.similarity.match.pair import Context
+from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.text.addresses import address_of
+from streamdedup.similarity.text.dates import are_published_apart, date_span_of, joint_span
 from streamdedup.store.names import RecordId
 
 _STORIES_VERIFIED = 4
 # This many copies of each story are verified, besides its first article.
 _COPIES_VERIFIED = 2
 _BOILERPLATE_WITNESSES = 8
+
+
+class DateLimit:
+    """Applies `published_within`. Without that setting, it allows everything.
+
+    The limit holds against every article that a story has had. Otherwise a chain of copies, or an
+    undated one, could tie dates together that lie any distance apart.
+    """
+
+    def __init__(self, limit: timedelta | None) -> None:
+        self._limit = limit
+
+    def lets_join(self, new: Fingerprint, old: StoredArticle, records: Records) -> bool:
+        """Tell whether dates allow a new article to join a stored one in its story."""
+        if not (self._limit and (own := date_span_of(new.published))):
+            return True
+        story = records.story_of(old)
+        # An editor may have merged any dates, and that must not close the story to its copies.
+        of_story = None if story.was_merged_by_an_editor else dates_of(records, story)
+        theirs = joint_span([of_story, date_span_of(old.fingerprint.published)])
+        return not own.lies_apart_from(theirs, self._limit)
+
+    def lets_witness(self, new: Fingerprint, old: StoredArticle) -> bool:
+        """Tell whether a stored article may show that a new one's text or address is common.
+
+        If any could, a report that was reprinted in three other years would pass for boilerplate.
+        But a short limit must not hide the forms of the last few days.
+        """
+        limit = self._limit and max(self._limit, DEFAULT_WINDOW)
+        return not are_published_apart(new.published, old.fingerprint.published, limit)
+
+    def lets_merge(self, story: Story, other: Story, records: Records) -> bool:
+        """Tell whether dates allow two stories to become a single one."""
+        if not (self._limit and (own := dates_of(records, story))):
+            return True
+        return not own.lies_apart_from(dates_of(records, other), self._limit)
+
+
+NO_LIMIT = DateLimit(None)
 
 
 class Shortlist(NamedTuple):
@@ -69,6 +113,23 @@ def shortlist(
         _witnesses(hits, records, passed_over, may_witness) if found else [],
         is_address_shared,
     )
+
+
+def context_for(
+    pair: list[StoredArticle],
+    listed: Shortlist,
+    records: Records,
+    unpack: Callable[[Fingerprint], Unpacked] = Unpacked,
+) -> Context:
+    """Give what other stories show about boilerplate and shared addresses.
+
+    `pair` has those of the two compared articles that are stored, whose own stories prove nothing.
+    """
+    own = {records.story_of(article).key for article in pair}
+    # Stories that were merged count as a single one.
+    by_story = {records.story_of(w).key: w for w in listed.witnesses if w.is_member}
+    others = [unpack(witness.fingerprint) for key, witness in by_story.items() if key not in own]
+    return Context(tuple(others), listed.is_address_shared)
 
 
 def _likeliest_first(

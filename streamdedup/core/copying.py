@@ -6,16 +6,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from streamdedup.core.filing import refile
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.encoding import read_decoded
+from streamdedup.core.index.filing import refile
+from streamdedup.core.index.kinds import read_decoded
 from streamdedup.core.index.members import Members
-from streamdedup.core.index.older_formats import older_notices
-from streamdedup.core.index.outbox import WAITING_NOTICES
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import Story
-from streamdedup.core.index.update import Update, write
-from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.update import Update, settle, write
+from streamdedup.core.index.walk import walk
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import Settings
 from streamdedup.store import open_store
@@ -23,24 +20,23 @@ from streamdedup.store.base import Store
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.store.names import (
     ARTICLES,
+    CHANGE_LOG,
     CORRECTION_LIST,
     CORRECTIONS,
     DEAD_LETTERS,
     GIST_COUNTS,
     GISTS,
     KEPT_RECORDS,
-    QUEUE_ENDS,
-    QUEUE_ENTRIES,
+    NOTICES,
     RENEWALS,
     SENTENCES,
     Name,
     RecordId,
-    kind_of,
     record_id_of,
 )
 
 _COPIED_AS_THEY_ARE = (
-    *(QUEUE_ENDS, QUEUE_ENTRIES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS),
+    *(CHANGE_LOG, NOTICES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS),
     *(SENTENCES, GISTS, GIST_COUNTS),
 )
 
@@ -51,11 +47,10 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
     The copy has today's format. It refuses other users until it is whole. If it is interrupted, the
     next call starts it again.
     """
-    source.update(lambda _: (None, None))  # This applies what a dead writer may have left.
+    settle(source)
     header = replace(
         source.header,
         format_version=FORMAT_VERSION,
-        relisting_since=None,
         capacity=destination.capacity or source.header.capacity,
         earlier_capacities=(),
     )
@@ -68,29 +63,21 @@ def copy_store(source: Store, destination: Settings, advance: Callable[[int], ob
             )
         write(target, partial(_set_header, unfinished))
         # The source may have been corrected since an earlier attempt copied a part of it.
-        for names in target.all_names():
+        for names in walk(target):
             write(target, partial(_delete, names))
         count, copied_stories = 0, set[RecordId]()
-        for record_ids in batches_of(_article_and_renewal_ids(source), BATCH_SIZE):
-            records = Records(source)
+        for names in walk(source, ARTICLES, RENEWALS, oldest_first=True):
+            records, record_ids = Records(source), list(map(record_id_of, names))
             articles = {each.record_id: each for each in records.load(record_ids)}.values()
             new_stories = [s for s in records.stories_of(articles) if s.key not in copied_stories]
             write(target, partial(_copy_stories, records, new_stories))
             count += write(target, partial(_copy_articles, records, list(articles), record_ids))
             copied_stories.update(story.key for story in new_stories)
             advance(len(record_ids))
-        write(target, partial(_copy_notices, source))
-        for names in source.all_names():
-            if plain := [name for name in names if kind_of(name) in _COPIED_AS_THEY_ARE]:
-                write(target, partial(_copy_as_they_are, source, plain))
+        for names in walk(source, *_COPIED_AS_THEY_ARE):
+            write(target, partial(_copy_as_they_are, source, names))
         write(target, partial(_set_header, header))
     return count
-
-
-def _article_and_renewal_ids(store: Store) -> list[RecordId]:
-    """Give the record ids of all articles and renewals, oldest first, as they were filed."""
-    names = (name for some in store.all_names() for name in some)
-    return sorted({record_id_of(name) for name in names if kind_of(name) in (ARTICLES, RENEWALS)})
 
 
 def _set_header(header: Header, update: Update) -> None:
@@ -106,7 +93,6 @@ def _copy_stories(source: Records, stories: list[Story], update: Update) -> None
     """Copy stories with their parts and first articles. Copies are listed as they come."""
     for story in stories:
         for part in source.parts_of(story):
-            Members(source, part)  # This brings a story of an older format up to date.
             update.records.save(replace(part, newest_copies=[], pages=[]))
         for first in source.first_articles(story):
             update.records.save(first)
@@ -135,11 +121,6 @@ def _copy_articles(
             update.records.put(name, kept)
     refile(update, [article for article in articles if article.last_seen in in_batch])
     return len(arrived)
-
-
-def _copy_notices(source: Store, update: Update) -> None:
-    waiting = older_notices(source) | WAITING_NOTICES.read(Records(source))
-    WAITING_NOTICES.add(update.records, {key: notice for key, notice in waiting.items() if notice})
 
 
 def _copy_as_they_are(source: Store, names: list[Name], update: Update) -> None:

@@ -1,58 +1,27 @@
-"""Why an article is where it is, worked out from what is stored.
-
-Why a store does not have an article, as far as it can know.
-"""
+"""Why an article is where it is or, as far as the store can know, why it is absent."""
 
 from datetime import timedelta
 from typing import Literal
 
 import msgspec
 
-from streamdedup.core.candidates import Shortlist, shortlist
 from streamdedup.core.corrections.unblocking import blocks_on, source_hint
-from streamdedup.core.date_limit import DateLimit
-from streamdedup.core.engine import Engine
-from streamdedup.core.features.blocks import source_key
-from streamdedup.core.index import dead_letters
-from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.kinds import DeadLetter, Erasure
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.listed_records import CORRECTION_LOG
-from streamdedup.core.index.logbook import DeadLetter, Erasure
-from streamdedup.core.index.lookup import load_hits, look_up
-from streamdedup.core.index.members import Members, name_hash
-from streamdedup.core.index.postings import Postings
+from streamdedup.core.index.logbook import find_dead_letter, logged_corrections
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.search import find_versions, not_found
-from streamdedup.core.index.stories import Story
-from streamdedup.core.matcher import Matcher
-from streamdedup.core.verdict_settings import settings_noted_in
+from streamdedup.core.steps.blocks import source_key
+from streamdedup.core.stored_pairs import Compared, Comparer
 from streamdedup.model.errors import NotFoundError
 from streamdedup.model.events import Original
-from streamdedup.model.settings import Settings, duration_in_words
-from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
-from streamdedup.similarity.fingerprint.keys import Keys, address_key, keys_of, keys_of_stored
-from streamdedup.similarity.match.choice import judge_pair
+from streamdedup.similarity.fingerprint.keys import address_key
 from streamdedup.similarity.match.model import Model
-from streamdedup.similarity.match.pair import Context
-from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
-from streamdedup.similarity.match.unpacked import Unpacked
-from streamdedup.similarity.match.verifier import Verdict, verify
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId, time_of
 
 Reason = Literal["blocked", "forgotten", "dead-letter", "unknown"]
-
-
-class Compared(msgspec.Struct, omit_defaults=True):
-    """Another article, and the verdict on the two."""
-
-    id: str
-    score: float
-    reasons_for: list[str]
-    reasons_against: list[str]
-    source: str | None = None
-    url: str | None = None
-    relation: str | None = None
 
 
 class Explanation(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -84,27 +53,13 @@ def explain(store: Store, name: str, source: str | None, model: Model) -> list[E
     except NotFoundError:
         raise why_absent(records, name, source) from None
     explanations = [_explained(each, records, model) for each in versions]
-    if (letter := dead_letters.find(records, name)) and letter.at > versions[-1].record_id:
+    if (letter := find_dead_letter(records, name)) and letter.at > versions[-1].record_id:
         explanations[-1].dead_letter = in_words(letter)
     return explanations
 
 
-def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Context:
-    """Give the boilerplate and shared addresses that the store shows for a pair.
-
-    The pair is this article and the stored one with the record id `other`, which may be empty.
-    """
-    records = Records(engine.store)
-    keys = keys_of(article.fingerprint, article.anchors)
-    listed = _shortlist_for(article.fingerprint, keys, records)
-    return Matcher(engine.settings, engine.model).context_for(
-        next(iter(records.load([other] if other else [])), None), listed, records
-    )
-
-
 def _explained(record: StoredArticle, records: Records, model: Model) -> Explanation:
     article, story = record.fingerprint, records.story_of(record)
-    size = Members(records, story).size  # This gives a story of an older format its lead.
     lead = lead_of(records, story)
     explanation = Explanation(
         id=article.id,
@@ -115,7 +70,7 @@ def _explained(record: StoredArticle, records: Records, model: Model) -> Explana
         arrived=record.arrived.isoformat(timespec="seconds"),
         story_id=story.id.hex(),
         original=records.original_of(record).name,
-        story_size=size,
+        story_size=story.size,
         is_lead=lead is record,
         lead=lead.name if lead and lead is not record else None,
         reason=reason_for_place(record, story),
@@ -144,95 +99,7 @@ def reason_for_place(record: StoredArticle, story: Story) -> str:
         reason = "it joined no story when it arrived"
     if record.story_id != story.id:
         reason += f"; its story {record.story_id.hex()} was merged into this one"
-    return reason + "; it has been withdrawn" * record.is_withdrawn
-
-
-class Comparer:
-    """Compares a stored article with others, amid the boilerplate that the store shows now."""
-
-    def __init__(
-        self,
-        record: StoredArticle,
-        records: Records,
-        model: Model,
-        threshold: float | None = None,
-    ) -> None:
-        """Without a `threshold`, that of the store's writers holds."""
-        self._record, self._records = record, records
-        self._noted = settings_noted_in(records.store.header)
-        self._model, self._threshold = model, threshold or self._noted.threshold
-        article = record.fingerprint
-        self._shortlist = _shortlist_for(article, keys_of_stored([article])[0], records)
-
-    def beside(self, other: StoredArticle) -> Compared:
-        """Give the verdict on the two articles. For its match, that has the published score."""
-        link, old = self._record.link, other.fingerprint
-        verdict, is_duplicate = self._judged(other)
-        if link is None or other is not match_of(self._record, self._records):
-            reasons = reasons_for(verdict, self._model, is_duplicate)
-            return Compared(old.id, round(verdict.score, 3), *reasons, old.source, old.url)
-        if verdict.ruling and not verdict.score:  # The texts are not what put them together.
-            reasons = Reasons([joined_without_a_verdict(link.relation)], [verdict.ruling])
-        else:
-            reasons = reasons_for(verdict, self._model, is_duplicate=True)
-        return Compared(old.id, link.similarity, *reasons, old.source, old.url, link.relation)
-
-    def with_its_match(self) -> Compared | None:
-        """Give the verdict by which the article joined its story, if it did."""
-        if (link := self._record.link) is None:
-            return None
-        if match := match_of(self._record, self._records):
-            return self.beside(match)
-        gone = ["that article is no longer stored"]
-        return Compared(link.duplicate_of, link.similarity, gone, [], relation=link.relation)
-
-    def closest_elsewhere(self) -> StoredArticle | None:
-        """Give the article of another story that scores highest, if the index leads to any."""
-        story_of = self._records.story_of
-        others = (each[0] for each in self._shortlist.stories)
-        elsewhere = [other for other in others if story_of(other) is not story_of(self._record)]
-        return max(elsewhere, key=lambda other: self._judged(other)[0].score, default=None)
-
-    def _judged(self, other: StoredArticle) -> tuple[Verdict, bool]:
-        """Give what `judge_pair` gives, but with the store's other articles as the context."""
-        new, old, listed = self._record.fingerprint, other.fingerprint, self._shortlist
-        if (limit := self._noted.published_within) and self._is_kept_from(other, DateLimit(limit)):
-            ruling = f"that story has a date more than {duration_in_words(limit)} from its own"
-            return Verdict(0.0, ruling), False
-        if self._noted.matching == "simhash":
-            return judge_pair(new, old, self._model, Settings(matching="simhash"))
-        own = (self._record.story, other.story)
-        unpacked = tuple(Unpacked(w.fingerprint) for w in listed.witnesses if w.story not in own)
-        context = Context(unpacked, listed.is_address_shared)
-        verdict = verify(Unpacked(new), Unpacked(old), self._model, context)
-        return verdict, verdict.score >= self._threshold
-
-    def _is_kept_from(self, other: StoredArticle, limit: DateLimit) -> bool:
-        """Tell whether the other article is in another story, which dates keep this one out of."""
-        record, records = self._record, self._records
-        is_elsewhere = records.story_of(other) is not records.story_of(record)
-        return is_elsewhere and not limit.lets_join(record.fingerprint, other, records)
-
-
-def match_of(record: StoredArticle, records: Records) -> StoredArticle | None:
-    """Give the article that this one joined its story by, if that is still stored."""
-    if (link := record.link) is None:
-        return None
-    # Release 0.1.0 noted only the id of the match.
-    members = Members(records, records.story_of(record))
-    found = (
-        records.load([link.match]) if link.match else members.named({name_hash(link.duplicate_of)})
-    )
-    earlier = [
-        r for r in found if r.name.id == link.duplicate_of and r.record_id < record.record_id
-    ]
-    return earlier[-1] if earlier else None
-
-
-def _shortlist_for(article: Fingerprint, keys: Keys, records: Records) -> Shortlist:
-    (postings := Postings(records)).read(keys.every())
-    load_hits(records, [hits := look_up(postings, keys)])
-    return shortlist([article], hits, records)
+    return f"{reason}; it has been withdrawn" if record.is_withdrawn else reason
 
 
 class AbsentError(NotFoundError):
@@ -248,7 +115,7 @@ def why_absent(records: Records, name: str, source: str | None) -> AbsentError:
 
     Blocks are known for good. Erasures and dead letters are known for a window.
     """
-    header, letter = records.store.header, dead_letters.find(records, name)
+    header, letter = records.store.header, find_dead_letter(records, name)
     erased_at, erasure = _last_erasure(records, name, source)
     when = f" on {_minute(erased_at)}" if erasure else ""
     when += f", with the note: {erasure.note}" if erasure and erasure.note else ""
@@ -279,7 +146,7 @@ def _last_erasure(
 ) -> tuple[RecordId, Erasure | None]:
     """Give the time and the log entry of the last erasure under this name, if there is one."""
     sought = address_key(name)
-    for made, entry in reversed(CORRECTION_LOG.live(records).items()):
+    for made, entry in reversed(logged_corrections(records).items()):
         if isinstance(entry, Erasure) and any(
             key == sought and (source is None or own in (0, source_key(source)))
             for key, own in entry.names

@@ -3,11 +3,10 @@
 from collections.abc import Container
 from typing import NamedTuple
 
-from streamdedup.core.candidates import Shortlist, shortlist
-from streamdedup.core.date_limit import DateLimit
-from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.candidates import DateLimit, Shortlist, context_for, shortlist
 from streamdedup.core.index.lookup import Hits
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
 from streamdedup.similarity.match.choice import (
@@ -18,7 +17,6 @@ from streamdedup.similarity.match.choice import (
     nearest_simhash,
 )
 from streamdedup.similarity.match.model import Model
-from streamdedup.similarity.match.pair import Context
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.store.names import RecordId
 
@@ -90,24 +88,20 @@ class Matcher:
         witnesses = shortlist(forms, hits, records, (), self.date_limit)
         match = self._verified(
             forms,
-            [Candidate((alone,), alone, StoryText(), self.context_for(old, witnesses, records))],
+            [
+                Candidate(
+                    (alone,),
+                    alone,
+                    StoryText(),
+                    context_for([old], witnesses, records, self._unpack),
+                )
+            ],
         )
-        return match if match and match.story_text is not None else None
+        return match if match and match.joins else None
 
     def are_duplicates(self, article: Fingerprint, other: Fingerprint) -> bool:
         """Tell whether two stored articles are duplicates, as a pair on its own."""
         return judge_pair(article, other, self._model, self._settings)[1]
-
-    def context_for(
-        self, old: StoredArticle | None, listed: Shortlist, records: Records
-    ) -> Context:
-        """Give what the stories other than `old`'s show about boilerplate and shared addresses."""
-        own = old and records.story_of(old)
-        # Stories that were merged count as a single one.
-        by_story = {records.story_of(w).key: w for w in listed.witnesses if w.is_member}
-        others = [witness for key, witness in by_story.items() if not own or key != own.key]
-        unpacked = tuple([self._unpack(witness.fingerprint) for witness in others])
-        return Context(unpacked, listed.is_address_shared)
 
     def forget_all(self) -> None:
         """Drop what was remembered, which is needed when the store's recipes have changed."""
@@ -126,7 +120,9 @@ class Matcher:
             first = self._unpack(records.first_beside(copies[0]).fingerprint)
             text = records.story_joined_by(copies[0]).text or StoryText()
             candidates.append(
-                Candidate(unpacked, first, text, self.context_for(copies[0], listed, records))
+                Candidate(
+                    unpacked, first, text, context_for(copies[:1], listed, records, self._unpack)
+                )
             )
         return self._verified(forms, candidates)
 

@@ -1,13 +1,30 @@
-"""What the engine says about an article: its event, and what lies behind the event."""
+"""What the engine says about an article: its event, its notices, and whether it is handed on.
 
-from collections.abc import Iterable
+An article is stored before `--unique` or `--unique-topic` hands it on, and a crash can come between
+the two. So its record keeps the *ticket* of the delivery that brought it. If that very delivery is
+made again, it shows the same ticket and is handed on again. Any other delivery is a repeat, and is
+not. Positions in files are not stable, so all scans use one ticket, and void it after printing.
+"""
+
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from streamdedup.core.index.articles import StoredArticle
+import mmh3
+from msgspec.structs import replace
+
 from streamdedup.core.index.records import Records
-from streamdedup.model.events import Event, Kind, Notice, Original
+from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.update import Update, write
+from streamdedup.model.events import WITHHELD, Change, Event, Kind, Notice, Original
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, hash_of
 from streamdedup.similarity.match.choice import Match
+from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
+
+SCAN_TICKET = b"scan"
+_TICKET_BYTES = 5
+# A notice with more copies than this might not fit in a Kafka record.
+_MOST_COPIES_LISTED = 2000
 
 
 class Outcome(NamedTuple):
@@ -29,9 +46,49 @@ class Outcome(NamedTuple):
         """Its notices, unless an earlier delivery has given them already."""
         return () if self.redelivery else self.notices
 
-    def with_notice(self, notice: Notice) -> "Outcome":
-        """Give the same outcome with a further notice."""
-        return self._replace(notices=(*self.notices, notice))
+
+def kinds_of(article: StoredArticle) -> tuple[Kind, ...]:
+    """Give the kinds of `--forward` that ask for this article."""
+    relation = article.link and article.link.relation
+    applies: dict[Kind, bool] = {
+        "new": article.link is None or article.story_id == article.fingerprint.event_id,
+        "extended": relation == "extended" or article.receipt.is_step_up,
+        "revision": relation == "revision",
+    }
+    return tuple(kind for kind in applies if applies[kind])
+
+
+def ticket_for(place: str) -> bytes:
+    """Give the ticket of a delivery from a place that no other has, such as a Kafka offset."""
+    return mmh3.hash_bytes(place)[:_TICKET_BYTES]
+
+
+def void_tickets(store: Store, record_ids: list[RecordId]) -> None:
+    """Note that these articles were handed on, so that no later delivery of them is."""
+
+    def change(update: Update) -> None:
+        for record in update.records.load(record_ids):
+            record.ticket = b""
+            update.records.save(record)
+
+    if record_ids:
+        write(store, change)
+
+
+def is_due(outcome: Outcome) -> bool:
+    """Tell whether this delivery is the one that must be acted on, and not a mere repeat."""
+    return not outcome.redelivery or outcome.same_ticket
+
+
+def is_forwarded(outcome: Outcome, kinds: Collection[Kind]) -> bool:
+    """Tell whether the article is to be handed on, when the user has asked for these kinds.
+
+    It is not if they also asked for a better copy of its story, which it would replace downstream.
+    """
+    is_news = outcome.event.reason not in WITHHELD
+    is_wanted = any(kind in kinds for kind in outcome.kinds)
+    is_step_back = any(kind in kinds for kind in outcome.better_kinds)
+    return is_due(outcome) and is_news and is_wanted and not is_step_back
 
 
 def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:
@@ -58,7 +115,7 @@ def in_final_stories(outcomes: Iterable[Outcome]) -> list[tuple[Event, str]]:
 def event_for(article: StoredArticle, records: Records, title: str | None) -> Event:
     """Make the event of a stored article. That has no text, so the title must be given."""
     own, link = article.fingerprint, article.link
-    return Event(
+    event = Event(
         type="duplicate-of" if link else "new-story",
         event_id=own.event_id.hex(),
         id=own.id,
@@ -77,6 +134,46 @@ def event_for(article: StoredArticle, records: Records, title: str | None) -> Ev
         published=own.published,
         copies=article.number,
         earliest=article.earliest,
+        pickups=article.pickups,
+    )
+    if article.receipt.came_withdrawn:
+        return replace(event if link else _as_no_news(event), reason="withdrawn")
+    return event
+
+
+def blocked_event(article: Fingerprint) -> Event:
+    """Make an event that repeats nothing of the article but its id."""
+    event_id = article.event_id.hex()
+    event = Event(
+        type="duplicate-of",
+        event_id=event_id,
+        id=article.id,
+        story_id=event_id,
+        lang="und",
+        simhash="0" * 16,
+        reason="blocked",
+    )
+    return _as_no_news(event)
+
+
+def new_notice(
+    change: Change,
+    story_id: bytes,
+    occasion: bytes,
+    article: Original | None = None,
+    new_story_id: bytes | None = None,
+    copies: list[Original] | None = None,
+) -> Notice:
+    """Make a notice. `occasion` tells it from another of the same kind about the same story."""
+    return Notice(
+        type="story-changed",
+        change=change,
+        notice_id=hash_of(change.encode(), story_id, occasion).hex(),
+        story_id=story_id.hex(),
+        new_story_id=new_story_id.hex() if new_story_id else None,
+        article=article,
+        copies=copies and copies[:_MOST_COPIES_LISTED],
+        more_copies=len((copies or [])[_MOST_COPIES_LISTED:]) or None,
     )
 
 
@@ -86,3 +183,16 @@ def _original_for(article: StoredArticle, records: Records) -> Original:
     named = [part.first for part in records.parts_of(story) if part.id == article.story_id]
     firsts = records.articles(filter(None, named))
     return (firsts[0] if firsts else records.original_of(article)).name
+
+
+def _as_no_news(event: Event) -> Event:
+    """Make an event a revision of itself, so that even a careless consumer shows no new story."""
+    return replace(
+        event,
+        type="duplicate-of",
+        duplicate_of=event.id,
+        original=Original(event.id),
+        relation="revision",
+        similarity=1.0,
+        hamming=0,
+    )

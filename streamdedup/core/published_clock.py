@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain
 from statistics import median_low
 
-from streamdedup.core.index import journal
+from streamdedup.core.index import change_log
 from streamdedup.core.index.records import Records
 from streamdedup.inputs.batching import Fingerprinted, FingerprintedBatch, is_full, size_of
 from streamdedup.inputs.items import Refusal
@@ -90,7 +90,7 @@ class PublishedClock(InputClock):
     def _start(self, store: Store, dates: list[float]) -> None:
         """Set the clock by the first dates of the input, and by what the store has already."""
         first = next(d for at, d in enumerate(dates) if self._is_believed(d, dates[at + 1 :]))
-        if journal.position(Records(store)):
+        if change_log.end(Records(store)) != change_log.START:
             self.seconds = max(typical := median_low(dates), _EARLIEST)
             last = store.update(lambda times: (None, times.last))
             self.seconds, earliest = _EARLIEST, last / TICKS_PER_SECOND - self._window

@@ -14,10 +14,7 @@ from streamdedup.similarity.fingerprint.recipe import (
     Recipe,
     folding_libraries,
     recipe_for,
-    recipe_of_format_1,
-    summary_in_format_1,
 )
-from streamdedup.similarity.text.rulebook import Rules
 from streamdedup.store.base import Store
 from streamdedup.store.header import FORMAT_VERSION, EarlierCapacity, Header
 
@@ -35,13 +32,6 @@ def new_header(settings: Settings, recipe: Recipe) -> Header:
     return with_settings(header, settings)
 
 
-def live_recipes(header: Header, own: OwnSettings, now: int) -> tuple[Recipe, ...]:
-    """Give the recipe for new articles, and then the earlier ones that live articles may have."""
-    if not header.recipes:
-        return (recipe_of_format_1(own),)
-    return tuple(r for r in header.recipes if header.is_still_needed(r.replaced_at, now))
-
-
 def check_agreement(header: Header, settings: Settings, own: OwnSettings) -> None:
     """Raise SettingsError if these settings would give other fingerprints than the store's.
 
@@ -50,12 +40,9 @@ def check_agreement(header: Header, settings: Settings, own: OwnSettings) -> Non
     if settings.as_reference and not header.is_reference:
         raise SettingsError("the store was not made as a reference: give a new one")
     ours, clashes = own.summary(), {}
-    if not header.recipes:
-        ours = summary_in_format_1(settings, own)
-    if all(recipe.own != own for recipe in header.recipes) and ours not in header.retired_settings:
-        clashes = {
-            name: value for name, value in ours.items() if header.settings.get(name) != value
-        }
+    earlier = (*(recipe.own.summary() for recipe in header.recipes[1:]), *header.retired_settings)
+    if ours not in earlier:
+        clashes = {name: value for name, value in ours.items() if header.settings[name] != value}
     if settings.capacity not in (
         None,
         header.capacity,
@@ -75,8 +62,6 @@ def check_agreement(header: Header, settings: Settings, own: OwnSettings) -> Non
 
 def warn_of_differences(header: Header, own: OwnSettings) -> None:
     """Log if the store overrides this process's settings, or knew other library versions."""
-    if not header.recipes:
-        return
     current = header.recipes[0]
     if current.own != own:
         log.warning("the store was upgraded to other settings than these, and its own are used")
@@ -109,9 +94,7 @@ def upgrade_store(store: Store, settings: Settings, given: Collection[str]) -> b
 def _upgraded(header: Header, settings: Settings, given: Collection[str], now: int) -> Header:
     """Give the header after an upgrade at the tick `now`. Its arguments are `upgrade_store`'s."""
     recipe = replace(recipe_for(settings), libraries=folding_libraries())
-    recipes = header.recipes or (
-        recipe_of_format_1(_own_of_format_1(header, settings, recipe.own)),
-    )
+    recipes = header.recipes
     current, *earlier = recipes
     chosen = {name: value for name, value in asdict(recipe.own).items() if name in given}
     own = replace(current.own, **chosen)
@@ -121,31 +104,8 @@ def _upgraded(header: Header, settings: Settings, given: Collection[str], now: i
     if recipe != current:
         newest = replace(recipe, number=current.number + 1)
         recipes = (newest, replace(current, replaced_at=now), *earlier)
-    new = replace(header, format_1_settings={}, recipes=recipes)
+    new = replace(header, recipes=recipes)
     if settings.capacity not in (None, header.capacity):
         capacities = (*header.earlier_capacities, EarlierCapacity(header.capacity, now))
         new = replace(new, capacity=settings.capacity, earlier_capacities=capacities)
     return new
-
-
-def _own_of_format_1(header: Header, settings: Settings, own: OwnSettings) -> OwnSettings:
-    """Give the settings that a store of release 0.1.0 was made with.
-
-    It kept only a hash of a user's rules and dictionary, so those must be among `settings`.
-    """
-    stored, ours = header.format_1_settings, summary_in_format_1(settings, own)
-    for name in ("rules", "jieba_dictionary"):
-        if stored[name] not in ("built-in", ours[name]):
-            raise SettingsError(
-                f"the store was made with {name} of its own. Give those to this first upgrade;"
-                " a second can then change them"
-            )
-    tags = stored["parts_of_speech"]
-    return replace(
-        own,
-        matching=stored["matching"],
-        segmenter=stored["segmenter"],
-        parts_of_speech=() if tags == "all" else tuple(sorted(set(tags.split(",")))),
-        jieba_dictionary="" if stored["jieba_dictionary"] == "built-in" else own.jieba_dictionary,
-        rules=Rules() if stored["rules"] == "built-in" else own.rules,
-    )

@@ -9,8 +9,8 @@ import msgspec
 
 from streamdedup.core import corrections
 from streamdedup.core.corrections.undoing import is_undoable
-from streamdedup.core.index.listed_records import CORRECTION_LOG
-from streamdedup.core.index.logbook import Correction, Erasure, Merge, Split
+from streamdedup.core.index.kinds import Correction, Erasure, Merge, Split
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.desk.articles import (
     briefs,
@@ -62,7 +62,7 @@ def act(store: Store, press: Press) -> list[Notice]:
 def log_entries(reader: Reader, most: int) -> Json:
     """Give the latest corrections, the newest first. An article that is gone is None."""
     records = Records(reader.store)
-    logged = list(CORRECTION_LOG.live(records).items())[::-1]
+    logged = list(logged_corrections(records).items())[::-1]
     pairs = [done.pair for _, done in logged[:most] if isinstance(done, Split | Merge)]
     brief = briefs(records, records.load(each for pair in pairs for each in pair))
     rows = [
@@ -75,7 +75,7 @@ def log_entries(reader: Reader, most: int) -> Json:
 def logged_labels(reader: Reader) -> list[tuple[str, str, str]]:
     """Give a row of labels for each split and merge that stands, if both articles are stored."""
     records, rows = Records(reader.store), []
-    logged = CORRECTION_LOG.live(records).values()
+    logged = logged_corrections(records).values()
     standing = [done for done in logged if isinstance(done, Split | Merge) and not done.undone]
     records.load(each for done in standing for each in done.pair)
     with reader.selecting(records, Filters()) as selection:

@@ -2,14 +2,14 @@
 
 import threading
 
-from streamdedup.core.explain import Comparer, reason_for_place
-from streamdedup.core.index import journal, kept_records
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.browsing import find_story, is_event_id
+from streamdedup.core.explain import reason_for_place
+from streamdedup.core.index import change_log, kept_records
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import Story
+from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.states import find_story, is_event_id
+from streamdedup.core.stored_pairs import Comparer
 from streamdedup.desk.articles import (
     as_seen,
     briefs,
@@ -51,7 +51,7 @@ class Views:
     def status(self, may_write: bool) -> Json:
         """Say what the store is like, and how much of it the lists still lack."""
         lacking, is_trailing = self._reader.wait_until_current(_WAIT_FOR_THE_CATALOGUE_SECONDS)
-        newest, header = journal.position(Records(self._reader.store)), self._reader.store.header
+        newest, header = change_log.end(Records(self._reader.store)), self._reader.store.header
         place = f"{url_to_show(str(self._settings.store))} {self._settings.namespace}"
         return {
             "namespace": self._settings.namespace,
@@ -59,7 +59,7 @@ class Views:
             "mayWrite": may_write,
             "keepsRecords": header.keeps_records,
             "lacking": 0 if is_trailing and lacking < _WORTH_A_MENTION else lacking,
-            "version": newest and f"{newest.number} {len(newest.record_ids)}",
+            "version": newest.at.hex(),
         }
 
     def story(self, key: str, article_key: str, filters: Filters, most: int) -> Json:

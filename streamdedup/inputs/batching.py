@@ -1,6 +1,6 @@
-"""Cuts a stream of read items into batches that are bounded in count, bytes and waiting time.
+"""Cuts read items into batches that are bounded in count, bytes and time, and fingerprints them.
 
-Takes batches of read items through the engine, and keeps each refusal in its place.
+A refusal keeps its place among the items throughout.
 """
 
 import queue
@@ -13,7 +13,6 @@ from streamdedup.model.article import Article
 from streamdedup.model.batches import BATCH_SIZE
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.similarity.fingerprint.keys import keys_of
 
 ReadBatch = list[Item | Refusal]
 
@@ -98,17 +97,10 @@ def matched_up(batch: ReadBatch, results: Results) -> Iterator[Fingerprinted]:
         if isinstance(item, Refusal):
             yield item
         elif isinstance(result := next(remaining), Prepared):
-            result.record = item.record
+            result.article, result.record = item.article, item.record
             yield item, result
         else:
             yield Refusal(item.place, result)
-
-
-def with_keys(article: Prepared) -> Prepared:
-    """Give the article with its keys worked out, which spares the process that judges it."""
-    for form in article.under_each_recipe():
-        form.keys = form.keys or keys_of(form.fingerprint, form.anchors)
-    return article
 
 
 def articles_in(batch: ReadBatch) -> list[Article]:

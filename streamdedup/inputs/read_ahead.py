@@ -1,11 +1,7 @@
-"""Reads and fingerprints in a process of its own, while the main process judges.
+"""Reads and fingerprints in a helper process, while the main process judges.
 
 Fingerprints do not depend on the store, and articles are judged in their order. So the events are
 the same as from a single process.
-
-Fingerprints in several processes. Judging stays in the main one, so the events are the same.
-
-What the helper processes have in common. They read and fingerprint for the main process.
 """
 
 import multiprocessing
@@ -15,14 +11,15 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, contextmanager, nullcontext, suppress
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import lru_cache
+from itertools import starmap
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import msgspec
 
@@ -31,82 +28,78 @@ from streamdedup.inputs.batching import (
     ReadBatch,
     Results,
     articles_in,
-    fingerprinted,
     matched_up,
     size_of,
-    with_keys,
 )
-from streamdedup.inputs.items import Item, Refusal
+from streamdedup.inputs.items import Item
 from streamdedup.model.article import NO_ARTICLE, Article
 from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import ServiceError, StreamdedupError
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.keys import keys_of
 from streamdedup.similarity.fingerprint.recipe import Recipe
+
+# Forking spares the imports, but only Linux does it safely.
+CAN_FORK = sys.platform == "linux"
+CONTEXT: Any = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
 
 # The main process may wait for this share of the time that it works.
 _WAITING_TO_ACCEPT = 0.5
 # Once it has waited for so long beyond that share, more processes are worth their cost.
 _PATIENCE_SECONDS = 0.5
 _CALL_FOR_HELP = "help"
-
-# Tasks are small, so that the processes finish a batch at about the same time.
+# Their tasks are small, so that they finish a batch at about the same time.
 _ARTICLES_PER_TASK = 50
-_BATCHES_AHEAD_PER_JOB = 4
-
-# Forking spares the imports, but only Linux does it safely.
-CAN_FORK = sys.platform == "linux"
-CONTEXT: Any = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
+_BATCHES_AHEAD_PER_PROCESS = 4
 
 
 class Source(Protocol):
-    """Where the articles come from."""
+    """Where the articles come from. It is sent to the helper, which reads it there."""
 
     skipped: set[Path]
 
-    def batches(self, most: int) -> Iterator[ReadBatch]: ...
+    def batches(self) -> Iterable[ReadBatch]: ...
 
 
-class Order(NamedTuple):
-    """What the feeder is to send."""
+class ReadAhead:
+    """Starts the helper. Make it before any thread or connection, as it may fork.
 
-    recipes: tuple[Recipe, ...]
-    batch_size: int
-    with_texts: bool  # If false, the items come without their articles and records.
-
-
-class Feeder:
-    """Starts the process. Make it before any thread or connection, as it may fork.
-
-    If fingerprinting cannot keep up with judging, the process shares it among `jobs` more.
+    If fingerprinting cannot keep up with judging, the helper shares it among `more` processes.
     """
 
-    def __init__(self, source: Source, jobs: int) -> None:
-        self._source = source
+    def __init__(self, more: int) -> None:
         self._connection, theirs = CONTEXT.Pipe()
-        self._process = CONTEXT.Process(target=_feed, args=(theirs, source, jobs))
+        self._process = CONTEXT.Process(target=_Helper(theirs, more).run)
         self._process.start()
         theirs.close()
+        self._lag, self._may_call_for_help = 0.0, more > 0
 
-    def batches(self, order: Order) -> Iterator[FingerprintedBatch]:
-        """Give the source's batches, fingerprinted. What reading raises is raised here."""
-        self._send(order)
+    def fingerprinted(
+        self, source: Source, recipes: tuple[Recipe, ...], with_texts: bool
+    ) -> Iterator[FingerprintedBatch]:
+        """Give all of the source's batches. What reading raises is raised here.
+
+        It is faster without texts. Then the items come without their articles and records.
+        """
+        self._send((source, recipes, with_texts))
         batch: FingerprintedBatch = []
-        lag, asked, has_called_for_help = 0.0, time.monotonic(), False
+        asked = time.monotonic()
         while isinstance(message := self._receive(), list):
             came = time.monotonic()
             if batch and message:  # Around a pause, it is the input that is slow.
-                lag += came - asked
-            if lag > _PATIENCE_SECONDS and not has_called_for_help:
-                has_called_for_help = True
+                self._lag += came - asked
+            if self._lag > _PATIENCE_SECONDS and self._may_call_for_help:
+                self._may_call_for_help = False
                 self._send(_CALL_FOR_HELP)
             batch = message
             yield batch
             asked = time.monotonic()
-            lag -= _WAITING_TO_ACCEPT * (asked - came)
+            self._lag -= _WAITING_TO_ACCEPT * (asked - came)
         if isinstance(message, StreamdedupError):
             raise message
-        self._source.skipped |= message
+        source.skipped |= message
+        self._lag = max(self._lag, 0)  # A quick source must not excuse a slow one after it.
 
     def close(self) -> None:
         self._process.kill()
@@ -121,126 +114,78 @@ class Feeder:
         try:
             return self._connection.recv()
         except (EOFError, OSError) as error:
-            raise ServiceError("the process that reads was killed; is memory short?") from error
+            raise _killed() from error
 
 
-def _feed(connection: Connection, source: Source, jobs: int) -> None:
-    """Send each batch, and then the files that were skipped or the error that ended the reading."""
-    become_a_helper()
-    if CAN_FORK:  # A new process is given an empty standard input, but the real one is still open.
-        with suppress(OSError):
-            sys.stdin = open(0, closefd=False)  # noqa: SIM115 (it must stay open)
-    with suppress(EOFError, ConnectionError):  # The main process has ended.
-        order = connection.recv()
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Helper:
+    def __init__(self, connection: Connection, more: int) -> None:
+        self._connection, self._more = connection, more
+        self._pool: ProcessPoolExecutor | None = None
+
+    def run(self) -> None:
+        """Send each source's batches, and then its skipped files or the error that ended it."""
+        _become_a_helper()
+        if CAN_FORK:  # A new process gets an empty standard input, but the real one is still open.
+            with suppress(OSError):
+                sys.stdin = open(0, closefd=False)  # noqa: SIM115 (it must stay open)
+        with suppress(EOFError, ConnectionError):  # The main process has ended.
+            while True:
+                if (message := self._connection.recv()) == _CALL_FOR_HELP:
+                    self._start_pool()
+                else:
+                    self._connection.send(self._serve(*message))
+
+    def _serve(
+        self, source: Source, recipes: tuple[Recipe, ...], with_texts: bool
+    ) -> set[Path] | StreamdedupError:
         try:
-            for batch in _fingerprinted(source, order, jobs, connection):
-                connection.send(_ready_to_send(batch, order.with_texts))
+            for batch, results in self._prepared(source.batches(), msgspec.msgpack.encode(recipes)):
+                self._connection.send(
+                    list(matched_up(batch, results)) if with_texts else _bare(batch, results)
+                )
         except StreamdedupError as error:
-            connection.send(error)
-        else:
-            connection.send(source.skipped)
-        # To leave a message unread would reset the connection, and lose what was sent last.
-        while connection.recv():
-            pass
+            return error
+        except BrokenProcessPool:
+            for other in CONTEXT.active_children():
+                other.kill()  # It may wait for ever for a lock that the dead process held.
+            return _killed()
+        return source.skipped
 
-
-def _fingerprinted(
-    source: Source, order: Order, jobs: int, connection: Connection
-) -> Iterator[FingerprintedBatch]:
-    """Give the batches from this process and, once the main one calls for help, from a pool."""
-    fingerprinter, batches = Fingerprinter(*order.recipes), source.batches(order.batch_size)
-    for batch in batches:
-        yield fingerprinted(fingerprinter.prepare, batch)
-        if connection.poll() and connection.recv() == _CALL_FOR_HELP:
-            with pool_of(jobs) as pool:
-                if pool:
-                    yield from pool.prepare(order.recipes, batches)
-                    return
-
-
-def _ready_to_send(batch: FingerprintedBatch, with_texts: bool) -> FingerprintedBatch:
-    """Work out the articles' keys, and leave out what the main process does not need."""
-    for position, entry in enumerate(batch):
-        if isinstance(entry, Refusal):
-            continue
-        item, article = entry[0], with_keys(entry[1])
-        if not with_texts:
-            for form in article.under_each_recipe():
-                form.article, form.record = NO_ARTICLE, None
-            batch[position] = Item(item.place, NO_ARTICLE, None, size_of(item)), article
-    return batch
-
-
-class FingerprintPool:
-    """Runs `jobs` processes that fingerprint. Make it before any connection, as it may fork."""
-
-    def __init__(self, jobs: int) -> None:
-        self._ahead = _BATCHES_AHEAD_PER_JOB * jobs
-        self._pool = ProcessPoolExecutor(jobs, CONTEXT, become_a_helper)
-        self._pool.submit(int)  # The first task starts the processes.
-
-    def start(
-        self, recipes: tuple[Recipe, ...], batch: ReadBatch
-    ) -> Callable[[], FingerprintedBatch]:
-        """Begin to fingerprint a batch, and give a function that waits for the result."""
-        encoded = msgspec.msgpack.encode(recipes)
-        with _killed_as_failure():
-            parts = batches_of(articles_in(batch), _ARTICLES_PER_TASK)
-            return partial(
-                _collected, batch, [self._pool.submit(_prepare, encoded, p) for p in parts]
-            )
-
-    def prepare(
-        self, recipes: tuple[Recipe, ...], batches: Iterable[ReadBatch]
-    ) -> Iterator[FingerprintedBatch]:
-        """Give each batch fingerprinted, in order, while later batches are being prepared."""
-        waiting: deque[Callable[[], FingerprintedBatch]] = deque()
+    def _prepared(
+        self, batches: Iterable[ReadBatch], recipes: bytes
+    ) -> Iterator[tuple[ReadBatch, Results]]:
+        """Give each batch with its fingerprints, in order. A pool works on several at a time."""
+        waiting: deque[tuple[ReadBatch, list[Future[Results]]]] = deque()
         for batch in batches:
-            waiting.append(self.start(recipes, batch))
-            # An empty batch is a pause in the input, or its end.
-            while len(waiting) > (self._ahead if batch else 0):
-                yield waiting.popleft()()
+            if pool := self._pool:
+                parts = batches_of(articles_in(batch), _ARTICLES_PER_TASK)
+                waiting.append((batch, [pool.submit(_prepare, recipes, part) for part in parts]))
+            else:
+                yield batch, _prepare(recipes, articles_in(batch))
+                if self._connection.poll() and self._connection.recv() == _CALL_FOR_HELP:
+                    self._start_pool()
+            # An empty batch is a pause in the input.
+            while len(waiting) > (_BATCHES_AHEAD_PER_PROCESS * self._more if batch else 0):
+                yield _collected(*waiting.popleft())
+        yield from starmap(_collected, waiting)
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def pool_of(jobs: int) -> Iterator[FingerprintPool | None]:
-    """Give a pool of so many processes, or None if that is 0 or the system does not allow any."""
-    pool = None
-    with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores.
-        pool = FingerprintPool(jobs) if jobs else None
-    with closing(pool) if pool else nullcontext():
-        yield pool
-
-
-@contextmanager
-def _killed_as_failure() -> Iterator[None]:
-    """Raise ServiceError if a process of the pool was killed, and end the others."""
-    try:
-        yield
-    except BrokenProcessPool as error:
-        for other in CONTEXT.active_children():
-            other.kill()  # It may wait for ever for a lock that the dead process held.
-        raise ServiceError("a fingerprinting process was killed; is memory short?") from error
-
-
-def _collected(batch: ReadBatch, tasks: list[Future[Results]]) -> FingerprintedBatch:
-    """Wait for a batch's tasks, and put back in each result the article that was left out of it."""
-    with _killed_as_failure():
-        results = [result for task in tasks for result in task.result()]
-    for result, article in zip(results, articles_in(batch), strict=True):
-        if isinstance(result, Prepared):
-            result.article = article
-    return list(matched_up(batch, results))
+    def _start_pool(self) -> None:
+        with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores.
+            pool = ProcessPoolExecutor(self._more, CONTEXT, _become_a_helper)
+            pool.submit(int)  # The first task starts the processes.
+            self._pool = pool
 
 
 def _prepare(recipes: bytes, articles: list[Article]) -> Results:
+    """Fingerprint articles, and work out their keys. The results leave the articles out."""
     results = list(_fingerprinter_for(recipes).prepare(articles))
     for result in results:
-        for form in with_keys(result).under_each_recipe() if isinstance(result, Prepared) else ():
-            form.article = NO_ARTICLE  # The main process has it, so it need not be sent back.
+        for form in result.under_each_recipe() if isinstance(result, Prepared) else ():
+            form.keys, form.article = keys_of(form.fingerprint, form.anchors), NO_ARTICLE
     return results
 
 
@@ -249,20 +194,29 @@ def _fingerprinter_for(recipes: bytes) -> Fingerprinter:
     return Fingerprinter(*msgspec.msgpack.decode(recipes, type=list[Recipe]))
 
 
-def usable_cores() -> int:
-    """Give the number of cores that this process may run on."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def _collected(batch: ReadBatch, tasks: list[Future[Results]]) -> tuple[ReadBatch, Results]:
+    return batch, [result for task in tasks for result in task.result()]
 
 
-def become_a_helper() -> None:
+def _bare(batch: ReadBatch, results: Results) -> FingerprintedBatch:
+    items = [
+        Item(each.place, NO_ARTICLE, None, size_of(each)) if isinstance(each, Item) else each
+        for each in batch
+    ]
+    return list(matched_up(items, results))
+
+
+def _become_a_helper() -> None:
     """Leave Ctrl-C to the main process, and end when the parent does."""
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _killed() -> ServiceError:
+    return ServiceError("a process that reads ahead was killed; is memory short?")

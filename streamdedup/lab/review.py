@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from streamdedup.core.engine import Engine
-from streamdedup.core.explain import Comparer, match_of
-from streamdedup.core.index.browsing import find_story
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.states import find_story
 from streamdedup.core.outcome import Outcome
+from streamdedup.core.stored_pairs import Comparer, match_of
 from streamdedup.model.article import Article
 from streamdedup.model.events import WITHHELD, Event, Notice, Relation
 from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first, milliseconds_of

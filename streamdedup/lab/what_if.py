@@ -11,16 +11,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
-from streamdedup.core.batch import Batch, entries_for
-from streamdedup.core.carrying import splits_in
-from streamdedup.core.features import features_for
-from streamdedup.core.features.base import Arrival, Feature
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.browsing import articles_by_arrival
+from msgspec.structs import replace
+
+from streamdedup.core.corrections.carrying import splits_in
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.story_changes import merge_stories
 from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.walk import every_article
+from streamdedup.core.judge import Extension, Judge
 from streamdedup.core.matcher import Matcher
 from streamdedup.core.outcome import Outcome
 from streamdedup.model.article import NO_ARTICLE
@@ -64,15 +64,14 @@ class Replay:
             FORMAT_VERSION,
             FOREVER_SECONDS,
             source.capacity,
-            source.format_1_settings,
             source.recipes,
             prefer_sources=source.prefer_sources,
             carried_splits=splits,
         )
         self.store, self._judging = open_store(Settings(), header), judging
-        self._merges = _EditorsMerges()
-        # With this header, which has no blocks and keeps no records, no feature needs a text.
-        self._features = [*features_for(header), self._merges]
+        self._earliest_of_story: dict[RecordId, RecordId] = {}
+        # With this header, which has no blocks and keeps no records, no step needs a text.
+        self._judge = Judge(header, Extension())
 
     def judge(
         self, articles: list[StoredArticle], prepared: list[Prepared], source: Records
@@ -81,47 +80,44 @@ class Replay:
 
         `prepared` is what `as_prepared` gives for them, which several replays can share.
         """
-        self._merges.expect(articles, source)
-        entries = entries_for(prepared, self._features)
-        for entry, article in zip(entries, articles, strict=True):
-            entry.draft.record_id = article.record_id
+        partners = [self._merged_with(article, source) for article in articles]
+        entries = [
+            entry._replace(draft=replace(entry.draft, record_id=article.record_id), may_match=not p)
+            for entry, article, p in zip(
+                self._judge.entries_for(prepared), articles, partners, strict=True
+            )
+        ]
 
         def change(update: Update) -> list[Outcome]:
-            return Batch(update, Matcher(*self._judging), self._features).judge(entries)
+            outcomes, judged = [], self._judge.judge_all(entries, update, Matcher(*self._judging))
+            for outcome, partner in zip(judged, partners, strict=True):
+                outcomes.append(outcome)
+                if partner:
+                    _merge_again(update.records, partner, outcome.record_id)
+            return outcomes
 
         return write(self.store, change)
 
     def close(self) -> None:
         self.store.close()
 
+    def _merged_with(self, article: StoredArticle, source: Records) -> RecordId | None:
+        """If an editor merged the story that this article began, give the earlier beginning.
 
-class _EditorsMerges(Feature):
-    """Lets the stories that an editor merged begin as they did, and merges them again at once."""
+        Such a story begins as it did, and is merged again at once.
+        """
+        story = source.story_of(article)
+        if not (story.was_merged_by_an_editor and source.first_beside(article) is article):
+            return None
+        earliest = self._earliest_of_story.setdefault(story.key, article.record_id)
+        return None if earliest == article.record_id else earliest
 
-    def __init__(self) -> None:
-        self._earliest_of_story: dict[RecordId, RecordId] = {}
-        self._partners: dict[RecordId, RecordId] = {}
 
-    def expect(self, articles: list[StoredArticle], source: Records) -> None:
-        """Note which of these stored articles began a story that an editor has merged."""
-        for article in articles:
-            story = source.story_of(article)
-            if story.was_merged_by_an_editor and source.first_beside(article) is article:
-                earliest = self._earliest_of_story.setdefault(story.key, article.record_id)
-                if earliest != article.record_id:
-                    self._partners[article.record_id] = earliest
-
-    def to_follow(self, arrival: Arrival) -> None:
-        if arrival.record.record_id in self._partners:
-            arrival.passed_over.update(old.story for old in arrival.found())
-
-    def settle(self, arrival: Arrival) -> None:
-        records, partner = arrival.update.records, self._partners.get(arrival.record.record_id)
-        for earlier in records.load([partner]) if partner else ():
-            story, own = records.story_of(earlier), records.story_of(arrival.record)
-            if story is not own:
-                merge_stories(records, story, own)
-            story.was_merged_by_an_editor = True
+def _merge_again(records: Records, earlier: RecordId, later: RecordId) -> None:
+    if stories := records.stories_of(records.load([earlier, later])):
+        for other in stories[1:]:
+            merge_stories(records, stories[0], other)
+        stories[0].was_merged_by_an_editor = True
 
 
 class Change(NamedTuple):
@@ -148,7 +144,7 @@ def changes_in(
         closing(Replay(store.header, splits, own)) as as_it_is,
         closing(Replay(store.header, splits, new)) as as_it_would_be,
     ):
-        for source, found in articles_by_arrival(store):
+        for source, found in every_article(store, oldest_first=True):
             articles = [each for each in found if _still_counts(each, source)]
             prepared = as_prepared(articles)
             as_it_is.judge(articles, prepared, source)
@@ -157,7 +153,11 @@ def changes_in(
             for records in (before, after):
                 records.load(article.record_id for article in articles)
             for article, outcome in zip(articles, outcomes, strict=True):
-                if outcome.redelivery or not source.is_live(article) or article.came_withdrawn:
+                if (
+                    outcome.redelivery
+                    or not source.is_live(article)
+                    or article.receipt.came_withdrawn
+                ):
                     continue
                 [anew] = after.articles([article.record_id])
                 if _differs_from(anew, source):

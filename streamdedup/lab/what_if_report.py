@@ -8,17 +8,15 @@ from typing import Literal, get_args
 
 import msgspec
 
-from streamdedup.core.explain import match_of
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.articles import Link, StoredArticle
 from streamdedup.core.index.records import Records
-from streamdedup.core.recipes import live_recipes
+from streamdedup.core.index.schema import Link, StoredArticle
+from streamdedup.core.stored_pairs import match_of
 from streamdedup.lab.review import Findings, Judged, Story
 from streamdedup.lab.what_if import Change, Judging, Kind
 from streamdedup.model.events import Relation
 from streamdedup.pages.shown import Seen
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match.choice import judge_pair
 from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
 from streamdedup.store.base import Store
@@ -106,8 +104,7 @@ class ChangesToReview(Findings):
     def __init__(self, store: Store, judging: Judging) -> None:
         super().__init__()
         self._store, self._judging = store, judging
-        own = recipe_for(judging.settings).own
-        self.fingerprinter = Fingerprinter(live_recipes(store.header, own, store.now())[0])
+        self.fingerprinter = Fingerprinter(store.header.recipes[0])
         self._story_of: dict[str, Story] = {}
 
     def add(self, change: Change) -> None:

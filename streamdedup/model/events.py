@@ -1,6 +1,6 @@
-"""What the detector says about an article. docs/event.schema.json is the published form.
+"""What users are told: an event for each article, notices of changes, and the states of stories.
 
-A story as it stands. docs/story.schema.json is the published form.
+docs/event.schema.json and docs/story.schema.json are the published forms.
 """
 
 from typing import Any, Literal
@@ -22,6 +22,16 @@ _NEARLY_ALL, _WORDS_OF_A_USE = 0.75, 45
 
 # An event with one of these reasons stands for no news at all.
 WITHHELD = ("withdrawn", "blocked")
+
+
+class _Published(msgspec.Struct, frozen=True):
+    def to_json(self) -> bytes:
+        """Give a line of UTF-8 JSON, without the line break."""
+        return msgspec.json.encode(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give what the JSON holds."""
+        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
 
 
 class Original(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -48,7 +58,7 @@ class SentencePair(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An article's use of a dispatch. Those that release 0.2.0 stored end at `delay_hours`."""
+    """An article's use of a dispatch."""
 
     dispatch_id: str
     share_used: float  # This is the share of the dispatch that was used, from 0 to 1.
@@ -78,7 +88,7 @@ class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
         return quoted >= _NEARLY_ALL and (1 - quoted) * words < _WORDS_OF_A_USE
 
 
-class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
+class Event(_Published, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     """The verdict on one article. Fields that do not apply are None, and absent from the JSON."""
 
     type: Literal["new-story", "duplicate-of"]
@@ -101,21 +111,14 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=
     earliest: Earliest | None = None
     pickups: tuple[Pickup, ...] | None = None
 
-    @property
-    def redelivered(self) -> bool:
-        """Whether the article had been judged before. It is not part of the JSON or of equality."""
-        return bool(self.__dict__.get("_redelivered"))
+    # The article had been judged before. A field would be a part of the JSON and of equality.
+    redelivered = False
 
-    def to_json(self) -> bytes:
-        """Give a line of UTF-8 JSON, without the line break."""
-        return msgspec.json.encode(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give what the JSON holds."""
-        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+    def mark_as_redelivered(self) -> None:
+        vars(self)["redelivered"] = True
 
 
-class Notice(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Notice(_Published, frozen=True, kw_only=True, omit_defaults=True):
     """Says that a story has changed since its events were published."""
 
     type: Literal["story-changed"]
@@ -127,10 +130,6 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     article: Original | None = None
     copies: list[Original] | None = None  # These are the copies of a withdrawn article.
     more_copies: int | None = None  # So many further copies did not fit in that list.
-
-    def to_json(self) -> bytes:
-        """Give a line of UTF-8 JSON, without the line break."""
-        return msgspec.json.encode(self)
 
 
 class Lead(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -144,7 +143,7 @@ class Lead(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     words: int
 
 
-class StoryState(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StoryState(_Published, frozen=True, kw_only=True, omit_defaults=True):
     """What an index needs to show a story. Fields that are None are absent from the JSON."""
 
     story_id: str
@@ -155,11 +154,3 @@ class StoryState(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     updated: str
     lead: Lead
     record: dict[str, Any] | None = None  # This is the lead's input record, if the store kept it.
-
-    def to_json(self) -> bytes:
-        """Give a line of UTF-8 JSON, without the line break."""
-        return msgspec.json.encode(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give what the JSON holds."""
-        return msgspec.json.decode(self.to_json(), type=dict[str, Any])

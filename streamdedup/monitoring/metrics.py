@@ -11,8 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from streamdedup.core.outcome import Outcome
 from streamdedup.model.errors import Cause
 from streamdedup.model.events import WITHHELD, Relation
-from streamdedup.store.base import Store
-from streamdedup.store.troubles import Trouble
+from streamdedup.store.base import Store, Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
 Service = Literal["store", "broker"]

@@ -1,17 +1,19 @@
 """The three kinds of store: a SQLite file, a temporary store and Redis.
 
-A store holds bytes and does not look into them. The package `index` gives them their meaning.
+A store holds bytes and does not look into them. `core.index` gives them their meaning.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import Settings
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Clock
-from streamdedup.store.header import Header
+from streamdedup.store.header import Header, OutdatedStoreError
 from streamdedup.store.sqlite import SqliteStore
 from streamdedup.store.temporary import TemporaryStore
 
@@ -27,11 +29,25 @@ def open_store(settings: Settings, new_header: Header | None, clock: Clock | Non
     unfinished copy is refused too, except to `copy` itself, whose header says that it is one.
     Tests pass a `clock` to replace the store's own.
     """
-    store = _connect(settings, new_header, clock)
+    settings = _checked(settings)
+    try:
+        store = _connect(settings, new_header, clock)
+    except OutdatedStoreError:
+        from streamdedup.migrations.outdated import OutdatedStore
+
+        store = OutdatedStore(settings, new_header, clock)
     if store.header.is_incomplete and not (new_header and new_header.is_incomplete):
         store.close()
         raise SettingsError("the store is an unfinished copy: run `streamdedup copy` again")
     return store
+
+
+def migrate(store: Store, on_progress: Callable[[], None] = lambda: None) -> None:
+    """Move a store of an older format to today's now. Otherwise its first write would do that."""
+    if not store.header.is_current:
+        from streamdedup.migrations.outdated import OutdatedStore
+
+        cast(OutdatedStore, store).migrate(on_progress)
 
 
 def is_server(settings: Settings) -> bool:
@@ -44,20 +60,27 @@ def _address_in(settings: Settings) -> str:
     return str(settings.store or "").strip(" \t\r\n'\"“”‘’")
 
 
-def _connect(settings: Settings, new_header: Header | None, clock: Clock | None) -> Store:
-    if not settings.store:
-        return TemporaryStore(settings, new_header, clock)
+def _checked(settings: Settings) -> Settings:
+    """Tidy a server's address, and refuse a mistyped one that would become the name of a file."""
     address = _address_in(settings)
     if is_server(settings):
-        # The import is here so that a scan of files does not wait for a Redis client to load.
-        from streamdedup.store.redis.store import RedisStore
-
-        return RedisStore(replace(settings, store=address), new_header, clock)
-    is_path = address.startswith(("/", "./", "../"))
-    if _IS_LIKE_AN_ADDRESS(address) and not is_path and not Path(settings.store).is_file():
+        return replace(settings, store=address)
+    is_file = address.startswith(("/", "./", "../")) or Path(settings.store or "").is_file()
+    if _IS_LIKE_AN_ADDRESS(address) and not is_file:
         # The message does not show the value, because it may hold a password.
         raise SettingsError(
             "store: this looks like a server's address, but a URL starts with redis://."
             " For a file of this name, put ./ before it"
         )
+    return settings
+
+
+def _connect(settings: Settings, new_header: Header | None, clock: Clock | None) -> Store:
+    if not settings.store:
+        return TemporaryStore(settings, new_header, clock)
+    if is_server(settings):
+        # The import is here so that a scan of files does not wait for a Redis client to load.
+        from streamdedup.store.redis.store import RedisStore
+
+        return RedisStore(settings, new_header, clock)
     return SqliteStore(settings, new_header, clock)

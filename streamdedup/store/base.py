@@ -3,15 +3,21 @@
 A store holds bytes and decides nothing, which is why all stores give the same events.
 """
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Protocol, TypeVar
+import logging
+from collections.abc import Callable, Collection, Container, Iterator
+from typing import Literal, Protocol, TypeVar
 
 import msgspec
 
 from streamdedup.store.clock import Times
 from streamdedup.store.header import Header
-from streamdedup.store.names import Name, RecordId
-from streamdedup.store.troubles import Troubles
+from streamdedup.store.names import Name
+
+Trouble = Literal["clock", "damaged-record"]
+
+_MOST_MESSAGES = 100
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -20,6 +26,28 @@ T = TypeVar("T")
 POSTING_BYTES = 12
 # `Store.all_names` gives about this many names at a time.
 NAMES_PER_STEP = 1000
+
+
+class Troubles:
+    """Problems that a store works around, but that its operator should know of.
+
+    Each message is logged once, but `on_report` is called every time, for a metric to count them.
+    Troubles of the kinds that are `expected` are passed over.
+    """
+
+    def __init__(self, expected: Container[Trouble] = ()) -> None:
+        self._expected = expected
+        self.on_report: Callable[[Trouble], None] = lambda _: None
+        self._logged: set[str] = set()
+
+    def report(self, trouble: Trouble, message: str) -> None:
+        """Count a trouble of this kind, and log its message unless that was logged before."""
+        if trouble in self._expected:
+            return
+        self.on_report(trouble)
+        if message not in self._logged and len(self._logged) < _MOST_MESSAGES:
+            self._logged.add(message)
+            log.warning("%s", message)
 
 
 class Changes(msgspec.Struct, array_like=True):
@@ -73,9 +101,6 @@ class Store(Protocol):
 
         No lock is held between two lists. A record that is written meanwhile may be left out.
         """
-
-    def older_copies(self, story: RecordId) -> list[RecordId]:
-        """Give the copies that formats 1 and 2 listed for a story, oldest first."""
 
     def size_bytes(self) -> int:
         """Give the size of the file, or the memory of the servers, with all their namespaces."""

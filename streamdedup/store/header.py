@@ -7,7 +7,7 @@ from streamdedup.model.errors import SettingsError
 from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.store.clock import TICKS_PER_SECOND
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # A window of `forever` is stored as a century, which still fits in a record id.
 FOREVER_SECONDS = 36_500 * 86_400
 
@@ -20,11 +20,11 @@ class EarlierCapacity(msgspec.Struct, frozen=True):
 
 
 class Block(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The hashes by which a blocked article is known again. See engine/features/blocks.py."""
+    """The hashes by which a blocked article is known again. See core/steps/blocks.py."""
 
     keys: frozenset[int]  # An article that has any of these keys is blocked.
     recipes: tuple[int, ...]  # The hashes of its text were made under these recipes.
-    source: int | None = None  # Format 2 did not record this or any later field.
+    source: int | None = None
     page: int | None = None
     simhash: int | None = None  # A similar text on the same page is blocked.
     own_address: int | None = None  # No other story had this address, so it is blocked as a whole.
@@ -34,14 +34,14 @@ class Block(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class CarriedSplit(msgspec.Struct, frozen=True):
-    """The hashes of a split that another store had. See engine/features/carried_splits.py."""
+    """The hashes of a split that another store had. See core/steps/splits.py."""
 
     own: frozenset[int]  # An article that has any of these keys was split off.
     others: frozenset[int]  # These are the keys of the articles in the story that it left.
 
 
 class VerdictSettings(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The settings by which a writer has judged articles. See engine/verdict_settings.py."""
+    """The settings by which a writer has judged articles. See core/store_settings.py."""
 
     threshold: float
     published_within_seconds: float | None = None
@@ -50,7 +50,7 @@ class VerdictSettings(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class SentenceModel(msgspec.Struct, frozen=True):
-    """The model that encodes a reference's sentences. See engine/semantic/store_model.py."""
+    """The model that encodes a reference's sentences. See wire/meaning/encoder.py."""
 
     name: str
     probe: bytes
@@ -61,17 +61,23 @@ class SentenceModel(msgspec.Struct, frozen=True):
         return len(self.probe)
 
 
-class _Versioned(msgspec.Struct, frozen=True):
+class Format(msgspec.Struct):
+    """The part of a header that is the same in every format."""
+
     format_version: int
+    migrating_from: int | None = None  # A migration from this format has begun, and not ended.
 
 
-class Header(_Versioned, frozen=True, omit_defaults=True):
+class OutdatedStoreError(SettingsError):
+    """The store has an older format, in whole or in part."""
+
+
+class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     """The settings that all users of a store share."""
 
+    format_version: int
     window_seconds: float
     capacity: int
-    # A store that release 0.1.0 made has this summary in place of recipes, until its first upgrade.
-    format_1_settings: dict[str, str] = msgspec.field(default={}, name="shaping")
     recipes: tuple[Recipe, ...] = ()  # The newest comes first.
     earlier_capacities: tuple[EarlierCapacity, ...] = ()  # The oldest comes first.
     is_reference: bool = False  # The store holds dispatches, and files their passages too.
@@ -81,13 +87,8 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     recipes_of_blocks: tuple[Recipe, ...] = ()
     # The summaries of recipes that were dropped. A worker that still has such settings may run.
     retired_settings: tuple[dict[str, str], ...] = ()
-    # This is the tick of a migration, until index/relisting.py has finished its part of it.
-    relisting_since: int | None = None
     keeps_records: bool = False
     prefer_sources: tuple[str, ...] = ()  # They are in lower case, and the best comes first.
-    # Once a worker has named a story topic, every writer queues the stories that it changes.
-    story_topic: str | None = None
-    has_unpublished_stories: bool = False  # The topic may lack stories from before that.
     sentence_model: SentenceModel | None = None  # Only a reference store can have one.
     verdict_settings: VerdictSettings | None = None  # They only inform, and bind no writer.
     corrections_from: str | None = None  # It began with the blocks and splits of this namespace.
@@ -96,7 +97,7 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
     @property
     def settings(self) -> dict[str, str]:
         """The settings that shape new fingerprints, each in a few words."""
-        return self.format_1_settings or self.recipes[0].own.summary()
+        return self.recipes[0].own.summary()
 
     @property
     def window_ticks(self) -> int:
@@ -107,8 +108,13 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
         return self.window_seconds >= FOREVER_SECONDS
 
     @property
-    def has_older_format(self) -> bool:
-        return self.format_version < FORMAT_VERSION
+    def is_current(self) -> bool:
+        """Whether the store needs no migration. If it does, its index may lack some names."""
+        return self.format_version == FORMAT_VERSION
+
+    def live_recipes(self, now: int) -> tuple[Recipe, ...]:
+        """Give the recipe for new articles, and then the earlier ones that live articles have."""
+        return tuple(r for r in self.recipes if self.is_still_needed(r.replaced_at, now))
 
     def is_still_needed(self, replaced_at: int | None, now: int) -> bool:
         """Tell whether live articles may have been stored under what an upgrade replaced then."""
@@ -131,37 +137,31 @@ class Header(_Versioned, frozen=True, omit_defaults=True):
             retired_settings=(*self.retired_settings, *(r.own.summary() for r in expired)),
         )
 
-    def in_current_format(self, now: int) -> "Header":
-        """Give the header that this store has once it is migrated, at the tick `now`."""
-        since = now if self.has_older_format else self.relisting_since
-        return replace(self, format_version=FORMAT_VERSION, relisting_since=since)
-
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
 
 
-class _BlocksOfFormat2(msgspec.Struct):
-    blocked: frozenset[int] = frozenset()
-
-
 def decode_header(stored: bytes) -> Header:
-    """Read a header of any released format. Raises SettingsError for a later or a damaged one."""
+    """Raises OutdatedStoreError for an older format, and SettingsError for any other fault."""
     try:
-        version = msgspec.json.decode(stored, type=_Versioned).format_version
-        if version > FORMAT_VERSION:
+        found = msgspec.json.decode(stored, type=Format)
+        if found.format_version > FORMAT_VERSION:
             raise SettingsError(
-                f"the store has format version {version}, and this release reads"
+                f"the store has format version {found.format_version}, and this release reads"
                 f" up to version {FORMAT_VERSION}: upgrade streamdedup"
             )
+        if found != Format(FORMAT_VERSION):
+            raise OutdatedStoreError("the store has gone back to an older format: start again")
         header = msgspec.json.decode(stored, type=Header)
-        if version == 2 and (keys := msgspec.json.decode(stored, type=_BlocksOfFormat2).blocked):
-            numbers = tuple(recipe.number for recipe in header.recipes)
-            header = replace(header, blocks=(Block(keys, numbers),))
     except msgspec.DecodeError as error:
-        raise SettingsError(f"the store's header is damaged: {error}") from error
-    if not (header.recipes or header.format_1_settings):
-        raise SettingsError("the store's header is damaged: it names no settings")
+        raise damaged_header(error) from error
+    if not header.recipes:
+        raise damaged_header("it names no settings")
     return header
+
+
+def damaged_header(problem: object) -> SettingsError:
+    return SettingsError(f"the store's header is damaged: {problem}")
 
 
 def no_index_in(namespace: str) -> SettingsError:

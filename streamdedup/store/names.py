@@ -18,11 +18,8 @@ STORIES = b"S"
 MEMBER_PAGES = b"M"
 RENEWALS = b"R"
 NOTICES = b"N"
-OUTBOX = b"O"
 KEPT_RECORDS = b"K"
-QUEUE_ENTRIES = b"Q"  # These three have a plain number in place of a record id.
-QUEUE_ENDS = b"U"
-JOURNAL = b"J"
+CHANGE_LOG = b"X"  # Its pages have a plain number in place of a record id.
 CORRECTIONS = b"C"
 CORRECTION_LIST = b"L"
 DEAD_LETTERS = b"D"  # These have the hash of an id or an address in place of a record id.
@@ -37,11 +34,8 @@ KINDS = {
     MEMBER_PAGES: "member_pages",
     RENEWALS: "renewals",
     NOTICES: "notices",
-    OUTBOX: "outbox",
     KEPT_RECORDS: "kept_records",
-    QUEUE_ENTRIES: "queue_entries",
-    QUEUE_ENDS: "queue_ends",
-    JOURNAL: "journal",
+    CHANGE_LOG: "change_log",
     CORRECTIONS: "corrections",
     CORRECTION_LIST: "correction_list",
     DEAD_LETTERS: "dead_letters",

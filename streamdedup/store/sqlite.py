@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import Settings
-from streamdedup.store.base import Changes, T
+from streamdedup.store.base import Changes, T, Troubles
 from streamdedup.store.clock import (
     TOLERANCE_TICKS,
     Clock,
@@ -17,12 +17,10 @@ from streamdedup.store.clock import (
     tick_at,
 )
 from streamdedup.store.header import Header, decode_header, no_index_in
-from streamdedup.store.names import Name, RecordId, record_id_at
+from streamdedup.store.names import KINDS, Name, record_id_at
 from streamdedup.store.sqlite_database import Database
 from streamdedup.store.sqlite_postings import PostingTables
 from streamdedup.store.sqlite_records import RecordTables
-from streamdedup.store.sqlite_schema import create_tables, migrate_tables
-from streamdedup.store.troubles import Troubles
 
 _APPLICATION_ID = int.from_bytes(b"sdup")
 # Postings are written all over their table, a whole page for each, so small pages are cheaper. But
@@ -45,8 +43,7 @@ class SqliteStore:
 
     def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
         self.troubles = Troubles(expected=["clock"] if isinstance(clock, InputClock) else [])
-        self._header_number = 0  # It stays 0 in an older format, which does not number headers.
-        self._stored_header = b""
+        self._header_number: int | None = None
         self._clock = clock or time.time
         self._path = str(settings.store or "")
         if new_header is None and not Path(self._path).is_file():
@@ -88,10 +85,6 @@ class SqliteStore:
         with self._db.errors():
             yield from self._records.all_names()
 
-    def older_copies(self, story: RecordId) -> list[RecordId]:
-        with self._db.errors():
-            return self._records.older_copies(story)
-
     def size_bytes(self) -> int:
         with self._db.errors():
             return sum(
@@ -104,8 +97,8 @@ class SqliteStore:
         with self._db.transaction():
             self._read_header()
             # It takes two statements, because SQLite skips a write that changes nothing.
-            self._db.run(f"UPDATE {self._progress} SET swept = swept + 1")
-            self._db.run(f"UPDATE {self._progress} SET swept = swept - 1")
+            self._db.run("UPDATE {progress} SET swept = swept + 1")
+            self._db.run("UPDATE {progress} SET swept = swept - 1")
 
     def close(self) -> None:
         self._db.close()
@@ -138,34 +131,37 @@ class SqliteStore:
                 if new_header is None:
                     raise no_index_in(namespace)
                 self._db.run(f"PRAGMA application_id = {_APPLICATION_ID}")
-                create_tables(self._db, new_header)
-                PostingTables.create(self._db, with_recent=bool(self._path))
+                self._create_tables()
+                self._write_header(new_header)
             self._read_header()
 
+    def _create_tables(self) -> None:
+        """Make those of the namespace's tables that are missing."""
+        create = "CREATE TABLE IF NOT EXISTS"
+        self._db.run(f"{create} {{progress}} AS SELECT NULL AS began, 0 AS tick, 0 AS swept")
+        # The header can be large, so it has a table that other writes leave alone. Its number rises
+        # with each change, which lets a process check for news without reading it.
+        self._db.run(f"{create} {{header}} AS SELECT 0 AS number, x'' AS header")
+        # Every release looks for the header here first, and so learns the store's format.
+        self._db.run("CREATE VIEW IF NOT EXISTS {state} AS SELECT header FROM {header}")
+        RecordTables.create(self._db)
+        PostingTables.create(self._db, with_recent=bool(self._path))
+
     def _read_header(self) -> None:
-        """Bring `header` up to date. A new header may have come with new tables."""
-        if self._header_number and self._header_number == self._current_header_number():
-            return
-        # The number is read first, so that a change in between is noticed at the next call.
-        number = self._current_header_number() if self._db.has("header") else 0
-        [stored] = self._db.run("SELECT header FROM {state}").fetchone()
-        if stored != self._stored_header:
-            self.header, self._stored_header = decode_header(stored), stored
-            self._postings, self._records = PostingTables(self._db), RecordTables(self._db)
-        self._header_number = number
+        if self._header_number is None:
+            self.header = decode_header(self._db.run("SELECT header FROM {state}").fetchone()[0])
+            self._postings, self._records = PostingTables(self._db), RecordTables(self._db, KINDS)
+        query = "SELECT number, header FROM {header} WHERE number IS NOT ?"
+        for number, stored in self._db.run(query, self._header_number).fetchall():
+            self.header, self._header_number = decode_header(stored), number
 
-    def _current_header_number(self) -> int:
-        return self._db.number("SELECT number FROM {header}")
-
-    @property
-    def _progress(self) -> str:
-        """The table that says when the store was last written, and how far it is swept."""
-        return "{state}" if self.header.has_older_format else "{progress}"
+    def _write_header(self, header: Header) -> None:
+        self._db.run("UPDATE {header} SET number = number + 1, header = ?", header.to_json())
 
     def _times(self) -> Times:
         """Work out an update's times from the clock and last write, and report a wrong clock."""
         now, window = tick_at(self._clock()), self.header.window_ticks
-        last = self._db.number(f"SELECT tick FROM {self._progress}")
+        last = self._db.number("SELECT tick FROM {progress}")
         trial = round(_TRUSTED_AFTER_WINDOWS * window)
         if last > now + TOLERANCE_TICKS:
             self.troubles.report("clock", future_write_warning(last))
@@ -195,14 +191,8 @@ class SqliteStore:
     def _write(self, changes: Changes, times: Times) -> None:
         """Write the changes, and delete some of what has expired."""
         postings, records = self._postings, self._records
-        if changes.header and self.header.has_older_format:
-            migrate_tables(self._db, changes.header)
-            PostingTables.create(self._db, with_recent=True)
-            # These are not kept, as the transaction may yet fail.
-            postings, records = PostingTables(self._db), RecordTables(self._db)
-        elif changes.header:
-            header = changes.header.to_json()
-            self._db.run("UPDATE {header} SET number = number + 1, header = ?", header)
+        if changes.header:
+            self._write_header(changes.header)
         postings.write(changes.postings)
         records.write(changes)
         self._db.run(

@@ -20,7 +20,7 @@ _COLUMNS = "(key INTEGER PRIMARY KEY, list BLOB NOT NULL)"
 
 
 class PostingTables:
-    """Reads and writes lists of postings. Format 1 and the temporary store have no `recent`."""
+    """Reads and writes lists of postings. The temporary store has no `recent`."""
 
     def __init__(self, database: Database) -> None:
         self._db = database

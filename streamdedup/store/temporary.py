@@ -5,16 +5,16 @@ fits in memory, they expire there, and SQLite is never needed.
 """
 
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from streamdedup.model.settings import Settings
-from streamdedup.store.base import Changes, T
+from streamdedup.store.base import POSTING_BYTES, Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
-from streamdedup.store.names import Name, RecordId
+from streamdedup.store.names import ARTICLES, Name, kind_of, record_id_at
 from streamdedup.store.sqlite import SqliteStore
-from streamdedup.store.waiting import Waiting
 
 K = TypeVar("K")
 
@@ -22,6 +22,49 @@ K = TypeVar("K")
 ARTICLES_IN_MEMORY = 50_000
 # Once SQLite is needed, fewer wait, as everything pauses while they are written.
 ARTICLES_PER_SPILL = 10_000
+
+
+class _Write(NamedTuple):
+    """What an update has written or renewed, and when."""
+
+    tick: int
+    keys: list[int]
+    names: list[Name]
+    articles: int
+
+
+class Waiting:
+    """Gathers updates into a single `changes`, and counts the `articles` that they wrote."""
+
+    def __init__(self, tick: int) -> None:
+        self.changes = Changes(tick)
+        self.articles = 0
+        self._writes: deque[_Write] = deque()
+        self._written_at: dict[Name, int] = {}
+
+    def add(self, changes: Changes) -> None:
+        """Lay the changes of a later update over these."""
+        self.changes.extend(changes)
+        names = [*changes.records, *changes.renewed]
+        articles = list(map(kind_of, changes.records)).count(ARTICLES)
+        self._writes.append(_Write(changes.tick, list(changes.postings), names, articles))
+        self._written_at |= dict.fromkeys(names, changes.tick)
+        self.articles += articles
+
+    def drop_before(self, tick: int) -> None:
+        """Let go of all that was last written or renewed before this tick."""
+        changes, horizon = self.changes, record_id_at(tick)
+        while self._writes and self._writes[0].tick < tick:
+            write = self._writes.popleft()
+            self.articles -= write.articles
+            for key in write.keys:
+                if changes.postings.get(key, horizon)[-POSTING_BYTES:] < horizon:
+                    del changes.postings[key]
+            for name in write.names:
+                if self._written_at.get(name) == write.tick:
+                    del self._written_at[name]
+                    changes.records.pop(name, None)
+                    changes.renewed.discard(name)
 
 
 class TemporaryStore:
@@ -66,9 +109,6 @@ class TemporaryStore:
     def all_names(self) -> Iterator[list[Name]]:
         self._spill()
         yield from self._database.all_names()
-
-    def older_copies(self, story: RecordId) -> list[RecordId]:
-        return []
 
     def size_bytes(self) -> int:
         self._spill()

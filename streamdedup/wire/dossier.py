@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from streamdedup.core.features.pickups import whole_text_of
+from streamdedup.core.index.dispatches import whole_text_of
 from streamdedup.pages.shown import Highlighted, Json, Seen, date_as_shown, in_brief
 from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint

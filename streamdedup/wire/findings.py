@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from streamdedup.core.engine import Engine
-from streamdedup.core.features.pickups import versions_named_by
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.dispatches import versions_named_by
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.article import Article
 from streamdedup.model.events import Notice, Original, Pickup
 from streamdedup.model.settings import Settings
@@ -19,6 +18,7 @@ from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.clean import Text, plain_text
 from streamdedup.similarity.text.dates import undated_last
+from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.meaning.encoder import SentenceModels
 from streamdedup.wire.reference import Reference, Use, reference_as_store
 from streamdedup.wire.restrictions import History
@@ -53,7 +53,7 @@ class WireDesk:
     def __init__(self, settings: Settings, fills: bool, keeps_bodies: bool = False) -> None:
         self._engine = None
         if fills:
-            self._engine = Engine(replace(reference_as_store(settings), as_reference=True))
+            self._engine = WireEngine(replace(reference_as_store(settings), as_reference=True))
             self.sentence_models = self._engine.sentence_models
             self._reference = Reference(self._engine.store, settings, self.sentence_models)
         else:

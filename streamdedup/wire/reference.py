@@ -1,7 +1,4 @@
-"""Finds an article's pickups in a reference store of dispatches, which is only read.
-
-Describes a use that has been found: its extent, its quotations, its credit and its timing.
-"""
+"""Finds an article's pickups in a reference store of dispatches, and describes each of them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdedup.core.features.pickups import quoted_tokens_of, whole_text_of
-from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.dispatches import whole_text_of
 from streamdedup.core.index.postings import CROWDED_BYTES, Postings, postings_in
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.errors import MissingSettingError
 from streamdedup.model.events import MatchKind, Original, Pickup, SentencePair
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.anchors import passage_keys
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
-from streamdedup.similarity.fingerprint.sketch import Sketch
+from streamdedup.similarity.fingerprint.sketch import Mask, Sketch
 from streamdedup.similarity.match.alignment import share_of
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import are_published_apart, delay_hours, hours_between
@@ -291,3 +288,11 @@ def _closeness(dispatch: StoredArticle, published: str | None) -> tuple[bool, fl
     """Give a sort key. The dispatch that came out last before the article sorts first."""
     delay = hours_between(dispatch.fingerprint.published, published) or 0
     return delay < 0, abs(delay), dispatch.fingerprint.id
+
+
+def quoted_tokens_of(article: StoredArticle, tokens: int) -> Mask | None:
+    """Say which of a dispatch's tokens are inside quotations, if the store knows."""
+    if not article.dispatch or (packed := article.dispatch.quoted_tokens) is None:
+        return None
+    bits = np.frombuffer(packed.ljust(tokens // 8 + 1, b"\0"), np.uint8)
+    return np.unpackbits(bits, count=tokens).astype(np.bool_)

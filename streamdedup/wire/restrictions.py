@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from streamdedup.core.index.articles import Embargo, StoredArticle
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Embargo, StoredArticle
 from streamdedup.core.index.search import with_namesakes
 from streamdedup.model.events import Original, Pickup
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
@@ -31,7 +31,7 @@ class History:
         """Take those of the articles that have the dispatch's id and source, or may mean it."""
         own = [a for a in found if a.fingerprint.has_own_id and a.fingerprint.id == dispatch.id]
         self.versions = [a for a in own if a.is_member and a.fingerprint.source == dispatch.source]
-        self._embargoes = [embargo for each in self.versions for embargo in each.embargoes]
+        self._embargoes = [e for a in self.versions if a.dispatch for e in a.dispatch.embargoes]
         self.kills = [
             kill
             for kill in own

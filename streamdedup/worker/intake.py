@@ -1,31 +1,25 @@
 """Turns the records of a poll into fingerprinted articles, a part at a time.
 
-With a backlog, another process fingerprints the later parts while the earlier ones are judged. All
-of a poll is still done before the next begins, so offsets are committed as without that process.
-
-From a Kafka record's value to the articles in it.
-
-Finds the ids and addresses in a record that became a dead letter.
-
-Such a record may be cut short, huge, or fatal to a parser. So nothing here parses it: patterns pick
-out whatever looks like a named value.
+With a backlog, a helper fingerprints the later parts while the earlier ones are judged. All of a
+poll is still done before the next begins, so offsets are committed as without the helper.
 """
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from streamdedup.core.engine import Engine
-from streamdedup.core.features.tickets import ticket_for
-from streamdedup.inputs.batching import FingerprintedBatch, fingerprinted
+from streamdedup.core.outcome import ticket_for
+from streamdedup.inputs.batching import FingerprintedBatch, ReadBatch, fingerprinted
 from streamdedup.inputs.fields import Mapper, columns
 from streamdedup.inputs.items import Item, Refusal, at_most_a_request, decode_payload, items_in_json
-from streamdedup.inputs.read_ahead import FingerprintPool
+from streamdedup.inputs.read_ahead import ReadAhead
 from streamdedup.model import limits
 from streamdedup.model.article import Article, Position
 from streamdedup.model.errors import InvalidArticleError
@@ -73,19 +67,30 @@ class Refused(NamedTuple):
     error: InvalidArticleError
 
 
+@dataclass
+class _Parts:
+    """The parts of a poll, as a source for the helper."""
+
+    parts: list[ReadBatch]
+    skipped: set[Path] = field(default_factory=set)
+
+    def batches(self) -> list[ReadBatch]:
+        return self.parts
+
+
 class Intake:
-    """Reads and fingerprints records for a worker, with the help of `pool` if there is one."""
+    """Reads and fingerprints records for a worker, with a helper if there is one."""
 
     def __init__(
         self,
         engine: Engine,
         mapper: Mapper,
-        pool: FingerprintPool | None,
+        ahead: ReadAhead | None,
         metrics: Metrics,
         health: Health,
     ) -> None:
         self.mapper = mapper
-        self._engine, self._pool, self._metrics, self._health = engine, pool, metrics, health
+        self._engine, self._ahead, self._metrics, self._health = engine, ahead, metrics, health
 
     def try_to_read(self, records: list[ConsumerRecord]) -> None:
         """Read and fingerprint the records in this process, only to see whether it survives."""
@@ -95,13 +100,22 @@ class Intake:
         self, records: list[ConsumerRecord]
     ) -> Iterator[tuple[list[Accepted], list[Refused]]]:
         """Give the articles in order. A record that holds several bad ones is refused once."""
-        pool = self._pool if len(records) >= _FEWEST_FOR_A_HELPER else None
-        parts = _in_parts(records) if pool else [records]
-        for origins, result in [self._start(part, pool) for part in parts]:
-            with self._metrics.timing("fingerprint"):
-                batch = result()
+        ahead = self._ahead if len(records) >= _FEWEST_FOR_A_HELPER else None
+        with self._metrics.timing("decode"):
+            read = [
+                [(record, item) for record in part for item in items_in_record(record, self.mapper)]
+                for part in (_in_parts(records) if ahead else [records])
+            ]
+        parts = [[item for _, item in part] for part in read]
+        batches: Iterator[FingerprintedBatch]
+        if ahead:
+            recipes = self._engine.fingerprinter.recipes
+            batches = ahead.fingerprinted(_Parts(parts), recipes, with_texts=True)
+        else:
+            batches = map(partial(fingerprinted, self._prepare), parts)
+        for batch, origins in zip(self._timed(batches), read, strict=True):
             accepted, refused = [], dict[str, Refused]()
-            for record, entry in zip(origins, batch, strict=True):
+            for (record, _), entry in zip(origins, batch, strict=True):
                 if isinstance(entry, Refusal):
                     refused.setdefault(place_of(record), Refused(record, entry.error))
                 else:
@@ -109,16 +123,12 @@ class Intake:
                     accepted.append(Accepted(record, *entry))
             yield accepted, list(refused.values())
 
-    def _start(
-        self, records: list[ConsumerRecord], pool: FingerprintPool | None
-    ) -> tuple[list[ConsumerRecord], Callable[[], FingerprintedBatch]]:
-        """Read records. Gives each item's record, and a function that gives the fingerprints."""
-        with self._metrics.timing("decode"):
-            read = [(r, item) for r in records for item in items_in_record(r, self.mapper)]
-        origins, items = [record for record, _ in read], [item for _, item in read]
-        if pool:
-            return origins, pool.start(self._engine.fingerprinter.recipes, items)
-        return origins, partial(fingerprinted, self._prepare, items)
+    def _timed(self, batches: Iterator[FingerprintedBatch]) -> Iterator[FingerprintedBatch]:
+        while True:
+            with self._metrics.timing("fingerprint"):
+                if (batch := next(batches, None)) is None:
+                    return
+            yield batch
 
     def _prepare(self, articles: list[Article]) -> Iterator[Prepared | InvalidArticleError]:
         for result in self._engine.prepare(articles):

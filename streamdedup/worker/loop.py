@@ -12,17 +12,16 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from streamdedup.core.engine import Engine
-from streamdedup.core.features.tickets import is_due, is_forwarded
-from streamdedup.core.index import dead_letters
-from streamdedup.core.index.logbook import DeadLetter
+from streamdedup.core.index.kinds import DeadLetter
+from streamdedup.core.index.logbook import save_dead_letter
 from streamdedup.core.index.update import Update, write
-from streamdedup.core.outcome import Outcome
+from streamdedup.core.outcome import Outcome, is_due, is_forwarded
 from streamdedup.model.article import without_lone_surrogates
 from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import Kind
 from streamdedup.monitoring.metrics import Metrics
+from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused, names_in
 from streamdedup.worker.messages import (
@@ -37,7 +36,7 @@ from streamdedup.worker.messages import (
 )
 from streamdedup.worker.poison import POISONOUS, poisonous_among
 from streamdedup.worker.receiver import Receiver
-from streamdedup.worker.relay import Relay, StoryRelay
+from streamdedup.worker.relay import Relay
 from streamdedup.worker.sender import Message, Sender
 from streamdedup.worker.transactions import TransactionalSender
 
@@ -52,7 +51,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Worker:
-    engine: Engine
+    engine: WireEngine
     intake: Intake
     receiver: Receiver
     sender: Sender
@@ -60,8 +59,7 @@ class Worker:
     forward: Collection[Kind]
     metrics: Metrics
     outages: Outages
-    relay: Relay | None = None
-    story_relay: StoryRelay | None = None
+    relays: list[Relay] = field(default_factory=list)
     _letters_to_note: list[Refused] = field(default_factory=list)
 
     def run(self, stop: threading.Event, on_joined: Callable[[], None]) -> None:
@@ -88,10 +86,10 @@ class Worker:
         Only the worker that has the first partition does, so that workers do not compete.
         """
         if not self.receiver.has_first_partition():
-            if self.story_relay:
-                self.story_relay.rest()
+            for relay in self.relays:
+                relay.rest()
             return False
-        behind = [relay for relay in (self.relay, self.story_relay) if relay]
+        behind = self.relays
         deadline = time.monotonic() + _LONGEST_RELAY_SECONDS
         while behind and time.monotonic() < deadline:
             behind = [relay for relay in behind if relay.publish_waiting()]
@@ -168,7 +166,7 @@ class Worker:
             for (record, error), names in named:
                 detail = without_lone_surrogates(error.detail[:DETAIL_CHARACTERS])
                 letter = DeadLetter(update.new_record_id(), error.cause, detail, place_of(record))
-                dead_letters.note(update.records, names, letter)
+                save_dead_letter(update.records, names, letter)
 
         if any(names for _, names in named):
             self.outages.keep_trying("store", partial(write, self.engine.store, change))

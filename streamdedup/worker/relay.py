@@ -1,135 +1,137 @@
-"""Publishing the notices that other processes have left in the store.
+"""Publishes what any writer has put in the store's change log: notices, and states of stories."""
 
-Feeds the story topic from the store's queue of changed stories.
-"""
-
-import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypeVar
 
-from msgspec.structs import replace
-
-from streamdedup.core.index import story_queue
-from streamdedup.core.index.outbox import WAITING_NOTICES
-from streamdedup.core.index.states import every_story, latest_news
-from streamdedup.core.index.stories import ChangedStory
+from streamdedup.core.index import change_log
+from streamdedup.core.index.change_log import News
+from streamdedup.core.index.kinds import ChangedStory, Cursor, LogEntry
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.states import latest_news
 from streamdedup.core.index.update import Update, write
-from streamdedup.model.events import Notice
+from streamdedup.core.index.walk import every_story
 from streamdedup.store.base import Store
-from streamdedup.store.names import RecordId
 from streamdedup.worker.health import Outages
 from streamdedup.worker.messages import notice_message
 from streamdedup.worker.sender import Sender
-from streamdedup.worker.story_sender import States, StorySender
+from streamdedup.worker.story_sender import StorySender
 
-_AT_A_TIME = 200
+T = TypeVar("T")
 
-log = logging.getLogger(__name__)
+_RECORDS_AT_A_TIME = 1000
 
 
-@dataclass
-class Relay:
-    """A notice leaves the store once it is published: a crash can repeat it, but not lose it."""
+class Relay(ABC):
+    """Follows the log from a named cursor.
 
-    store: Store
-    sender: Sender
-    topic: str
-    outages: Outages
+    The cursor moves only once the broker has what it passes, so a crash can repeat a message, but
+    not lose it.
+    """
+
+    def __init__(self, store: Store, cursor_name: str, outages: Outages) -> None:
+        self._store, self._cursor_name, self._outages = store, cursor_name, outages
 
     def publish_waiting(self) -> bool:
-        """Publish the oldest notices, and tell whether more may be waiting."""
-        if waiting := self.outages.keep_trying("store", self._waiting):
-            pending = [notice_message(each, self.topic) for each in waiting.values() if each]
-            self.outages.keep_trying("broker", partial(self.sender.send, pending))
-            self.outages.keep_trying("store", partial(self._remove, list(waiting)))
-        return len(waiting) == _AT_A_TIME
+        """Publish some of what is due, and tell whether more is waiting."""
 
-    def _waiting(self) -> dict[RecordId, Notice | None]:
-        # Outside an update, a notice that is listed but not yet applied would pass for expired.
-        return write(self.store, lambda update: WAITING_NOTICES.read(update.records, _AT_A_TIME))
+        def read(update: Update) -> tuple[Cursor, News]:
+            old = self._cursor(update.records)
+            return old, change_log.read(update.records, old.position, _RECORDS_AT_A_TIME)
 
-    def _remove(self, record_ids: list[RecordId]) -> None:
-        write(self.store, lambda update: WAITING_NOTICES.remove(update.records, record_ids))
+        def move_on(update: Update) -> None:
+            self._tidy(update.records, news.entries)
+            now = self._cursor(update.records)
+            if now.position == old.position:  # Otherwise another worker has gone on meanwhile.
+                needs_full_pass = news.has_gap or (now.needs_full_pass and not has_ended_pass)
+                moved = Cursor(news.position, needs_full_pass)
+                change_log.set_cursor(update.records, self._cursor_name, moved)
+
+        old, news = self._in_store(read)
+        if not self._publish(news.entries):
+            return True
+        has_ended_pass = old.needs_full_pass and not self._step_through_the_store()
+        if news.position != old.position or has_ended_pass:
+            self._in_store(move_on)
+        return news.has_more or news.has_gap or (old.needs_full_pass and not has_ended_pass)
+
+    def rest(self) -> None:  # noqa: B027 (most have nothing to let go of)
+        """Let go of what publishing takes, as another worker does that now."""
+
+    @abstractmethod
+    def _publish(self, entries: list[LogEntry]) -> bool:
+        """Gives false if it must be tried again."""
+
+    def _step_through_the_store(self) -> bool:
+        """Publish a part of what the log cannot show, and tell whether more is left."""
+        return False
+
+    def _tidy(self, records: Records, published: list[LogEntry]) -> None:  # noqa: B027
+        """Delete what was stored only to be published."""
+
+    def _cursor(self, records: Records) -> Cursor:
+        return change_log.cursor(records, self._cursor_name) or Cursor(change_log.START, True)
+
+    def _in_store(self, change: Callable[[Update], T]) -> T:
+        # Outside an update, a record that is committed but not yet applied would pass for expired.
+        return self._outages.keep_trying("store", partial(write, self._store, change))
 
 
-class StoryRelay:
-    """A story leaves the queue only once its state is committed, so a crash can lose nothing."""
+class NoticeRelay(Relay):
+    def __init__(self, store: Store, sender: Sender, topic: str, outages: Outages) -> None:
+        super().__init__(store, "notices", outages)
+        self._sender, self._topic = sender, topic
 
+    def _publish(self, entries: list[LogEntry]) -> bool:
+        if names := change_log.notices_in(entries):
+            notices = self._in_store(lambda update: update.records.get_all(names))
+            pending = [notice_message(each, self._topic) for each in notices if each]
+            self._outages.keep_trying("broker", partial(self._sender.send, pending))
+        return True
+
+    def _tidy(self, records: Records, published: list[LogEntry]) -> None:
+        for name in change_log.notices_in(published):
+            records.put(name, None)
+
+
+class StoryRelay(Relay):
     def __init__(self, store: Store, sender: StorySender, topic: str, outages: Outages) -> None:
-        self._store, self._sender, self._topic, self._outages = store, sender, topic, outages
-        self._older_stories: Iterator[list[ChangedStory]] | None = None
-        self._is_replaced = False
+        super().__init__(store, change_log.story_cursor_name(topic), outages)
+        self._sender = sender
+        self._pass: Iterator[list[ChangedStory]] | None = None
 
     def announce(self) -> None:
-        """Have all writers of the store queue their changes for this topic from now on."""
+        """Let a new topic start with the stories as they stand, and not with their past changes."""
 
         def change(update: Update) -> None:
-            if update.header.story_topic != self._topic:
-                update.header = replace(
-                    update.header, story_topic=self._topic, has_unpublished_stories=True
-                )
+            if not change_log.cursor(records := update.records, self._cursor_name):
+                start = Cursor(change_log.end(records), needs_full_pass=True)
+                change_log.set_cursor(records, self._cursor_name, start)
 
         write(self._store, change)
 
-    def publish_waiting(self) -> bool:
-        """Publish some of the stories that are due, and tell whether more are waiting."""
-        waiting = self._outages.keep_trying("store", self._waiting)
-        if not self._is_the_stores_topic():
-            return False
-        if waiting.numbers and self._publish(waiting.stories):
-            self._outages.keep_trying("store", partial(self._remove, waiting.numbers))
-        if self._store.header.has_unpublished_stories:
-            self._publish_older_stories()
-            return True
-        return waiting.has_more
-
     def rest(self) -> None:
-        """Let go of the producer, as another worker publishes now."""
         self._sender.close()
-        self._older_stories = None
+        self._pass = None
 
-    def _is_the_stores_topic(self) -> bool:
-        """Tell whether the queue is still for this topic. A store feeds the one named last."""
-        theirs = self._store.header.story_topic
-        if theirs != self._topic and not self._is_replaced:
-            log.warning(
-                "the store's story topic is now %s, so %s gets no more", theirs, self._topic
-            )
-        self._is_replaced = theirs != self._topic
-        return not self._is_replaced
+    def _publish(self, entries: list[LogEntry]) -> bool:
+        return self._send([story for entry in entries for story in entry.stories])
 
-    def _publish_older_stories(self) -> None:
-        """Take a step through the stories that the store had before it was given this topic."""
-        some = self._outages.keep_trying("store", self._next_older_stories)
-        if some is None:
-            self._outages.keep_trying("store", partial(write, self._store, self._note_all_done))
-        if some is None or not self._publish(some):
-            self._older_stories = None
+    def _step_through_the_store(self) -> bool:
+        some = self._outages.keep_trying("store", self._next_of_pass)
+        if some is None or not self._send(some):
+            self._pass = None
+        return some is not None
 
-    def _next_older_stories(self) -> list[ChangedStory] | None:
+    def _next_of_pass(self) -> list[ChangedStory] | None:
         # A pass that has failed cannot go on, so it is kept only after a step that worked.
-        stories, self._older_stories = self._older_stories or every_story(self._store), None
+        stories, self._pass = self._pass or every_story(self._store), None
         some = next(stories, None)
-        self._older_stories = stories
+        self._pass = stories
         return some
 
-    def _note_all_done(self, update: Update) -> None:
-        if update.header.story_topic == self._topic:
-            update.header = replace(update.header, has_unpublished_stories=False)
-
-    def _publish(self, stories: list[ChangedStory]) -> bool:
-        def read() -> States:
-            reading = partial(write, self._store, lambda u: latest_news(u.records, stories))
-            return self._outages.keep_trying("store", reading)
-
-        return not stories or self._outages.keep_trying(
-            "broker", partial(self._sender.publish, read)
-        )
-
-    def _waiting(self) -> story_queue.Waiting:
-        # Outside an update, an entry that is counted but not yet applied would pass for expired.
-        return write(self._store, lambda update: story_queue.waiting(update.records))
-
-    def _remove(self, numbers: range) -> None:
-        write(self._store, lambda update: story_queue.remove(update.records, numbers))
+    def _send(self, stories: list[ChangedStory]) -> bool:
+        read = partial(self._in_store, lambda update: latest_news(update.records, stories))
+        send = partial(self._sender.publish, read)
+        return not stories or self._outages.keep_trying("broker", send)

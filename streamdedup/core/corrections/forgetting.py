@@ -1,42 +1,33 @@
 """`forget`, which erases articles and every mention of them that can go."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
 from msgspec.structs import replace
 
 from streamdedup.core.corrections.unblocking import blocks_on, exchange_blocks
-from streamdedup.core.features.blocks import (
-    block_for,
-    block_for_name,
-    is_page_of_a_block,
-    source_key,
-)
-from streamdedup.core.filing import refile_stories, unfile
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.encoding import decode
-from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.logbook import Erasure
+from streamdedup.core.index import change_log
+from streamdedup.core.index.dispatches import erase_sentences
+from streamdedup.core.index.filing import refile_stories, unfile
+from streamdedup.core.index.kinds import Erasure, decode
+from streamdedup.core.index.leads import identity_of, lead_of
 from streamdedup.core.index.members import Members
-from streamdedup.core.index.older_formats import older_notices
-from streamdedup.core.index.outbox import WAITING_NOTICES, new_notice
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.relisting import finish_migration
+from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.search import Identity, Search, not_found, with_namesakes
-from streamdedup.core.index.stories import Story
 from streamdedup.core.index.story_changes import relist, take_out
-from streamdedup.core.index.update import Update, write
-from streamdedup.core.index.versions import identity_of
-from streamdedup.core.semantic.upkeep import erase_sentences
+from streamdedup.core.index.update import Update, settle, write
+from streamdedup.core.index.walk import walk
+from streamdedup.core.outcome import new_notice
+from streamdedup.core.steps.blocks import block_for, block_for_name, is_page_of_a_block, source_key
 from streamdedup.model.errors import NotFoundError
 from streamdedup.model.events import Earliest, Notice, Original
 from streamdedup.similarity.fingerprint.keys import address_key, keys_of_names, name_key
 from streamdedup.similarity.text.addresses import address_of, fragment_of
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block
-from streamdedup.store.names import KEPT_RECORDS, RENEWALS, RecordId
+from streamdedup.store.names import KEPT_RECORDS, RENEWALS, Name, RecordId
 
 
 @dataclass
@@ -45,6 +36,7 @@ class _Traces:
 
     articles: set[RecordId] = field(default_factory=set)
     stories: set[RecordId] = field(default_factory=set)
+    notices: set[Name] = field(default_factory=set)
 
 
 def forget(
@@ -53,8 +45,10 @@ def forget(
     """Erase every version of these articles. Give the count of versions by name, and the notices.
 
     An erasure must not depend on the index, so every record is read first, while other writers go
-    on. What they add meanwhile is in the index, which the write itself therefore searches again.
+    on. What they add meanwhile is in the index and the change log, which the write searches again.
     """
+    since = change_log.end(Records(store))
+    settle(store)
     traces = _traces_of(store, names, source)
 
     def change(update: Update) -> tuple[dict[str, int], list[Notice]]:
@@ -72,16 +66,11 @@ def forget(
         notices = _notices_for(update.records, doomed)
         _erase_mentions(update.records, gone, doomed, met, traces.stories)
         _erase(update, doomed)
-        WAITING_NOTICES.add(
-            update.records, _erased_from(WAITING_NOTICES.read(update.records), gone)
-        )
+        later = change_log.read(update.records, since).entries
+        waiting = traces.notices.union(change_log.notices_in(later))
+        _erase_from_notices(update.records, list(waiting), gone)
         return {name: len(versions) for name, versions in found.items()}, update.announce(notices)
 
-    in_notices = _erased_from(older_notices(store), _Gone([], names, source))
-    has_work = traces.articles or traces.stories or in_notices or block
-    if store.header.has_older_format and not has_work:
-        return dict.fromkeys(names, 0), []  # A mistyped name is no reason to migrate a store.
-    finish_migration(store)
     return write(store, change)
 
 
@@ -96,7 +85,7 @@ def forget_damaged(store: Store) -> int:
             update.records.put(name, None)
         return len(still_damaged)
 
-    damaged = [name for names in store.all_names() for name in damaged_among(names)]
+    damaged = [name for names in walk(store) for name in damaged_among(names)]
     return write(store, change) if damaged else 0
 
 
@@ -122,11 +111,13 @@ class _Gone:
 
 
 def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
-    """Read the whole store for the articles, and for records that name one as the earliest."""
+    """Read the whole store for the articles, and for the records that may name one."""
     search, traces = Search(names, source), _Traces()
     search.in_index(Records(store))  # This usually shows their ids, and so spares a second pass.
-    for record in search.everywhere(store):
-        if isinstance(record, StoredArticle | Story) and record.earliest:
+    for name, record in search.everywhere(store):
+        if isinstance(record, Notice):
+            traces.notices.add(name)
+        elif isinstance(record, StoredArticle | Story) and record.earliest:
             if not search.is_seeking(record.earliest.id):
                 continue
             if isinstance(record, Story):
@@ -240,13 +231,12 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
             records.put(RENEWALS + article.renewed, None)
 
 
-def _erased_from(notices: Mapping[RecordId, Notice | None], gone: _Gone) -> dict[RecordId, Notice]:
-    """Give the notices that name a forgotten article, as they must be stored from now on.
+def _erase_from_notices(records: Records, names: list[Name], gone: _Gone) -> None:
+    """Take forgotten articles off the lists of these notices, which have yet to be published.
 
-    The article is taken off their lists. A notice about it keeps its id and source, but no URL.
+    A notice about such an article keeps its id and source, but no URL.
     """
-    changed = {}
-    for record_id, notice in notices.items():
+    for name, notice in zip(names, records.get_all(names), strict=True):
         if notice is None:
             continue
         article, copies = notice.article, notice.copies
@@ -256,5 +246,4 @@ def _erased_from(notices: Mapping[RecordId, Notice | None], gone: _Gone) -> dict
             copies=copies and [each for each in copies if each not in gone],
         )
         if erased != notice:
-            changed[record_id] = erased
-    return changed
+            records.put(name, erased)

@@ -4,16 +4,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from streamdedup.core.filing import refile, refile_stories, unfile
-from streamdedup.core.index.articles import Link, StoredArticle
-from streamdedup.core.index.browsing import find_story
-from streamdedup.core.index.logbook import Merge, Place, Split
+from streamdedup.core.index.filing import refile, refile_stories, unfile
+from streamdedup.core.index.kinds import Merge, Place, Split
 from streamdedup.core.index.members import Members, by_arrival
-from streamdedup.core.index.outbox import new_notice
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.relisting import finish_migration
+from streamdedup.core.index.schema import Link, StoredArticle, Story
 from streamdedup.core.index.search import ambiguous, find_versions, not_found
-from streamdedup.core.index.stories import Story
+from streamdedup.core.index.states import find_story
 from streamdedup.core.index.story_changes import (
     join_story,
     merge_stories,
@@ -23,6 +20,7 @@ from streamdedup.core.index.story_changes import (
     take_out,
 )
 from streamdedup.core.index.update import Update, write
+from streamdedup.core.outcome import new_notice
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.store.base import Store
@@ -67,7 +65,6 @@ def split_off(
         update.log(Split(note, None, pair, new.key, places))
         return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
-    finish_migration(store)
     return write(store, change)
 
 
@@ -113,7 +110,6 @@ def _merge(
         occasion = update.new_record_id()
         return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 
-    finish_migration(store)
     return write(store, change)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from streamdedup.core.features.blocks import source_key
-from streamdedup.core.index.browsing import is_event_id
-from streamdedup.core.index.listed_records import CORRECTION_LOG
-from streamdedup.core.index.logbook import Erasure, Unblock, Undoing
+from streamdedup.core.index.kinds import Erasure, Unblock, Undoing
+from streamdedup.core.index.logbook import logged_corrections, save_correction
+from streamdedup.core.index.states import is_event_id
 from streamdedup.core.index.update import Update, write
+from streamdedup.core.steps.blocks import source_key
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.similarity.fingerprint.keys import (
     address_key,
@@ -27,16 +27,13 @@ def unblock(store: Store, name: str, source: str | None = None, note: str = "") 
     Raises NotFoundError if there are none, and SettingsError if several sources' ids are blocked.
     """
 
-    def blocks_to_lift(header: Header) -> list[Block]:
-        if not (blocks := blocks_on(header, name, source)):
-            raise NotFoundError(f"no block is known for {name}{source_hint(header, name, source)}")
-        if len({block.source for block in blocks} - {None}) > 1 and not address_of(name).page:
-            raise SettingsError(f"{name} is blocked for several sources: give --source")
-        return blocks
-
     def change(update: Update) -> None:
-        lifted = blocks_to_lift(update.header)
-        # A block of a whole page, or the single block of format 2, stands for other articles too.
+        if not (lifted := blocks_on(update.header, name, source)):
+            hint = source_hint(update.header, name, source)
+            raise NotFoundError(f"no block is known for {name}{hint}")
+        if len({block.source for block in lifted} - {None}) > 1 and not address_of(name).page:
+            raise SettingsError(f"{name} is blocked for several sources: give --source")
+        # A block of a whole page, or one that has no names, stands for other articles too.
         narrowed = [
             replace(block, exceptions=block.exceptions | {_own_key(name, source)})
             for block in lifted
@@ -46,8 +43,6 @@ def unblock(store: Store, name: str, source: str | None = None, note: str = "") 
         _close_lifted_erasures(update, note)
         update.log(Unblock(note, None, lifted, narrowed))
 
-    store.now()
-    blocks_to_lift(store.header)  # A mistyped name is no reason to migrate a store.
     write(store, change)
 
 
@@ -64,12 +59,10 @@ def blocks_on(header: Header, name: str, source: str | None) -> list[Block]:
 
 
 def source_hint(header: Header, name: str, source: str | None) -> str:
-    """Give advice to add to a message, if a block of format 2 may hide behind a missing source."""
-    may_hide = source is None and not address_of(name).page
-    has_older_block = any(not block.names for block in header.blocks)
-    return "; release 0.2.0 hashed an id with its source, so try --source" * (
-        may_hide and has_older_block
-    )
+    """Give advice for a message, if a block without names may hide behind a missing source."""
+    if source is None and not address_of(name).page and any(not b.names for b in header.blocks):
+        return "; some blocks know an id only with its source, so try --source"
+    return ""
 
 
 def exchange_blocks(update: Update, old: Collection[Block], new: Iterable[Block]) -> None:
@@ -81,11 +74,11 @@ def exchange_blocks(update: Update, old: Collection[Block], new: Iterable[Block]
 def _close_lifted_erasures(update: Update, note: str) -> None:
     """Mark the logged blocks that are gone as undone, or they could lift a later, equal block."""
     standing = set(update.header.blocks)
-    for made, done in CORRECTION_LOG.live(update.records).items():
+    for made, done in logged_corrections(update.records).items():
         blocks = done.blocks if isinstance(done, Erasure) and not done.undone else []
         if blocks and standing.isdisjoint(blocks):
             done.undone = Undoing(update.new_record_id(), note)
-            CORRECTION_LOG.add(update.records, {made: done})
+            save_correction(update.records, made, done)
 
 
 def _is_named(block: Block, name: str, source: str | None) -> bool:

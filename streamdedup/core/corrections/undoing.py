@@ -3,18 +3,17 @@
 from msgspec.structs import replace
 
 from streamdedup.core.corrections.unblocking import exchange_blocks
-from streamdedup.core.features.blocks import source_key
-from streamdedup.core.filing import refile, refile_stories, unfile
-from streamdedup.core.index.articles import Link, StoredArticle
+from streamdedup.core.index.filing import refile, refile_stories, unfile
+from streamdedup.core.index.kinds import Correction, Erasure, Merge, Place, Split, Undoing
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.listed_records import CORRECTION_LOG
-from streamdedup.core.index.logbook import Correction, Erasure, Merge, Place, Split, Undoing
+from streamdedup.core.index.logbook import logged_corrections, save_correction
 from streamdedup.core.index.members import Members
-from streamdedup.core.index.outbox import new_notice
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import Story
+from streamdedup.core.index.schema import Link, StoredArticle, Story
 from streamdedup.core.index.story_changes import merge_stories, relist, separate
 from streamdedup.core.index.update import Update, write
+from streamdedup.core.outcome import new_notice
+from streamdedup.core.steps.blocks import source_key
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.keys import keys_of_names
@@ -31,7 +30,7 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
     """
 
     def change(update: Update) -> list[Notice]:
-        if (done := CORRECTION_LOG.live(update.records).get(made)) is None:
+        if (done := logged_corrections(update.records).get(made)) is None:
             raise NotFoundError("the log has no such correction, or it has expired")
         if not is_undoable(done, update.header):
             raise SettingsError("that correction has been undone already, or was an erasure")
@@ -46,7 +45,7 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
             _require_none_stored(update, done.lifted)
             exchange_blocks(update, done.narrowed, done.lifted)
         done.undone = Undoing(update.new_record_id(), note)
-        CORRECTION_LOG.add(update.records, {made: done})
+        save_correction(update.records, made, done)
         return update.announce(notices)
 
     return write(store, change)

@@ -9,9 +9,11 @@ import brotli
 import msgspec
 
 from streamdedup.core.index.records import Records
-from streamdedup.model.article import Article, without_lone_surrogates
+from streamdedup.inputs.decoding import decode_json
+from streamdedup.model.article import Article, as_record, without_lone_surrogates
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import SentencePair
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.text.clean import Text, plain_text
 from streamdedup.store.names import KEPT_RECORDS, RecordId
 
@@ -38,8 +40,15 @@ class KeptRecord(msgspec.Struct, array_like=True):
         return Text(self.title or "", body)
 
 
-def keep(records: Records, record_id: RecordId, kept: KeptRecord) -> None:
-    """Store the input record of the article with this record id."""
+def keep(records: Records, record_id: RecordId, prepared: Prepared) -> None:
+    """Store an article's record as it came or, for an Article that a program made, its fields."""
+    article, record = prepared.article, prepared.record
+    if isinstance(record, bytes):
+        record = decode_json(record, most_bytes=len(record))  # Its reader has checked its size.
+    record = record if isinstance(record, dict) else as_record(article)
+    kept = KeptRecord(
+        prepared.title, record, article.text, article.html, prepared.aligned_sentences
+    )
     try:
         data = msgspec.json.encode(kept, enc_hook=_as_plain)
     except UnicodeEncodeError:

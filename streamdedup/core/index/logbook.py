@@ -1,90 +1,51 @@
-"""What is stored of past happenings: changes, corrections and dead letters.
+"""What a store remembers for a window of editors' corrections, and of records that were refused."""
 
-Fields are stored by position, so add new ones at the end. Articles are referred to by record ids
-and hashes, and never by their own ids, so that an erasure need not look here.
-"""
+from collections.abc import Iterable
 
-from typing import NamedTuple
+from streamdedup.core.index.kinds import Correction, DeadLetter
+from streamdedup.core.index.records import Records
+from streamdedup.similarity.fingerprint.keys import address_key
+from streamdedup.store.names import (
+    CORRECTION_LIST,
+    CORRECTIONS,
+    DEAD_LETTERS,
+    Name,
+    RecordId,
+    record_id_at,
+)
 
-import msgspec
-
-from streamdedup.core.index.articles import Link
-from streamdedup.store.header import Block
-from streamdedup.store.names import RecordId
-
-
-class JournalPage(NamedTuple):
-    """A page of the journal. See journal.py."""
-
-    number: int
-    record_ids: bytes  # They are laid end to end.
+# This record lists the corrections. It is rewritten at each of them, as they are rare.
+_LIST = CORRECTION_LIST + record_id_at(0)
 
 
-class Undoing(NamedTuple):
-    """When a correction was undone, and with what note."""
-
-    at: RecordId
-    note: str
-
-
-class Place(NamedTuple):
-    """Where a version of an article stood before it was split off, and what its event said."""
-
-    record_id: RecordId
-    story: RecordId
-    story_id: bytes
-    number: int | None
-    link: Link | None  # Its `duplicate_of` is left empty.
-    was_first: bool
-    was_split_off: bool
+def save_correction(records: Records, made: RecordId, correction: Correction) -> None:
+    """Log a correction under the time at which it was made, or replace what is logged there."""
+    records.put(CORRECTIONS + made, correction)
+    listed = {made, *(records.get(_LIST) or ())}
+    expired = {each for each in listed if each < records.trusted_horizon}
+    for each in expired:
+        records.put(CORRECTIONS + each, None)
+    records.put(_LIST, sorted(listed - expired) or None)
 
 
-class _Correction(msgspec.Struct, array_like=True, tag=str.lower):
-    """What every correction has. It is stored under the record id of the time it was made."""
-
-    note: str
-    undone: Undoing | None
-
-
-class Split(_Correction):
-    """An article left these places, and began the story with the key `began`."""
-
-    pair: tuple[RecordId, RecordId]  # These are the article, and one that it is no copy of.
-    began: RecordId
-    places: list[Place]
+def logged_corrections(records: Records) -> dict[RecordId, Correction]:
+    """Give the corrections that were made within the window and can be read, oldest first."""
+    times = [made for made in records.get(_LIST) or () if made >= records.horizon]
+    found = records.get_all([CORRECTIONS + made for made in times])
+    return {made: each for made, each in zip(times, found, strict=True) if each}
 
 
-class Merge(_Correction):
-    """The story that had these parts, and this size, was merged into an older one."""
-
-    pair: tuple[RecordId, RecordId]  # These articles, one of each story, are the same report.
-    part_keys: list[RecordId]
-    size: int
-    were_merged_before: tuple[bool, bool]  # An editor had merged the older, or the newer.
+def save_dead_letter(records: Records, names: Iterable[str], letter: DeadLetter) -> None:
+    """Store a dead letter under each id or address, in place of any earlier one."""
+    for name in names:
+        records.put(_name_of_letter(name), letter)
 
 
-class Erasure(_Correction):
-    """Articles were forgotten, and blocked too if there are `blocks`."""
-
-    names: list[tuple[int, int]]  # These are the hashes of a name and of its source, or else 0.
-    count: int
-    blocks: list[Block]
+def find_dead_letter(records: Records, name: str) -> DeadLetter | None:
+    """Give the last dead letter within the window that had this id or address."""
+    letter: DeadLetter | None = records.get(_name_of_letter(name))
+    return letter if letter and letter.at >= records.horizon else None
 
 
-class Unblock(_Correction):
-    """The `lifted` blocks left the header. Those in `narrowed` took the place of some."""
-
-    lifted: list[Block]
-    narrowed: list[Block]
-
-
-Correction = Split | Merge | Erasure | Unblock
-
-
-class DeadLetter(msgspec.Struct, array_like=True):
-    """Why a Kafka record was refused. It is stored under the hash of an id or address in it."""
-
-    at: RecordId
-    cause: str
-    detail: str
-    origin: str  # This is the record's topic, partition and offset.
+def _name_of_letter(name: str) -> Name:
+    return DEAD_LETTERS + record_id_at(address_key(name))

@@ -1,24 +1,99 @@
-"""Looks an article up under all of its keys, and files it under them."""
+"""Looks an article up under all of its keys.
 
+Exact keys find the articles with the same id, address or headline. Anchors find the stories that
+share passages with it. And each of a simhash's four 16-bit blocks is a key, because two simhashes
+within three bits of each other must have a block in common. There a posting's mark is the other 48
+bits, so no article has to be read.
+"""
+
+import struct
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from streamdedup.core.index.anchor_tables import Anchored, file_anchors, find_anchored
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.postings import Postings
+import numpy as np
+
+from streamdedup.core.index.postings import CROWDED_BYTES, Postings, postings_in
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.simhash_tables import file_simhash, find_near
+from streamdedup.similarity.fingerprint.anchors import Anchors
 from streamdedup.similarity.fingerprint.keys import (
     IDENTITY,
     NAME,
     KeyKind,
     Keys,
-    lead_key,
-    story_id_key,
 )
-from streamdedup.store.names import RecordId
+from streamdedup.similarity.fingerprint.parameters import BODY_ANCHORS
+from streamdedup.similarity.fingerprint.simhash import MAX_DISTANCE
+from streamdedup.store.base import POSTING_BYTES
+from streamdedup.store.names import RECORD_ID_BYTES, RecordId
+
+# An article with this many crowded anchors is taken for a filled-in form.
+_CROWDED_ANCHORS_OF_A_FORM = 10
+
+_marks_in = struct.Struct("6x6s").iter_unpack
+
+_POSTINGS_WORTH_NUMPY = 24
+
+
+class Anchored(NamedTuple):
+    """The stories that share at least two anchors with an article, by their keys."""
+
+    articles: dict[RecordId, list[RecordId]]  # Each story has an article for each shared anchor.
+    promising: dict[RecordId, int]  # These are worth verifying, and have so many uncrowded anchors.
+    is_form: bool  # Many of the article's anchors are crowded, as those of a filled-in form are.
+
+
+_NOTHING = Anchored({}, {}, is_form=False)
+
+
+def _find_anchored(postings: Postings, anchors: Anchors) -> Anchored:
+    """Look up all of an article's anchors."""
+    searched = {*anchors.body, *anchors.lead, *anchors.headline}
+    found = [postings.lists[key] for key in postings.lists.keys() & searched]
+    if len(found) < 2:
+        return _NOTHING
+    uncrowded = [each for each in found if len(each) < CROWDED_BYTES]
+    crowded = len(found) - len(uncrowded)
+    is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
+    if not (articles := _stories_met_twice(b"".join(found))):
+        return Anchored({}, {}, is_form)
+    # For a filled-in form, a candidate must share over half of the uncrowded anchors.
+    needed = min(len(searched) - crowded, BODY_ANCHORS.written) // 2 + 1 if is_form else 1
+    stories = [story for _, story in postings_in(b"".join(uncrowded)) if story in articles]
+    promising = {story: count for story, count in Counter(stories).items() if count >= needed}
+    return Anchored(articles, promising, is_form)
+
+
+def _stories_met_twice(postings: bytes) -> dict[RecordId, list[RecordId]]:
+    """Group the postings by story. A story that has only one is left out, as that is chance."""
+    if len(set(_marks_in(postings))) == len(postings) // POSTING_BYTES:
+        return {}
+    by_story = defaultdict(list)
+    for record_id, story in postings_in(postings):
+        by_story[story].append(record_id)
+    return {story: record_ids for story, record_ids in by_story.items() if len(record_ids) > 1}
+
+
+def find_near(postings: Postings, tables: list[tuple[int, bytes]]) -> list[RecordId]:
+    """Give the articles within MAX_DISTANCE bits, once for each block that they share."""
+    buckets = [(postings.lists[key], rest) for key, rest in tables if key in postings.lists]
+    counts = [len(bucket) // POSTING_BYTES for bucket, _ in buckets]
+    if sum(counts) < _POSTINGS_WORTH_NUMPY:
+        return [
+            record_id
+            for bucket, rest in buckets
+            for record_id, other in postings_in(bucket)
+            if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
+        ]
+    joined = b"".join([bucket for bucket, _ in buckets])
+    bits = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64).repeat(counts)
+    # This reads the last eight bytes of each posting as a number, whose low 48 bits are the mark.
+    last_words = np.ndarray(len(bits), ">u8", joined, POSTING_BYTES - 8, (POSTING_BYTES,))
+    close = np.bitwise_count((last_words & (2**48 - 1)) ^ bits) <= MAX_DISTANCE
+    return [
+        joined[at : at + RECORD_ID_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()
+    ]
 
 
 class Hits(NamedTuple):
@@ -45,7 +120,7 @@ def look_up(postings: Postings, keys: Keys) -> Hits:
         {kind: postings.under(own) for kind, own in keys.by_kind.items()},
         postings.marks_under(keys.own_story),
         find_near(postings, keys.tables),
-        find_anchored(postings, keys.anchors),
+        _find_anchored(postings, keys.anchors),
     )
 
 
@@ -57,28 +132,3 @@ def load_hits(records: Records, hits: Iterable[Hits]) -> None:
         record_ids.update(each.record_ids())
         story_keys.update(each.own_stories)
     records.load(record_ids, story_keys)
-
-
-def file_article(
-    postings: Postings, records: Records, article: StoredArticle, keys: Keys
-) -> set[str]:
-    """File an article under its keys, which must have been read. Gives the caps that it met."""
-    seen, caps = article.last_seen, set()
-    # What is not a member of its story must not replace the postings of what is.
-    posting = seen + (article.story if article.is_member else article.record_id)
-    for key in chain(*keys.by_kind.values()):
-        if postings.post(key, posting):
-            caps.add("exact-key")
-    if file_simhash(postings, keys.tables, seen, records.store.header.capacity):
-        caps.add("simhash-bucket")
-    if article.is_member and file_anchors(postings, keys.anchors, seen, article.story):
-        caps.add("anchor")
-    story = records.story_of(article)
-    # A lead is shown for as long as its story lives, so a kill must find it after its keys expire.
-    if (lead := lead_of(records, story)) and lead is not article:
-        postings.overwrite([lead_key(lead.fingerprint.source, lead.fingerprint.id)], posting)
-    for part in records.parts_of(story):
-        # The article that gave a story its id has just filed that id under its delivery key.
-        if part.id != article.fingerprint.event_id:
-            postings.overwrite([story_id_key(part.id)], seen + part.key)
-    return caps

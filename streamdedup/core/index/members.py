@@ -11,11 +11,9 @@ from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 from operator import attrgetter
 
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.leads import best_of, lead_of, set_lead
+from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import Member, PageSummary, Story
-from streamdedup.core.index.versions import current_versions
+from streamdedup.core.index.schema import Member, PageSummary, StoredArticle, Story
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.fingerprint.keys import name_key
 from streamdedup.store.names import MEMBER_PAGES, RecordId
@@ -34,13 +32,6 @@ class Members:
 
     def __init__(self, records: Records, story: Story) -> None:
         self._records, self._story = records, story
-        if story.has_older_list:
-            self._take_over_older_list()
-
-    @property
-    def size(self) -> int:
-        """The number of articles that have joined the story and not left it, expired or not."""
-        return self._story.size
 
     def all(self) -> list[StoredArticle]:
         """Read every member, and give them oldest first."""
@@ -114,19 +105,6 @@ class Members:
         self._records.save(story)
         for article in sorted(articles, key=by_arrival):
             self.note(article)
-
-    def _take_over_older_list(self) -> None:
-        """List the copies that format 1 or 2 kept in the store, a list for each of the parts."""
-        story, records = self._story, self._records
-        keys = story.part_keys
-        listed = records.load(each for key in keys for each in records.store.older_copies(key))
-        story.has_older_list = False
-        self.replace_with(article for article in listed if article.story in keys)
-        kills = [first for first in records.first_articles(story) if not first.is_member]
-        story.size = max(story.size, self.count() - len(kills))
-        members = self.all()
-        story.articles = len(current_versions(members))
-        set_lead(story, best_of(records.store.header, members))
 
     def _turn_the_page(self) -> None:
         """Move the newest copies to a page, and let go of whatever has expired for sure."""

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.encoding import encode, read_decoded
-from streamdedup.core.index.older_formats import OlderRecord
-from streamdedup.core.index.stories import ChangedStory, Story
+from streamdedup.core.index.kinds import ChangedStory, encode, read_decoded
+from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import (
@@ -41,8 +39,6 @@ class Records:
         self._renewed: set[Name] = set()
         self.changed_stories: dict[RecordId, ChangedStory] = {}  # Users could see these changes.
         self._to_read_along: set[Name] = set()
-        self._older: list[OlderRecord] = []
-        self._from_older: dict[Name, Any] = {}  # These count only if their own place is empty.
 
     def load(
         self, record_ids: Iterable[RecordId], story_keys: Iterable[RecordId] = ()
@@ -147,27 +143,18 @@ class Records:
         if self.store.header.keeps_records:
             self._renewed.add(KEPT_RECORDS + record_id)
 
-    def changed_record_ids(self) -> set[RecordId]:
-        """Give the ids of saved or deleted articles, and the keys of changed stories."""
-        articles = {name for name in self._changed if kind_of(name) == ARTICLES}
-        return articles.union(self.changed_stories)
+    def changed_articles(self) -> list[RecordId]:
+        """Give the record ids of the articles that were saved or deleted."""
+        return sorted(name for name in self._changed if kind_of(name) == ARTICLES)
 
     def add_to(self, changes: Changes) -> None:
-        """Encode all that was saved, and replace the older records that any of it came from."""
+        """Encode all that was saved, and name all that is to live for another window."""
         for story in self._kept_alive.values():
             for part in self.parts_of(story):
                 self._renewed.add(STORIES + part.key)
                 for record_id in filter(None, (part.first, part.lead)):
                     self._renewed.add(record_id)
                     self.keep_input_alive(record_id)
-        touched = self._changed | self._renewed
-        # An older record that holds a story comes first, as replacing it touches an article too.
-        for older in sorted(self._older, key=_holds_a_story, reverse=True):
-            if not touched.isdisjoint(older.stands_for):
-                changes.records |= dict.fromkeys(older.lies_under, b"")
-                for name, record in older.stands_for.items():
-                    self.put(name, self._known.get(name, record))
-                    touched.add(name)
         for name in self._changed:
             record = self._known[name]
             changes.records[name] = b"" if record is None else encode(record)
@@ -178,18 +165,7 @@ class Records:
         known = self._known
         names = names | self._to_read_along.difference(known)
         known |= dict.fromkeys(names)
-        for name, record in read_decoded(self.store, names):
-            if isinstance(record, OlderRecord):
-                self._older.append(record)
-                self._from_older |= record.stands_for
-                record = record.stands_for.get(name)
-            known[name] = record
-        for name in self._from_older.keys() & names:
-            known[name] = known[name] or self._from_older[name]
-
-
-def _holds_a_story(older: OlderRecord) -> bool:
-    return any(isinstance(record, Story) for record in older.stands_for.values())
+        known.update(read_decoded(self.store, names))
 
 
 def _places_of_story(key: RecordId) -> tuple[Name, Name]:

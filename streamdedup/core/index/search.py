@@ -1,23 +1,20 @@
 """Finds stored articles by what a person knows of them: an id, an address or an event id."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.browsing import is_event_id
-from streamdedup.core.index.encoding import every_record
 from streamdedup.core.index.members import Members, by_arrival, name_hash
 from streamdedup.core.index.postings import STORIES_PER_KEY, Postings
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.states import is_event_id
+from streamdedup.core.index.walk import every_record
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.keys import identity_key, keys_of_story_id, name_key
 from streamdedup.similarity.text.addresses import address_of, fragment_of
 from streamdedup.store.base import Store
-from streamdedup.store.names import RecordId
+from streamdedup.store.names import ARTICLES, NOTICES, STORIES, Name, RecordId
 
-# Release 0.1.0 did not record that an id was only a position.
-_IS_POSITION = re.compile(r"(?:stdin|request|article)[:#][\d#]+").fullmatch
 _EVENT_IDS_SHOWN = 20
 
 Identity = tuple[str | None, str]  # This is a source, and the id that it gave an article.
@@ -105,18 +102,18 @@ class Search:
                 [*beginning_with, *with_namesakes(records, versions, self._ids_of_versions)]
             )
         counts = (len(postings.under([name_key(name)])) for name in self._named)
-        return all(n < STORIES_PER_KEY for n in counts) and not _has_articles_of_format_1(records)
+        return all(n < STORIES_PER_KEY for n in counts) and records.store.header.is_current
 
-    def everywhere(self, store: Store) -> Iterator[object]:
-        """Search every record, expired or not, and give each so that the caller can look too.
+    def everywhere(self, store: Store) -> Iterator[tuple[Name, object]]:
+        """Search every article, expired or not. Gives each, and each story and notice, to look at.
 
         If that shows an article's id for the first time, the store is read again for its versions.
         """
         while True:
-            for _, record in every_record(store):
+            for name, record in every_record(store, ARTICLES, STORIES, NOTICES):
                 if isinstance(record, StoredArticle):
                     self._consider([record])
-                yield record
+                yield name, record
             if not self._seek_versions():
                 return
 
@@ -170,7 +167,7 @@ class Search:
 
 def _identities_of(articles: Iterable[StoredArticle]) -> set[Identity]:
     fingerprints = (each.fingerprint for each in articles if each.is_member or each.name.source)
-    return {(f.source, f.id) for f in fingerprints if f.has_own_id and not _IS_POSITION(f.id)}
+    return {(f.source, f.id) for f in fingerprints if f.has_own_id}
 
 
 def _names_of(article: Fingerprint) -> set[str]:
@@ -194,15 +191,6 @@ def _require_a_single_article(versions: list[StoredArticle], name: str) -> None:
             f"several sources use that id; give its event id, or --source: {sorted(sources)}"
         )
     articles = [version.fingerprint for version in versions]
-    is_position = _IS_POSITION(name) or any(a.id == name and not a.has_own_id for a in articles)
+    is_position = any(a.id == name and not a.has_own_id for a in articles)
     if len(articles) > 1 and is_position:
         raise ambiguous(f"{name} is a position, which {len(articles)} articles have had", versions)
-
-
-def _has_articles_of_format_1(records: Records) -> bool:
-    """Tell whether live articles may be from release 0.1.0, which did not file their addresses."""
-    header, now = records.store.header, records.times.now
-    return not header.recipes or any(
-        recipe.number == 0 and header.is_still_needed(recipe.replaced_at, now)
-        for recipe in header.recipes
-    )

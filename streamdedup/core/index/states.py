@@ -1,23 +1,85 @@
-"""Reads the states of stories, as users get them. Nothing here writes.
+"""Reads stories by their ids, and their states as users get them. Nothing here writes.
 
 A state depends only on what was stored at the story's last change, and never on the time at which
 it is read. Otherwise expiry would change it with nobody there to publish the change.
 """
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.browsing import find_stories, is_event_id
 from streamdedup.core.index.kept_records import KeptRecord
+from streamdedup.core.index.kinds import ChangedStory
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members
+from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import ChangedStory, Story
+from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.model.events import Lead, StoryState
+from streamdedup.similarity.fingerprint.keys import keys_of_story_id
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Times
-from streamdedup.store.names import ARTICLES, RecordId, kind_of, time_of
+from streamdedup.store.names import RecordId, time_of
+
+is_event_id = re.compile("[0-9a-f]{24}").fullmatch
+
+
+class StoryPage(NamedTuple):
+    """A story with some of its copies. Only the first page has the counts."""
+
+    story: Story
+    original: StoredArticle
+    copies: list[StoredArticle]
+    more_after: RecordId | None  # The next page starts after this, if there is a next page.
+    copy_count: int | None = None
+    source_count: int | None = None
+
+
+def story_with_id(records: Records, story_id: bytes, keys: list[RecordId]) -> Story | None:
+    """Give the story that answers to this id, among those in hand under these story keys."""
+    for story in map(records.after_merges, records.stories(keys)):
+        if any(part.id == story_id for part in records.parts_of(story)):
+            return story
+    return None
+
+
+def find_story(records: Records, story_id: str) -> Story | None:
+    """Give the story with this id in hex, or the story that it was merged into.
+
+    It is None for an id that is unknown, or whose story has expired.
+    """
+    wanted = [bytes.fromhex(story_id)] if is_event_id(story_id) else []
+    return next(iter(find_stories(records, wanted).values()), None)
+
+
+def find_stories(
+    records: Records, story_ids: Collection[bytes], likely_keys: Iterable[RecordId] = ()
+) -> dict[bytes, Story]:
+    """Give what `find_story` gives for each id that has a story, in a few round trips for all.
+
+    The stories under `likely_keys` are considered too, even if the index no longer leads to them.
+    """
+    keys = [key for story_id in story_ids for key in keys_of_story_id(story_id)]
+    (postings := Postings(records)).read(keys)
+    records.load([], story_keys := {*postings.marks_under(keys), *likely_keys})
+    # If an expired story's article is sent again, two stories have the same id. The newer wins.
+    by_id = {story.id: story for story in records.stories(sorted(story_keys))}
+    return {each: records.after_merges(by_id[each]) for each in story_ids if each in by_id}
+
+
+def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> StoryPage | None:
+    """Give a story with up to `limit` of the copies that arrived `after` a record id, or None."""
+    records = Records(store)
+    if (story := find_story(records, story_id)) is None:
+        return None
+    members = Members(records, story)
+    # If the first article's record is damaged, the next stands in for it.
+    firsts = records.first_articles(story) or members.after(b"", 1)
+    copies = [article for article in members.after(after, limit + 2) if article not in firsts[:1]]
+    more_after = copies[limit - 1].record_id if len(copies) > limit else None
+    counts = () if after else (max(0, members.count() - 1), members.count_sources())
+    return StoryPage(story, firsts[0], copies[:limit], more_after, *counts) if firsts else None
 
 
 def read_states(store: Store, story_ids: Iterable[str]) -> list[StoryState]:
@@ -38,11 +100,9 @@ def states_that_expire_by(
 
 def states_of(records: Records, stories: Iterable[Story]) -> list[StoryState]:
     """Give the states of stories that are not merged into others. Withdrawn ones have none."""
-    # Opening the list of a story of an older format is what gives it a lead.
-    listed = [(story, Members(records, story)) for story in stories]
-    led = [(story, members, lead) for story, members in listed if (lead := lead_of(records, story))]
-    kept = kept_records.read(records, [lead.record_id for _, _, lead in led])
-    return [_state(*each, record) for each, record in zip(led, kept, strict=True)]
+    led = [(story, lead) for story in stories if (lead := lead_of(records, story))]
+    kept = kept_records.read(records, [lead.record_id for _, lead in led])
+    return [_state(records, *each, record) for each, record in zip(led, kept, strict=True)]
 
 
 def latest_news(records: Records, changed: list[ChangedStory]) -> dict[str, StoryState | None]:
@@ -57,20 +117,8 @@ def latest_news(records: Records, changed: list[ChangedStory]) -> dict[str, Stor
     return dict.fromkeys(ended) | {state.story_id: state for state in states_of(records, standing)}
 
 
-def every_story(store: Store) -> Iterator[list[ChangedStory]]:
-    """Give the stories of all live articles, a few at a time. Some of the lists may be empty."""
-    given: set[RecordId] = set()
-    for names in store.all_names():
-        records = Records(store)
-        articles = records.load(name for name in names if kind_of(name) == ARTICLES)
-        live = (each for each in articles if each.is_member and records.is_live(each))
-        stories = [story for story in records.stories_of(live) if story.key not in given]
-        given.update(story.key for story in stories)
-        yield [ChangedStory(story.key, story.id) for story in stories]
-
-
 def _state(
-    story: Story, members: Members, lead: StoredArticle, kept: KeptRecord | None
+    records: Records, story: Story, lead: StoredArticle, kept: KeptRecord | None
 ) -> StoryState:
     own = lead.fingerprint
     # The first article of a story that was split off is older than the story.
@@ -79,7 +127,7 @@ def _state(
         story_id=story.id.hex(),
         version=story.version,
         articles=story.articles,
-        sources=members.count_sources_ever(),
+        sources=Members(records, story).count_sources_ever(),
         first_seen=_as_time(began),
         updated=_as_time(max(story.key, story.updated)),
         lead=Lead(

@@ -5,12 +5,11 @@ These functions change records only. Their callers file the articles under their
 
 from collections.abc import Iterable, Set
 
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.leads import best_of, lead_of, set_lead
+from streamdedup.core.index.kinds import ChangedStory
+from streamdedup.core.index.leads import best_of, current_versions, identity_of, lead_of, set_lead
 from streamdedup.core.index.members import Members, name_hash
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import ChangedStory, Story
-from streamdedup.core.index.versions import current_versions, identity_of
+from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.model.events import Earliest
 from streamdedup.similarity.fingerprint.fingerprint import StoryText
 from streamdedup.similarity.text.dates import DateSpan, date_span_of, is_before, joint_span
@@ -160,7 +159,7 @@ def separate(
     for article in leaving:
         if article.story_id not in ids:  # It came after the merge, so its event named the other.
             article.story_id, article.earliest = new.id, None
-        records.save(article)  # The journal must show that each of them has moved.
+        records.save(article)  # The change log must show that each of them has moved.
     leads_the_new = bool(lead and lead.story in part_keys)
     relist(records, story, staying, None if leads_the_new else lead)
     relist(records, new, leaving, lead if leads_the_new else None)
@@ -184,22 +183,13 @@ def relist(
     _note_change(records, story)
 
 
-def recount(records: Records, story: Story) -> None:
-    """Count a story's articles and choose its lead anew, after members were added to its list."""
-    members = Members(records, story).all()
-    story.articles = max(story.articles, len(current_versions(members)))
-    set_lead(story, best_of(records.store.header, members))
-    _note_change(records, story)
-
-
 def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> None:
     """Mark these members of a story as withdrawn. If one of them led it, another takes over."""
-    members = Members(records, story)
     for version in versions:
         version.is_withdrawn = True
         records.save(version)
     if lead_of(records, story) is None:
-        set_lead(story, best_of(records.store.header, members.all()))
+        set_lead(story, best_of(records.store.header, Members(records, story).all()))
     _note_change(records, story)
 
 

@@ -14,15 +14,15 @@ from streamdedup.store.sqlite_database import Database
 
 _APPLICATION_ID = int.from_bytes(b"sdca")
 # A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
-_LAYOUT = 1
+_LAYOUT = 2
 _CACHE_KIB = 64 * 1024
 
 SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
 
 # A `ref` or `key` is a record id as a number, which is the tick at which the thing arrived.
 _TABLES = {
-    # `page` and `page_ids` are the position in the journal. All before `swept` may be missing.
-    "state": "(page INTEGER, page_ids BLOB, swept INTEGER, has_texts INTEGER)",
+    # The first three are the position in the change log. All before `swept` may be missing.
+    "state": "(page INTEGER, entries INTEGER, at BLOB, swept INTEGER, has_texts INTEGER)",
     # These articles and stories are still to be read from the store.
     "pending": "(ref INTEGER PRIMARY KEY)",
     "articles": """(
@@ -110,7 +110,7 @@ def empty(database: Database) -> None:
         database.run(f"CREATE INDEX {{{index}}} ON {definition}")
     _create_triggers(database)
     database.run(f"CREATE VIRTUAL TABLE {{words}} USING {_WORDS}")
-    database.run("INSERT INTO {state} VALUES (NULL, NULL, NULL, NULL)")
+    database.run("INSERT INTO {state} VALUES (NULL, NULL, NULL, NULL, NULL)")
     database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
     database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")
 

@@ -2,8 +2,6 @@
 
 Whatever has changed is first noted as pending, and then read in small steps, the newest first. So
 a catalogue that is being made for a large store is useful long before it is whole.
-
-Keeps a server's catalogue current in the background, and says how far behind it is.
 """
 
 import logging
@@ -11,16 +9,17 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from streamdedup.core.index import journal
-from streamdedup.core.index.logbook import JournalPage
+from streamdedup.core.index import change_log
+from streamdedup.core.index.kinds import LogPosition
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.update import settle
+from streamdedup.core.index.walk import walk
 from streamdedup.desk.catalogue import rows
 from streamdedup.desk.catalogue.file import empty, open_catalogue
 from streamdedup.desk.catalogue.terms import TermMaker
@@ -30,16 +29,13 @@ from streamdedup.monitoring.logs import log_to_stderr
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 from streamdedup.store.clock import TOLERANCE_TICKS
-from streamdedup.store.names import ARTICLES, RecordId, kind_of
+from streamdedup.store.names import ARTICLES, RecordId
 from streamdedup.store.sqlite_database import Database
 
 _ROWS_PER_STEP = 1000
 
 _REST_SECONDS = 0.1
 _REST_AFTER_FAILURE_SECONDS = 2
-# Without a journal the whole store is read each time, so the follower rests this many times as long
-# as it has worked.
-_REST_WITHOUT_A_JOURNAL = 10
 _LAST_STEP_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -58,30 +54,28 @@ class Filler:
         while done := self.step():
             advance(done)
 
-    def note_changes(self) -> bool:
-        """Note what has changed as pending, and tell whether the store has a journal.
-
-        If the journal does not show it, every article is noted. A store of an older format has no
-        journal until its first write.
-        """
+    def note_changes(self) -> None:
+        """Note what has changed as pending. If the change log does not show it, that is all."""
         with self._db.transaction():
             records = Records(self._store)
-            horizon = int.from_bytes(records.horizon)
             keeps_records = self._store.header.keeps_records
             swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
             if has_texts not in (None, keeps_records):
                 empty(self._db)
-            since = position_in_journal(self._db)
+            since, end = position_in_log(self._db), change_log.end(records)
             # With a longer window, or a clock that was set right, expired articles come back.
-            is_short = (swept or 0) > horizon + TOLERANCE_TICKS
-            record_ids, position = journal.news(records, None if is_short else since)
-            if record_ids is None:
+            is_short = (swept or 0) > int.from_bytes(records.horizon) + TOLERANCE_TICKS
+            if since == end and not is_short:
+                return
+            settle(self._store)
+            news = change_log.read(records, since) if since and not is_short else None
+            if news and not news.has_gap:
+                for entry in news.entries:
+                    self._note([*entry.articles, *(story.key for story in entry.stories)])
+            else:
                 self._note_everything()
                 self._db.run("UPDATE {state} SET swept = 0, has_texts = ?", keeps_records)
-            if record_ids != []:
-                self._note(record_ids or [])
-                self._db.run("UPDATE {state} SET page = ?, page_ids = ?", *position or (None, None))
-        return position is not None
+            self._db.run("UPDATE {state} SET page = ?, entries = ?, at = ?", *end)
 
     def step(self) -> int:
         """Read some of what is pending, or else delete some that has expired, and count it."""
@@ -102,8 +96,8 @@ class Filler:
         """Note what the store has, and what the catalogue has, as that may be gone."""
         self._db.run("INSERT OR IGNORE INTO {pending} SELECT ref FROM {articles}")
         self._db.run("INSERT OR IGNORE INTO {pending} SELECT key FROM {stories}")
-        for names in self._store.all_names():
-            self._note(name for name in names if kind_of(name) == ARTICLES)
+        for record_ids in walk(self._store, ARTICLES):
+            self._note(record_ids)
 
     def _sweep(self, horizon: int) -> int:
         """Delete some of the articles and stories that have expired, and give the greater count."""
@@ -117,31 +111,24 @@ class Filler:
         return max(len(refs), len(keys))
 
 
-def backlog(database: Database, newest: JournalPage | None, asked_at: int) -> int:
+def backlog(database: Database, end: LogPosition, asked_at: int) -> int:
     """Count what the catalogue must still read to show the store as it was at a tick.
 
-    `newest` was the journal's newest page then. The count is at least 1 if the catalogue has not
-    yet noted the changes up to there.
+    The change log reached to `end` then. The count is at least 1 if the catalogue has not yet noted
+    the changes up to there.
     """
     with database.errors():
-        own = position_in_journal(database)
-        has_begun = database.number("SELECT swept NOT NULL FROM {state}")
+        own = position_in_log(database)
         pending = database.number("SELECT count(*) FROM {pending} WHERE ref <= ?", asked_at)
-    is_noted = has_begun and (newest is None or (own is not None and _reaches(own, newest)))
+    is_noted = own is not None and (own == end or own.at > end.at)
     return max(pending, int(not is_noted))
 
 
-def _reaches(own: JournalPage, newest: JournalPage) -> bool:
-    """Tell whether the catalogue's position in the journal is at the `newest`, or beyond it."""
-    is_same_page = own.number == newest.number and own.record_ids.startswith(newest.record_ids)
-    return is_same_page or own.number > newest.number
-
-
-def position_in_journal(database: Database) -> JournalPage | None:
-    """Give the page of the journal up to which the catalogue has noted the changes."""
+def position_in_log(database: Database) -> LogPosition | None:
+    """Give the place in the change log up to which the catalogue has noted the changes."""
     with database.errors():
-        number, record_ids = database.run("SELECT page, page_ids FROM {state}").fetchone()
-    return None if number is None else JournalPage(number, record_ids)
+        page, entries, at = database.run("SELECT page, entries, at FROM {state}").fetchone()
+    return None if page is None else LogPosition(page, entries, at)
 
 
 @contextmanager
@@ -196,7 +183,8 @@ def _follow(get_store: Callable[[], Store], path: Path, namespace: str, stop: Co
                 filler, file_number = Filler(get_store(), database), _file_number(path)
                 # If the file is deleted, the catalogue is made again.
                 while _file_number(path) == file_number:
-                    if stop.poll(_work_a_little(filler, stop)):
+                    filler.note_changes()
+                    if stop.poll(0 if filler.step() else _REST_SECONDS):
                         return
                     last_failure = ""
         except StreamdedupError as error:
@@ -205,16 +193,6 @@ def _follow(get_store: Callable[[], Store], path: Path, namespace: str, stop: Co
             last_failure = str(error)
             if stop.poll(_REST_AFTER_FAILURE_SECONDS):
                 return
-
-
-def _work_a_little(filler: Filler, stop: Connection) -> float:
-    """Note the latest changes and read some of them. Gives the seconds to rest afterwards."""
-    began = time.monotonic()
-    if filler.note_changes():
-        return 0 if filler.step() else _REST_SECONDS
-    while filler.step() and not stop.poll():
-        pass
-    return max(_REST_SECONDS, _REST_WITHOUT_A_JOURNAL * (time.monotonic() - began))
 
 
 def _file_number(path: Path) -> int | None:

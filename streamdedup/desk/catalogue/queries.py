@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from streamdedup.core.index.browsing import find_story
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.states import find_story
 from streamdedup.desk.catalogue.file import SLOT_TICKS
 from streamdedup.desk.catalogue.terms import TermMaker, spelled, term_of_key, term_of_source
 from streamdedup.model.article import without_lone_surrogates

@@ -7,13 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from streamdedup.core.index import journal
-from streamdedup.core.index.logbook import JournalPage
+from streamdedup.core.index import change_log
+from streamdedup.core.index.kinds import LogPosition
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Story
 from streamdedup.core.index.states import states_of
-from streamdedup.core.index.stories import Story
 from streamdedup.desk.catalogue.file import open_catalogue
-from streamdedup.desk.catalogue.filling import backlog, position_in_journal
+from streamdedup.desk.catalogue.filling import backlog, position_in_log
 from streamdedup.desk.catalogue.queries import Filters, Selection, SourceCounts
 from streamdedup.desk.catalogue.terms import TermMaker
 from streamdedup.model.batches import batches_of
@@ -48,7 +48,7 @@ class Reader:
         self._path, self._namespace = path, namespace
         self._own = threading.local()
         self._has_been_current = False
-        self._last_position: JournalPage | None = None
+        self._last_position: LogPosition | None = None
         self._moved_at = 0.0
 
     @contextmanager
@@ -75,7 +75,7 @@ class Reader:
     def wait_until_current(self, seconds: float) -> Lag:
         """Wait for the catalogue to show all that is stored now, and say what it still lacks."""
         began, records = time.monotonic(), Records(self.store)
-        newest = journal.position(records)
+        newest = change_log.end(records)
         # Record ids run ahead of the clock if many articles come at once, but not by a second.
         asked_at = records.times.now + TICKS_PER_SECOND
         with closing(open_catalogue(self._path, self._namespace)) as database:
@@ -89,12 +89,12 @@ class Reader:
         self._has_been_current = True
         return Lag(0, is_trailing=False)
 
-    def _is_trailing(self, database: Database, newest: JournalPage | None) -> bool:
-        """Tell whether writers have gone on from that page, and the catalogue is following them."""
-        if (position := position_in_journal(database)) != self._last_position:
+    def _is_trailing(self, database: Database, newest: LogPosition) -> bool:
+        """Tell whether writers have gone on from there, and the catalogue is following them."""
+        if (position := position_in_log(database)) != self._last_position:
             self._last_position, self._moved_at = position, time.monotonic()
         is_moving = time.monotonic() < self._moved_at + _STUCK_AFTER_SECONDS
-        has_news = journal.position(Records(self.store)) != newest
+        has_news = change_log.end(Records(self.store)) != newest
         return self._has_been_current and is_moving and has_news
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Collection
 
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.articles import StoredArticle
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.stories import Story
+from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.desk.catalogue.terms import TermMaker, spelled
 from streamdedup.similarity.fingerprint.keys import identity_key
 from streamdedup.store.names import record_id_at
@@ -78,7 +77,7 @@ def _article_row(records: Records, article: StoredArticle) -> tuple[object, ...]
         own.source,
         identity_key(own.source, own.id),
         article.is_member,
-        article.is_member and not article.is_later_version,
+        article.is_member and not article.receipt.is_later_version,
         *((_ref(link.match), link.relation, link.similarity) if link else (None, None, None)),
     )
 
@@ -94,7 +93,7 @@ def _write_stories(
     seen = dict(updated)
     for article in met:
         own = records.story_of(article).key
-        updated[own] = max(updated[own], article.record_id)  # Older formats did not note it.
+        updated[own] = max(updated[own], article.record_id)  # A story may not have noted it.
         seen[own] = max(seen[own], article.last_seen)
     rows, origins, long_lived = [], [], []
     for story in stories:

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup.core.index.articles import StoredArticle
 from streamdedup.core.index.kept_records import KeptRecord
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.batches import batches_of
 from streamdedup.model.events import MatchKind
 from streamdedup.similarity.fingerprint import parameters

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import msgspec
 
 from streamdedup.core.engine import Engine
-from streamdedup.core.explain import surroundings_of
+from streamdedup.core.stored_pairs import surroundings_of
 from streamdedup.lab.evaluate import LabelledPair, positions_in
 from streamdedup.lab.fit.made_pairs import made_pairs
 from streamdedup.model.article import Article

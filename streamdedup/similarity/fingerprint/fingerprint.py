@@ -48,7 +48,6 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     headline_hash: bytes
     headline: bytes  # These two hold token codes, and are empty in simhash matching.
     body: bytes  # It is also empty for an item that is only a headline.
-    # Release 0.1.0 ignores the fields from here on.
     has_own_id: bool = True  # If this is false, the id is a Position.
     recipe: int = 0  # This is the number of its recipe in the store.
     core: HeadlineCore | None = None
@@ -78,7 +77,7 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
 
 
 class StoryText(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """The text that an article must resemble to join a story. See match/drift.py."""
+    """The text that an article must resemble to join a story. See match/choice.py."""
 
     reference: bytes = b""  # These are a body's codes. If empty, the first article's body is meant.
     core: Span | None = None  # All partial copies share this part. None stands for all of it.
@@ -97,7 +96,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     # This is the same article under the store's earlier recipes, to compare it with older articles.
     earlier: list["Prepared"] = []
     record: object = None  # This is an Item's input record, for a store that keeps those.
-    ticket: bytes = b""  # This names the delivery: see engine/features/tickets.py.
+    ticket: bytes = b""  # This names the delivery: see core/outcome.py.
     pickups: tuple[Pickup, ...] | None = None
     # These show how it was translated or rewritten. Its first pickup is of that dispatch.
     aligned_sentences: tuple[SentencePair, ...] = ()

@@ -86,7 +86,7 @@ def _wording_keys(article: Fingerprint) -> list[int]:
     if article.too_short:
         return []
     hashes = [article.text_hash[:6]] if article.body or article.headline else []
-    # Release 0.1.0, whose recipe is number 0, filed only the headline with its dressing.
+    # Articles under the recipe with the number 0 may be filed only with their dressing.
     if article.headline_hash and (article.recipe == 0 or not article.core):
         hashes.append(article.headline_hash)
     if article.core:

@@ -1,12 +1,10 @@
 """Everything that shapes a fingerprint. Two fingerprints compare well only under the same one.
 
-A store records its recipes, so rules and settings can change under it: see docs/upgrading.md. What
+A store records its recipes, so rules and settings can change under it: see docs/stores.md. What
 is code, and so cannot be recorded, is named by `VERSION`, and has its numbers in parameters.py.
 """
 
-import json
 import unicodedata
-from importlib.resources import files
 from pathlib import Path
 
 import msgspec
@@ -18,11 +16,7 @@ from streamdedup.similarity.text.normalise import opencc_version
 from streamdedup.similarity.text.rulebook import Rules, checked_rules, merged, shipped_rules
 
 # Raise this for any change of code that gives a text other tokens or hashes, and keep the old
-# behaviour for the old number.
-#   1  Release 0.1.0.
-#   2  Markup that was escaped twice is read, `cut_after` looks at every occurrence of its marker,
-#      and 8.125 is a decimal where the text's other figures say so.
-#   3  A figure's token no longer depends on other figures, and Korean is split into syllables.
+# behaviour in migrations/tokenisers.py.
 VERSION = 3
 
 
@@ -42,8 +36,8 @@ class OwnSettings(msgspec.Struct, frozen=True):
             "matching": self.matching,
             "segmenter": self.segmenter,
             "parts_of_speech": ",".join(self.parts_of_speech) or "all",
-            "jieba_dictionary": _in_short(self.jieba_dictionary),
-            "rules": _in_short(rules),
+            "jieba_dictionary": in_short(self.jieba_dictionary),
+            "rules": in_short(rules),
         }
 
 
@@ -52,7 +46,7 @@ class Recipe(msgspec.Struct, frozen=True):
     own: OwnSettings
     shipped_rules: Rules
     libraries: dict[str, str] = {}  # These are the versions of the libraries that fold characters.
-    number: int = 1  # Fingerprints name their recipe by this. Format 1's only recipe is 0.
+    number: int = 1  # Fingerprints name their recipe by this.
     replaced_at: int | None = None  # At this tick, an upgrade ended its use for new articles.
 
     @property
@@ -88,24 +82,7 @@ def folding_libraries() -> dict[str, str]:
     return {"unicode": unicodedata.unidata_version, "opencc": opencc_version()}
 
 
-def recipe_of_format_1(own: OwnSettings) -> Recipe:
-    """Give the recipe of a store of format 1 that has these settings.
-
-    That format recorded no rules, so those of release 0.1.0 are kept in a file.
-    """
-    frozen = (files(__package__) / "rules-of-format-1.json").read_bytes()
-    rules = merged(msgspec.json.decode(frozen, type=dict[str, Rules]))
-    return Recipe(1, own, rules, number=0)
-
-
-def summary_in_format_1(settings: Settings, own: OwnSettings) -> dict[str, str]:
-    """Give the settings as release 0.1.0 summed them up, where the order of rules counted."""
-    rules = json.dumps(settings.rules, sort_keys=True, default=dict) if settings.rules else ""
-    tags = ",".join(sorted(settings.parts_of_speech)) or "all"
-    return own.summary() | {"parts_of_speech": tags, "rules": _in_short(rules)}
-
-
-def _in_short(content: str) -> str:
+def in_short(content: str) -> str:
     return f"custom {hash_of(content.encode())[:6].hex()}" if content else "built-in"
 
 

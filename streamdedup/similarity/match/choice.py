@@ -75,6 +75,10 @@ class Match(NamedTuple):
     verdict: Verdict
     story_text: StoryText | None
 
+    @property
+    def joins(self) -> bool:
+        return self.story_text is not None
+
 
 def best_match(
     new: Unpacked, candidates: list[Candidate], model: Model, threshold: float
@@ -88,14 +92,14 @@ def best_match(
     """
 
     def rank(match: Match) -> tuple[bool, bool, float]:
-        joins = match.story_text is not None
+        joins = match.joins
         return joins, joins and new.article.is_version_of(match.article), match.verdict.score
 
     matches = []
     for story in candidates:
         matches.append(match := _match_story(new, story, model, threshold))
         if (
-            match.story_text is not None
+            match.joins
             and match.verdict.score >= _CERTAIN_SCORE
             and not _round_up_item_bodies(match)
         ):
@@ -120,11 +124,15 @@ def nearest_simhash(forms: list[Fingerprint], near: list[Fingerprint]) -> Match 
 
 
 def judge_pair(
-    new: Fingerprint, old: Fingerprint, model: Model, settings: Settings
+    new: Fingerprint,
+    old: Fingerprint,
+    model: Model,
+    settings: Settings,
+    context: Context | None = None,
 ) -> tuple[Verdict, bool]:
     """Return the verdict on two articles, and whether they are duplicates under `settings`.
 
-    The pair is judged on its own, so nothing is known of boilerplate or of the stories they are in.
+    Nothing is known of the stories that they are in or, without a `context`, of boilerplate.
     """
     limit = settings.published_within
     if limit and are_published_apart(new.published, old.published, limit):
@@ -132,7 +140,7 @@ def judge_pair(
         return Verdict(0.0, ruling), False
     if settings.matching == "simhash" and not (new.too_short or old.too_short):
         return _simhash_verdict(new, old), hamming(new.simhash, old.simhash) <= MAX_DISTANCE
-    verdict = verify(Unpacked(new), Unpacked(old), model)
+    verdict = verify(Unpacked(new), Unpacked(old), model, context or Context())
     return verdict, verdict.score >= settings.threshold
 
 
@@ -208,7 +216,7 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
     spans = {
         position: span_of(bodies.alignment.shared_a)
         for position, match in enumerate(matches)
-        if match.story_text is not None and (bodies := _round_up_item_bodies(match))
+        if match.joins and (bodies := _round_up_item_bodies(match))
     }
     if all(common_span(a, b) for a, b in combinations(spans.values(), 2)):
         return matches

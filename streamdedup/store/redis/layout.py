@@ -11,7 +11,7 @@ import numpy as np
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import POSTING_BYTES, Changes
 from streamdedup.store.header import Header
-from streamdedup.store.names import KINDS, RECORD_ID_BYTES, Name, RecordId, spelled_out
+from streamdedup.store.names import KINDS, RECORD_ID_BYTES, Name, spelled_out
 
 # Each letter is the hash tag of a shard, so that a script may touch any of that shard's keys. These
 # letters spread evenly over the slots of a cluster.
@@ -94,12 +94,12 @@ class Layout:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
         self.record_pattern = f"{namespace}:{{?}}:*" + "[0-9a-f]" * 2 * RECORD_ID_BYTES
         self.probes = [prefix + b"writable" for prefix in self._prefixes]
-        # This matches records, buckets and older lists of copies, but not the keys of the state.
+        # This matches records and buckets, but not the keys of the state.
         self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp{b''.join(KINDS).decode()}][0-9a-f]*"
 
     def buckets(self, header: Header, now: int) -> list[Buckets]:
         """Give the buckets to write to, then those of earlier capacities that are still read."""
-        matching = header.format_1_settings.get("matching") or header.recipes[0].own.matching
+        matching = header.recipes[0].own.matching
         capacities = [
             (generation, earlier.capacity)
             for generation, earlier in enumerate(header.earlier_capacities)
@@ -116,10 +116,6 @@ class Layout:
         """Give the name of the record under this key."""
         spelled, digits = key[len(self._prefixes[0]) :], 2 * RECORD_ID_BYTES
         return spelled[:-digits] + bytes.fromhex(spelled[-digits:].decode())
-
-    def older_copies(self, story: RecordId) -> bytes:
-        """Give the key of the sorted set in which formats 1 and 2 listed a story's copies."""
-        return self.record(story) + b":copies"
 
     def names_by_shard(self, names: Iterable[Name]) -> list[list[Name]]:
         """Group names so that the records of each group can be read with a single command."""

@@ -12,19 +12,20 @@
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Times
+from streamdedup.store.names import Name
 from streamdedup.store.redis.connection import Connection, Script
-from streamdedup.store.redis.older_commits import taken_over
 from streamdedup.store.redis.shards import Shards
 from streamdedup.store.redis.state import LEASE_MS, State
-from streamdedup.store.redis.view import LogEntry, View
+
+K = TypeVar("K")
 
 _LOOK, _TAKE_TURN, _COMMIT, _SETTLE = (
     Script("header", "log/common", f"log/{name}")
@@ -33,7 +34,53 @@ _LOOK, _TAKE_TURN, _COMMIT, _SETTLE = (
 _DONE = [1]
 # A writer waits this long for the writer before it to apply its commit, and then takes it for dead.
 _PAUSES_SECONDS = (0.002, 0.01, 0.03, 0.1)
-_decode_entry = msgspec.msgpack.Decoder(LogEntry).decode
+
+
+class Commit(NamedTuple):
+    """A commit, with the tick of the commit before it."""
+
+    previous: int
+    changes: Changes
+
+
+class View:
+    """What was read from the shards, with the log's entries laid over it.
+
+    A read may catch part of a later commit. That is harmless: nothing is committed until the view
+    has caught up with the log, and the later commit's entry then replaces what was read.
+    """
+
+    def __init__(self) -> None:
+        self.tick = 0
+        self.unsettled: list[Commit] = []  # The shards may still lack these.
+        # Empty bytes stand for what is known to be absent.
+        self.postings: dict[int, bytes] = {}
+        self.records: dict[Name, bytes] = {}
+
+    def catch_up(self, entries: list[Commit], tick: int, settled: int) -> None:
+        """Lay new entries over the view. The shards have applied all up to the tick `settled`."""
+        for entry in entries:
+            self.postings |= entry.changes.postings
+            self.records |= entry.changes.records
+        self.unsettled = [e for e in self.unsettled + entries if e.changes.tick > settled]
+        self.tick = tick
+
+    def is_continued_by(self, entries: list[Commit], tick: int) -> bool:
+        """Tell whether the entries lead from this view to `tick` with no commit left out."""
+        ends = [self.tick, *(entry.changes.tick for entry in entries)]
+        return ends == [*(entry.previous for entry in entries), tick]
+
+
+def read_through(
+    known: dict[K, bytes], wanted: Collection[K], fetch: Callable[[Collection[K]], dict[K, bytes]]
+) -> dict[K, bytes]:
+    """Give the wanted values that exist. Those not yet in `known` are fetched, and added to it."""
+    if missing := set(wanted).difference(known):
+        known |= dict.fromkeys(missing, b"") | fetch(missing)
+    return {key: value for key in wanted if (value := known[key])}
+
+
+_decode_commit = msgspec.msgpack.Decoder(Commit).decode
 
 
 class LogWriter:
@@ -82,31 +129,25 @@ class LogWriter:
         view.catch_up(entries, tick, settled)
         return view, times
 
-    def _read(self, reply: list[Any]) -> tuple[list[LogEntry], int, int, Times]:
+    def _read(self, reply: list[Any]) -> tuple[list[Commit], int, int, Times]:
         """Give a reply's entries, the ticks last committed and last applied, and the times."""
         header, tick, settled, newest, server_time, encoded = reply
         self._state.take_header(header)
         entries = []
         for each in encoded:
             try:
-                entries.append(self._entry_in(each))
+                entries.append(_decode_commit(each))
             except ValueError:
                 self._state.troubles.report("damaged-record", "a commit in the store is damaged")
         times = self._state.times(server_time, int(tick), int(newest))
         return entries, int(tick), int(settled), times
-
-    def _entry_in(self, encoded: bytes) -> LogEntry:
-        try:
-            return _decode_entry(encoded)
-        except ValueError:
-            return taken_over(encoded, self._shards)
 
     def _commit(self, view: View, changes: Changes | None, lease_ms: int) -> list[Any]:
         """Try to add the changes to the log. With none, only check that the view is current."""
         if changes is None:
             return self._run(_COMMIT, view.tick, lease_ms, 0, 0, b"", b"")
         newest, changes.tick = changes.tick, max(changes.tick, view.tick + 1)
-        entry = msgspec.msgpack.encode(LogEntry(view.tick, changes))
+        entry = msgspec.msgpack.encode(Commit(view.tick, changes))
         header = changes.header.to_json() if changes.header else b""
         reply = self._run(_COMMIT, view.tick, lease_ms, changes.tick, newest, entry, header)
         if reply == _DONE:

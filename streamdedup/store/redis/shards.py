@@ -5,7 +5,7 @@ from itertools import tee
 
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Changes
-from streamdedup.store.names import Name, RecordId
+from streamdedup.store.names import Name
 from streamdedup.store.redis.connection import Command, Connection, Script
 from streamdedup.store.redis.layout import KEYS_PER_COMMAND, Buckets, Layout, Writes, without_tags
 from streamdedup.store.redis.state import State
@@ -61,19 +61,6 @@ class Shards:
             names = set(map(self._layout.name_at, some))
             yield list(names - given)
             given |= names
-
-    def older_copies(self, story: RecordId) -> list[RecordId]:
-        """Give the copies that formats 1 and 2 listed for a story."""
-        return list(self._redis.call(("ZRANGE", self._layout.older_copies(story), 0, -1)))
-
-    def list_older_copies(self, joined: list[tuple[RecordId, RecordId]]) -> None:
-        """Add each (story, copy) to those lists, as an older writer would have if it had lived."""
-        commands: list[Command] = []
-        for story, copy in joined:
-            key = self._layout.older_copies(story)
-            commands.append(("ZADD", key, int.from_bytes(copy), copy))
-            commands += [("PEXPIRE", key, self._window_ms())] * bool(self._window_ms())
-        self._redis.send(commands)
 
     def apply(self, changes: Changes, after: int = 0) -> list[Pieces]:
         """Write a commit's changes to every shard. It is safe to repeat.

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from streamdedup.store.base import Troubles
 from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, future_write_warning, tick_at
-from streamdedup.store.header import Header, decode_header, no_index_in
+from streamdedup.store.header import Header, no_index_in
 from streamdedup.store.redis.connection import Connection, Script
 from streamdedup.store.redis.layout import state_keys
-from streamdedup.store.troubles import Troubles
 
 # A writer that dies during its turn holds up the others for this long.
 LEASE_MS = 3000
@@ -29,7 +29,12 @@ class State:
     header: Header
 
     def __init__(
-        self, redis: Connection, namespace: str, new_header: Header | None, clock: Clock | None
+        self,
+        redis: Connection,
+        namespace: str,
+        new_header: Header | None,
+        clock: Clock | None,
+        decode: Callable[[bytes], Header],
     ) -> None:
         self.troubles = Troubles()
         self.keys = state_keys(namespace)
@@ -37,7 +42,7 @@ class State:
         self.header_hash = "none yet"  # Scripts send the header only if its hash is another.
         self.now = 0
         self._redis = redis
-        self._clock = clock
+        self._clock, self._decode = clock, decode
         while (stored := redis.call(("HGET", self.keys.state, "header"))) is None:
             if new_header is None:
                 raise no_index_in(namespace)
@@ -56,10 +61,9 @@ class State:
         A server that has restarted empty gets its header back.
         """
         if stored == b"missing":
-            self.header = self.header.in_current_format(self.now)
             self._redis.call(_CREATE([self.keys.state], self.header.to_json()))
         elif stored:
-            self.header = decode_header(stored)
+            self.header = self._decode(stored)
             self.header_hash = hashlib.sha1(stored, usedforsecurity=False).hexdigest()
 
     def times(self, server_time: list[bytes], committed: int, newest: int) -> Times:

@@ -6,13 +6,12 @@ from collections.abc import Callable, Collection, Iterator
 from streamdedup.model.settings import Settings
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
-from streamdedup.store.header import Header
-from streamdedup.store.names import Name, RecordId
+from streamdedup.store.header import Header, decode_header
+from streamdedup.store.names import Name
 from streamdedup.store.redis.connection import Connection
-from streamdedup.store.redis.log_writer import LogWriter
+from streamdedup.store.redis.log_writer import LogWriter, read_through
 from streamdedup.store.redis.shards import Shards
 from streamdedup.store.redis.state import State
-from streamdedup.store.redis.view import read_through
 
 # This field of the state is set before the window changes, and deleted once every key has its new
 # expiry. So the next process can finish the work if this one dies.
@@ -26,7 +25,9 @@ class RedisStore:
 
     def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
         self._redis = redis = Connection(str(settings.store), settings.store_password)
-        self._state = state = State(redis, settings.namespace, new_header, clock)
+        self._state = state = State(
+            redis, settings.namespace, new_header, clock, self._decode_header
+        )
         self._shards = Shards(redis, state, settings.namespace)
         self._log_writer = LogWriter(redis, state, self._shards)
         self.troubles = state.troubles
@@ -72,9 +73,6 @@ class RedisStore:
     def all_names(self) -> Iterator[list[Name]]:
         return self._shards.all_names()
 
-    def older_copies(self, story: RecordId) -> list[RecordId]:
-        return self._shards.older_copies(story)
-
     def size_bytes(self) -> int:
         return sum(node.get("used_memory", 0) for node in self._redis.memory_reports())
 
@@ -83,6 +81,9 @@ class RedisStore:
 
     def close(self) -> None:
         self._redis.close()
+
+    def _decode_header(self, stored: bytes) -> Header:
+        return decode_header(stored)
 
     def _finish_renewing(self) -> None:
         if self._redis.call(("HEXISTS", self._state.keys.state, _RENEWING)):

@@ -10,25 +10,25 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from streamdedup.core.index.articles import StoredArticle
-from streamdedup.core.index.dispatch_sentences import (
+from streamdedup.core.index.dispatches import (
     GIST_COUNT,
-    DispatchSentences,
-    Gist,
+    erase_sentences,
+    lacking_sentences,
     name_of_gist,
     names_of_sentences,
 )
-from streamdedup.core.index.encoding import read_decoded
+from streamdedup.core.index.kinds import DispatchSentences, Gist, read_decoded
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.update import Update, write
-from streamdedup.core.semantic.upkeep import erase_sentences, lacking_sentences
+from streamdedup.core.index.walk import walk
 from streamdedup.model.batches import batches_of
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.text.clean import plain_text
 from streamdedup.store.base import NAMES_PER_STEP, Store
 from streamdedup.store.header import SentenceModel
-from streamdedup.store.names import SENTENCES, RecordId
+from streamdedup.store.names import ARTICLES, SENTENCES, RecordId
 from streamdedup.wire.meaning.derivation import FEWEST_SENTENCES
 from streamdedup.wire.meaning.document import Document, sentences_in
 from streamdedup.wire.meaning.encoder import Encoder, check_agreement
@@ -121,7 +121,7 @@ def adopt_model(store: Store, model: SentenceModel) -> None:
         update.header = replace(update.header, sentence_model=model)
         return True
 
-    is_empty = not any(store.all_names())
+    is_empty = not any(walk(store, ARTICLES))
     if write(store, change) and not is_empty:
         log.warning(
             "the dispatches that the reference has already are found by meaning only after they"

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdedup.core.features.pickups import whole_text_of
-from streamdedup.core.index.articles import StoredArticle
+from streamdedup.core.index.dispatches import whole_text_of
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.events import SentencePair
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
@@ -155,7 +155,8 @@ def _is_reprint(use: BareUse) -> bool:
 
 
 def _is_restricted(candidate: Candidate) -> bool:
-    return candidate.record.is_withdrawn or bool(candidate.record.embargoes)
+    record = candidate.record
+    return record.is_withdrawn or bool(record.dispatch and record.dispatch.embargoes)
 
 
 def _is_too_early(use: BareUse) -> bool:

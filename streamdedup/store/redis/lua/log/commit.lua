@@ -13,7 +13,6 @@ if entry ~= '' then
 end
 if header ~= '' then
   set_header(header)
-  redis.call('HDEL', KEYS[1], 'pending')
 end
 redis.call('HDEL', KEYS[4], owner)
 if not is_anothers_turn() then

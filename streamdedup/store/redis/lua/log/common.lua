@@ -19,8 +19,6 @@ local function news(since)
   redis.call('HSET', KEYS[4], owner, tick .. ' ' .. time[1] + READER_SECONDS)
   redis.call('EXPIRE', KEYS[4], READER_SECONDS)
   local entries = redis.call('ZRANGEBYSCORE', KEYS[3], '(' .. since, '+inf')
-  -- Format 1 had no log, and kept its last commit here until that was applied.
-  entries[#entries + 1] = redis.call('HGET', KEYS[1], 'pending') or nil
   return {header_news(), tick, field('settled'), field('newest'), time, entries}
 end
 

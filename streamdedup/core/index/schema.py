@@ -1,0 +1,179 @@
+"""What is stored of an article and of a story.
+
+Fields are stored by position, so a change here is a change of format: see migrations/.
+"""
+
+from datetime import datetime
+
+import msgspec
+
+from streamdedup.model.events import Earliest, Kind, Original, Pickup, Relation
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
+from streamdedup.similarity.text.dates import DateSpan
+from streamdedup.store.names import RECORD_ID_BYTES, RecordId, time_of
+
+
+class Link(msgspec.Struct, array_like=True, gc=False):
+    """The earlier article that a duplicate matched, and how closely."""
+
+    duplicate_of: str
+    relation: Relation
+    similarity: float
+    hamming: int
+    match: RecordId = b""  # This is the record of `duplicate_of`.
+
+
+class Receipt(msgspec.Struct, array_like=True, gc=False):
+    """What happened when an article arrived. It lets a redelivery get the same outcome."""
+
+    came_withdrawn: bool = False
+    is_later_version: bool = False  # Its story had another version of it.
+    is_step_up: bool = False  # It took the lead as a better copy, and not as a mere correction.
+    better_kinds: tuple[Kind, ...] = ()  # Its story had clearly better copies of these kinds.
+    merged_story: bytes = b""  # It merged the story with this id into its own.
+    left_story: bytes = b""  # It took its earlier versions out of the story with this id.
+
+
+class Embargo(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """The end of an embargo, with the date and the number of the version that gave it."""
+
+    end: str
+    issued: str | None
+    version: int | None
+
+
+class Dispatch(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """What a reference store keeps of an article besides the usual."""
+
+    rest_of_body: bytes = b""  # These are the codes that the fingerprint leaves out.
+    quoted_tokens: bytes | None = None  # This has a bit for each token, unless that is not known.
+    embargoes: tuple[Embargo, ...] = ()
+
+
+class StoredArticle(msgspec.Struct, array_like=True, gc=False):
+    """A version of an article, with its place in a story and what its event said.
+
+    It keeps its record id for as long as it is stored, whatever is done to its story.
+    """
+
+    fingerprint: Fingerprint
+    record_id: RecordId = b""
+    # This is the key of the story that it joined, which may since have been merged into another.
+    story: RecordId = b""
+
+    # These fields repeat its event, so that a redelivery gets the same event.
+    story_id: bytes = b""
+    number: int | None = None  # It is 1 for a story's first article, 2 for the next, and so on.
+    link: Link | None = None
+    earliest: Earliest | None = None
+
+    renewed: RecordId | None = None  # A redelivery or a split last kept it alive at this time.
+    is_member: bool = True  # If false, it refers to its story without being one of its articles.
+
+    ticket: bytes = b""  # This names the delivery that brought it: see outcome.py.
+    receipt: Receipt = msgspec.field(default_factory=Receipt)
+    pickups: tuple[Pickup, ...] | None = None
+    dispatch: Dispatch | None = None
+    # These three say how it stands among the versions of its article.
+    outdated_by: RecordId | None = None  # This version stayed the current one when it arrived.
+    is_replaced: bool = False  # It is a first article, and a later version has become the current.
+    earlier_words: int = 0  # An older version of it was longer, with so many words.
+    # The others say what editors, kills and dates have done to it.
+    is_split_off: bool = False
+    former_stories: tuple[RecordId, ...] = ()  # It was split off from the stories with these keys.
+    is_withdrawn: bool = False
+    killed_sources: tuple[str | None, ...] | None = None  # A kill withdraws these sources' article.
+    is_hidden: bool = False  # An article with a distant date has replaced it in the simhash tables.
+
+    @property
+    def last_seen(self) -> RecordId:
+        """The record id that its postings have, and from which its window runs."""
+        return self.renewed or self.record_id
+
+    @property
+    def name(self) -> Original:
+        """The article as events and notices name it."""
+        return Original(self.fingerprint.id, self.fingerprint.source, self.fingerprint.url)
+
+    @property
+    def fullness(self) -> int:
+        """Its number of words or, if that is greater, the number in an older version.
+
+        Otherwise a reprint of the uncorrected text would pass for fuller than a correction.
+        """
+        return max(self.fingerprint.words, self.earlier_words)
+
+    @property
+    def arrived(self) -> datetime:
+        return time_of(self.record_id)
+
+    def is_whole(self) -> bool:
+        """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
+        own, rest = self.fingerprint, self.dispatch.rest_of_body if self.dispatch else b""
+        return (
+            len(self.record_id) == len(self.story) == len(self.last_seen) == RECORD_ID_BYTES
+            and not (len(own.headline) | len(own.body) | len(rest)) % 2
+            and own.simhash >= 0
+        )
+
+
+class Member(msgspec.Struct, array_like=True, gc=False):
+    """An article in its story's list, with enough to count and search without reading it."""
+
+    record_id: RecordId
+    last_seen: RecordId
+    name_hashes: tuple[int, ...]  # These are short hashes of its id and its address.
+
+
+class PageSummary(msgspec.Struct, array_like=True, gc=False):
+    """Describes a page of members, which is a record of its own."""
+
+    key: RecordId  # This is the record id of its last member, and the page is stored under it.
+    count: int
+    seen_first: RecordId  # These two are the least and the greatest of its members' `last_seen`.
+    seen_last: RecordId
+
+
+class Story(msgspec.Struct, array_like=True, gc=False):
+    """The articles that are the same report. A story lives for as long as any of them does.
+
+    A story that is merged into another gives up its copies and counts, but its record stays. Its
+    id must keep answering, and new articles that resemble its copies are compared with its text.
+    """
+
+    key: RecordId  # The story is stored under this, which is the record id of when it began.
+    id: bytes  # This is the `story_id` of its events.
+    # Its first article stays stored past its window, as events name it. This is None only if
+    # corrections have left nothing but the articles of stories that were merged into this one.
+    first: RecordId | None
+    size: int = 1  # This counts every article that has joined and not left, expired or not.
+    version: int = 1  # This rises with every change that a user could see.
+
+    # members.py keeps these three. They list and count every member but the first articles.
+    newest_copies: list[Member] = []
+    pages: list[PageSummary] = []
+    sources: dict[int, RecordId] = {}  # For each source's hash, this is when it was last seen.
+
+    text: StoryText | None = None  # None stands for the whole body of the first article.
+    earliest: Earliest | None = None  # It is set only if that is not the first article.
+    merged: list[RecordId] = []  # These are the keys of the stories that were merged into it.
+    merged_into: RecordId | None = None
+
+    articles: int = 1  # This counts as `size` does, but all versions of an article only once.
+    updated: RecordId = b""  # This is the time of its last change, if it has had any.
+    # The lead stays stored past its window too. None stands for the first article: see leads.py.
+    lead: RecordId | None = None
+    was_merged_by_an_editor: bool = False  # So its articles stay together, whatever their texts.
+    dates: DateSpan | None = None  # None stands for the date of the first article.
+
+    @property
+    def part_keys(self) -> list[RecordId]:
+        """Its own key, and then those of the stories that were merged into it."""
+        return [self.key, *self.merged]
+
+    def is_whole(self) -> bool:
+        """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
+        optional = (self.first, self.merged_into, self.lead, self.updated)
+        keys = [self.key, *filter(None, optional), *self.merged]
+        has_whole_codes = self.text is None or len(self.text.reference) % 2 == 0
+        return has_whole_codes and all(len(key) == RECORD_ID_BYTES for key in keys)

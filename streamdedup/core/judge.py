@@ -1,0 +1,233 @@
+"""How an article is judged. `judge` has the steps, and the rest of this file serves it.
+
+What a batch needs is read first, in three or four round trips. Each article then sees the store
+and the articles before it, so the size of a batch never changes an event.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import chain
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.filing import extra_keys, file_article
+from streamdedup.core.index.lookup import Hits, load_hits, look_up
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Link, Receipt, StoredArticle
+from streamdedup.core.index.states import story_with_id
+from streamdedup.core.index.story_changes import join_story, renew, set_text, start_story
+from streamdedup.core.index.update import Update
+from streamdedup.core.matcher import Matcher
+from streamdedup.core.outcome import Outcome, blocked_event, event_for, kinds_of
+from streamdedup.core.steps import hidden, kills, leads, splits, teasers
+from streamdedup.core.steps.arrival import Arrival
+from streamdedup.core.steps.blocks import Blocks
+from streamdedup.model.events import Notice
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
+from streamdedup.similarity.fingerprint.keys import DELIVERY, Keys, keys_of
+from streamdedup.similarity.fingerprint.simhash import hamming
+from streamdedup.similarity.match.choice import Match, relation_of
+from streamdedup.store.header import Header
+from streamdedup.store.names import record_id_at
+
+# A redelivery keeps its article alive. To spare writes, it does so only this often in a window.
+_RENEWALS_PER_WINDOW = 16
+
+
+class Extension:
+    """The two places where the wire desk steps in. This class itself does nothing there."""
+
+    def annotate(self, draft: StoredArticle, article: Prepared, header: Header) -> list[int]:
+        """Add to the record that an article is to get, and give the keys that `review` reads."""
+        return []
+
+    def review(self, arrival: Arrival, is_new: bool) -> list[Notice]:
+        """Change the record of an article that is in its story, and give further notices of it."""
+        return []
+
+
+class Entry(NamedTuple):
+    """What is known of an article without the store. It is kept if a batch is decided again."""
+
+    article: Prepared
+    draft: StoredArticle  # This is how the article is to be stored, but it is in no story yet.
+    filed_under: Keys
+    sought_under: Keys  # These include its keys under the store's earlier recipes.
+    keys_to_read: list[int]
+    is_blocked: bool
+    may_match: bool = True  # `what-if` turns this off for an article that must start a story.
+
+
+class Judge:
+    """Judges batches of articles for a store that has this header."""
+
+    def __init__(self, header: Header, extension: Extension) -> None:
+        self._header, self._extension = header, extension
+        self._blocks = Blocks(header)
+        self._carried_splits = splits.CarriedSplits(header.carried_splits)
+
+    def entries_for(self, articles: list[Prepared]) -> list[Entry]:
+        blocked, entries = self._blocks.among(articles), []
+        for position, article in enumerate(articles):
+            own = article.fingerprint
+            draft = StoredArticle(
+                own, is_member=not own.is_kill, ticket=article.ticket, pickups=article.pickups
+            )
+            forms = article.under_each_recipe()
+            keys = [form.keys or keys_of(form.fingerprint, form.anchors) for form in forms]
+            sought = reduce(Keys.joined_with, keys)
+            to_read = sought.every() + self._extension.annotate(draft, article, self._header)
+            to_read += [extra.key for extra in extra_keys(self._header, draft)]
+            entries.append(Entry(article, draft, keys[0], sought, to_read, position in blocked))
+        return entries
+
+    def judge_all(
+        self, entries: list[Entry], update: Update, matcher: Matcher
+    ) -> Iterator[Outcome]:
+        """Judge the entries in order into an update, which the caller may write or throw away."""
+        postings = update.postings
+        postings.read(chain.from_iterable(entry.keys_to_read for entry in entries))
+        stored_hits = [look_up(postings, entry.sought_under) for entry in entries]
+        load_hits(update.records, stored_hits)
+        for entry, hits in zip(entries, stored_hits, strict=True):
+            if not postings.changed.keys().isdisjoint(entry.keys_to_read):
+                hits = look_up(postings, entry.sought_under)  # The batch has added to them.
+            yield self.judge(entry, hits, update, matcher)
+
+    def judge(self, entry: Entry, hits: Hits, update: Update, matcher: Matcher) -> Outcome:
+        """Take an article from what its keys have led to, through its story, to its outcome."""
+        article, records = entry.article, update.records
+
+        # 1. A blocked article is neither judged nor stored.
+        if entry.is_blocked:
+            return Outcome(blocked_event(article.fingerprint), b"")
+
+        # 2. An article that was delivered before gets the same outcome again.
+        if known := _delivered_before(article.fingerprint, hits, records):
+            arrival = Arrival(article, known, hits, update, matcher, set())
+            _keep_alive(arrival, entry)
+            return _as_redelivery(arrival, self._extension.review(arrival, is_new=False))
+
+        # An article that `what-if` judges again keeps the record id that it has in its own store.
+        record_id = entry.draft.record_id or update.new_record_id()
+        record = replace(entry.draft, record_id=record_id, receipt=Receipt())
+        arrival = Arrival(article, record, hits, update, matcher, set())
+        hidden.find_hidden(arrival)
+
+        # 3. It follows an earlier form of itself, whatever its text, if that was killed or split
+        #    off, or is its teaser. But a full text may show that its teaser is in the wrong story.
+        withdrawn = kills.find_withdrawal(arrival)
+        split_off = splits.find_split_off(arrival) or self._carried_splits.set_apart(arrival)
+        earlier = withdrawn or split_off
+        if not (record.is_withdrawn or record.is_split_off):
+            earlier = teasers.find_other_form(arrival)
+            if earlier and teasers.was_misplaced(arrival, earlier):
+                teasers.leave_story(arrival, earlier)
+                earlier = None
+
+        # 4. Otherwise its text decides: it joins the story of its closest match, or starts one.
+        match = _follow(arrival, earlier) if earlier else _join_or_start(arrival, entry.may_match)
+        hidden.note_hidden(arrival)
+        self._carried_splits.note_story(arrival)
+
+        # 5. A copy may become its story's lead, and a full text may merge two stories.
+        if record.link and record.is_member:
+            leads.challenge_lead(arrival)
+        if record.receipt.left_story:
+            teasers.avoid_a_second_beginning(arrival)
+        elif record.link and not record.is_withdrawn:
+            teasers.merge_by_full_text(arrival)
+
+        # 6. It is stored, and filed under its keys. What is withdrawn is never shown, or kept.
+        notices = self._extension.review(arrival, is_new=True)
+        if update.header.keeps_records and not record.is_withdrawn:
+            kept_records.keep(records, record_id, article)
+        caps = file_article(update, record, entry.filed_under)
+        if article.truncated:
+            caps.add("length")
+
+        # 7. It gets its event. A kill withdraws its dispatch now, and lists the copies of that.
+        return _conclude(arrival, notices, match, tuple(caps))
+
+
+def _delivered_before(new: Fingerprint, hits: Hits, records: Records) -> StoredArticle | None:
+    """Find this very article in the store, even if it is kept only as its story's first."""
+    firsts = [story.first for story in records.stories(hits.own_stories) if story.first]
+    found = records.articles(hits.by_kind[DELIVERY] + firsts + hits.named)
+    return next((each for each in found if each.fingerprint.event_id == new.event_id), None)
+
+
+def _keep_alive(arrival: Arrival, entry: Entry) -> None:
+    """Renew a redelivered article if that is due. It may have outlived its recipe by then."""
+    record, update, records = arrival.record, arrival.update, arrival.update.records
+    interval = update.header.window_ticks // _RENEWALS_PER_WINDOW
+    if record.last_seen >= record_id_at(records.times.now - interval):
+        return
+    old, new = record.fingerprint, entry.article.fingerprint
+    if old.recipe != new.recipe:
+        in_event = ("lang", "simhash", "too_short", "url", "published")
+        record.fingerprint = replace(new, **{name: getattr(old, name) for name in in_event})
+        story = records.story_joined_by(record)
+        if story.first == record.record_id and story.text and not story.text.reference:
+            story.text = None  # It counted the tokens that this article had under the old recipe.
+            records.save(story)
+    renew(records, record, update.new_record_id())
+    file_article(update, record, entry.filed_under)
+
+
+def _follow(arrival: Arrival, earlier: StoredArticle) -> Match | None:
+    match = arrival.match_with(earlier)
+    _join(arrival, earlier, match.verdict.score if match else 1.0)
+    return match
+
+
+def _join_or_start(arrival: Arrival, may_match: bool) -> Match | None:
+    """Put an article in a story by its text, and give its closest match, even if too distant."""
+    article, record, hits, update, matcher, passed_over = arrival
+    records = update.records
+    found = matcher.closest(article, hits, records, passed_over) if may_match else None
+    if found and (text := found.match.story_text) is not None:
+        _join(arrival, found.article, found.match.verdict.score)
+        set_text(records, records.story_joined_by(record), text)
+    else:
+        story_id = record.fingerprint.event_id
+        if story_with_id(records, story_id, hits.own_stories):  # It was taken out of that story.
+            story_id = hash_of(story_id, record.record_id)
+        start_story(records, record, record.record_id, story_id)
+    return found.match if found else None
+
+
+def _join(arrival: Arrival, earlier: StoredArticle, score: float) -> None:
+    """Add an article to an earlier article's story, as a duplicate of that article."""
+    record, records = arrival.record, arrival.update.records
+    new, old = record.fingerprint, earlier.fingerprint
+    relation = relation_of(new, old) if record.is_member else "revision"
+    distance = hamming(new.simhash, old.simhash)
+    record.link = Link(old.id, relation, round(score, 3), distance, earlier.record_id)
+    join_story(records, record, records.story_joined_by(earlier))
+
+
+def _as_redelivery(arrival: Arrival, notices: list[Notice]) -> Outcome:
+    outcome, ticket = _conclude(arrival, notices, None, ()), arrival.article.ticket
+    outcome.event.mark_as_redelivered()
+    return outcome._replace(redelivery=True, same_ticket=b"" != ticket == arrival.record.ticket)
+
+
+def _conclude(
+    arrival: Arrival, notices: list[Notice], match: Match | None, caps: tuple[str, ...]
+) -> Outcome:
+    """Make the outcome from the article's record, so that it is the same for each delivery."""
+    record = arrival.record
+    event = event_for(record, arrival.update.records, arrival.article.title)
+    of_kill = [kills.withdraw_dispatch(arrival)] if record.fingerprint.is_kill else []
+    notices = [*of_kill, *teasers.regrouping_notices(record), *notices]
+    outcome = Outcome(event, record.record_id, match=match, caps=caps, notices=tuple(notices))
+    if not record.link:
+        return outcome
+    return outcome._replace(
+        is_later_version=record.receipt.is_later_version,
+        kinds=() if record.outdated_by else kinds_of(record),
+        better_kinds=record.receipt.better_kinds,
+    )

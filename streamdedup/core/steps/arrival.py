@@ -1,0 +1,62 @@
+"""What every step is given."""
+
+from typing import NamedTuple
+
+from streamdedup.core.index.leads import current_of, lead_of
+from streamdedup.core.index.lookup import Hits
+from streamdedup.core.index.members import by_arrival
+from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.update import Update
+from streamdedup.core.matcher import Matcher
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.fingerprint.keys import IDENTITY
+from streamdedup.similarity.match.choice import Match
+from streamdedup.store.names import RecordId
+
+
+class Arrival(NamedTuple):
+    """An article that is being judged, with the means to look into the store and to change it."""
+
+    article: Prepared
+    record: StoredArticle  # For a redelivery, this is the record of the first delivery.
+    hits: Hits
+    update: Update
+    matcher: Matcher
+    passed_over: set[RecordId]  # A step may add the keys of stories that it must not join.
+
+    def named(self) -> list[StoredArticle]:
+        """Give stored articles with the same id, address or number: the newest of each story."""
+        return self.update.records.articles(self.hits.named)
+
+    def found(self) -> list[StoredArticle]:
+        """Give every stored article that any of its keys has led to."""
+        return self.update.records.articles(dict.fromkeys(self.hits.record_ids()))
+
+    def current_version(self, story: Story | None = None) -> StoredArticle | None:
+        """Give the version of the article that counted until now, if it has any.
+
+        Only this story's versions count or, without a story, those beside the newest version.
+        """
+        records, new = self.update.records, self.record
+        if not (story or self.hits.by_kind[IDENTITY]):
+            return None
+        # The lead and the first article stay stored when their keys have expired.
+        lasting = [lead_of(records, story), records.first_beside(new)] if story else []
+        versions = [
+            old
+            for old in filter(None, (*self.named(), *lasting))
+            if old is not new and old.is_member and new.fingerprint.is_version_of(old.fingerprint)
+        ]
+        if versions and not story:
+            story = records.story_of(max(versions, key=by_arrival))
+        versions = [old for old in versions if records.story_of(old) is story]
+        versions += records.articles([old.outdated_by for old in versions if old.outdated_by])
+        return current_of(versions) if versions else None
+
+    def match_with(self, old: StoredArticle) -> Match | None:
+        """Give the article's match with this stored one alone, or None if it is no duplicate."""
+        return self.matcher.match_with(self.article, old, self.hits, self.update.records)
+
+    def is_duplicate_of(self, old: StoredArticle) -> bool:
+        """Tell whether the article is a duplicate of this stored one, whatever else is stored."""
+        return self.match_with(old) is not None

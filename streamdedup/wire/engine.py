@@ -1,0 +1,215 @@
+"""The engine with the wire desk added: it finds pickups, follows kills and fills a reference.
+
+A kill is sent only to the reference, and is carried over to the crawl's store. That store itself
+shows which kills it has had. So nothing is lost if a process stops, and nothing is done twice if
+several read the same reference.
+"""
+
+from collections.abc import Callable, Container, Iterator
+from contextlib import ExitStack
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.dispatches import KILLS_KEY, uses_of
+from streamdedup.core.index.postings import Postings
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Dispatch, Embargo, StoredArticle
+from streamdedup.core.index.update import Update, write
+from streamdedup.core.judge import Extension
+from streamdedup.core.outcome import Outcome, new_notice
+from streamdedup.core.steps.arrival import Arrival
+from streamdedup.model.article import Article
+from streamdedup.model.errors import MissingSettingError
+from streamdedup.model.events import Notice, Original, Pickup
+from streamdedup.model.settings import Settings
+from streamdedup.similarity.fingerprint.fingerprint import Prepared, hash_of
+from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.match.model import Model
+from streamdedup.store.base import Store
+from streamdedup.store.clock import Clock
+from streamdedup.store.header import Header
+from streamdedup.store.names import RecordId
+from streamdedup.wire.meaning.encoder import SentenceModels
+from streamdedup.wire.reference import Reference
+from streamdedup.wire.restrictions import History, keys_of_history
+
+_EMBARGOES_KEPT = 20
+
+
+class WireEngine(Engine):
+    """Does no more than `Engine`, unless the settings name a reference or the store is one."""
+
+    def __init__(
+        self, settings: Settings, clock: Clock | None = None, model: Model | None = None
+    ) -> None:
+        if settings.semantic and not (settings.reference or settings.as_reference):
+            raise MissingSettingError(
+                "the search by meaning finds uses of dispatches, so it takes a reference store",
+                "it needs --reference or --as-reference",
+            )
+        self.extension = _Pickups(self)
+        self.sentence_models = SentenceModels(settings.sentence_model)
+        # This is called with each notice that no article's outcome has. See `take_over_kills`.
+        self.on_kill_in_reference: Callable[[Notice], None] = lambda _: None
+        self._kills_taken_over: set[RecordId] = set()
+        self.reference = None
+        with ExitStack() as on_failure:
+            if settings.reference:  # It comes first, so that a typo leaves no new store behind.
+                self.reference = Reference.open(settings, self.sentence_models)
+                on_failure.callback(self.reference.close)
+            super().__init__(settings, clock, model)
+            on_failure.callback(self.store.close)
+            if settings.semantic and settings.as_reference:
+                from streamdedup.wire.meaning.dispatches import adopt_model
+
+                stored = self.store.header.sentence_model
+                adopt_model(self.store, self.sentence_models.for_store(stored)[1])
+            on_failure.pop_all()
+
+    def process(self, articles: list[Prepared]) -> list[Outcome]:
+        self.take_over_kills()
+        model = self.store.header.sentence_model
+        if not model or all(each.fingerprint.is_kill for each in articles):
+            return super().process(articles)
+        from streamdedup.wire.meaning.dispatches import add_sentences
+
+        # Every writer encodes dispatches, whatever its settings, or they could not be found by
+        # meaning. The model is loaded first, so that nothing is written if it is missing.
+        encoder, _ = self.sentence_models.for_store(model)
+        outcomes = super().process(articles)
+        stored = {o.record_id: a for a, o in zip(articles, outcomes, strict=True) if o.record_id}
+        add_sentences(self.store, stored, encoder, self.fingerprinter)
+        return outcomes
+
+    def take_over_kills(self) -> None:
+        """Apply the reference's new kills to this store, as if they had been sent here too.
+
+        They give no events. Their notices wait in the store for a worker to publish them.
+        """
+        if not self.reference:
+            return
+        kills = _listed_kills(self.reference.store, self._kills_taken_over)
+
+        def take_over(update: Update) -> list[Notice]:
+            missing = list(_missing_in(update, kills, self.fingerprinter))
+            return update.announce(_notices_that_matter(self._judging(missing)(update)))
+
+        for notice in write(self.store, take_over) if kills else ():
+            self.on_kill_in_reference(notice)
+        self._kills_taken_over.update(kill.record_id for kill in kills)
+
+    def close(self) -> None:
+        super().close()
+        if self.reference:
+            self.reference.close()
+
+    def _judging(self, articles: list[Prepared]) -> Callable[[Update], list[Outcome]]:
+        if self.reference:
+            self.reference.add_pickups(articles, self.fingerprinter)
+        return super()._judging(articles)
+
+
+class _Pickups(Extension):
+    """Stores what is particular to a dispatch, and announces the uses of killed dispatches.
+
+    A kill's own notice cannot list the articles that arrive after it. The kill may be in the
+    reference, which has then marked the pickup, or in this store.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def annotate(self, draft: StoredArticle, article: Prepared, header: Header) -> list[int]:
+        if header.is_reference:
+            quoted = np.packbits(self._engine.fingerprinter.quoted_in(article.article))
+            draft.dispatch = Dispatch(article.rest, quoted.tobytes().rstrip(b"\0"))
+        return [key for pickup in draft.pickups or () for key in keys_of_history(pickup.used)]
+
+    def review(self, arrival: Arrival, is_new: bool) -> list[Notice]:
+        record = arrival.record
+        if record.dispatch and (end := arrival.article.article.embargoed):
+            _add_embargo(arrival, record.dispatch, end)
+        if not record.pickups:
+            return []
+        if is_new:
+            record.pickups = tuple(_with_any_kill(each, arrival) for each in record.pickups)
+        return [_late_use(record, pickup.used) for pickup in record.pickups if pickup.withdrawn]
+
+
+def _add_embargo(arrival: Arrival, dispatch: Dispatch, end: str) -> None:
+    """Add an embargo to a dispatch's record. A redelivery of the same text may bring a new one."""
+    own = arrival.article.fingerprint
+    embargo = Embargo(end, own.updated or own.published, own.version)
+    if embargo not in dispatch.embargoes:
+        embargoes = (*dispatch.embargoes, embargo)[-_EMBARGOES_KEPT:]
+        arrival.record.dispatch = replace(dispatch, embargoes=embargoes)
+        arrival.update.records.save(arrival.record)
+
+
+def _with_any_kill(pickup: Pickup, arrival: Arrival) -> Pickup:
+    if pickup.withdrawn:
+        return pickup
+    history = History.read(pickup.used, arrival.update.records, arrival.update.postings)
+    published = arrival.record.fingerprint.published
+    return history.with_kill(pickup, published) if history.kills else pickup
+
+
+def _late_use(record: StoredArticle, killed: Original) -> Notice:
+    occasion = hash_of(record.fingerprint.event_id, killed.id.encode())
+    return new_notice("withdrawn", record.story_id, occasion, killed, None, [record.name])
+
+
+def _listed_kills(reference: Store, known: Container[RecordId]) -> list[StoredArticle]:
+    """Give the reference's latest kills, apart from those whose record ids are known."""
+    records = Records(reference)
+    postings = Postings(records)
+    postings.read([KILLS_KEY])
+    return records.load(each for each in postings.marks_under([KILLS_KEY]) if each not in known)
+
+
+def _missing_in(
+    update: Update, kills: list[StoredArticle], fingerprinter: Fingerprinter
+) -> Iterator[Prepared]:
+    """Give a kill to judge for each dispatch that these killed, if the crawl's store has none.
+
+    A kill that is older than the window is passed over: every stored use came after it, and so has
+    had a notice of its own.
+    """
+    killed = {
+        Original(kill.fingerprint.id, source): kill
+        for kill in kills
+        if update.records.is_live(kill)
+        for source in kill.killed_sources or ()
+    }
+    update.postings.read(key for dispatch in killed for key in keys_of_history(dispatch))
+    for dispatch, kill in killed.items():
+        # Without a source or a pickup to go by, it could withdraw an outlet's article with that id.
+        is_safe = dispatch.source or uses_of(dispatch.id, update)
+        if is_safe and not History.read(dispatch, update.records, update.postings).kills:
+            yield _copy_of(kill, dispatch, fingerprinter)
+
+
+def _copy_of(kill: StoredArticle, dispatch: Original, fingerprinter: Fingerprinter) -> Prepared:
+    own, source = kill.fingerprint, dispatch.source
+    [copy] = fingerprinter.prepare_all(
+        [
+            Article(
+                id=own.id, source=source, status="canceled", published=own.updated or own.published
+            )
+        ]
+    )
+    if kill.killed_sources == (source,):  # If the kill is sent here too, that is a redelivery.
+        copy.fingerprint.event_id = own.event_id
+    return copy
+
+
+def _notices_that_matter(outcomes: list[Outcome]) -> list[Notice]:
+    """Give the notices of those kills that found their dispatch, or a use of it, in the store."""
+    return [
+        notice
+        for outcome in outcomes
+        for notice in outcome.new_notices
+        if notice.copies or notice.story_id != outcome.event.event_id
+    ]
