@@ -5,9 +5,11 @@ import re
 import subprocess
 import termios
 
+import click
 import pytest
 
 from streamdedup.cli import main
+from streamdedup.cli.config import OPTION_HEADINGS
 from tests.rig.servers import STREAMDEDUP
 from tests.texts import EN, EXAMPLE_FEED, ROOT
 
@@ -50,6 +52,32 @@ def test_each_commands_help_has_an_example_with_flags_that_exist(cli, name):
     options, example = cli(name, "--help").stdout.split("Example:")
     assert example.split()[:2] == ["streamdedup", name]
     assert all(flag in options for flag in re.findall(r"--[\w-]+", example))
+
+
+def flags_of(command):
+    return [each.opts[0] for each in command.params if isinstance(each, click.Option)]
+
+
+def test_the_help_lists_each_command_once_under_a_job_with_its_whole_summary(cli):
+    jobs = cli("--help").stdout.split("Show this message and exit.")[1]
+    assert sorted(re.findall(r"^  (\S+)", jobs, re.M)) == sorted(main.commands)
+    assert re.search(r"^Trace reprints.*:\n  pickups ", jobs, re.M)
+    assert "..." not in jobs
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_a_commands_help_lists_each_option_once_and_many_only_under_headings(cli, name):
+    shown, flags = cli(name, "--help").stdout, flags_of(main.commands[name])
+    assert sorted(re.findall(r"^  (--[\w-]+)", shown, re.M)) == sorted(flags)
+    if len(flags) > 11:
+        assert set(re.findall(r"^(\w.*):$", shown, re.M)) <= set(OPTION_HEADINGS)
+
+
+def test_the_headings_name_only_options_that_exist_and_each_once():
+    named = [f"--{flag}" for flags in OPTION_HEADINGS.values() for flag in flags.split()]
+    existing = {flag for command in main.commands.values() for flag in flags_of(command)}
+    assert set(named) - existing == {"--help"}
+    assert len(named) == len(set(named))
 
 
 def test_unique_prints_each_new_story_once_across_polls(cli, tmp_path):

@@ -15,6 +15,15 @@ from streamdedup.cli.store import copy, sources, stats, stories, upgrade
 from streamdedup.cli.what_if import what_if
 from streamdedup.model.errors import MissingSettingError, SettingsError, StreamdedupError
 
+_COMMANDS_BY_JOB = {
+    "Pass on each story once": [scan, run, publish],
+    "Trace reprints (the wire desk)": [pickups],
+    "Watch and search a store (the desk)": [serve, stories, sources, stats],
+    "Explain and correct verdicts": [explain, split, merge, forget, unblock],
+    "Study a feed, and tune the verdict": [compare, related, evaluate, fit, what_if],
+    "Look after a store": [upgrade, copy],
+}
+
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -31,20 +40,27 @@ class _Commands(click.Group):
             tell(f"Error: {error}{flags}")
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # Click would cut each summary at the end of its line. This limit lets it wrap instead.
+        whole_sentence, width = 200, max(map(len, self.commands))
+        for job, commands in _COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    (f"{each.name:{width}}", each.get_short_help_str(whole_sentence))
+                    for each in commands
+                )
+
 
 @click.group(
     cls=_Commands,
-    commands=[
-        *(scan, run, publish, serve),
-        *(pickups, related, compare, evaluate, fit),
-        *(stories, sources, explain, split, merge, forget, unblock),
-        *(stats, what_if, upgrade, copy),
-    ],
+    commands=[each for commands in _COMMANDS_BY_JOB.values() for each in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="streamdedup")
 def main() -> None:
     """Find near-duplicate articles in news feeds.
+
+    A story is all the copies of one report: its reprints, trims and versions.
 
     Every option can also come from a STREAMDEDUP_* variable or from a TOML file (--config).
     """

@@ -1,4 +1,4 @@
-"""Where a setting comes from: a flag, else a variable, else the config file."""
+"""Declares commands and their settings, which come from a flag, a variable or the config file."""
 
 import difflib
 import json
@@ -18,6 +18,42 @@ Decorator = Callable[[Command], Command]
 _PREFIX = "STREAMDEDUP_"
 _TABLES_OF_PAIRS = ("field", "kafka")
 
+# The headings of every command's help, in order, and the flags that stand under each.
+OPTION_HEADINGS = {
+    "Kafka": "brokers group exactly-once kafka kafka-password kafka-password-file kafka-token-file",
+    "Topics": "input-topic output-topic dead-letter-topic unique-topic changes-topic story-topic",
+    "Server": "host port token token-file read-token read-token-file",
+    "Output": "unique forward annotate stories by details since until top limit format json"
+    " output report changes",
+    "Input": "dispatches labels every field items ocr-languages",
+    "Store": "store store-password store-password-file namespace window clock capacity"
+    " keep-records prefer-sources corrections-from catalogue",
+    "Matching": "threshold model matching method topics exempt-sources published-within",
+    "Text": "rules segmenter jieba-dictionary parts-of-speech",
+    "Wire desk": "as-reference reference reference-password reference-password-file"
+    " reference-namespace agency licensees own-sources semantic sentence-model",
+    "Monitoring": "metrics-host metrics-port log-format",
+    "General": "jobs config help",
+}
+
+
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the options by heading. Those without one are the command's own, and come first."""
+        rows = {
+            max(option.opts, key=len).removeprefix("--"): row
+            for option in self.get_params(ctx)
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx))
+        }
+        sections = {
+            heading: [rows.pop(flag) for flag in flags.split() if flag in rows]
+            for heading, flags in OPTION_HEADINGS.items()
+        }
+        for heading, section in {"Options": list(rows.values()), **sections}.items():
+            if section:
+                with formatter.section(heading):
+                    formatter.write_dl(section)
+
 
 def setting(flag: str, **details: Any) -> Decorator:
     """Make an option that can also come from its STREAMDEDUP_* variable or the config file."""
@@ -36,7 +72,7 @@ def command(example: str) -> Callable[[Command], click.Command]:
         help="A TOML file of settings.",
     )
     epilog = f"\b\nExample:\n  {example}"
-    return lambda function: click.command(epilog=epilog)(takes_config(function))
+    return lambda function: click.command(cls=_Command, epilog=epilog)(takes_config(function))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

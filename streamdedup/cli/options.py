@@ -54,7 +54,6 @@ def _window(text: str) -> timedelta:
 
 
 def names_from(text: str) -> tuple[str, ...]:
-    """Give the names in a list that commas separate."""
     return tuple(filter(None, map(str.strip, text.split(","))))
 
 
@@ -126,7 +125,7 @@ verdict_options = together(
         default=Settings.matching,
         help="simhash has the smallest index, and finds only near-verbatim copies.",
     ),
-    setting("--threshold", default=Settings.threshold, help="Higher merges less."),
+    setting("--threshold", default=Settings.threshold, help="The lowest score that merges."),
     model_option,
     exempt_sources_option,
     published_within_option,
@@ -134,8 +133,8 @@ verdict_options = together(
 )
 reference_options = together(
     setting("--reference", metavar="FILE|URL", help="A store of dispatches to find pickups of."),
-    secret("--reference-password", "Its Redis password."),
-    setting("--reference-namespace", default=Settings.reference_namespace),
+    secret("--reference-password", "The reference's Redis password."),
+    setting("--reference-namespace", default=Settings.reference_namespace, help="Its namespace."),
     setting(
         "--agency",
         type=names_from,
@@ -209,7 +208,7 @@ def settings_from(options: Options) -> Settings:
 
 
 def existing_store(options: Options) -> closing[Store]:
-    """Open the store that --store names. Raises SettingsError if there is none."""
+    """Raises SettingsError if --store is not given, or names no store."""
     if not options["store"]:
         raise SettingsError("name the store with --store")
     return closing(open_store(settings_from(options), None))
@@ -230,7 +229,7 @@ def reader_from(options: Options) -> FileReader:
 
 
 def secret_from(options: Options, name: str) -> str | None:
-    """Give the secret with this name, from its own setting or else from its file."""
+    """The secret's own setting wins over the one that names its file."""
     path: Path | None = options.get(f"{name}_file")
     if options.get(name) or path is None:
         return options.get(name)
