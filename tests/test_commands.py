@@ -34,8 +34,35 @@ def test_the_docs_show_real_output(cli):
     ).stdout.splitlines()
     assert "\n".join(table[:7]) in (ROOT / "README.md").read_text(encoding="utf-8")
     page = (ROOT / "docs/events.md").read_text(encoding="utf-8")
-    [shown] = re.findall(r"```json\n(.*?)```", page, re.S)
+    shown, _state = re.findall(r"```json\n(.*?)```", page, re.S)
     assert json.loads(shown) in cli("scan", EXAMPLE_FEED).events
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+
+
+def anchors_of(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_every_relative_link_and_anchor_in_the_docs_resolves():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", prose_of(page))
+    ]
+    broken = []
+    for page, link in links:
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert len(links) > len(pages)
+    assert broken == []
 
 
 @pytest.mark.parametrize(("flags", "start"), [([], b"VERDICT"), (["--format", "json"], b'{"type"')])

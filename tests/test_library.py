@@ -91,6 +91,6 @@ def test_the_documented_examples_run(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S):
         exec(code, names)
     assert (len(names["frame"]), len(names["unique"])) == (12, 6)

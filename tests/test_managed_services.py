@@ -1,4 +1,4 @@
-"""The settings in docs/managed-services.md, on real servers that emulate each service's limits."""
+"""The settings in docs/deployment.md, on real servers that emulate each service's limits."""
 
 import json
 import re
@@ -25,7 +25,7 @@ from tests.texts import ROOT, made_up, mixed_feed, write_feed
 
 pytestmark = pytest.mark.usefixtures("quick_segmenter")
 
-PAGE = (ROOT / "docs/managed-services.md").read_text()
+PAGE = (ROOT / "docs/deployment.md").read_text()
 EVENT_HUBS, CONFLUENT_KEY, CONFLUENT_OAUTH, MSK, ELASTICACHE = (
     tomllib.loads(block) for block in re.findall(r"```toml\n(.*?)```", PAGE, re.S)
 )

@@ -176,5 +176,5 @@ def test_too_little_to_fit_on_and_a_foreign_model_are_refused(cli, tmp_path):
 
 
 def test_the_docs_name_every_signal():
-    page = (ROOT / "docs/verdicts.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/internals/verdicts.md").read_text(encoding="utf-8")
     assert [name for name in SIGNALS if f"`{name}`" not in page] == []

@@ -89,7 +89,7 @@ def test_a_reference_of_format_3_finds_translations_and_rewrites(kind, tmp_path,
 
 
 def test_the_documented_table_is_real(cli):
-    page = (ROOT / "docs/translations.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/wire-desk.md").read_text(encoding="utf-8")
     assert f"\n{cli('pickups', DERIVED, '--dispatches', WIRE, '--semantic').stdout}```" in page
 
 

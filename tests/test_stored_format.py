@@ -1,7 +1,7 @@
 """What a release stored must open in every later one.
 
 The files data/format-N*.json are never written again. If these tests fail, fingerprints or the
-layout have changed, which takes a new version: see docs/development.md.
+layout have changed, which takes a new version: see docs/internals/development.md.
 """
 
 import sqlite3
