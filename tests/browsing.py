@@ -1,4 +1,4 @@
-"""What the tests of the review page and of the desk both do in a browser."""
+"""What the tests of several pages do in a browser."""
 
 import re
 
@@ -17,3 +17,14 @@ def label_rows(page):
 
 def scores_in_list(page):
     return re.findall(r" (\d\.\d\d) ·", page.inner_text("#list"))
+
+
+def leaked_globals(page):
+    """Give the page's global variables, and what its window has that a blank one lacks."""
+    declared = page.context.new_cdp_session(page).send("Runtime.globalLexicalScopeNames")["names"]
+    return declared + page.evaluate("""() => {
+        const frame = document.body.appendChild(document.createElement("iframe"));
+        const blank = Object.keys(frame.contentWindow);
+        frame.remove();
+        return Object.keys(window).filter((name) => !blank.includes(name));
+    }""")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from streamdedup import Article
-from tests.browsing import PHONE, label_rows, saved_marks, scores_in_list
+from tests.browsing import PHONE, label_rows, leaked_globals, saved_marks, scores_in_list
 from tests.rig.web import Site
 from tests.test_api import api_server, client_of
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, write_feed
@@ -77,6 +77,7 @@ def test_it_opens_on_the_last_hours_and_a_story_has_a_time_line_and_any_pair(des
     expect(page.locator("#found")).to_have_text("1 story, 3 copies")
     assert all("Coast Wire" in row for row in page.locator("#list button").all_inner_texts())
     assert len(scores := scores_in_list(page)) == 3 and scores == sorted(scores)
+    assert leaked_globals(page) == []
 
     page.set_viewport_size(PHONE)
     for selector in ("#show-overview", "#top button >> nth=0", "#members [title] >> nth=0"):

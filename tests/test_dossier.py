@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from streamdedup import Article
+from tests.browsing import leaked_globals
 from tests.test_wire_desk import CRAWL, WIRE, words
 
 SHARED, STATEMENT, REST = words("shared", 60), words("statement", 60), words("rest", 80)
@@ -75,6 +76,7 @@ def test_it_gives_the_totals_the_trend_and_each_outlet(dossier):
         HOSTILE: ["1", "1"],
     }
     assert page.locator("img, a[href^=javascript]").count() == 0
+    assert leaked_globals(page) == []
 
 
 def test_each_use_has_both_texts_with_the_passage_marked_and_what_was_found(dossier):

@@ -1,6 +1,5 @@
 """The review page, in headless Chromium and, for marks, in Firefox."""
 
-import json
 import shlex
 import shutil
 from dataclasses import replace
@@ -10,7 +9,7 @@ from playwright.sync_api import expect
 from selenium import webdriver
 
 from streamdedup import Article
-from tests.browsing import PHONE, label_rows, saved_marks, scores_in_list
+from tests.browsing import PHONE, label_rows, leaked_globals, saved_marks, scores_in_list
 from tests.texts import EN, EXAMPLE_FEED, TEXTS, made_up, made_up_words, write_feed
 
 pytestmark = pytest.mark.slow
@@ -46,6 +45,7 @@ def test_it_opens_on_the_largest_story_with_reasons_for_and_against(review):
     expect(page.locator("#against")).to_contain_text("the headlines differ")
     expect(page.locator("#sides h4 .shared")).to_have_text(["the", "the"])
     expect(page.locator("#pair details")).to_contain_text("excerpt")
+    assert leaked_globals(page) == []
 
 
 def test_the_overview_has_plots_and_every_outlet_but_none_reprinting_itself(review):
@@ -299,18 +299,6 @@ def test_load_changes_no_mark_without_being_told_to(review, saved):
     assert label_rows(page) == ['"a-0","a-1",duplicate', '"b-0","b-1",duplicate']
     page.click("text=Take the file's")
     assert label_rows(page)[0] == '"a-0","a-1",distinct'
-
-
-def test_the_marks_that_release_0_2_0_kept_are_taken_over_once(review):
-    page = review([made_up("a"), made_up("a", 1)])
-    older = json.dumps([['["a-0","a-1"]', "distinct"]])
-    page.evaluate("marks => localStorage.setItem('streamdedup marks feed.jsonl', marks)", older)
-    page.reload()
-    assert label_rows(page) == ['"a-0","a-1",distinct']
-    page.click("#pane")
-    page.keyboard.press("u")
-    page.reload()
-    expect(page.locator("#marked")).to_have_text("0 marks")
 
 
 @pytest.mark.parametrize(

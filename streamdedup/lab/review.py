@@ -1,12 +1,15 @@
-"""Collects a scan's verdicts, story by story.
+"""Collects verdicts story by story, and writes them as the review page of `scan` or `what-if`.
 
-What the review page of a scan holds. snapshot.js reads it.
+The page holds all of its data, which assets/snapshot.js reads.
 """
 
 import heapq
+import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from streamdedup.core.engine import Engine
@@ -14,8 +17,11 @@ from streamdedup.core.explain import Comparer, match_of
 from streamdedup.core.index.browsing import find_story
 from streamdedup.core.index.records import Records
 from streamdedup.core.outcome import Outcome
+from streamdedup.inputs.formats import url_to_show
 from streamdedup.model.article import Article
 from streamdedup.model.events import WITHHELD, Event, Notice, Relation
+from streamdedup.model.settings import Settings
+from streamdedup.pages import REVIEW_LAYOUT, build_page, save_page
 from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first, milliseconds_of
 from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
@@ -173,8 +179,43 @@ def _is_close(match: Match) -> bool:
     return match.verdict.score >= _NEAR_MISS_SCORE or coverage >= _NEAR_MISS_COVERAGE
 
 
-class PageData:
-    """Turns a review into JSON. Only the articles that are compared get their whole text."""
+def write_page(
+    path: Path, review: Findings, coder: TokenCoder, inputs: Sequence[str], settings: Settings
+) -> None:
+    """Write the review page of a scan of these inputs."""
+    data = _PageData(review, coder).as_json() | _origin(inputs, settings)
+    save_page(path, build_page("lab/assets/scan.js", REVIEW_LAYOUT, data))
+
+
+def write_what_if_page(
+    path: Path, changes: Findings, coder: TokenCoder, summary: Json, settings: Settings
+) -> None:
+    """assets/what_if.js says what `summary` must hold."""
+    data = _PageData(changes, coder).as_json() | _origin([str(settings.store)], settings) | summary
+    save_page(path, build_page("lab/assets/what_if.js", REVIEW_LAYOUT, data))
+
+
+def _origin(inputs: Sequence[str], settings: Settings) -> Json:
+    return {"feeds": list(map(_name_to_show, inputs)), "storeFlags": _store_flags(settings)}
+
+
+def _store_flags(settings: Settings) -> str | None:
+    """Give the flags that name the scan's store in a shell, or None if it was a temporary one."""
+    if not settings.store:
+        return None
+    namespace = ["--namespace", settings.namespace] * (settings.namespace != Settings.namespace)
+    return shlex.join(["--store", _name_to_show(str(settings.store)), *namespace])
+
+
+def _name_to_show(path: str) -> str:
+    """Give the name of a file or URL without its folder, login or API key. Pages get passed on."""
+    if "://" in path:
+        return url_to_show(path)
+    return "stdin" if path == "-" else Path(path).resolve().name.encode(errors="replace").decode()
+
+
+class _PageData:
+    """Turns findings into JSON. Only the articles that are compared get their whole text."""
 
     def __init__(self, review: Findings, coder: TokenCoder) -> None:
         self._review, self._presenter = review, Presenter(coder)
@@ -182,7 +223,6 @@ class PageData:
         self._id_counts = Counter(article.id for article in review.articles.values())
 
     def as_json(self) -> Json:
-        """Give the data for the page's script."""
         review = self._review
         closest = heapq.nlargest(
             review.most_near_misses, review.near_misses, key=lambda pair: pair.score

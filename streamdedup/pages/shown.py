@@ -1,6 +1,6 @@
-"""Articles and pairs as the page's script takes them, from a scan or from a live store.
+"""Articles as the pages' scripts take them, whether from a scan or from a live store.
 
-Which stretches of two texts are shared, changed or in conflict.
+Two texts side by side get highlights: the stretches that are shared, changed or in conflict.
 """
 
 from collections.abc import Sequence
@@ -67,6 +67,11 @@ def milliseconds_of(published: str | None) -> int | None:
     return round(moment.timestamp() * 1000) if moment else None
 
 
+def as_shown(score: float) -> float:
+    """Round a score down to two places, so that only equal texts show 1."""
+    return int(round(100 * score, 6)) / 100
+
+
 def how_first(first: Seen, members: Sequence[Seen]) -> FirstBy:
     """Say how sure it is that this article had the story first. `members` are in arrival order."""
     now = datetime.now(UTC)
@@ -104,11 +109,6 @@ class Presenter:
             "titles": [titles[0].words_beside(titles[1]), titles[1].words_beside(titles[0])],
             "bodies": bodies[0].passages_beside(bodies[1]),
         }
-
-
-def as_shown(score: float) -> float:
-    """Round a score down to two places, so that only equal texts show 1."""
-    return int(round(100 * score, 6)) / 100
 
 
 class Highlighted:

@@ -1,4 +1,4 @@
-"""The data of the dossier, which is the page that `pickups --report` writes.
+"""The dossier, which is the page that `pickups --report` writes.
 
 Each outlet's part holds its own sums, so that the page can show and save it without the others.
 """
@@ -6,8 +6,10 @@ Each outlet's part holds its own sums, so that the page can show and save it wit
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
+from pathlib import Path
 
 from streamdedup.core.features.pickups import whole_text_of
+from streamdedup.pages import build_page, save_page
 from streamdedup.pages.shown import Highlighted, Json, Seen, date_as_shown, in_brief
 from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
@@ -20,6 +22,11 @@ from streamdedup.wire.tables import by_month, by_outlet, counted, summed_up
 from streamdedup.wire.uses import shared_runs
 
 _SPACE_AROUND_BREAKS = re.compile(r"(?<!\s)[^\S\n]*\n\s*")
+
+
+def write_dossier(path: Path, data: Json) -> None:
+    """`data` is what `Dossier.as_json` gives."""
+    save_page(path, build_page("wire/assets/dossier.js", "wire/assets/dossier", data))
 
 
 class Dossier:

@@ -1,14 +1,23 @@
 // What the keys, the menus and the page's own buttons do.
 
-const MENUS = ["source", "relation", "order", "since"];
-// These are the marks just made, each with what it replaced. Any other move forgets them.
-let undoable = [];
+import { byId } from "../dom.js";
+import {
+  keepMarks, labelFor, markOf, noteForUndo, readMarks, saveLabels, setMark, takeLastUndoable,
+  wouldLoseMarks,
+} from "./marks.js";
+import {
+  act, firstView, followAddress, go, isBusy, move, openView, read, setFilters, step,
+} from "./navigation.js";
+import { usualOthers } from "./reading.js";
+import { ROWS_PER_PAGE } from "./rows.js";
+import { edition, MENUS, NO_VIEW, PAGES, say, shown, state, TABS } from "./state.js";
+
 let typing = null;
 
 function mark(isRight) {
-  if (waitingActions || !shown.pair || state.page) return; // Nothing is marked before it is seen.
+  if (isBusy() || !shown.pair || state.page) return; // Nothing is marked before it is seen.
   const { pair } = shown;
-  undoable.push({ pair, before: marks.get(markName(pair))?.label, view: { ...state } });
+  noteForUndo(pair, { ...state });
   setMark(pair, labelFor(pair, isRight));
   keepMarks();
   act(() => step(1));
@@ -17,7 +26,7 @@ function mark(isRight) {
 // Takes back the last mark or, after any other move, removes that of the pair that is shown.
 function unmark() {
   act(() => {
-    const last = undoable.pop() ?? (shown.pair && { pair: shown.pair, view: {} });
+    const last = takeLastUndoable() ?? (shown.pair && { pair: shown.pair, view: {} });
     if (!last) return null;
     setMark(last.pair, last.before);
     keepMarks();
@@ -25,13 +34,9 @@ function unmark() {
   });
 }
 
-function move(action) {
-  undoable = [];
-  act(action);
-}
-
 const nextUnmarked = () => move(async () => {
-  if (!await step(1, (pair) => markOf(pair) === undefined)) say("No later pair in the list is without a mark.");
+  const isFound = await step(1, (pair) => markOf(pair) === undefined);
+  if (!isFound) say("No later pair in the list is without a mark.");
 });
 
 const compareWith = (roleFrom) => move(() => {
@@ -39,23 +44,16 @@ const compareWith = (roleFrom) => move(() => {
   return read({ b: others[roleFrom(others)] ?? state.b });
 });
 
-function showFilters() {
-  if (state.source && ![...byId("source").options].some(({ value }) => value === state.source)) {
-    byId("source").append(element("option", { value: state.source }, state.source));
-  }
-  for (const id of ["search", ...MENUS]) byId(id).value = state[id];
-}
-
 // The pane moves to the new list, so that no key marks a pair that has been filtered out. It stays
 // if a search was cleared, and on a page such as the overview unless there is a new search.
-function filter(changes = {}) {
+export function filter(changes = {}) {
   clearTimeout(typing);
   typing = null;
   move(async () => {
     const chosen = Object.fromEntries(["search", ...MENUS].map((id) => [id, byId(id).value]));
     const isCleared = state.search && !chosen.search.trim() && (shown.story || shown.pair);
     const isSearch = chosen.search.trim() && chosen.search !== state.search;
-    Object.assign(state, chosen, { start: "0" }, changes);
+    setFilters({ ...chosen, start: "0", ...changes });
     byId("rows").scrollTop = 0;
     await go(isCleared || (state.page && !isSearch) ? {} : await firstView());
   });
@@ -92,8 +90,7 @@ function onKey(event) {
   }
 }
 
-// The edition calls this once it is ready. A search starts after a pause of so many milliseconds.
-function start(pauseInTyping) {
+export function attachControls() {
   addEventListener("keydown", onKey);
   addEventListener("popstate", () => move(followAddress));
   addEventListener("storage", () => act(() => { // Another tab has made a mark.
@@ -101,23 +98,24 @@ function start(pauseInTyping) {
     return go({});
   }));
   addEventListener("beforeunload", (event) => {
-    if (marks.size && !areMarksKept) event.preventDefault();
+    if (wouldLoseMarks()) event.preventDefault();
   });
   byId("search").oninput = () => {
     clearTimeout(typing);
-    typing = setTimeout(filter, pauseInTyping);
+    typing = setTimeout(filter, edition.pauseInTyping);
   };
   for (const id of MENUS) byId(id).oninput = () => filter();
-  for (const tab of ["stories", "near-misses", "marks"]) byId(`show-${tab}`).onclick = () => filter({ tab, page: "" });
+  for (const tab of TABS) byId(`show-${tab}`).onclick = () => filter({ tab, page: "" });
   for (const page of PAGES) byId(`show-${page}`).onclick = () => openView({ ...NO_VIEW, page });
-  for (const role of ["match", "first"]) byId(`with-${role}`).onclick = () => compareWith(() => role);
+  byId("with-match").onclick = () => compareWith(() => "match");
+  byId("with-first").onclick = () => compareWith(() => "first");
   // The second click of a double one would land on the next pair.
   byId("right").onclick = (event) => event.detail > 1 || mark(true);
   byId("wrong").onclick = (event) => event.detail > 1 || mark(false);
   byId("next-unmarked").onclick = nextUnmarked;
   byId("earlier").onclick = () => turnPage(-1);
   byId("more").onclick = () => turnPage(1);
-  byId("toggle-list").onclick = () => move(() => go({ listing: state.listing ? "" : "1" }, "pushState"));
+  byId("toggle-list").onclick = () =>
+    move(() => go({ listing: state.listing ? "" : "1" }, "pushState"));
   byId("download").onclick = () => act(saveLabels);
-  return act(followAddress);
 }

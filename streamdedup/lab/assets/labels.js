@@ -1,24 +1,18 @@
-// Labels are marks as rows of a CSV file, which `evaluate` and `fit` read: [a, b, label].
+// Loads a CSV file of labels, as the page saves it or as a spreadsheet has changed it.
+
+import { button } from "../../pages/assets/dom.js";
+import { counted } from "../../pages/assets/format.js";
+import { keepMarks, labelOn, setMark } from "../../pages/assets/review/marks.js";
+import { act, go } from "../../pages/assets/review/navigation.js";
+import { say } from "../../pages/assets/review/state.js";
 
 const LABELS = { duplicate: "duplicate", 1: "duplicate", yes: "duplicate", true: "duplicate",
   distinct: "distinct", 0: "distinct", no: "distinct", false: "distinct" };
 
-// The apostrophe keeps a spreadsheet from running an id as a formula; `evaluate` removes it.
-const csvCell = (id) => `"${id.replace(/^[=+\-@']/, "'$&").replaceAll('"', '""')}"`;
-
-async function saveLabels() {
-  // An article has a `name` if its id would not tell it from another.
-  const marked = ownMarks().map(({ pair, label }) => [...pair.articles.map(({ name, id }) => name ?? id).reverse(), label]);
-  const byPair = new Map([...marked, ...await edition.moreLabels()].map((row) => [JSON.stringify(row.slice(0, 2).sort()), row]));
-  const lines = [...byPair.values()].map(([a, b, label]) => `${csvCell(a)},${csvCell(b)},${label}\n`);
-  if (!lines.length) return say("There are no labels yet. Mark a pair as right or wrong.");
-  const file = new Blob(["\ufeffa,b,label\n", lines.join("")], { type: "text/csv" });
-  download(file, "pairs.csv");
-}
-
 function csvRows(text) {
   const separator = /\b(?:a|b|label)"? *([,;\t|])/i.exec(text)?.[1] ?? ",";
-  const cell = new RegExp(` *(?:"((?:[^"]|"")*)"|([^${separator}\\r\\n]*))([${separator}]|\\r\\n?|\\n|$)`, "g");
+  const content = `"((?:[^"]|"")*)"|([^${separator}\\r\\n]*)`;
+  const cell = new RegExp(` *(?:${content})([${separator}]|\\r\\n?|\\n|$)`, "g");
   const rows = [[]];
   for (const [, quoted, bare, end] of text.matchAll(cell)) {
     rows.at(-1).push((quoted?.replaceAll('""', '"') ?? bare).trim());
@@ -30,14 +24,16 @@ function csvRows(text) {
 // Gives a file's rows, or null if it has no header. A label that cannot be read is undefined.
 function labelsIn(text) {
   const rows = csvRows(text);
-  const columnsIn = (row) => ["a", "b", "label"].map((name) => row.findIndex((cell) => cell.toLowerCase() === name));
+  const columnsIn = (row) =>
+    ["a", "b", "label"].map((name) => row.findIndex((cell) => cell.toLowerCase() === name));
   const headerAt = rows.findIndex((row) => !columnsIn(row).includes(-1));
   if (headerAt < 0) return null;
   const columns = columnsIn(rows[headerAt]);
   const asTyped = (id) => id.replace(/^'(?=[=+\-@'])/, "");
   return rows.slice(headerAt + 1).map((row) => {
     const [a, b, label] = columns.map((at) => row[at] ?? "");
-    return [asTyped(a), asTyped(b), Object.hasOwn(LABELS, label.toLowerCase()) ? LABELS[label.toLowerCase()] : undefined];
+    const word = label.toLowerCase();
+    return [asTyped(a), asTyped(b), Object.hasOwn(LABELS, word) ? LABELS[word] : undefined];
   });
 }
 
@@ -45,7 +41,7 @@ function labelsIn(text) {
 function loadLabels(labels, pairNamed) {
   const usable = labels.filter(([, , label]) => label);
   const found = usable.map(([a, b, label]) => [pairNamed(a, b), label]).filter(([pair]) => pair);
-  const differs = ([pair, label]) => (marks.get(markName(pair))?.label ?? label) !== label;
+  const differs = ([pair, label]) => (labelOn(pair) ?? label) !== label;
   const [agreeing, differing] = [found.filter((each) => !differs(each)), found.filter(differs)];
   const take = (some) => {
     for (const [pair, label] of some) setMark(pair, label);
@@ -54,7 +50,8 @@ function loadLabels(labels, pairNamed) {
   const sentence = (number, words) => number > 0 && ` ${counted(number, "row")} ${words}.`;
   say(`Loaded ${counted(agreeing.length, "mark")}.`,
     sentence(labels.length - usable.length, "had no label such as duplicate or distinct"),
-    sentence(usable.length - found.length, "named an article that is not on this page, or an id that several have"),
+    sentence(usable.length - found.length,
+      "named an article that is not on this page, or an id that several have"),
     sentence(differing.length, "disagreed with marks in this browser, which were kept"),
     differing.length > 0 && button("Take the file's", () => act(() => {
       say(`Replaced ${counted(differing.length, "mark")}.`);
@@ -62,4 +59,12 @@ function loadLabels(labels, pairNamed) {
       return go({});
     })));
   take(agreeing);
+}
+
+export async function loadChosenFile(input, pairNamed) {
+  const labels = labelsIn(await input.files[0].text());
+  input.value = "";
+  if (labels) loadLabels(labels, pairNamed);
+  else say("That file has no row that names the columns a, b and label.");
+  await go({});
 }

@@ -1,8 +1,8 @@
 // Bar plots, and the strip that shows when a story's copies came.
 
-const PLOT = { width: 420, height: 150, left: 52, top: 8, bottom: 20 };
+import { moment } from "./format.js";
 
-const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
+const PLOT = { width: 420, height: 150, left: 52, top: 8, bottom: 20 };
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -14,51 +14,40 @@ function shape(tag, attributes, ...children) {
 const caption = (x, y, anchor, content) => shape("text", { x, y, "text-anchor": anchor }, content);
 
 // Each column is a list of stacked parts: { value, className, label }.
-function barPlot(name, columns, topLabelOf, [startLabel, endLabel]) {
+export function barPlot(name, columns, topLabelOf, [startLabel, endLabel]) {
   const { width, height, left, top, bottom } = PLOT;
   const floor = height - bottom;
-  const highest = Math.max(...columns.map((parts) => parts.reduce((sum, part) => sum + part.value, 0))) || 1;
+  const totalOf = (parts) => parts.reduce((sum, part) => sum + part.value, 0);
+  const highest = Math.max(...columns.map(totalOf)) || 1;
   const step = (width - left) / columns.length;
   const bars = columns.flatMap((parts, at) => {
     let y = floor;
     return parts.map(({ value, className, label }) => {
       const length = ((floor - top) * value) / highest;
       y -= length;
-      return shape("rect", { class: className, x: left + at * step, y, width: step - 1, height: length }, shape("title", {}, label));
+      const box = { x: left + at * step, y, width: step - 1, height: length };
+      return shape("rect", { class: className, ...box }, shape("title", {}, label));
     });
   });
   return shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": name },
     ...[top, floor].map((y) => shape("line", { x1: left, x2: width, y1: y, y2: y })), ...bars,
-    caption(left - 4, top + 4, "end", topLabelOf(highest)), caption(left - 4, floor + 4, "end", "0"),
+    caption(left - 4, top + 4, "end", topLabelOf(highest)),
+    caption(left - 4, floor + 4, "end", "0"),
     caption(left, height - 4, "start", startLabel), caption(width, height - 4, "end", endLabel));
 }
 
-// Each period is { from, all, copies }, and `end` is where the last one ends.
-function drawRatePlot(periods, end, labelOf) {
-  const columns = periods.map(({ from, all, copies }) => [{
-    value: copies / (all || 1),
-    className: "copies",
-    label: `from ${labelOf(from)}: ${count(copies)} of ${count(all)}`,
-  }]);
-  const ends = () => [periods[0].from, end].map(labelOf);
-  fill("rate-plot", [periods.length && barPlot("Duplicate rate over time", columns, percent, ends())]);
-}
-
-function drawTotals(copies, articles, when = "") {
-  byId("rate").textContent = articles ? `${((100 * copies) / articles).toFixed(1)}%` : "";
-  byId("totals").textContent = (articles ? `duplicates: ${count(copies)} of ${counted(articles, "article")}` : "No articles") + when;
-}
-
 // Each point is { time, label, isMarked }, in order of time. Equal times leave nothing to draw.
-function timeStrip(points) {
+export function timeStrip(points) {
   const [start, end] = [points[0]?.time, points.at(-1)?.time];
   if (start === end) return "";
   const [width, margin] = [PLOT.width, 6];
   const dots = points.map(({ time, label, isMarked }) => {
     const cx = margin + ((width - 2 * margin) * (time - start)) / (end - start);
-    return shape("circle", { class: isMarked ? "misses" : "copies", cx, cy: 10, r: isMarked ? 5 : 3.5 }, shape("title", {}, label));
+    const dot = { class: isMarked ? "misses" : "copies", cx, cy: 10, r: isMarked ? 5 : 3.5 };
+    return shape("circle", dot, shape("title", {}, label));
   });
-  return shape("svg", { class: "strip", viewBox: `0 0 ${width} 34`, role: "img", "aria-label": "Time line" },
+  const viewBox = `0 0 ${width} 34`;
+  return shape("svg", { class: "strip", viewBox, role: "img", "aria-label": "Time line" },
     shape("line", { x1: 0, x2: width, y1: 10, y2: 10 }), ...dots,
     caption(0, 30, "start", moment(start)), caption(width, 30, "end", moment(end)));
 }

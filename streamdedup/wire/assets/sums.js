@@ -1,6 +1,11 @@
 // The dossier's totals, its trend by month and its table of outlets.
 
-const MONTH_FORMAT = new Intl.DateTimeFormat("en-GB", { month: "short", year: "numeric", timeZone: "UTC" });
+import { element, isolated, linkButton, quiet, table, tableRow } from "../../pages/assets/dom.js";
+import { count, counted } from "../../pages/assets/format.js";
+import { barPlot } from "../../pages/assets/plots.js";
+
+const MONTH = { month: "short", year: "numeric", timeZone: "UTC" };
+const MONTH_FORMAT = new Intl.DateTimeFormat("en-GB", MONTH);
 const MOST_MONTHS_PLOTTED = 60;
 // Each is the name of a sum, and what it counts. A sum is null where nothing is known of it.
 const COUNTS = {
@@ -13,22 +18,26 @@ const COUNTS = {
 };
 
 const countsKnownIn = (sums) => Object.entries(COUNTS).filter(([name]) => sums[name] !== null);
-const monthName = (month) => (month === "unknown" ? "No date" : MONTH_FORMAT.format(new Date(`${month}-01`)));
+const monthName = (month) =>
+  (month === "unknown" ? "No date" : MONTH_FORMAT.format(new Date(`${month}-01`)));
 
-function totalsView({ sums, quotations }) {
-  const figures = countsKnownIn(sums).map(([name, words]) => element("p", {}, element("strong", {}, count(sums[name])), words));
+export function totalsView({ sums, quotations }) {
+  const figures = countsKnownIn(sums)
+    .map(([name, words]) => element("p", {}, element("strong", {}, count(sums[name])), words));
   return [
     element("div", { className: "totals" }, ...figures),
-    quotations > 0 && quiet(`Not counted: ${counted(quotations, "further match", "further matches")} in which nearly all that is shared is a quotation.`),
+    quotations > 0 && quiet(
+      `Not counted: ${counted(quotations, "further match", "further matches")} ` +
+      "in which nearly all that is shared is a quotation."),
   ];
 }
 
 // Each row is a label, and the sums that stand beside it.
 function sumsTable(heading, rows) {
   const columns = countsKnownIn(rows[0][1]);
-  const head = element("tr", {}, element("th", {}, heading), ...columns.map(([, words]) => element("th", { className: "number" }, words)));
+  const headings = columns.map(([, words]) => words);
   const body = rows.map(([label, sums]) => tableRow([label], columns.map(([name]) => sums[name])));
-  return element("div", { className: "wide" }, element("table", {}, element("thead", {}, head), element("tbody", {}, ...body)));
+  return element("div", { className: "wide" }, table([heading], headings, body));
 }
 
 // Gives the latest months in a row, so that a month without uses leaves a gap in the plot.
@@ -47,17 +56,21 @@ function trendPlot(dated) {
   const months = monthsUpTo(dated.at(-1).month, dated[0].month);
   const columns = months.map((month) => {
     const { uses = 0, uncredited = 0 } = sumsOf.get(month) ?? {};
+    const part = (value, className, words) =>
+      ({ value, className, label: `${monthName(month)}: ${count(value)} ${words}` });
     return [
-      { value: uncredited, className: "misses", label: `${monthName(month)}: ${count(uncredited)} without credit` },
-      { value: uses - uncredited, className: "copies", label: `${monthName(month)}: ${count(uses - uncredited)} with credit` },
+      part(uncredited, "misses", "without credit"),
+      part(uses - uncredited, "copies", "with credit"),
     ];
   });
   return element("div", { className: "trend" },
     barPlot("Uses by month", columns, count, [months[0], months.at(-1)].map(monthName)),
-    quiet(element("span", { className: "copies" }, "■"), " with credit, above ", element("span", { className: "misses" }, "■"), " without credit"));
+    quiet(
+      element("span", { className: "copies" }, "■"), " with credit, above ",
+      element("span", { className: "misses" }, "■"), " without credit"));
 }
 
-function trendView({ months }) {
+export function trendView({ months }) {
   const dated = months.filter(({ month }) => month !== "unknown");
   return months.length ? [
     element("h2", {}, "By month"),
@@ -66,7 +79,8 @@ function trendView({ months }) {
   ] : [];
 }
 
-function outletsView(outlets, choose) {
-  const rows = outlets.map((outlet) => [button(isolated(outlet.name), () => choose(outlet), { className: "link" }), outlet.sums]);
+export function outletsView(outlets, choose) {
+  const rows = outlets
+    .map((outlet) => [linkButton(isolated(outlet.name), () => choose(outlet)), outlet.sums]);
   return rows.length ? [element("h2", {}, "By outlet"), sumsTable("Outlet", rows)] : [];
 }

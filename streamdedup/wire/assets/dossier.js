@@ -1,5 +1,10 @@
 // The dossier as a whole: its choices, and the saving of a single outlet's part.
 
+import { button, byId, download, element, fill, isolated, quiet } from "../../pages/assets/dom.js";
+import { count, dateOf } from "../../pages/assets/format.js";
+import { outletsView, totalsView, trendView } from "./sums.js";
+import { legend, useView } from "./uses.js";
+
 const data = JSON.parse(byId("data").textContent);
 // So many uses are drawn at a time. Printing and saving draw all of them.
 const USES_AT_A_TIME = 200;
@@ -8,18 +13,25 @@ const isByMeaning = (use) => isCounted(use) && use.sentences.length > 0;
 const KINDS = {
   "all uses": isCounted,
   "uses without credit": (use) => isCounted(use) && !use.pickup.credited,
-  ...(data.sums.unlicensed !== null && { "uses without a licence": (use) => isCounted(use) && use.licensed === false }),
-  "uses after a kill or under embargo": (use) => isCounted(use) && (use.pickup.after_kill || use.pickup.before_embargo),
-  ...(data.outlets.some(({ uses }) => uses.some(isByMeaning)) && { "translations and rewrites": isByMeaning }),
+  ...(data.sums.unlicensed !== null &&
+    { "uses without a licence": (use) => isCounted(use) && use.licensed === false }),
+  "uses after a kill or under embargo":
+    (use) => isCounted(use) && (use.pickup.after_kill || use.pickup.before_embargo),
+  ...(data.outlets.some(({ uses }) => uses.some(isByMeaning)) &&
+    { "translations and rewrites": isByMeaning }),
   "quotations, which are not counted": (use) => use.isOnlyQuotation,
 };
 
 const chosenOutlet = () => data.outlets[byId("outlet").value];
-const titleFor = (outlet) => (outlet ? `Uses of dispatches by ${outlet.name}` : "Uses of dispatches");
+const titleFor = (outlet) => `Uses of dispatches${outlet ? ` by ${outlet.name}` : ""}`;
 
 function periodInWords() {
-  const bounds = [data.since && `from ${dateOf(data.since)}`, data.until && `up to and including ${dateOf(data.until)}`].filter(Boolean);
-  return `${bounds.length ? `Articles dated ${bounds.join(" ")}` : "Articles of all dates"}. Compiled on ${dateOf(data.made)}.`;
+  const bounds = [
+    data.since && `from ${dateOf(data.since)}`,
+    data.until && `up to and including ${dateOf(data.until)}`,
+  ].filter(Boolean);
+  const period = bounds.length ? `dated ${bounds.join(" ")}` : "of all dates";
+  return `Articles ${period}. Compiled on ${dateOf(data.made)}.`;
 }
 
 // Gives the evidence, outlet by outlet, and the number of uses that `most` has left out.
@@ -28,7 +40,9 @@ function evidenceView(outlets, most) {
   let room = most;
   const sections = outlets.map((outlet) => {
     // A use keeps its number whatever is chosen, so that a letter can refer to it.
-    const numbered = [...outlet.uses.filter(isCounted), ...outlet.uses.filter((use) => !isCounted(use))].map((use, at) => [use, at + 1]);
+    const quotations = outlet.uses.filter((use) => !isCounted(use));
+    const inOrder = [...outlet.uses.filter(isCounted), ...quotations];
+    const numbered = inOrder.map((use, at) => [use, at + 1]);
     const chosen = numbered.filter(([use]) => isChosen(use));
     const drawn = chosen.slice(0, Math.max(room, 0));
     room -= chosen.length;
@@ -37,7 +51,8 @@ function evidenceView(outlets, most) {
       legend(),
       ...drawn.map(([use, number]) => useView(use, data.dispatches[use.dispatch], number)));
   }).filter(Boolean);
-  return [sections.length ? sections : [element("h2", {}, `Evidence for ${byId("kind").value}`), quiet("There is none.")], Math.max(-room, 0)];
+  const none = [element("h2", {}, `Evidence for ${byId("kind").value}`), quiet("There is none.")];
+  return [sections.length ? sections : none, Math.max(-room, 0)];
 }
 
 // For a single outlet, this reads nothing but that outlet's own data and the dispatches it used.
@@ -50,7 +65,8 @@ function dossierView(outlet, most) {
     ...trendView(outlet ?? data),
     ...(outlet ? [] : outletsView(data.outlets, choose)),
     ...evidence,
-    left > 0 && button(`Show more (${count(left)} left)`, () => draw(most + USES_AT_A_TIME), { id: "more" }),
+    left > 0 &&
+      button(`Show more (${count(left)} left)`, () => draw(most + USES_AT_A_TIME), { id: "more" }),
   ].filter(Boolean);
 }
 
@@ -72,15 +88,18 @@ function saveOutlet() {
   const outlet = chosenOutlet();
   const part = document.implementation.createHTMLDocument(titleFor(outlet));
   part.documentElement.lang = "en";
-  part.head.prepend(...[...document.querySelectorAll("meta, link, style")].map((node) => node.cloneNode(true)));
+  const head = [...document.querySelectorAll("meta, link, style")];
+  part.head.prepend(...head.map((node) => node.cloneNode(true)));
   const main = element("main", {});
   for (const node of dossierView(outlet, Infinity)) main.append(node);
   part.body.append(main);
-  const file = new Blob([`<!doctype html>\n${part.documentElement.outerHTML}`], { type: "text/html" });
+  const html = `<!doctype html>\n${part.documentElement.outerHTML}`;
+  const file = new Blob([html], { type: "text/html" });
   download(file, `uses-${outlet.name.replace(/[^\p{L}\p{N}.]+/gu, "-").slice(0, 80)}.html`);
 }
 
-fill("outlet", [new Option("All outlets", "-1"), ...data.outlets.map(({ name }, at) => new Option(name, at))]);
+const outletOptions = data.outlets.map(({ name }, at) => new Option(name, at));
+fill("outlet", [new Option("All outlets", "-1"), ...outletOptions]);
 fill("kind", Object.keys(KINDS).map((words) => new Option(words)));
 byId("outlet").onchange = () => choose(chosenOutlet());
 byId("kind").onchange = () => draw();
