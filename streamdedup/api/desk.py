@@ -12,7 +12,7 @@ from streamdedup.api.lists import Lists, Since, Typed, filters_from
 from streamdedup.desk.catalogue.queries import Filters, Order
 from streamdedup.desk.corrections import log_entries, logged_labels
 from streamdedup.desk.lists import list_of_pairs, list_of_stories, overview_of
-from streamdedup.pages.page_file import desk_page
+from streamdedup.desk.page import desk_page
 
 _Key = Annotated[str, Query(max_length=100)]
 # The desk searches as one types, and a short word may be in every article.

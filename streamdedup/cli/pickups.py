@@ -70,8 +70,8 @@ def pickups(
     licensees = read_licensees(options["licensees"]) if options["licensees"] else None
     settings = shared.settings_from(options)
     if dossier:
-        from streamdedup.pages.page_file import check_writable, write_dossier
-        from streamdedup.wire.dossier import Dossier
+        from streamdedup.pages import check_writable
+        from streamdedup.wire.dossier import Dossier, write_dossier
 
         check_writable(dossier, settings, (*paths, *dispatches))
     add_notice = notices_to(options["changes"])

@@ -72,8 +72,8 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
         engine.on_kill_in_reference = notices_to(options["changes"])
         engine.sentence_models.on_progress = EncodingProgress(tell)
         if report:
-            from streamdedup.lab.review import Review
-            from streamdedup.pages.page_file import check_writable, write_page
+            from streamdedup.lab.review import Review, write_page
+            from streamdedup.pages import check_writable
 
             check_writable(report, settings, paths)
             review = Review(engine)

@@ -39,9 +39,10 @@ def what_if(report: Path | None, **options: Any) -> None:
 
     Settings that are not given stay as the store's writers have them.
     """
+    from streamdedup.lab.review import write_what_if_page
     from streamdedup.lab.what_if import changes_in
     from streamdedup.lab.what_if_report import ChangesToReview, Totals, row_for
-    from streamdedup.pages.page_file import check_writable, write_what_if_page
+    from streamdedup.pages import check_writable
 
     settings, totals, unrepeated = shared.settings_from(options), Totals(), 0
     with shared.existing_store(options) as store, progress_bar(before_any_output=True) as advance:

@@ -17,7 +17,7 @@ from streamdedup.store.names import RecordId, record_id_at
 
 # To count more than this could take longer than a person wants to wait.
 MOST_ROWS = 1000
-_ROWS_PER_PAGE = 100  # pairs.js has the same number.
+_ROWS_PER_PAGE = 100  # rows.js has the same number.
 _PERIODS = 24
 _TOP_STORIES = 10
 _MOST_SOURCES = 2000
