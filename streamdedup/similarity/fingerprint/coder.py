@@ -30,7 +30,7 @@ class TokenCoder:
     """Remembers the tokens it has spelled and hashed, in a cache of fixed size."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
+        self.lexicon = lexicon
         # A row has two numbers: a token's hash, and its key shifted left to make room for its code.
         # The key's top bits are lost by that shift, but they are the number of the row.
         self._cache = np.zeros((2**_CACHE_BITS, 2), dtype="<u8")
@@ -38,7 +38,7 @@ class TokenCoder:
 
     def encode(self, *texts: str) -> Encoded:
         """Give the tokens of the texts, with their codes and hashes. Invisible ones are dropped."""
-        tokens = find_tokens(*texts, whole_korean_words=self._lexicon.whole_korean_words)
+        tokens = find_tokens(*texts, whole_korean_words=self.lexicon.whole_korean_words)
         keys = self._keys(tokens)
         slots = (keys >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
         rows = self._cache.take(slots, axis=0)
@@ -52,6 +52,14 @@ class TokenCoder:
             hashes, token_codes = hashes[visible], token_codes[visible]
         bounds = tokens.starts.searchsorted(tokens.offsets)
         return Encoded(tokens, Ragged(token_codes.astype("<u2"), bounds), Ragged(hashes, bounds))
+
+    def encode_and_count(self, texts: list[str], counted: list[str]) -> tuple[Encoded, list[int]]:
+        """Encode texts for fingerprints, and count the tokens of each of `counted` in that pass.
+
+        The rows of `counted` follow those of `texts`.
+        """
+        encoded = self.encode(*texts, *counted)
+        return encoded, encoded.codes.lengths()[len(texts) :].tolist()
 
     def _keys(self, tokens: Tokens) -> NDArray[np.uint64]:
         """Give a polynomial hash of each token as written, from a running sum over the text."""
@@ -81,7 +89,7 @@ class TokenCoder:
 
     def _describe(self, tokens: list[str]) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
         """Give the hashes of these tokens, and their codes."""
-        words = self._lexicon.word_for_each(tokens)
+        words = self.lexicon.word_for_each(tokens)
         hashes, token_codes = feature_hashes(words), word_codes(words).astype(np.uint64)
         for at, kind in enumerate(map(self._kind, words)):
             if kind is not parameters.WORDS:
@@ -96,6 +104,6 @@ class TokenCoder:
         if word[-1].isdigit():
             return parameters.FIGURES
         script = unspaced_script_of(word) if len(word) == 1 else None
-        if script and not (script == "hangul" and self._lexicon.whole_korean_words):
+        if script and not (script == "hangul" and self.lexicon.whole_korean_words):
             return parameters.UNSPACED_LETTERS if script == "alphabet" else parameters.IDEOGRAPHS
-        return parameters.STOP_WORDS if word in self._lexicon.stop_words else parameters.WORDS
+        return parameters.STOP_WORDS if word in self.lexicon.stop_words else parameters.WORDS

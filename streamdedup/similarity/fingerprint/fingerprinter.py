@@ -1,7 +1,7 @@
 """Everything the detector needs to know of an article, computed without a store."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice, repeat, tee
+from itertools import chain, islice, repeat, tee
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,10 @@ from streamdedup.similarity.fingerprint.draft import Cleaned, Draft, Part
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.fingerprint.parameters import IDEOGRAPHS
 from streamdedup.similarity.fingerprint.ragged import Ragged
-from streamdedup.similarity.fingerprint.recipe import Recipe
+from streamdedup.similarity.fingerprint.recipe import VERSION, Recipe
 from streamdedup.similarity.fingerprint.simhash import feature_hashes, simhashes
 from streamdedup.similarity.fingerprint.sketch import is_feature, without_case
 from streamdedup.similarity.text.clean import Cleaner, Text, plain_text, read_article
-from streamdedup.similarity.text.decimals import with_plain_decimals
 from streamdedup.similarity.text.headlines import dressing_of
 from streamdedup.similarity.text.language import language_of
 from streamdedup.similarity.text.normalise import Lexicon, fold
@@ -39,10 +38,9 @@ class Fingerprinter:
         self.recipes = (recipe, *earlier)
         self._recipe = recipe
         self._earlier = list(map(Fingerprinter, earlier))
-        self._cleaner = Cleaner(recipe.rules, recipe.version)
-        self.lexicon = Lexicon(recipe.rules, whole_korean_words=recipe.version < 3)
+        self._cleaner, self.coder = _tokeniser_of(recipe)
+        self.lexicon = self.coder.lexicon
         self.segmenter = Segmenter(own.segmenter, own.jieba_dictionary, own.parts_of_speech)
-        self.coder = TokenCoder(self.lexicon)
 
     def clean(self, text: Text) -> Text:
         return Text(*map(self.lexicon.resolve_phrases, self._cleaner.clean(text)))
@@ -131,11 +129,9 @@ class Fingerprinter:
     def _drafts(self, group: list[Cleaned]) -> list[Draft]:
         texts = [part for item in group for part in item.text]
         dressings = [dressing_of(item.text.title, item.article.source) or () for item in group]
-        if self._recipe.version == 2:
-            texts = list(map(with_plain_decimals, texts))
-        # The rows are titles and bodies in turn, and then the dressings, which are only counted.
-        _, cased, hashes = self.coder.encode(*texts, *(part for each in dressings for part in each))
-        lengths = iter(cased.lengths()[len(texts) :].tolist())
+        # The rows are titles and bodies in turn.
+        (_, cased, hashes), counts = self.coder.encode_and_count(texts, list(chain(*dressings)))
+        lengths = iter(counts)
         uncased = Ragged(without_case(cased.values), cased.bounds)
         features = hashes.where(is_feature(uncased.values))
         unspaced = uncased.where(uncased.values >= IDEOGRAPHS.start).lengths().tolist()
@@ -156,3 +152,11 @@ class Fingerprinter:
             words.update(korean_words(folded))
         words -= self.lexicon.stop_words
         return np.concatenate([draft.judged.features, feature_hashes(words)])
+
+
+def _tokeniser_of(recipe: Recipe) -> tuple[Cleaner, TokenCoder]:
+    if recipe.version < VERSION:
+        from streamdedup.migrations.tokenisers import older_tokeniser
+
+        return older_tokeniser(recipe)
+    return Cleaner(recipe.rules), TokenCoder(Lexicon(recipe.rules))

@@ -7,7 +7,6 @@ import html
 import re
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from streamdedup.model import limits
@@ -60,25 +59,25 @@ def _unescaped(text: str) -> str:
 
 
 class Cleaner:
-    """Drops from a text its URLs, and the lines, endings and footers that the rules name.
+    """Drops from a text its URLs, and the lines, endings and footers that the rules name."""
 
-    `version` is that of the recipe. An older one keeps the faults that its stores were filled with.
-    """
-
-    def __init__(self, rules: Rules, version: int) -> None:
+    def __init__(self, rules: Rules) -> None:
         self._patterns = Patterns(rules)
         self._markers = rules.cut_after
-        self._version = version
 
     def clean(self, text: Text) -> Text:
-        title, body = text
-        if self._version >= 2:  # Feeds often escape their markup once too often.
-            with suppress(ValueError, RuntimeError, InvalidArticleError):
-                title, body = _without_markup(title), _without_markup(body)
+        title, body = self._without_escaped_markup(text)
         body = self._before_markers(body[: parameters.BODY_CHARACTERS])
         lines = self._patterns.kept_lines(list(filter(None, map(str.strip, body.splitlines()))))
         body = self._patterns.without_ending(join_lines(lines))
         return Text(without_urls(title[: parameters.TITLE_CHARACTERS]), without_urls(body))
+
+    def _without_escaped_markup(self, text: Text) -> Text:
+        """Read the markup a second time, as feeds often escape it once too often."""
+        try:
+            return Text(_without_markup(text.title), _without_markup(text.body))
+        except (ValueError, RuntimeError, InvalidArticleError):
+            return text
 
     def _before_markers(self, body: str) -> str:
         """Give the body up to where a marker of `cut_after` starts a sentence."""
@@ -86,10 +85,13 @@ class Cleaner:
             # A single character is found far faster, and most markers are in another script.
             at = body.find(marker, _EARLIEST_CUT) if marker[0] in body else -1
             while at > 0 and not _starts_a_sentence(body, at):
-                at = body.find(marker, at + 1) if self._version >= 2 else -1
+                at = self._next_occurrence(marker, body, at)
             if at > 0:
                 body = body[:at]
         return body
+
+    def _next_occurrence(self, marker: str, body: str, after: int) -> int:
+        return body.find(marker, after + 1)
 
 
 def _starts_a_sentence(body: str, at: int) -> bool:

@@ -1,0 +1,1 @@
+"""Older store formats, and the tokenisers of older recipes."""
