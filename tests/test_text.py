@@ -59,7 +59,7 @@ def test_tokens_are_spelled_together_as_they_are_alone(text):
 @given(st.lists(st.text("abAé1.新ก ", max_size=30) | st.text(), min_size=1, max_size=3))
 def test_cached_tokens_have_the_hashes_and_codes_of_tokens_spelled_one_by_one(texts):
     tokens, codes, hashes = DEFAULT.coder.encode(*texts)
-    plain = [DEFAULT.coder._describe([token]) for token in tokens.strings()]
+    plain = [DEFAULT.coder._hashes_and_codes([token]) for token in tokens.strings()]
     assert [*zip(hashes.values, codes.values, strict=True)] == [(h[0], c[0]) for h, c in plain]
 
 

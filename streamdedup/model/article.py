@@ -58,12 +58,8 @@ class Article:
             value = getattr(self, name)
             if value is not None and (checked := _checked(name, value)) is not value:
                 object.__setattr__(self, name, checked)
-        if (
-            self.title is None
-            and self.text is None
-            and self.html is None
-            and not is_kill(self.status)
-        ):
+        is_empty = self.title is None and self.text is None and self.html is None
+        if is_empty and not is_kill(self.status):
             raise InvalidArticleError("no-text", "an article needs a title, text or html", "text")
 
 
@@ -71,7 +67,6 @@ FIELDS = tuple(field.name for field in fields(Article))
 
 
 def as_record(article: Article) -> dict[str, str]:
-    """Give the fields that the article has, as a record with their usual names."""
     return {name: str(value) for name in FIELDS if (value := getattr(article, name)) is not None}
 
 

@@ -62,15 +62,10 @@ class Settings:
             raise SettingsError("corrections_from needs a store, and another of its namespaces")
         if self.published_within is not None and self.published_within < timedelta(seconds=1):
             raise SettingsError("published_within must be a second or more")
-        if (
-            self.window is not None
-            and self.window != FOREVER
-            and not timedelta(seconds=1) <= self.window <= timedelta(3650)
-        ):
+        expiry = None if self.window == FOREVER else self.window
+        if expiry is not None and not timedelta(seconds=1) <= expiry <= timedelta(3650):
             raise SettingsError("window must be between 1 second and 3650 days, or forever")
-        if self.as_reference and (
-            self.window not in (None, FOREVER) or self.matching != "verified"
-        ):
+        if self.as_reference and (expiry is not None or self.matching != "verified"):
             raise SettingsError("a reference store never expires, and needs verified matching")
         if self.sentence_model and not self.semantic:
             raise SettingsError("a sentence model is used only with semantic, which is off")

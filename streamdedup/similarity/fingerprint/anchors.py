@@ -1,13 +1,8 @@
 """Anchors: a few shingles that two copies of a text are both likely to pick.
 
-Each text picks its shingles with the smallest hashes, so a shared passage is picked by both or
-by neither. Stop words are left out first, or stock phrases would tie unrelated articles together.
-The lead picks its own, as a teaser has too few of its article's shingles to rely on.
-
-Keys by which any shared passage of a stated length is sure to be found: winnowing.
-
-Every run of a few tokens is hashed, and of each window of such runs the smallest hash is kept. A
-passage that fills a window therefore gives the same key wherever it stands.
+Each text picks its shingles with the smallest hashes, so a shared passage is picked by both or by
+neither. Stop words are left out first, or stock phrases would tie unrelated articles together. The
+lead picks its own, as a teaser has too few of its article's shingles to rely on.
 """
 
 from itertools import pairwise
@@ -15,16 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamdedup.similarity.fingerprint.parameters import (
-    BODY_ANCHORS,
-    HEADLINE_ANCHORS,
-    LEAD_ANCHORS,
-    LEAD_WORDS,
-    WINNOWED_RUN_WORDS,
-    WINNOWED_WORDS,
-    Quota,
-    Script,
-)
+from streamdedup.similarity.fingerprint import parameters
+from streamdedup.similarity.fingerprint.parameters import Quota, Script
 from streamdedup.similarity.fingerprint.ragged import Ragged
 from streamdedup.similarity.fingerprint.sketch import (
     Codes,
@@ -44,17 +31,14 @@ class Anchors(NamedTuple):
     headline: list[int]
 
 
-QUOTAS = (BODY_ANCHORS, LEAD_ANCHORS, HEADLINE_ANCHORS)
+QUOTAS = (parameters.BODY_ANCHORS, parameters.LEAD_ANCHORS, parameters.HEADLINE_ANCHORS)
 
 
 def anchors_of(bodies: list[Codes], headlines: list[Codes], scripts: list[Script]) -> list[Anchors]:
-    """Give the anchors of each article, from its body, its headline and its script.
-
-    The codes must be without case, and the headlines without their dressing.
-    """
+    """The codes must be without case, and the headlines without their dressing."""
     in_bodies = _shingles(bodies, [script.anchor_width for script in scripts])
     in_leads = [
-        shingles[: round(LEAD_WORDS / script.words_per_token)]
+        shingles[: round(parameters.LEAD_WORDS / script.words_per_token)]
         for shingles, script in zip(in_bodies, scripts, strict=True)
     ]
     in_headlines = _shingles(headlines, [script.headline_width for script in scripts])
@@ -79,9 +63,14 @@ def _smallest(rows: list[Shingles], quota: Quota) -> list[list[int]]:
 
 
 def passage_keys(text: Sketch) -> list[int]:
-    """Give the distinct keys of a text. One that fills no window gives those of all its runs."""
-    run = text.tokens_in(WINNOWED_RUN_WORDS)
-    window = text.tokens_in(WINNOWED_WORDS) - run + 1
+    """Give keys by which any shared passage of a stated length is sure to be found: winnowing.
+
+    Every run of a few tokens is hashed, and of each window of such runs the smallest hash is kept.
+    A passage that fills a window therefore gives the same key wherever it stands. A text that fills
+    no window gives the keys of all its runs.
+    """
+    run = text.tokens_in(parameters.WINNOWED_RUN_WORDS)
+    window = text.tokens_in(parameters.WINNOWED_WORDS) - run + 1
     smallest = shingles_of(text.codes, run)
     covered = 1 if len(smallest) >= window else window
     while covered < window:  # Each step doubles the stretch that an entry is the smallest of.

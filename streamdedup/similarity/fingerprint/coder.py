@@ -79,26 +79,23 @@ class TokenCoder:
     def _new_rows(
         self, tokens: Tokens, keys: NDArray[np.uint64], missing: NDArray[np.intp]
     ) -> NDArray[np.uint64]:
-        """Give a row of the cache for each of the tokens at the positions `missing`."""
         new_keys, first, position = np.unique(keys[missing], return_index=True, return_inverse=True)
         examples = missing[first]
         written = tokens._replace(starts=tokens.starts[examples], ends=tokens.ends[examples])
-        hashes, token_codes = self._describe(written.strings())
+        hashes, token_codes = self._hashes_and_codes(written.strings())
         rows = np.stack([hashes, new_keys << _CODE_BITS | token_codes], axis=1)
         return rows.take(position, axis=0)
 
-    def _describe(self, tokens: list[str]) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-        """Give the hashes of these tokens, and their codes."""
+    def _hashes_and_codes(self, tokens: list[str]) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
         words = self.lexicon.word_for_each(tokens)
         hashes, token_codes = feature_hashes(words), word_codes(words).astype(np.uint64)
-        for at, kind in enumerate(map(self._kind, words)):
-            if kind is not parameters.WORDS:
-                token_codes[at] = kind[int(hashes[at]) % len(kind)]
+        for at, codes in enumerate(map(self._code_range, words)):
+            if codes is not parameters.WORDS:
+                token_codes[at] = codes[int(hashes[at]) % len(codes)]
         token_codes[np.array([token[0].isupper() for token in tokens])] |= parameters.CAPITAL
         return hashes, token_codes
 
-    def _kind(self, word: str) -> range:
-        """Give the range of codes for this kind of word."""
+    def _code_range(self, word: str) -> range:
         if not word:
             return _INVISIBLE
         if word[-1].isdigit():

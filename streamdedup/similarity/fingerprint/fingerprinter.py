@@ -1,25 +1,39 @@
 """Everything the detector needs to know of an article, computed without a store."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat, tee
+from itertools import chain, islice, tee
+from typing import NamedTuple
 
+import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup.model.article import Article
+from streamdedup.model.article import Article, Position, is_kill
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.fingerprint.anchors import anchors_of
 from streamdedup.similarity.fingerprint.coder import TokenCoder
-from streamdedup.similarity.fingerprint.draft import Cleaned, Draft, Part
-from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.similarity.fingerprint.parameters import IDEOGRAPHS
+from streamdedup.similarity.fingerprint.fingerprint import (
+    Fingerprint,
+    HeadlineCore,
+    Prepared,
+    hash_of,
+)
+from streamdedup.similarity.fingerprint.parameters import IDEOGRAPHS, SPACED, Script
 from streamdedup.similarity.fingerprint.ragged import Ragged
 from streamdedup.similarity.fingerprint.recipe import VERSION, Recipe
 from streamdedup.similarity.fingerprint.simhash import feature_hashes, simhashes
-from streamdedup.similarity.fingerprint.sketch import is_feature, without_case
+from streamdedup.similarity.fingerprint.sketch import (
+    Codes,
+    is_feature,
+    letters_of,
+    script_of,
+    without_case,
+)
 from streamdedup.similarity.text.clean import Cleaner, Text, plain_text, read_article
 from streamdedup.similarity.text.headlines import dressing_of
+from streamdedup.similarity.text.html import PageLabels
 from streamdedup.similarity.text.language import language_of
 from streamdedup.similarity.text.normalise import Lexicon, fold
 from streamdedup.similarity.text.quotations import quoted_tokens
@@ -28,6 +42,17 @@ from streamdedup.similarity.text.segment import Segmenter, korean_words
 # Articles are hashed in groups that fit the processor's cache.
 _GROUP_CHARACTERS = 200_000
 _GROUP_ARTICLES = 100
+
+_IS_NUMBER = re.compile("[0-9]{1,18}").fullmatch
+
+
+class Cleaned(NamedTuple):
+    """An article, with its `plain` text before cleaning and its `text` after that."""
+
+    article: Article
+    plain: Text
+    text: Text
+    page: PageLabels
 
 
 class Fingerprinter:
@@ -53,25 +78,6 @@ class Fingerprinter:
             if earlier and isinstance(result, Prepared):
                 result.earlier = [each for each in earlier if isinstance(each, Prepared)]
             yield result
-
-    def _prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
-        group: list[Cleaned] = []
-        characters = 0
-        for article in articles:
-            try:
-                plain, page = read_article(article)
-                text = self.clean(plain)
-            except InvalidArticleError as error:
-                yield from self._prepare_group(group)
-                yield error
-                group, characters = [], 0
-                continue
-            group.append(Cleaned(article, plain, text, page))
-            characters += len(plain.body)
-            if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_ARTICLES:
-                yield from self._prepare_group(group)
-                group, characters = [], 0
-        yield from self._prepare_group(group)
 
     def prepare_all(self, articles: Iterable[Article]) -> list[Prepared]:
         """Give what `prepare` gives as a list, but raise the first error."""
@@ -99,6 +105,25 @@ class Fingerprinter:
         """Give a boolean for each token of the body, which is true if it is inside a quotation."""
         return quoted_tokens(self.coder.encode(self.clean(plain_text(article)).body).tokens)
 
+    def _prepare(self, articles: Iterable[Article]) -> Iterator[Prepared | InvalidArticleError]:
+        group: list[Cleaned] = []
+        characters = 0
+        for article in articles:
+            try:
+                plain, page = read_article(article)
+                text = self.clean(plain)
+            except InvalidArticleError as error:
+                yield from self._prepare_group(group)
+                yield error
+                group, characters = [], 0
+                continue
+            group.append(Cleaned(article, plain, text, page))
+            characters += len(plain.body)
+            if characters >= _GROUP_CHARACTERS or len(group) >= _GROUP_ARTICLES:
+                yield from self._prepare_group(group)
+                group, characters = [], 0
+        yield from self._prepare_group(group)
+
     def _prepare_group(self, group: list[Cleaned]) -> Iterator[Prepared]:
         if not group:
             return
@@ -112,21 +137,15 @@ class Fingerprinter:
         # A pass of its own keeps the language detector's tables in the processor's cache.
         languages = [language_of(draft.judged_text, draft.article.lang) for draft in drafts]
         has_features = (features.lengths() > 0).tolist()
-        fingerprints = map(
-            Draft.finish,
-            drafts,
-            languages,
-            simhashes(features),
-            has_features,
-            repeat(self._recipe.number),
-        )
-        for draft, fingerprint, keys in zip(drafts, fingerprints, anchors, strict=True):
+        rows = zip(drafts, anchors, languages, simhashes(features), has_features, strict=True)
+        for draft, keys, lang, simhash, has_any in rows:
+            fingerprint = draft.finish(lang, simhash, has_any, self._recipe.number)
             title = draft.title and draft.title[: parameters.TITLE_CHARACTERS]
             yield Prepared(
                 fingerprint, title, keys, draft.is_truncated(), draft.rest_of_body(), draft.article
             )
 
-    def _drafts(self, group: list[Cleaned]) -> list[Draft]:
+    def _drafts(self, group: list[Cleaned]) -> list["Draft"]:
         texts = [part for item in group for part in item.text]
         dressings = [dressing_of(item.text.title, item.article.source) or () for item in group]
         # The rows are titles and bodies in turn.
@@ -142,7 +161,7 @@ class Fingerprinter:
             for item, dressing in zip(group, dressings, strict=True)
         ]
 
-    def _features(self, draft: Draft) -> NDArray[np.uint64]:
+    def _features(self, draft: "Draft") -> NDArray[np.uint64]:
         """Give the hashes that the simhash is made of, with the words of scripts without spaces."""
         if not draft.judged.unspaced:
             return draft.judged.features
@@ -160,3 +179,123 @@ def _tokeniser_of(recipe: Recipe) -> tuple[Cleaner, TokenCoder]:
 
         return older_tokeniser(recipe)
     return Cleaner(recipe.rules), TokenCoder(Lexicon(recipe.rules))
+
+
+class Part(NamedTuple):
+    """A title or a body, hashed."""
+
+    cased: Codes
+    uncased: Codes
+    hashes: NDArray[np.uint64]
+    features: NDArray[np.uint64]
+    unspaced: int  # So many of its tokens are single characters.
+
+    def followed_by(self, other: "Part") -> "Part":
+        return Part(
+            np.concatenate([self.cased, other.cased]),
+            np.concatenate([self.uncased, other.uncased]),
+            np.concatenate([self.hashes, other.hashes]),
+            np.concatenate([self.features, other.features]),
+            self.unspaced + other.unspaced,
+        )
+
+    def hash(self) -> bytes:
+        """Give a hash of all its tokens. A stronger hash than their own would add nothing."""
+        return mmh3.mmh3_x64_128_digest(self.hashes.data)
+
+    def script(self) -> Script:
+        return script_of(self.uncased[: parameters.SKETCH_TOKENS]) if self.unspaced else SPACED
+
+
+_NO_CODES, _NO_HASHES = np.empty(0, np.uint16), np.empty(0, np.uint64)
+_NOTHING = Part(_NO_CODES, _NO_CODES, _NO_HASHES, _NO_HASHES, 0)
+
+
+class Draft:
+    """A fingerprint that still lacks its language and its simhash.
+
+    An article is judged on its body or, if that is next to nothing, on its headline. `judged` and
+    `judged_text` are that part.
+    """
+
+    def __init__(
+        self, source: Cleaned, title: Part, body: Part, dressing: list[int], keeps_codes: bool
+    ) -> None:
+        """`dressing` counts the tokens of the title's section, label and ending, if it has any."""
+        self.article, self._plain = source.article, source.plain
+        self._page = source.page
+        self.title = source.article.title or (source.page.title and source.plain.title)
+        self._unread = source.plain.body[parameters.BODY_CHARACTERS :].encode()
+        self._text_hash = mmh3.hash_bytes(title.hash() + body.hash() + self._unread)[:8]
+        title_tokens = len(title.hashes)
+        self.judged, self.judged_text = body, source.text.body
+        self.script = body.script()
+        if self._words() < parameters.FEWEST_WORDS:
+            title, body = title.followed_by(body), _NOTHING
+            self.judged, self.judged_text = title, " ".join(source.text)
+            self.script = title.script()
+        self._core = _core_of(title, title_tokens, *dressing or (0, 0, 0)) if keeps_codes else None
+        self._title, self._body = (title, body) if keeps_codes else (_NOTHING, _NOTHING)
+
+    def kept_body(self) -> Codes:
+        return self._body.uncased[: parameters.SKETCH_TOKENS]
+
+    def headline_core(self) -> Codes:
+        codes, core = self._title.uncased, self._core
+        return codes[core.start : core.end] if core else codes
+
+    def rest_of_body(self) -> bytes:
+        return self._body.cased[parameters.SKETCH_TOKENS :].tobytes()
+
+    def is_truncated(self) -> bool:
+        return bool(self._unread) or len(self._body.cased) > parameters.SKETCH_TOKENS
+
+    def finish(self, lang: str, simhash: int, has_features: bool, recipe: int) -> Fingerprint:
+        """Give the fingerprint. `recipe` is the number of its recipe in the store."""
+        article, plain = self.article, self._plain
+        article_id, title = str(article.id or article.url or ""), self._title
+        words = self._words()
+        content = hash_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
+        # A kill may repeat the article's text, so its event id must differ, or it is a redelivery.
+        if kills := is_kill(article.status):
+            content += b"kill"
+        return Fingerprint(
+            event_id=hash_of((article.source or "").encode(), article_id.encode(), content),
+            id=article_id,
+            source=article.source or self._page.source,
+            url=article.url or self._page.url,
+            published=article.published or self._page.published,
+            lang=lang,
+            simhash=simhash,
+            text_hash=self._text_hash,
+            words=words,
+            too_short=words < parameters.FEWEST_WORDS or not has_features or kills,
+            headline_hash=title.hash()[:6] if len(title.hashes) else b"",
+            headline=title.cased.tobytes(),
+            body=self._body.cased[: parameters.SKETCH_TOKENS].tobytes(),
+            has_own_id=not isinstance(article.id, Position),
+            recipe=recipe,
+            core=self._core,
+            is_kill=kills,
+            headline_letters=letters_of(plain.title) if len(title.hashes) else None,
+            updated=article.updated if article.updated != article.published else None,
+            version=int(number) if _IS_NUMBER(number := str(article.version)) else None,
+        )
+
+    def _words(self) -> int:
+        return int(len(self.judged.cased) * self.script.words_per_token)
+
+
+def _core_of(
+    title: Part, tokens: int, section: int, label: int, ending: int
+) -> HeadlineCore | None:
+    """Give the place and the hash of a headline's core, or None if it is all or none of `title`.
+
+    The numbers count the tokens of the headline, and of each part of its dressing. `title` may have
+    more than `tokens`, as a body as slight as "Comments" is joined to it.
+    """
+    start, end = section + label, tokens - ending
+    if start >= end or end - start == len(title.hashes):
+        return None
+    core_hash = mmh3.mmh3_x64_128_digest(title.hashes[start:end].data)[:6]
+    return HeadlineCore(section, start, end, core_hash)

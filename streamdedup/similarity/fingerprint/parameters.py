@@ -50,7 +50,7 @@ LEAD_ANCHORS = Quota(searched=6, written=4)
 HEADLINE_ANCHORS = Quota(searched=10, written=5)
 LEAD_WORDS = 16
 
-# In a reference store, any passage of this many words is sure to be found. See passages.py.
+# In a reference store, any passage of this many words is sure to be found. See `passage_keys`.
 WINNOWED_WORDS = 25
 # The key that finds it is the hash of a run of this many words.
 WINNOWED_RUN_WORDS = 6

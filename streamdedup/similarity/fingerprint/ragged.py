@@ -31,7 +31,6 @@ class Ragged(Generic[T]):
         return self.bounds[1:] - self.bounds[:-1]
 
     def where(self, keep: NDArray[np.bool_]) -> "Ragged[T]":
-        """Give the rows with only the values that `keep` marks. It has a boolean for each value."""
         kept = keep.nonzero()[0]
         return Ragged(self.values.take(kept), kept.searchsorted(self.bounds))
 

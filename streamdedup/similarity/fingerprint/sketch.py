@@ -1,9 +1,8 @@
 """What the verifier knows of an article: its token codes, and what follows from them.
 
-Two bytes for each token: enough to align two texts, and too few to spell either.
-
-The top bit says that the token was capitalised. The other fifteen are a hash, within a range
-that tells what kind of token it was.
+A code has two bytes: enough to align two texts, and too few to spell either. The top bit says that
+the token was capitalised. The other fifteen are a hash, within a range that tells what kind of
+token it was.
 """
 
 import codecs
@@ -27,14 +26,12 @@ from streamdedup.similarity.fingerprint.parameters import (
     Script,
 )
 
+Codes = NDArray[np.uint16]
 Shingles = NDArray[np.uint64]
 Slots = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _SLOT_BITS = 20
-
-Codes = NDArray[np.uint16]
-
 _ALL_BUT_CAPITAL = np.uint16(CAPITAL - 1)
 _HALVES_OF_A_WORD = (0x7F80, 0x007F)
 _FIRST_TYPOGRAPHIC_MARK = 0x2000
@@ -81,7 +78,6 @@ class Sketch:
         return found
 
     def tokens_in(self, words: float) -> int:
-        """Give about how many tokens make up this many words in the body's script."""
         return round(words / self.script.words_per_token)
 
 
@@ -111,7 +107,6 @@ def _falling_powers(count: int) -> NDArray[np.uint64]:
 
 
 def script_of(codes: Codes) -> Script:
-    """Give the kind of script that most of these uncased codes are in."""
     unspaced = np.count_nonzero(codes >= IDEOGRAPHS.start)
     if 2 * unspaced <= len(codes):
         return SPACED
@@ -120,10 +115,7 @@ def script_of(codes: Codes) -> Script:
 
 
 def word_codes(words: list[str]) -> Codes:
-    """Give each word's code.
-
-    Seven bits come from its start and seven from the rest, so a misprint spoils only half.
-    """
+    """Take seven bits from a word's start and seven from the rest, so a misprint spoils half."""
     starts = [mmh3.hash(word[: 3 if len(word) > 4 else 2]) & 127 for word in words]
     rests = [mmh3.hash(word[3 if len(word) > 4 else 2 :]) & 127 for word in words]
     offsets: Codes = np.array(starts, np.uint16) << 7 | np.array(rests, np.uint16)

@@ -1,6 +1,5 @@
 """Decides from their fingerprints whether two articles are the same report.
 
 `verifier.py` scores a pair of articles, and `choice.py` uses the scores to pick the story that a
-new article joins. `uses.py` and `credit.py` find which agency dispatches an article uses, and
-whether it names the agency. docs/verdicts.md describes how a verdict is reached.
+new article joins. docs/verdicts.md describes how a verdict is reached.
 """

@@ -1,12 +1,7 @@
-"""Finds which tokens two bodies share, and what kind of change stands where they differ.
+"""Finds which tokens bodies share, and what kind of change stands where they differ.
 
 A token is a word, a figure, or a character of a script without spaces. A shingle is the hash of a
 short run of tokens. A mask is an array with a boolean for each token, or each shingle, of a body.
-
-Finds a site's boilerplate, such as footers and notices, as text that recurs in other stories.
-
-No list of boilerplate is kept. The search for an article's candidates already returns the stored
-stories that share passages with it, and each counts once however often it was reprinted.
 """
 
 from collections.abc import Sequence
@@ -33,29 +28,18 @@ STORIES_THAT_MAKE_BOILERPLATE = 3
 
 
 class Substitution(NamedTuple):
-    """A place beside shared text where each body has a few tokens of its own.
-
-    Attributes:
-        kind: Whether the change is to a figure, a name, the spelling or only the wording.
-        in_a: The positions of the tokens in the first body.
-        in_b: The positions of the tokens that stand in their place in the second body.
-        figures: How many figures stand on each side. It is 0 unless `kind` is "figure".
-    """
+    """A place beside shared text where each body has a few tokens of its own."""
 
     kind: Kind
     in_a: slice
     in_b: slice
-    figures: int
+    figures: int  # So many stand on each side. It is 0 unless `kind` is "figure".
 
 
 class Alignment(NamedTuple):
-    """What two bodies share, and the small changes between them.
+    """The tokens of each body that the other has too, and the small changes, in reading order.
 
-    Attributes:
-        shared_a: True for each token of the first body that the second has too. Misprints and
-            rewordings count as shared, because they leave the report the same.
-        shared_b: The same mask for the second body.
-        substitutions: The small changes, in reading order.
+    Misprints and rewordings count as shared, because they leave the report the same.
     """
 
     shared_a: Mask
@@ -78,14 +62,11 @@ class Overlap:
 
     def masks(self) -> tuple[Mask, Mask]:
         """Return the masks of shared tokens for `a` and for `b`, as copies safe to change."""
-        in_shorter, in_longer = (
-            self.in_shorter.copy(),
-            self._shared_tokens(self.longer, self.shorter),
-        )
+        in_shorter = self.in_shorter.copy()
+        in_longer = self._shared_tokens(self.longer, self.shorter)
         return (in_shorter, in_longer) if self.shorter is self.a else (in_longer, in_shorter)
 
     def _shared_tokens(self, own: Sketch, other: Sketch) -> Mask:
-        """Return a mask of the tokens of `own` that lie in a shingle which `other` has too."""
         found = other.has_each(own.shingles(self.width), self.width)
         return tokens_covered_by(found, self.width, len(own))
 
@@ -117,10 +98,7 @@ def align(overlap: Overlap) -> Alignment:
 
 
 def tokens_covered_by(shingles: Mask, width: int, length: int) -> Mask:
-    """Turn a mask of shingles into a mask of the tokens that the marked shingles cover.
-
-    `width` is the number of tokens in a shingle, and `length` the number in the whole text.
-    """
+    """Turn a mask of shingles of this `width` into a mask of the text's `length` tokens."""
     tokens = np.zeros(length, dtype=np.bool_)
     for offset in range(width):
         tokens[offset : offset + len(shingles)] |= shingles
@@ -135,21 +113,14 @@ def tokens_in_passages(shared: Mask, text: Sketch) -> int:
 
 
 def share_of(mask: Mask) -> float:
-    """Return the fraction of the mask that is true, or 0 if the mask is empty."""
     return int(np.count_nonzero(mask)) / max(1, len(mask))
 
 
 def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitution:
-    """Classify the change from the tokens `in_a` of body `a` to the tokens `in_b` of body `b`.
-
-    The first kind that fits is taken. It is a figure if both sides have figures, and equally many.
-    It is a misprint if both have figures but not equally many, as when OCR splits a number, or if
-    two words are spelled alike. It is a name if both have a capitalised word, and otherwise
-    wording.
-    """
     ours, theirs = a.cased[in_a].tolist(), b.cased[in_b].tolist()
     figures = len([code for code in ours if code < FIGURES.stop])
     other_figures = len([code for code in theirs if code < FIGURES.stop])
+    # OCR may split a number, which gives its side more figures.
     is_broken_figure = figures and other_figures and figures != other_figures
     kind: Kind = "wording"
     if figures and figures == other_figures:
@@ -162,10 +133,12 @@ def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitutio
 
 
 class Recurrence:
-    """How many other stories have each run of tokens of a body.
+    """Finds boilerplate, such as footers and notices, as text that recurs in other stories.
 
-    `other_stories` holds one body from each story. It should leave out the stories of the articles
-    that are being compared, or the text that those share would count towards boilerplate.
+    No list of boilerplate is kept, as the search for candidates already returns the stories that
+    share passages with an article. `other_stories` holds one body from each, however often it was
+    reprinted. It should leave out the stories of the articles that are being compared, or the text
+    that those share would count towards boilerplate.
     """
 
     def __init__(self, sketch: Sketch, other_stories: Sequence[Sketch]) -> None:

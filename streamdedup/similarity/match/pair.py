@@ -57,9 +57,7 @@ class AlignedBodies:
     Attributes:
         alignment: The shared tokens and the changes. Its `a` is the new body, and `b` the old.
         verbatim: The fraction of the shorter body that lies in runs which both have unchanged.
-        shorter, longer: The two bodies, by length.
-        shared_shorter, shared_longer: For each of them, a mask of the tokens that are shared.
-        recurrence: How many other stories have each part of the shorter body.
+        shared_shorter, shared_longer: For each body, a mask of the tokens that are shared.
         boilerplate: A mask of the tokens of the shorter body that are boilerplate.
         changes: The number of substitutions of each kind.
         opens_on_another_name: Whether the new body starts with a name where the old has another.
@@ -108,7 +106,6 @@ class Pair:
 
     @cached_property
     def bodies(self) -> AlignedBodies | None:
-        """The aligned bodies, or None if either article has no body."""
         return AlignedBodies(self.overlap, self.context) if self.overlap else None
 
     @cached_property
@@ -128,7 +125,6 @@ class Pair:
 
     @cached_property
     def has_similar_headlines(self) -> bool:
-        """Whether both have headlines, and these share half or more of the shorter one's terms."""
         if self.headlines is None:
             return False
         ours, theirs = (headline.terms for headline in self.headlines)
@@ -137,16 +133,13 @@ class Pair:
     def waives_overlap_with(self, text: Sketch) -> bool:
         """Return whether the new article may match even if it shares little or nothing with `text`.
 
-        `text` is the old article's body, or the reference text of its story. The result is true if
-        they are at the same address. It is also true if the headlines are similar, and the new body
-        or `text` is as short as a summary.
+        `text` is the old article's body, or the reference text of its story.
         """
         is_summary = min(self.new.sketch.words, text.words) <= SUMMARY_WORDS
         return self.is_at_same_address or (is_summary and self.has_similar_headlines)
 
     @cached_property
     def shares_text(self) -> bool:
-        """Whether both have bodies, and these share at least 30% of the shorter."""
         return self.overlap is not None and share_of(self.overlap.in_shorter) >= LEAST_SHARED
 
     @cached_property
@@ -204,5 +197,4 @@ def _is_dressing_a_count(new: Unpacked, old: Unpacked) -> bool:
 
 
 def _opening_found(own: Sketch, other: Sketch) -> float:
-    """Return the fraction of the terms in the first 8 words of `own` that `other` has anywhere."""
     return share_found(distinct_terms_of(own.body[: own.tokens_in(_OPENING_WORDS)]), other.body)

@@ -1,7 +1,4 @@
-"""Puts the evidence behind a verdict into words for an editor, for and against a duplicate.
-
-The model's signals in groups that an editor can picture, each with the words for it.
-"""
+"""Puts the evidence behind a verdict into words for an editor, for and against a duplicate."""
 
 import math
 from collections.abc import Callable
@@ -26,23 +23,12 @@ _NO_SINGLE_REASON = {
 
 
 class Topic(NamedTuple):
-    """Something that two articles may be alike in.
+    """A group of signals that an editor can picture, with the words for either side."""
 
-    Attributes:
-        higher: The signals that are high if they are alike in it, with spaces between.
-        lower: The signals that are low if they are.
-        in_favour: What to say if it spoke for a duplicate.
-        against: What to say if it spoke against.
-    """
-
-    higher: str
-    lower: str
-    in_favour: Phrase
-    against: Phrase
-
-
-def _nothing(_: Signals) -> None:
-    return None
+    higher: str = ""  # These signals, with spaces between, are high if the articles are alike.
+    lower: str = ""  # These are low if they are.
+    in_favour: Phrase = lambda _: None
+    against: Phrase = lambda _: None
 
 
 def _if(is_true: Callable[[Signals], object], words: str) -> Phrase:
@@ -77,141 +63,124 @@ def _time_apart(signals: Signals) -> str | None:
 
 TOPICS = [
     Topic(
-        "coverage",
-        "",
-        lambda s: _shorter_text(s) if s["coverage"] >= 0.5 else None,
-        lambda s: f"only {_shorter_text(s)}" if s["coverage"] < 0.9 else None,
+        higher="coverage",
+        in_favour=lambda s: _shorter_text(s) if s["coverage"] >= 0.5 else None,
+        against=lambda s: f"only {_shorter_text(s)}" if s["coverage"] < 0.9 else None,
     ),
     Topic(
-        "coverage_of_longer length_ratio",
-        "",
-        _if(
+        higher="coverage_of_longer length_ratio",
+        in_favour=_if(
             lambda s: s["coverage_of_longer"] >= 0.6,
             "{coverage_of_longer:.0%} of the longer text is shared",
         ),
-        _if(
+        against=_if(
             lambda s: s["coverage_of_longer"] < 0.8,
             "only {coverage_of_longer:.0%} of the longer text is shared",
         ),
     ),
     Topic(
-        "verbatim passages run_length misprints",
-        "rewording",
-        _if(
+        higher="verbatim passages run_length misprints",
+        lower="rewording",
+        in_favour=_if(
             lambda s: s["passages"] >= 0.5 and s["shared_words"] >= 10,
             "long passages are the same, word for word",
         ),
-        _if(
+        against=_if(
             lambda s: s["passages"] < 0.8,
             "only {passages:.0%} of the shorter text is in long shared passages",
         ),
     ),
     Topic(
-        "shared_words words",
-        "",
-        _if(lambda s: s["shared_words"] >= 100, "they share some {shared_words:,.0f} words"),
-        _if(
+        higher="shared_words words",
+        in_favour=_if(
+            lambda s: s["shared_words"] >= 100, "they share some {shared_words:,.0f} words"
+        ),
+        against=_if(
             lambda s: s["shared_words"] < 100,
             "the words that they share are few: {shared_words:.0f}",
         ),
     ),
     Topic(
-        "lead both_leads lead_of_longer opening",
-        "",
-        _if(lambda s: s["both_leads"] >= 0.7, "they open alike"),
-        _if(lambda s: s["both_leads"] < 0.7, "they open differently"),
+        higher="lead both_leads lead_of_longer opening",
+        in_favour=_if(lambda s: s["both_leads"] >= 0.7, "they open alike"),
+        against=_if(lambda s: s["both_leads"] < 0.7, "they open differently"),
     ),
     Topic(
-        "",
-        "figure_conflicts name_conflicts changed_facts other_first_name",
-        _nothing,
-        _if(
+        lower="figure_conflicts name_conflicts changed_facts other_first_name",
+        against=_if(
             lambda s: s["changed_facts"] + s["figure_conflicts"] + s["other_first_name"] > 0,
             "figures or names differ at the same places",
         ),
     ),
     Topic(
-        "same_figures",
-        "",
-        _if(lambda s: s["same_figures"] > 0.7, "they give the same figures"),
-        _if(lambda s: s["same_figures"] < 0.5, "most figures are not in both"),
+        higher="same_figures",
+        in_favour=_if(lambda s: s["same_figures"] > 0.7, "they give the same figures"),
+        against=_if(lambda s: s["same_figures"] < 0.5, "most figures are not in both"),
     ),
     Topic(
-        "",
-        "boilerplate common_text",
-        _nothing,
-        _if(
+        lower="boilerplate common_text",
+        against=_if(
             lambda s: s["boilerplate"] + s["common_text"] > 0.1,
             "other stories have some of the shared text too",
         ),
     ),
     Topic(
-        "headline headline_order",
-        "swapped_words",
-        _headlines_alike,
-        _headlines_unlike,
+        higher="headline headline_order",
+        lower="swapped_words",
+        in_favour=_headlines_alike,
+        against=_headlines_unlike,
     ),
     Topic(
-        "",
-        "swapped_figures",
-        _nothing,
-        _if(lambda s: s["swapped_figures"] > 0, "a headline has a figure that the other lacks"),
+        lower="swapped_figures",
+        against=_if(
+            lambda s: s["swapped_figures"] > 0, "a headline has a figure that the other lacks"
+        ),
     ),
     Topic(
-        "headline_in_other",
-        "swapped_names swapped_subject strange_headline both_strange own_subject",
-        _if(
+        higher="headline_in_other",
+        lower="swapped_names swapped_subject strange_headline both_strange own_subject",
+        in_favour=_if(
             lambda s: s["headline"] < 0.6 and s["strange_headline"] <= 0.4,
             "each article has most words of the other's headline",
         ),
-        _if(
+        against=_if(
             lambda s: s["strange_headline"] > 0,
             "a headline names something that the other article lacks",
         ),
     ),
     Topic(
-        "about about_lead about_longer",
-        "about_own",
-        _if(lambda s: s["about"] >= 0.6, "the shared text is what a headline is about"),
-        _if(
+        higher="about about_lead about_longer",
+        lower="about_own",
+        in_favour=_if(lambda s: s["about"] >= 0.6, "the shared text is what a headline is about"),
+        against=_if(
             lambda s: s["about_longer"] < 0.5 or s["about_own"] >= 0.25,
             "the shared text leaves out much of what a headline is about",
         ),
     ),
     Topic(
-        "",
-        "common_topic",
-        _nothing,
-        _if(lambda s: s["common_topic"] > 0, "other stories' headlines have the shared words too"),
+        lower="common_topic",
+        against=_if(
+            lambda s: s["common_topic"] > 0, "other stories' headlines have the shared words too"
+        ),
     ),
     Topic(
-        "headline_words",
-        "",
-        _nothing,
-        _if(lambda s: s["headline_words"] <= 5, "a headline is too short to show much"),
+        higher="headline_words",
+        against=_if(lambda s: s["headline_words"] <= 5, "a headline is too short to show much"),
     ),
     Topic(
-        "address",
-        "",
-        _if(lambda s: s["address"], "they have the same address or article number"),
-        _nothing,
+        higher="address",
+        in_favour=_if(lambda s: s["address"], "they have the same address or article number"),
     ),
     Topic(
-        "",
-        "hours outlet_hours",
-        _if(lambda s: s["hours"] < 2, "their dates are the same, or nearly"),
-        _time_apart,
+        lower="hours outlet_hours",
+        in_favour=_if(lambda s: s["hours"] < 2, "their dates are the same, or nearly"),
+        against=_time_apart,
     ),
 ]
 
 
 class Reasons(NamedTuple):
-    """The phrases that explain a verdict. `str()` joins them into a single line.
-
-    Attributes:
-        for_duplicate: The evidence that the two articles are the same report.
-        against: The evidence that they are not.
-    """
+    """The phrases that explain a verdict. `str()` joins them into a single line."""
 
     for_duplicate: list[str]
     against: list[str]
@@ -235,8 +204,7 @@ def reasons_for(verdict: Verdict, model: Model, is_duplicate: bool) -> Reasons:
 
 
 def reasons_in(signals: Signals, model: Model, is_duplicate: bool) -> Reasons:
-    """Return what `reasons_for` returns for a pair with these signals that the model has scored."""
-    supposed = [_supposing(signals, topic, alike) for topic in TOPICS for alike in (True, False)]
+    supposed = [_at_extreme(signals, topic, alike) for topic in TOPICS for alike in (True, False)]
     actual, *others = model.log_odds_of_each([signals, *supposed])
     weighed: dict[bool, list[tuple[float, str]]] = {True: [], False: []}
     for topic, if_alike, if_unlike in zip(TOPICS, others[::2], others[1::2], strict=True):
@@ -259,7 +227,7 @@ def joined_without_a_verdict(relation: Relation) -> str:
     return "it matched when it arrived, with the articles that the store had then"
 
 
-def _supposing(signals: Signals, topic: Topic, are_alike: bool) -> Signals:
+def _at_extreme(signals: Signals, topic: Topic, are_alike: bool) -> Signals:
     """Return the signals with those of a topic at an extreme. What is not measured stays so."""
     extreme = math.inf if are_alike else -math.inf
     changed = dict.fromkeys(topic.higher.split(), extreme)

@@ -22,7 +22,6 @@ _LEAD_WORDS = 50
 # Text that this many other stories have too may be a public statement, or the usual background.
 _STORIES_THAT_MAKE_TEXT_COMMON = 2
 
-
 # Every signal, with the direction in which a fitted model may use it: 1 if a higher value may only
 # raise the score, -1 if it may only lower it, and 0 if it may do either. Saved models refer to
 # these names. docs/verdicts.md says what each signal measures.
@@ -45,11 +44,7 @@ SIGNALS = {
 
 
 def signals_of(pair: Pair) -> Signals:
-    """Return the value of every signal for this pair, by name.
-
-    Signals that need two bodies, two headlines or two dates are NaN if the pair lacks them. The
-    exception is `words`, which is 0 if a body is missing.
-    """
+    """Measure a pair. Without two bodies, `words` is 0, and their other signals are NaN."""
     signals = dict.fromkeys(SIGNALS, math.nan) | _metadata_signals(pair)
     signals["words"] = 0
     if pair.bodies:
@@ -62,7 +57,6 @@ def signals_of(pair: Pair) -> Signals:
 
 
 def _body_signals(bodies: AlignedBodies) -> Signals:
-    """Return the signals for how much two bodies share, and what kinds of change they show."""
     shorter, changes = bodies.shorter, bodies.changes
     own = ~bodies.boilerplate
     own_tokens, lead = int(np.count_nonzero(own)), shorter.tokens_in(_LEAD_WORDS)
@@ -72,12 +66,13 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
     # Where many words are misprinted, figures and names will be too, so their conflicts count less.
     trust = 1 - changes["misprint"] / (changes.total() + 1)
     shared = int(np.count_nonzero(bodies.shared_shorter))
+    shared_own = int(np.count_nonzero(bodies.shared_shorter & own))
     runs = (b"\0" + bodies.shared_shorter.tobytes()).count(b"\0\1")
     common = bodies.recurrence.in_at_least(_STORIES_THAT_MAKE_TEXT_COMMON) & bodies.shared_shorter
     same, figures = bodies.figures_in_both, bodies.figures_in_shorter
     return {
         # Adding 1 and 2 pulls this towards a half when too little but boilerplate is left to judge.
-        "coverage": (int(np.count_nonzero(bodies.shared_shorter & own)) + 1) / (own_tokens + 2),
+        "coverage": (shared_own + 1) / (own_tokens + 2),
         "coverage_of_longer": share_of(bodies.shared_longer),
         "verbatim": bodies.verbatim,
         "passages": tokens_in_passages(bodies.shared_shorter, shorter) / len(shorter),
@@ -85,8 +80,7 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
         "length_ratio": len(shorter) / len(bodies.longer),
         "same_body": float(shorter.body == bodies.longer.body),
         "common_text": int(np.count_nonzero(common)) / max(1, shared),
-        "shared_words": int(np.count_nonzero(bodies.shared_shorter & own))
-        * shorter.script.words_per_token,
+        "shared_words": shared_own * shorter.script.words_per_token,
         "other_first_name": float(bodies.opens_on_another_name),
         "rewording": changes["wording"] * per_ten_words,
         "misprints": changes["misprint"] * per_ten_words,
@@ -104,10 +98,7 @@ def _body_signals(bodies: AlignedBodies) -> Signals:
 
 
 def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
-    """Return the signals for how alike the headlines are, and what each has that the other lacks.
-
-    `new` and `old` are the pair's headlines. A word that differs only by a typo counts as shared.
-    """
+    """Measure how alike the headlines are. A word that differs only by a typo counts as shared."""
     typo = pair.has_typo_in_headline
     in_both = new.terms & old.terms
     shared = len(in_both) + typo
@@ -118,14 +109,14 @@ def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
         for own, side, other in ((new, pair.new, pair.old), (old, pair.old, pair.new))
     ]
     strange = [len(absent) / len(own.terms) for own, _, absent in sides]
+    in_old = share_found(new.terms, _headline_and_lead(pair.old))
+    in_new = share_found(old.terms, _headline_and_lead(pair.new))
     fewest = min(len(new.terms), len(old.terms))
     return {
         "headline": shared / fewest,
         "headline_order": 1.0 if typo else Indel.normalized_similarity(new.text, old.text),
         "headline_in_text": min(share_found(own.terms, side.sketch.body) for own, side, _ in sides),
-        "headline_in_other": max(
-            share_found(new.terms, _top_of(pair.old)), share_found(old.terms, _top_of(pair.new))
-        ),
+        "headline_in_other": max(in_old, in_new),
         "common_topic": max(
             (share_found(in_both, other.whole_headline) for other in pair.context.other_stories),
             default=0,
@@ -144,8 +135,7 @@ def _headline_signals(pair: Pair, new: Headline, old: Headline) -> Signals:
     }
 
 
-def _top_of(article: Unpacked) -> str:
-    """Return the codes of the article's whole headline, followed by those of its lead."""
+def _headline_and_lead(article: Unpacked) -> str:
     return article.whole_headline + article.sketch.body[: article.sketch.tokens_in(_LEAD_WORDS)]
 
 
@@ -171,16 +161,12 @@ def _topic_signals(
 
 
 def _metadata_signals(pair: Pair) -> Signals:
-    """Return the signals that come from the addresses, sources and dates of the two articles.
-
-    `address` is 0 unless the address is the same. Then it is 2 if it has a number or slug, as an
-    article's does, and otherwise 1. `same_outlet` is 0.5 if it is not known.
-    """
     new, old = pair.new, pair.old
     is_same_outlet, hours = new.is_from_outlet_of(old), new.hours_from(old)
-    address = address_of(new.article.url)
+    # An address with a number or a slug, as an article's has, counts double.
+    address_weight = 2 if address_of(new.article.url).is_specific else 1
     return {
-        "address": pair.is_at_same_address * (1 + address.is_specific),
+        "address": address_weight if pair.is_at_same_address else 0,
         "same_outlet": 0.5 if is_same_outlet is None else float(is_same_outlet),
         "hours": math.nan if hours is None else hours,
         "outlet_hours": hours if is_same_outlet and hours is not None else math.nan,

@@ -1,9 +1,7 @@
 """Decodes an article's fingerprint into the forms that are needed to compare it with others.
 
-Splits a headline or the opening of a body into terms, the units that carry its meaning.
-
 No real text is handled here. Each token is a single character that holds its code, a short hash, so
-a term can be looked for in a body by an ordinary substring search.
+a term, the unit that carries meaning, can be looked for by an ordinary substring search.
 """
 
 import re
@@ -61,22 +59,17 @@ def terms_of(codes: str) -> list[str]:
 
 
 def distinct_terms_of(codes: str) -> set[str]:
-    """Return the set of terms in a string of token codes."""
     return set(terms_of(codes))
 
 
 def share_found(terms: set[str], text: str) -> float:
-    """Return the fraction of `terms` found in `text`, a string of codes, or 0 for no terms."""
     return sum(map(text.__contains__, terms)) / max(1, len(terms))
 
 
 class Headline:
     """A headline prepared for comparison, from its token codes packed as two bytes each.
 
-    Attributes:
-        text: The codes as a string, with a character for each token and without case.
-        terms: Its distinct terms, which are its content words or short runs of characters.
-        words_per_term: Roughly how many words a term is worth in the headline's script.
+    `text` has a character for each token, without case, and `terms` are its distinct terms.
     """
 
     def __init__(self, packed: bytes) -> None:
@@ -97,20 +90,14 @@ class Headline:
         return any(code in WORDS for code in self._cased)
 
     def tokens_in(self, words: float) -> int:
-        """Return roughly how many tokens make up this many words in the headline's script."""
         return round(words / self.words_per_term)
 
     def missing_from(self, *texts: str) -> set[str]:
-        """Return the headline's terms that are not found in `texts`, which are strings of codes."""
         whole = "".join(texts)
         return {term for term in self.terms if term not in whole}
 
     def subject(self) -> set[str]:
-        """Return the terms that probably name the subject.
-
-        That is the first term, or the first three if the headline starts in a script without
-        spaces. The headline must have at least one term.
-        """
+        """Return the first terms, which probably name the subject. There must be at least one."""
         return set(self._in_order[: _SUBJECT_TERMS_UNSPACED if len(self._in_order[0]) > 1 else 1])
 
     def capitalised(self) -> set[str]:
@@ -125,12 +112,8 @@ class Headline:
 class Unpacked:
     """A fingerprint whose body, headline and date are decoded on first use, and then kept.
 
-    An article is often compared with several others, so this saves decoding it each time.
-
-    Attributes:
-        article: The fingerprint.
-        other_forms: The same article under the store's earlier recipes, the rules by which text
-            becomes a fingerprint. The caller sets these, to compare it with older articles.
+    To compare it with older articles, the caller sets `other_forms` to the same article under the
+    store's earlier recipes.
     """
 
     def __init__(self, article: Fingerprint) -> None:
@@ -189,14 +172,10 @@ class Unpacked:
 
     @cached_property
     def published(self) -> datetime | None:
-        """The time of publication, or None if it is missing or cannot be read."""
         return moment_of(self.article.published)
 
     def is_from_outlet_of(self, other: "Unpacked") -> bool | None:
-        """Return whether both articles come from the same outlet, or None if that is not known.
-
-        Their sources are compared if both have one, and otherwise the sites in their URLs.
-        """
+        """Compare the sources, or else the sites of the URLs. Give None if neither can tell."""
         ours, theirs = self.article, other.article
         if ours.source and theirs.source:
             return ours.source == theirs.source
@@ -204,10 +183,7 @@ class Unpacked:
         return sites[0] == sites[1] if all(sites) else None
 
     def hours_from(self, other: "Unpacked") -> float | None:
-        """Return how many hours apart the two were published, or None if either has no date.
-
-        If either date has no time of day, only the days are compared.
-        """
+        """If either has no time of day, only the days are compared."""
         if self.published is None or other.published is None:
             return None
         if is_bare_date(self.article.published) or is_bare_date(other.article.published):

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from streamdedup.similarity.match.headline_edits import why_headline_is_other_news
 from streamdedup.similarity.match.look_alikes import (
     SERIES_HOURS,
     is_next_of_a_series,
     is_notice_on_other_subject,
     is_refilled_form,
+    why_headline_is_other_news,
 )
 from streamdedup.similarity.match.model import Model
 from streamdedup.similarity.match.pair import Context, Pair
@@ -24,41 +24,28 @@ _NO_CONTEXT = Context()
 
 
 class Verdict(NamedTuple):
-    """The result of comparing two articles.
-
-    Attributes:
-        score: From 0 for distinct articles to 1 for identical ones.
-        ruling: The reason in words if a rule set the score, and None if the model did.
-        pair: The comparison of the two articles, or None if they were too plainly the same, or
-            too plainly distinct, to need one.
-    """
-
-    score: float
-    ruling: str | None = None
-    pair: Pair | None = None
+    score: float  # It is 0 for distinct articles, and 1 for identical ones.
+    ruling: str | None = None  # This is the reason in words, if a rule set the score.
+    pair: Pair | None = None  # Articles that are plainly the same, or plainly distinct, need none.
 
     @property
     def signals(self) -> Signals | None:
-        """The measures of the pair, by name, worked out anew. It is None whenever `pair` is."""
+        """The measures of the pair, which are worked out anew at each use."""
         return signals_of(self.pair) if self.pair else None
 
 
 def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CONTEXT) -> Verdict:
-    """Compare a new article with an older one, and return a verdict with a score from 0 to 1.
+    """Score a new article against an older one. The caller compares that with its threshold.
 
-    Rules settle the plain cases: too little text, identical articles, a flash, too little in
-    common, an article that was sent again, known kinds of look-alike, and edited headlines. `model`
-    scores all others. `context` tells what other stored articles show about boilerplate and shared
-    addresses. The caller compares the score with its threshold.
+    Rules settle the plain cases, and `model` scores all others.
     """
     new = new.comparable_to(old)
     if new.article.too_short or old.article.too_short:
         return Verdict(0.0, "there is too little text to judge")
     if new.article.text_hash == old.article.text_hash:
         if is_next_of_a_series(new, old, context):
-            return Verdict(
-                0.0, "the same outlet repeats this title and blurb for another day or address"
-            )
+            ruling = "the same outlet repeats this title and blurb for another day or address"
+            return Verdict(0.0, ruling)
         return Verdict(1.0, "the headline and the text are the same")
     pair = Pair(new, old, context)
     if _is_flash_of(new, old) or _is_flash_of(old, new):
@@ -83,8 +70,7 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
 def _is_flash_of(flash: Unpacked, article: Unpacked) -> bool:
     """Return whether `flash` has no body of its own, and its headline opens the article's body.
 
-    If the article's headline has those words too, the rules for headlines decide instead. Articles
-    dated 12 hours or more apart do not count.
+    If the article's headline has those words too, the rules for headlines decide instead.
     """
     if flash.sketch or (flash.hours_from(article) or 0) >= SERIES_HOURS:
         return False
@@ -100,9 +86,7 @@ def _is_flash_of(flash: Unpacked, article: Unpacked) -> bool:
 def _is_sent_again(pair: Pair) -> bool:
     """Return whether the new article is the old one sent again, perhaps updated or trimmed.
 
-    The headlines must be the same, and either the address is too or the longer body contains all of
-    the shorter, of at least 40 words. Articles dated 12 hours or more apart do not count, because
-    they may be items of a series.
+    Articles that are dated far apart do not count, because they may be items of a series.
     """
     new, old = pair.new, pair.old
     if pair.headlines is None or new.core_hash != old.core_hash:

@@ -32,17 +32,11 @@ _IS_FRONT_PAGE = re.compile(r"(?:/[a-z]{2}(?:-[a-z]{2})?|/home|/news)?").fullmat
 
 
 class Address(NamedTuple):
-    """A URL without its scheme, its tracking parameters and the signs of a mobile or AMP page.
+    """A URL without its scheme, its tracking parameters and the signs of a mobile or AMP page."""
 
-    Attributes:
-        site: The host, without a prefix such as `www.`.
-        page: The site, the path and the query. It is empty for a home page, which names no article.
-        number: The site and the article number. It is empty if the URL has no such number.
-    """
-
-    site: str = ""
-    page: str = ""
-    number: str = ""
+    site: str = ""  # The host, without a prefix such as `www.`.
+    page: str = ""  # The site, the path and the query. It is empty for a home page.
+    number: str = ""  # The site and the article number, if the URL has such a number.
 
     @property
     def is_specific(self) -> bool:

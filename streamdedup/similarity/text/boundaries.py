@@ -58,10 +58,9 @@ class Tokens(NamedTuple):
 
 
 def find_tokens(*texts: str, whole_korean_words: bool = False) -> Tokens:
-    """Return where the tokens of the texts lie.
+    """Find the tokens, after putting in NFKC any text with ligatures or full-width forms.
 
-    A text with ligatures, full-width forms and the like is put in NFKC first. With
-    `whole_korean_words`, Korean is split at its spaces and not into syllables.
+    With `whole_korean_words`, Korean is split at its spaces and not into syllables.
     """
     text, offsets = _joined(texts)
     characters, classes = _classify(text, whole_korean_words)
@@ -96,10 +95,7 @@ def unspaced_script_of(character: str) -> str | None:
 
 
 def nfkc(text: str) -> str:
-    """Give the text in the Unicode form NFKC.
-
-    Normalising sorts a run of marks in quadratic time, so an absurdly long run is done in parts.
-    """
+    """Normalise an absurdly long run of marks in parts, as sorting it takes quadratic time."""
     return "".join([unicodedata.normalize("NFKC", part) for part in _LONG_RUN.split(text)])
 
 
@@ -114,7 +110,6 @@ def _nfkc_keeping_pauses(text: str) -> str:
 
 
 def _classify(text: str, whole_korean_words: bool) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
-    """Give the text's code points, and the class of each, such as `_LETTER`."""
     characters = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
     classes = _CLASS_OF.take(characters)
     if classes.max() == _NOT_SEEN_YET:

@@ -1,13 +1,10 @@
-"""An article's headline and body, without markup and the boilerplate that rules can name.
-
-The patterns of cleaning rules, ready to match.
-"""
+"""An article's headline and body, without markup and the boilerplate that rules can name."""
 
 import html
 import re
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from streamdedup.model import limits
 from streamdedup.model.article import Article
@@ -59,17 +56,29 @@ def _unescaped(text: str) -> str:
 
 
 class Cleaner:
-    """Drops from a text its URLs, and the lines, endings and footers that the rules name."""
+    """Drops from a text its URLs, and the lines, endings and footers that the rules name.
+
+    The shipped patterns are known to be quick. A user's own may backtrack for ever, so they are
+    timed, and raise InvalidArticleError if they take too long.
+    """
 
     def __init__(self, rules: Rules) -> None:
-        self._patterns = Patterns(rules)
+        shipped = sum(shipped_rules().values(), Rules())
+        lines, endings = set(rules.drop_lines), set(rules.drop_endings)
         self._markers = rules.cut_after
+        self._drops = re.compile(any_of(lines & {*shipped.drop_lines}), re.I).fullmatch
+        self._ending = re.compile(f"(?:{any_of(endings & {*shipped.drop_endings})})$", re.I).search
+        self._own_lines = [_TimedPattern(each) for each in sorted(lines - {*shipped.drop_lines})]
+        self._own_endings = [
+            _TimedPattern(each, is_ending=True)
+            for each in sorted(endings - {*shipped.drop_endings})
+        ]
 
     def clean(self, text: Text) -> Text:
         title, body = self._without_escaped_markup(text)
         body = self._before_markers(body[: parameters.BODY_CHARACTERS])
-        lines = self._patterns.kept_lines(list(filter(None, map(str.strip, body.splitlines()))))
-        body = self._patterns.without_ending(join_lines(lines))
+        lines = self._kept_lines(list(filter(None, map(str.strip, body.splitlines()))))
+        body = self._without_ending(join_lines(lines))
         return Text(without_urls(title[: parameters.TITLE_CHARACTERS]), without_urls(body))
 
     def _without_escaped_markup(self, text: Text) -> Text:
@@ -93,76 +102,45 @@ class Cleaner:
     def _next_occurrence(self, marker: str, body: str, after: int) -> int:
         return body.find(marker, after + 1)
 
+    def _kept_lines(self, lines: list[str]) -> list[str]:
+        kept = [n for n in lines if len(n) > _LONGEST_DROPPED_LINE or not self._drops(n)]
+        if not self._own_lines:
+            return kept
+        deadline = time.process_time() + limits.RULE_SECONDS
+        short = {line for line in kept if len(line) <= _LONGEST_DROPPED_LINE}
+        dropped = {n for n in short if any(p.find(n, 0, deadline) for p in self._own_lines)}
+        return [line for line in kept if line not in dropped]
+
+    def _without_ending(self, body: str) -> str:
+        start = max(0, len(body) - _LONGEST_DROPPED_ENDING)
+        matches = [self._ending(body, start)]
+        for pattern in self._own_endings:
+            matches.append(pattern.find(body, start, time.process_time() + limits.RULE_SECONDS))
+        cuts = [match.start() for match in matches if match]
+        return body[: min(cuts)].rstrip() if cuts else body
+
 
 def _starts_a_sentence(body: str, at: int) -> bool:
     before = body[at - _EARLIEST_CUT : at].rstrip(" \t\u3000【[(（")
     return not before or before[-1] in "\r\n.!?。！？)）"
 
 
-class Patterns:
-    """Applies the rules `drop_lines` and `drop_endings` to a body.
-
-    The shipped patterns are known to be quick. A user's own may backtrack for ever, so they are
-    timed, and raise InvalidArticleError if they take too long.
-    """
-
-    def __init__(self, rules: Rules) -> None:
-        shipped = sum(shipped_rules().values(), Rules())
-        lines, endings = set(rules.drop_lines), set(rules.drop_endings)
-        self._drops = re.compile(any_of(lines & {*shipped.drop_lines}), re.I).fullmatch
-        self._ending = re.compile(f"(?:{any_of(endings & {*shipped.drop_endings})})$", re.I).search
-        self._own_lines = [_TimedPattern(each) for each in sorted(lines - {*shipped.drop_lines})]
-        self._own_endings = [
-            _TimedPattern(each, "$") for each in sorted(endings - {*shipped.drop_endings})
-        ]
-
-    def kept_lines(self, lines: Sequence[str]) -> list[str]:
-        kept = [n for n in lines if len(n) > _LONGEST_DROPPED_LINE or not self._drops(n)]
-        if not self._own_lines:
-            return kept
-        deadline = time.process_time() + limits.RULE_SECONDS
-        short = {line for line in kept if len(line) <= _LONGEST_DROPPED_LINE}
-        dropped = {n for n in short if any(p.matches(n, deadline) for p in self._own_lines)}
-        return [line for line in kept if line not in dropped]
-
-    def without_ending(self, body: str) -> str:
-        start = max(0, len(body) - _LONGEST_DROPPED_ENDING)
-        cuts = [found.start()] if (found := self._ending(body, start)) else []
-        for pattern in self._own_endings:
-            cuts += pattern.starts_in(body, start, time.process_time() + limits.RULE_SECONDS)
-        return body[: min(cuts)].rstrip() if cuts else body
-
-
 class _TimedPattern:
-    def __init__(self, pattern: str, anchor: str = "") -> None:
+    """A user's pattern for a whole line, or for the ending of a body."""
+
+    def __init__(self, pattern: str, is_ending: bool = False) -> None:
         import regex  # It is loaded late, as most users have no patterns of their own.
 
         self._written = pattern
         try:
-            self._pattern = regex.compile(f"(?:{pattern}){anchor}", regex.I)
+            compiled = regex.compile(f"(?:{pattern})$" if is_ending else f"(?:{pattern})", regex.I)
         except regex.error as error:
             raise SettingsError(f"rules: bad pattern {pattern!r}: {error}") from error
+        self._find = compiled.search if is_ending else compiled.fullmatch
 
-    def matches(self, line: str, deadline: float) -> bool:
-        try:
-            return self._pattern.fullmatch(line, timeout=_seconds_until(deadline)) is not None
-        except TimeoutError:
-            raise self._too_slow() from None
-
-    def starts_in(self, body: str, start: int, deadline: float) -> list[int]:
-        """Give the position of the first match from `start` on, in a list that may be empty."""
-        try:
-            found = self._pattern.search(body, start, timeout=_seconds_until(deadline))
-        except TimeoutError:
-            raise self._too_slow() from None
-        return [found.start()] if found else []
-
-    def _too_slow(self) -> InvalidArticleError:
+    def find(self, text: str, start: int, deadline: float) -> Any:
+        with suppress(TimeoutError):
+            if (seconds := deadline - time.process_time()) > 0:
+                return self._find(text, start, timeout=seconds)
         detail = f"the rule {self._written!r} takes too long on this text; avoid nested repeats"
-        return InvalidArticleError("unreadable", detail, "text")
-
-
-def _seconds_until(deadline: float) -> float:
-    if (seconds := deadline - time.process_time()) <= 0:
-        raise TimeoutError
-    return seconds
+        raise InvalidArticleError("unreadable", detail, "text")

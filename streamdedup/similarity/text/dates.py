@@ -1,7 +1,4 @@
-"""Publication times, as the detector compares them.
-
-Tells whether articles, or whole stories, were published too far apart to be compared.
-"""
+"""Publication times: reading them, putting them in order, and how far apart they lie."""
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,9 +9,8 @@ _PLACEHOLDERS = (date(1899, 12, 30), date(1900, 1, 1), date(1970, 1, 1))
 _FIRST_NEWSPAPER_YEAR = 1605
 _WIDEST_ZONE_HOURS = 14
 _DAY = timedelta(days=1)
-_DATE_CHARACTERS = len("2026-10-05")
-
 _DAY_SECONDS = 86_400
+_DATE_CHARACTERS = len("2026-10-05")
 
 
 def moment_of(published: str | None) -> datetime | None:
@@ -47,13 +43,11 @@ def undated_last(published: str | None) -> float:
 
 
 def hours_between(earlier: str | None, later: str | None) -> float | None:
-    """Give the hours from a date to another, or None if either cannot be read."""
     start, end = moment_of(earlier), moment_of(later)
     return (end.timestamp() - start.timestamp()) / 3600 if start and end else None
 
 
 def is_bare_date(published: str | None) -> bool:
-    """Tell whether a date names a day but no time of day."""
     return len(published or "") <= _DATE_CHARACTERS
 
 
@@ -127,22 +121,19 @@ class DateSpan(NamedTuple):
 
 
 def date_span_of(published: str | None) -> DateSpan | None:
-    """Give the span of a single article, or None if it has no usable date."""
     if (moment := plausible_moment_of(published)) is None:
         return None
     start = int(moment.timestamp())
-    return DateSpan(start + (_DAY_SECONDS - 1) * is_bare_date(published), start)
+    return DateSpan(start + _DAY_SECONDS - 1 if is_bare_date(published) else start, start)
 
 
 def joint_span(spans: Iterable[DateSpan | None]) -> DateSpan | None:
-    """Give the span of all these articles together, or None if none of them has a date."""
     if not (known := list(filter(None, spans))):
         return None
     return DateSpan(min(s.earliest_by for s in known), max(s.latest_from for s in known))
 
 
 def are_published_apart(a: str | None, b: str | None, limit: timedelta | None) -> bool:
-    """Tell whether there is a limit, and two usable dates differ by more than that."""
     return bool(
         limit and (span := date_span_of(a)) and span.lies_apart_from(date_span_of(b), limit)
     )

@@ -28,7 +28,6 @@ class Dressing(NamedTuple):
 
 
 def dressing_of(title: str, source: str | None) -> Dressing | None:
-    """Give the dressing of a headline from this source, or None if it has none."""
     if not _MAY_BE_DRESSED(title):
         return None
     end = count.start() if (count := _COUNT.search(title)) else len(title)

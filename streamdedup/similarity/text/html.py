@@ -75,7 +75,6 @@ def read_html(html: str) -> Page:
 
 
 def read_tree(tree: HTMLTree, html: str) -> Page:
-    """Do as `read_html` does, with the tree that was parsed from this markup."""
     if not _PAGE.search(html):
         return Page(_text_of(tree, main_content=False))
     text = _text_of(tree, main_content=True)
@@ -85,7 +84,6 @@ def read_tree(tree: HTMLTree, html: str) -> Page:
 
 
 def elements_in(tree: HTMLTree, selector: str) -> list[ElementNode]:
-    """Give the elements that a CSS selector finds."""
     # A loop over the parser's own list builds that list anew at each step, in quadratic time.
     return tree.document.query_selector_all(selector).values() if tree.document else []
 
@@ -105,9 +103,8 @@ def _labels(tree: HTMLTree, html: str) -> PageLabels:
     named: dict[str, str] = {}
     for tag in elements_in(tree, _LABELS):
         name = tag.getattr("property") or tag.getattr("name") or tag.getattr("itemprop") or "link"
-        named.setdefault(
-            name.lower(), (tag.getattr("content") or tag.getattr("href") or "").strip()
-        )
+        content = tag.getattr("content") or tag.getattr("href") or ""
+        named.setdefault(name.lower(), content.strip())
 
     def first(*names: str) -> str | None:
         values = (named.get(name, "") for name in names)
@@ -151,9 +148,8 @@ def _check_nesting(tree: HTMLTree) -> None:
         detail = f"over {limits.HTML_DEEP_ELEMENTS:,} elements nested over {limits.HTML_DEEP} deep"
         raise InvalidArticleError("too-deep", f"html has {detail}", "html")
     if body and deep and body.query_selector(_nested_in(limits.HTML_DEPTH)):
-        raise InvalidArticleError(
-            "too-deep", f"html is nested over {limits.HTML_DEPTH} deep", "html"
-        )
+        detail = f"html is nested over {limits.HTML_DEPTH} deep"
+        raise InvalidArticleError("too-deep", detail, "html")
 
 
 def _nested_in(ancestors: int) -> str:

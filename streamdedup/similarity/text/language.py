@@ -23,10 +23,7 @@ def language_of(text: str, declared: str | None) -> str:
 
 @cache
 def _detector() -> Callable[[str], str]:
-    """Give a function that tells the language of a text.
-
-    CLD2 is the faster, but is installed only where it needs no compiler: see pyproject.toml.
-    """
+    """CLD2 is the faster, but is installed only where it needs no compiler: see pyproject.toml."""
     try:
         import pycld2
     except ImportError:

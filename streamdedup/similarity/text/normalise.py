@@ -1,7 +1,4 @@
-"""Removes the differences of spelling that do not make another text.
-
-Stop words and aliases, in the spelling that tokens are compared in.
-"""
+"""Removes the differences of spelling that do not make another text, and resolves aliases."""
 
 import re
 import unicodedata
@@ -102,7 +99,7 @@ def opencc_version() -> str:
 
 
 class Lexicon:
-    """Spells tokens by a set of rules. `whole_korean_words` is passed on to `find_tokens`."""
+    """Stop words and aliases, in the spelling that tokens are compared in."""
 
     def __init__(self, rules: Rules, whole_korean_words: bool = False) -> None:
         self.whole_korean_words = whole_korean_words
@@ -134,7 +131,6 @@ class Lexicon:
         return self._word_aliases.get(word, word)
 
     def word_for_each(self, tokens: list[str]) -> list[str]:
-        """Give what `word` gives for each token, but faster."""
         words = spellings(tokens)
         return list(map(self._word_aliases.get, words, words))
 

@@ -40,7 +40,7 @@ def _quotations_in(text: str) -> Iterator[tuple[int, int]]:
         while opened and text[opened[-1]] in _APOSTROPHES and _ends_outer(text, opened, at):
             opened.pop()
         opener = text[opened[-1]] if opened else ""
-        if mark == opener and _starts_a_line(text, at) and _can_open(text, at):
+        if mark == opener and text[at - 1] == "\n" and _can_open(text, at):
             # A quotation of several paragraphs opens each of them, and closes only the last.
             yield opened.pop(), at
             opened.append(at)
@@ -73,12 +73,5 @@ def _can_close(text: str, at: int) -> bool:
 
 
 def _is_in_a_word(character: str) -> bool:
-    """Tell whether a character is a letter or digit of a script that has spaces.
-
-    In a script without spaces, a quotation mark touches letters on both sides.
-    """
+    """In a script without spaces, a quotation mark touches letters on both sides."""
     return character.isalnum() and not unspaced_script_of(character)
-
-
-def _starts_a_line(text: str, at: int) -> bool:
-    return text[at - 1] == "\n"

@@ -31,7 +31,6 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load_rules(user_rules: Mapping[str, Mapping[str, object]]) -> dict[str, Rules]:
-    """Give the shipped rules together with the user's, by language."""
     by_language = dict(shipped_rules())
     for language, rules in checked_rules(user_rules).items():
         by_language[language] = by_language.get(language, Rules()) + rules
@@ -55,7 +54,6 @@ def merged(by_language: Mapping[str, Rules]) -> Rules:
 
 
 def any_of(patterns: Iterable[str]) -> str:
-    """Join regular expressions into one that matches whatever any of them does."""
     return "|".join(f"(?:{pattern})" for pattern in sorted(patterns))
 
 
@@ -79,8 +77,6 @@ def _checked(language: str, table: Mapping[str, object]) -> Rules:
             re.compile(any_of((pattern,)))
         except re.error as error:
             raise SettingsError(f"rules.{language}: bad pattern {pattern!r}: {error}") from error
-    if not all(
-        text.strip() for text in (*rules.cut_after, *rules.aliases, *rules.aliases.values())
-    ):
+    if not all(map(str.strip, (*rules.cut_after, *rules.aliases, *rules.aliases.values()))):
         raise SettingsError(f"rules.{language}: a marker or alias is empty")
     return rules
