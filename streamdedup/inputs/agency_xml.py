@@ -34,7 +34,6 @@ class _Parts:
         return (element for name in names for element in self._by_name[name][:_MOST_TRIED])
 
     def text(self, *names: str) -> str:
-        """Give the words of the first element that has any, trying the names in order."""
         return _first(map(_words, self.named(*names)))
 
     def lines(self, *names: str) -> str:
@@ -76,12 +75,7 @@ def newsml_g2_records(root: Element) -> Iterator[Record]:
             text=parts.markup(
                 "body.content", "main", "body", "inlinexml", "inlinedata", "description"
             ),
-            source=_first(
-                p.get("literal")
-                or _first(map(_words, children(p, "name")))
-                or p.get("qcode", "").rpartition(":")[2]
-                for p in parties
-            ),
+            source=_first(map(_name_of_party, parties)),
             published=parts.text("versioncreated", "firstcreated", "contentcreated"),
             lang=parts.attribute("tag", "language") or item.get(LANGUAGE),
             status=status,
@@ -141,6 +135,11 @@ def nitf_records(root: Element) -> Iterator[Record]:
     words = len(parts.text("body.content").split())
     if code_in(status) == "usable" and words >= _WORDS_OF_A_REPLACEMENT and own.get("id") != target:
         yield own
+
+
+def _name_of_party(party: Element) -> str:
+    name = party.get("literal") or _first(map(_words, children(party, "name")))
+    return name or party.get("qcode", "").rpartition(":")[2]
 
 
 def _main_text(item: Element) -> str:

@@ -14,12 +14,9 @@ def decode_text(data: bytes, is_page: bool = False, declared: str | None = None)
 
     Files are often saved again as UTF-8 under their old declaration, so the bytes count for more.
     """
-    is_utf_8 = not data.isascii() and data.decode(errors="ignore").encode() == data
-    encoding = (
-        "utf-8"
-        if is_utf_8
-        else declared or detect_encoding(data, limits.ARTICLE_BYTES, from_html_meta=is_page)
-    )
+    if not data.isascii() and data.decode(errors="ignore").encode() == data:
+        declared = "utf-8"
+    encoding = declared or detect_encoding(data, limits.ARTICLE_BYTES, from_html_meta=is_page)
     return bytes_to_str(data, encoding or "utf-8", errors="replace", fallback_encodings=())
 
 

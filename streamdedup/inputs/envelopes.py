@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from streamdedup.inputs.fields import Mapper, Values, columns, has_text
-from streamdedup.inputs.values import follow, plain_name
+from streamdedup.inputs.fields import TEXT_FIELDS, Mapper, Values, columns, has_text
+from streamdedup.inputs.values import follow, last_name_in
 from streamdedup.model.errors import InvalidArticleError
 
 # An article may list others, under names such as `related`. These names list a document's own.
@@ -32,33 +32,21 @@ def listed_in(payload: object, mapper: Mapper) -> Listed | None:
         return None
     title = payload.get("title")
     feed_title = title if isinstance(title, str) else None
-    if (
-        mapper.items
-        and (named := _as_list(follow(payload, mapper.items), is_named=True)) is not None
-    ):
+    named = _as_list(follow(payload, mapper.items), is_named=True) if mapper.items else None
+    if named is not None:
         return Listed(named, feed_title)
     if not any(type(value) is list or type(value) is dict for value in payload.values()):
         return None
     if rows := _rows_of_columns(payload):
         return Listed(rows)
     own = _values_in(payload, mapper)
-    if own.get("status") or (
-        (own.get("text") or own.get("html")) and not _names_a_list(payload, mapper)
-    ):
+    has_body = own.get("text") or own.get("html")
+    if own.get("status") or (has_body and not _names_a_list(payload, mapper)):
         return None
-    is_feed = "jsonfeed.org" in str(payload.get("version")) or not (
-        has_text(own) and (own.get("id") or own.get("url"))
-    )
-    found = {
-        path: records
-        for path, records in _lists_in(payload)
-        if _are_articles(records, mapper, is_feed)
-    }
-    usual = {
-        path: records
-        for path, records in found.items()
-        if plain_name(path.rpartition(".")[2]) in _NAMES_OF_LISTS
-    }
+    is_an_article = has_text(own) and (own.get("id") or own.get("url"))
+    is_feed = "jsonfeed.org" in str(payload.get("version")) or not is_an_article
+    found = {path: r for path, r in _lists_in(payload) if _are_articles(r, mapper, is_feed)}
+    usual = {path: r for path, r in found.items() if last_name_in(path) in _NAMES_OF_LISTS}
     chosen = usual if usual or has_text(own) else {path: r for path, r in found.items() if r}
     filled = [path for path, records in chosen.items() if records]
     if len(filled) > 1:
@@ -129,10 +117,6 @@ def _rows_of_columns(payload: dict[str, object]) -> list[object] | None:
             return None
         cells.append(value)
     known = columns(tuple(payload)).keys() - {"wrapper"}
-    if (
-        len(known) < 2
-        or len(set(map(len, cells))) > 1
-        or not known & {"title", "text", "html", "summary"}
-    ):
+    if len(known) < 2 or len(set(map(len, cells))) > 1 or known.isdisjoint(TEXT_FIELDS):
         return None
     return [dict(zip(payload, row, strict=True)) for row in zip(*cells, strict=True)]

@@ -1,7 +1,4 @@
-"""RSS and Atom.
-
-Which reader gets which XML.
-"""
+"""Reads news XML: RSS and Atom here, and the agencies' formats through agency_xml.py."""
 
 import html
 import re
@@ -32,7 +29,26 @@ _SEAM = re.compile(
 _MOST_DOCUMENTS = 10_000
 
 
-def feed_records(root: Element) -> Iterator[dict[str, object]]:
+def records_in_xml(data: bytes) -> Iterator[dict[str, object]]:
+    """Give the records in XML. Damage is raised only after all that can be read is given."""
+    pieces = [*_SEAM.split(data, _MOST_DOCUMENTS), b""]
+    if len(pieces) > 2 * _MOST_DOCUMENTS:
+        raise InvalidArticleError("too-large", f"over {_MOST_DOCUMENTS:,} feeds in one file")
+    for start, end in zip(pieces[::2], pieces[1::2], strict=True):
+        root, damage = parse_xml(start + end)
+        if (reader := _READERS.get(name_of(root))) is None:
+            what = f"XML whose root is <{name_of(root)[:40]}>"
+            raise InvalidArticleError("syntax", f"{what}: not an RSS or Atom feed, NewsML or NITF")
+        record = None
+        for record in reader(root):
+            yield record
+        if record is None and reader is not _feed_records:  # only a feed may be empty
+            raise InvalidArticleError("no-text", f"<{name_of(root)}> holds no news item")
+        if damage:
+            raise InvalidArticleError("syntax", f"the XML is broken or cut short: {damage}")
+
+
+def _feed_records(root: Element) -> Iterator[dict[str, object]]:
     channel = next(children(root, "channel"), root)
     about = {} if name_of(root) == "entry" else _fields(channel)
     shared = {
@@ -53,6 +69,7 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
     fields.pop("link", None)
     updated = fields.get("updated") or fields.get("modified")
     published = next(filter(None, [fields.pop(name, "") for name in _DATES]), "")
+    categories = (p.get("term") or content_of(p) for p in children(parts, "category", "subject"))
     known = {
         "id": guid,
         "title": fields.pop("title", ""),
@@ -64,17 +81,8 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
         "source": _own_source(entry) or shared["source"],
         "lang": shared["lang"],
         "byline": _byline(entry) or shared["byline"],
-        "categories": [
-            c
-            for p in parts
-            if name_of(p) in ("category", "subject") and (c := p.get("term") or content_of(p))
-        ],
-        "enclosures": [
-            _enclosure(p)
-            for p in parts
-            if "enclosure" in (name_of(p), p.get("rel"))
-            or (_is_media(p) and name_of(p) == "content")
-        ],
+        "categories": list(filter(None, categories)),
+        "enclosures": [_enclosure(part) for part in parts if _is_enclosure(part)],
     }
     # The other fields are kept for --field, and for whoever reads the output of --unique.
     others = {name: text for name, text in fields.items() if not _IS_TEXT(plain_name(name))}
@@ -153,6 +161,11 @@ def _byline(element: Element) -> str:
     return "\n".join(dict.fromkeys(filter(None, (content_of(n) for n in names if len(n) == 0))))
 
 
+def _is_enclosure(element: Element) -> bool:
+    name = name_of(element)
+    return "enclosure" in (name, element.get("rel")) or (_is_media(element) and name == "content")
+
+
 def _enclosure(element: Element) -> dict[str, str]:
     names = {"url": "url", "href": "url", "type": "type", "length": "length", "fileSize": "length"}
     return {ours: value for theirs, ours in names.items() if (value := element.get(theirs))}
@@ -164,29 +177,8 @@ def _caption(entry: Element) -> str:
 
 
 _READERS: dict[str, Callable[[Element], Iterator[dict[str, object]]]] = {
-    **dict.fromkeys(("rss", "feed", "rdf", "channel", "entry"), feed_records),
+    **dict.fromkeys(("rss", "feed", "rdf", "channel", "entry"), _feed_records),
     **dict.fromkeys(("newsmessage", "newsitem", "packageitem"), newsml_g2_records),
     "newsml": newsml_1_records,
     "nitf": nitf_records,
 }
-
-
-def records_in_xml(data: bytes) -> Iterator[dict[str, object]]:
-    """Give the records in XML. Damage is raised only after all that can be read is given."""
-    pieces = [*_SEAM.split(data, _MOST_DOCUMENTS), b""]
-    if len(pieces) > 2 * _MOST_DOCUMENTS:
-        raise InvalidArticleError("too-large", f"over {_MOST_DOCUMENTS:,} feeds in one file")
-    for start, end in zip(pieces[::2], pieces[1::2], strict=True):
-        root, damage = parse_xml(start + end)
-        if (reader := _READERS.get(name_of(root))) is None:
-            detail = (
-                f"XML whose root is <{name_of(root)[:40]}>: not an RSS or Atom feed, NewsML or NITF"
-            )
-            raise InvalidArticleError("syntax", detail)
-        record = None
-        for record in reader(root):
-            yield record
-        if record is None and reader is not feed_records:  # only a feed may be empty
-            raise InvalidArticleError("no-text", f"<{name_of(root)}> holds no news item")
-        if damage:
-            raise InvalidArticleError("syntax", f"the XML is broken or cut short: {damage}")

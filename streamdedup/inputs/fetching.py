@@ -1,9 +1,4 @@
-"""Downloading one feed, as a good client.
-
-The HTTP client for an address, with the proxy and the certificates of the environment.
-
-httpx reads those variables too, but refuses to start on values that other programs take.
-"""
+"""Downloads one feed, as a good client."""
 
 import asyncio
 import ipaddress
@@ -13,6 +8,7 @@ import urllib.request
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
+from http import HTTPStatus
 from http.cookiejar import CookieJar
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -27,7 +23,6 @@ from streamdedup.model.errors import InvalidArticleError
 
 _LONGEST_PAUSE_SECONDS = 86_400
 _VALIDATORS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
-
 _CONNECT_SECONDS = 10
 # Only gzip is asked for. It is unzipped later, within the limits of any file.
 _HEADERS = {"user-agent": f"streamdedup/{version('streamdedup')}", "accept-encoding": "gzip"}
@@ -66,15 +61,15 @@ class StatusError(InvalidArticleError):
     """The server answered with an error, and asked for `rest_seconds` of rest if that is not 0."""
 
     def __init__(self, status: int, rest_seconds: float) -> None:
-        rest = f"; the server asks for {rest_seconds:.0f} s of rest" * bool(rest_seconds)
-        gone = "; it is gone, and will not be asked for again" * (status == httpx.codes.GONE)
-        super().__init__("unreadable", f"cannot fetch it: HTTP {status}{gone or rest}")
+        detail = f"cannot fetch it: HTTP {status}"
+        if status == HTTPStatus.GONE:
+            detail += "; it is gone, and will not be asked for again"
+        elif rest_seconds:
+            detail += f"; the server asks for {rest_seconds:.0f} s of rest"
+        super().__init__("unreadable", detail)
         self.status, self.rest_seconds = status, rest_seconds
         # Only these statuses speak of the whole server. Any other speaks of a single address.
-        self.is_overload = status in (
-            httpx.codes.TOO_MANY_REQUESTS,
-            httpx.codes.SERVICE_UNAVAILABLE,
-        )
+        self.is_overload = status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 
 
 def is_public(address: str) -> bool:
@@ -88,11 +83,11 @@ async def fetch(feed: Feed) -> Download | None:
         async with asyncio.timeout(limits.FEED_SECONDS):
             return await _follow_redirects(feed)
     except TimeoutError:
-        raise cannot_fetch(f"no whole answer within {limits.FEED_SECONDS} s") from None
+        raise _cannot_fetch(f"no whole answer within {limits.FEED_SECONDS} s") from None
     except (httpx.InvalidURL, ValueError):  # Their messages may repeat a password.
-        raise cannot_fetch("not a valid address") from None
+        raise _cannot_fetch("not a valid address") from None
     except (httpx.HTTPError, SOCKSError, OSError) as error:
-        raise cannot_fetch(str(error) or type(error).__name__) from None
+        raise _cannot_fetch(str(error) or type(error).__name__) from None
 
 
 async def _follow_redirects(feed: Feed) -> Download | None:
@@ -100,14 +95,14 @@ async def _follow_redirects(feed: Feed) -> Download | None:
     cookies = CookieJar()  # Some sites set one and redirect. None is kept for the next poll.
     for _ in range(limits.FEED_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
-            raise cannot_fetch("only http and https addresses are fetched")
+            raise _cannot_fetch("only http and https addresses are fetched")
         addresses = await _addresses_of(url.raw_host.decode())
         if must_be_public:
             _require_public(*addresses)
         watch = {"trace": partial(_check_peer, url.raw_host.decode(), {})} if must_be_public else {}
         must_be_public = must_be_public or not addresses or any(map(is_public, addresses))
         async with (
-            client_for(url, cookies) as client,
+            _client_for(url, cookies) as client,
             client.stream("GET", url, headers=feed.conditions, extensions=watch) as reply,
         ):
             if reply.status_code == 304:
@@ -115,7 +110,7 @@ async def _follow_redirects(feed: Feed) -> Download | None:
             if not reply.has_redirect_location:
                 return Download(await _content_of(reply, feed), str(url), must_be_public)
             url = _with_login_of(url, url.join(reply.headers["location"]))
-    raise cannot_fetch(f"over {limits.FEED_REDIRECTS} redirects")
+    raise _cannot_fetch(f"over {limits.FEED_REDIRECTS} redirects")
 
 
 def _with_login_of(old: httpx.URL, new: httpx.URL) -> httpx.URL:
@@ -128,11 +123,10 @@ def _with_login_of(old: httpx.URL, new: httpx.URL) -> httpx.URL:
 async def _addresses_of(host: str) -> list[str]:
     """Give a host's IP addresses, or none if only a proxy can look its name up."""
     try:
-        return [
-            str(each[4][0]) for each in await asyncio.get_running_loop().getaddrinfo(host, None)
-        ]
+        found = await asyncio.get_running_loop().getaddrinfo(host, None)
     except OSError:
         return []
+    return [str(each[4][0]) for each in found]
 
 
 async def _check_peer(host: str, seen: dict[str, Any], step: str, details: dict[str, Any]) -> None:
@@ -145,7 +139,7 @@ async def _check_peer(host: str, seen: dict[str, Any], step: str, details: dict[
 
 def _require_public(*addresses: str) -> None:
     if not all(map(is_public, addresses)):
-        raise cannot_fetch("a public server points at a private address, which is not fetched")
+        raise _cannot_fetch("a public server points at a private address, which is not fetched")
 
 
 async def _content_of(reply: httpx.Response, feed: Feed) -> bytes:
@@ -167,17 +161,19 @@ async def _content_of(reply: httpx.Response, feed: Feed) -> bytes:
 
 def _retry_after(header: str) -> float:
     try:
-        return (
-            float(header)
-            if header.isdigit()
-            else max(0, parsedate_to_datetime(header).timestamp() - time.time())
-        )
+        if header.isdigit():
+            return float(header)
+        return max(0, parsedate_to_datetime(header).timestamp() - time.time())
     except (ValueError, OverflowError):
         return 0
 
 
-def client_for(url: httpx.URL, cookies: CookieJar) -> httpx.AsyncClient:
-    """Give a client for a single request. Raises InvalidArticleError for an unusable setting."""
+def _client_for(url: httpx.URL, cookies: CookieJar) -> httpx.AsyncClient:
+    """Give a client for a single request, with the proxy and certificates of the environment.
+
+    httpx reads those variables too, but refuses to start on values that other programs take. Raises
+    InvalidArticleError for an unusable setting.
+    """
     return httpx.AsyncClient(
         headers=_HEADERS,
         cookies=cookies,
@@ -188,16 +184,12 @@ def client_for(url: httpx.URL, cookies: CookieJar) -> httpx.AsyncClient:
     )
 
 
-def cannot_fetch(problem: str) -> InvalidArticleError:
-    return InvalidArticleError("unreadable", f"cannot fetch it: {problem}")
-
-
 @cache
 def _trusted_certificates() -> ssl.SSLContext:
     try:
         return httpx.create_ssl_context()
     except OSError as error:
-        raise cannot_fetch(f"SSL_CERT_FILE names no file of certificates: {error}") from None
+        raise _cannot_fetch(f"SSL_CERT_FILE names no file of certificates: {error}") from None
 
 
 def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
@@ -211,4 +203,8 @@ def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     try:
         return httpx.Proxy(f"{_PROXY_SCHEMES.get(scheme, scheme)}://{rest}")
     except (ValueError, httpx.InvalidURL):  # Their messages may repeat a password.
-        raise cannot_fetch(f"{kind.upper()}_PROXY names no HTTP or SOCKS 5 proxy") from None
+        raise _cannot_fetch(f"{kind.upper()}_PROXY names no HTTP or SOCKS 5 proxy") from None
+
+
+def _cannot_fetch(problem: str) -> InvalidArticleError:
+    return InvalidArticleError("unreadable", f"cannot fetch it: {problem}")

@@ -67,7 +67,7 @@ _RANKS = {
     field: {name: rank for rank, name in enumerate(names.split())}
     for field, names in _NAMES.items()
 }
-_TEXTS = (*CONTENT_FIELDS, "summary")
+TEXT_FIELDS = (*CONTENT_FIELDS, "summary")
 _WRAPPERS_DEEP = 3
 _FIELDS_SHOWN = 20
 
@@ -125,10 +125,12 @@ class Mapper:
     def values_in(self, record: dict[str, object]) -> Values:
         """Give a record's values by field. If a path leads to no text, known names are tried."""
         own = {
-            field: as_text(follow(record, path), field in (*_TEXTS, "byline"))
+            field: as_text(follow(record, path), field in (*TEXT_FIELDS, "byline"))
             for field, path in self.paths.items()
         }
-        given = {f: v and v.strip() for f, v in own.items() if v is not None or f not in _TEXTS}
+        given = {
+            f: v and v.strip() for f, v in own.items() if v is not None or f not in TEXT_FIELDS
+        }
         values = _known_values(record, frozenset(given)) | given
         if "status" in values and not is_restriction(values["status"]):
             del values["status"]
@@ -141,8 +143,10 @@ class Mapper:
         known = columns(names).keys()
         # A word such as "Article" may also start a title above the header, so it needs company.
         fields = known - {"wrapper"} | plain_columns(names).keys()
-        is_plain = fields & set(_TEXTS) and len(fields) > 1
-        return bool(known & set(_TEXTS) or is_plain) or not own.isdisjoint(map(plain_name, cells))
+        is_plain = fields & set(TEXT_FIELDS) and len(fields) > 1
+        return bool(known & set(TEXT_FIELDS) or is_plain) or not own.isdisjoint(
+            map(plain_name, cells)
+        )
 
     def _no_text(self, record: dict[str, object]) -> InvalidArticleError:
         paths = dict(islice(paths_in(record), _FIELDS_SHOWN))
@@ -152,17 +156,16 @@ class Mapper:
             if isinstance(v, list) and v and isinstance(v[0], dict)
         ]
         seen = ", ".join(repr(path) for path in paths if path not in lists) or "none"
-        hint = (
-            f"If {lists[0]!r} lists the articles, {self.advice_on_a_list(lists[0])}"
-            if lists
-            else f"If one is the text, {self.advice('text', 'FIELD')}"
-        )
+        if lists:
+            hint = f"If {lists[0]!r} lists the articles, {self.advice_on_a_list(lists[0])}"
+        else:
+            hint = f"If one is the text, {self.advice('text', 'FIELD')}"
         detail = f"no title, text or html; fields seen: {seen}. {hint}"
         return InvalidArticleError("no-text", detail, "text")
 
 
 def has_text(values: Values) -> bool:
-    return any(values.get(field) for field in _TEXTS) or is_kill(values.get("status"))
+    return any(values.get(field) for field in TEXT_FIELDS) or is_kill(values.get("status"))
 
 
 @lru_cache(maxsize=64)
@@ -189,9 +192,8 @@ def _known_values(record: dict[str, object], given: frozenset[str], depth: int =
         if isinstance(wrapped := record[name], dict) and depth < _WRAPPERS_DEEP:
             inner = _known_values(wrapped, given, depth + 1)
             # A record without text is only an envelope, and its own id or date says less.
-            weaker, stronger = (
-                (inner, values) if has_text(values | {"status": None}) else (values, inner)
-            )
+            is_envelope = not has_text(values | {"status": None})
+            weaker, stronger = (values, inner) if is_envelope else (inner, values)
             values = weaker | {field: value for field, value in stronger.items() if value}
     for field, names in plain_columns(own_names).items():
         if field not in given and _lacks(values, field):
@@ -216,12 +218,11 @@ def _value_of(field: str, values: list[object]) -> str | None:
         return "\n".join(dict.fromkeys(names_in(values)))[:LABEL_CHARACTERS].strip()
     found = None
     for value in values:
-        text = value if isinstance(value, str) else as_text(value, field in _TEXTS)
+        text = value if isinstance(value, str) else as_text(value, field in TEXT_FIELDS)
         is_missing = not value or isinstance(value, float)  # NaN
         if text is None and not is_missing and field in CONTENT_FIELDS and len(values) == 1:
-            raise InvalidArticleError(
-                "shape", f"{field} must be text, not {json_type(value)}", field
-            )
+            detail = f"{field} must be text, not {json_type(value)}"
+            raise InvalidArticleError("shape", detail, field)
         if text is not None and (found := text.strip()):
             break
     return found

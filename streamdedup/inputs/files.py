@@ -1,14 +1,14 @@
-"""Files, folders, downloads and standard input: which reader gets which.
+"""Reads files, folders, downloads and standard input, each by its kind."""
 
-Scanned pages, through Tesseract.
-"""
-
+import codecs
 import io
+import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
-from streamdedup.inputs.decoding import decode_text
+from streamdedup.inputs.decoding import decode_text, too_large
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.formats import (
     Format,
@@ -18,9 +18,8 @@ from streamdedup.inputs.formats import (
     refuse_an_export,
 )
 from streamdedup.inputs.items import Item, Refusal, item_from, items_in_json
-from streamdedup.inputs.json_files import read_json_lines
 from streamdedup.inputs.streams import STDIN, Stream, opened, read_whole
-from streamdedup.inputs.tables import read_table
+from streamdedup.inputs.tables import parquet_rows, read_table
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError, SettingsError, needs_extra
 
@@ -56,7 +55,7 @@ class FileReader:
             with opened(data) as (stream, head):
                 if (kind := format_of("", head)) == "html" and not may_be_a_page:
                     raise InvalidArticleError("syntax", "a web page, where a feed was listed")
-                yield from _until_hopeless(self._read_stream(kind, stream, head, name))
+                yield from _until_too_many_refusals(self._read_stream(kind, stream, head, name))
         except InvalidArticleError as error:
             yield Refusal(name, error)
 
@@ -65,9 +64,8 @@ class FileReader:
         name = "stdin" if path == STDIN else path.encode(errors="backslashreplace").decode()
         try:
             with opened(path) as (stream, head):
-                yield from _until_hopeless(
-                    self._read_stream(format_of(name, head), stream, head, name)
-                )
+                kind = format_of(name, head)
+                yield from _until_too_many_refusals(self._read_stream(kind, stream, head, name))
         except InvalidArticleError as error:
             yield Refusal(name, error)
 
@@ -77,9 +75,7 @@ class FileReader:
         mapper, own_id = self._mapper, {} if name == "stdin" else {"id": name}
         match kind:
             case "lines":
-                yield from read_json_lines(
-                    stream, head, name, mapper, format_by_name(name) != "lines"
-                )
+                yield from _read_json_lines(stream, head, name, mapper)
             case "json":
                 data = read_whole(stream, limits.DOCUMENT_BYTES)
                 yield from items_in_json(data, name, mapper, limits.DOCUMENT_BYTES)
@@ -92,11 +88,10 @@ class FileReader:
                 for number, record in enumerate(_records_in(kind, stream), 1):
                     yield self._item(record, f"{name}#{number}")
             case "opml":
-                raise InvalidArticleError(
-                    "shape", "an OPML list is read only where it is named itself"
-                )
+                detail = "an OPML list is read only where it is named itself"
+                raise InvalidArticleError("shape", detail)
             case "image":
-                text = read_scan(read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)
+                text = _read_scan(read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)
                 yield item_from({**own_id, "text": text}, name, Mapper())
             case field:
                 content = decode_text(read_whole(stream, limits.ARTICLE_BYTES), field == "html")
@@ -115,17 +110,15 @@ def _records_in(kind: Format, stream: Stream) -> Iterator[object]:
 
         return warc_records(stream)
     if kind == "parquet":
-        from streamdedup.inputs.tables import parquet_rows
-
-        return parquet_rows(
-            stream if stream.seekable() else io.BytesIO(read_whole(stream, limits.DOCUMENT_BYTES))
-        )
+        if stream.seekable():
+            return parquet_rows(stream)
+        return parquet_rows(io.BytesIO(read_whole(stream, limits.DOCUMENT_BYTES)))
     from streamdedup.inputs.feeds import records_in_xml
 
     return records_in_xml(read_whole(stream, limits.DOCUMENT_BYTES))
 
 
-def _until_hopeless(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
+def _until_too_many_refusals(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
     refusals = 0
     for item in items:
         yield item
@@ -135,7 +128,53 @@ def _until_hopeless(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]
             raise InvalidArticleError("shape", detail)
 
 
-def read_scan(data: bytes, languages: str) -> str:
+def _read_json_lines(
+    stream: Stream, head: bytes, name: str, mapper: Mapper
+) -> Iterator[Item | Refusal]:
+    """Give each line's articles. A first line that may be a whole document may be as large."""
+    lines, may_be_a_document = _in_utf_8(stream, head), format_by_name(name) != "lines"
+    for number in count(1):
+        most = limits.DOCUMENT_BYTES if number == 1 and may_be_a_document else limits.ARTICLE_BYTES
+        line = lines.readline(most + 1)
+        place = f"{name}:{number}"
+        if not line:
+            return
+        if len(line) > most:
+            yield Refusal(place, too_large(most))
+            _skip_rest(line, lines)
+        elif (data := line.removeprefix(codecs.BOM_UTF8)) and not data.isspace():
+            for item in items_in_json(data, place, mapper, most):
+                if isinstance(item, Item) and item.place == place:
+                    yield Item(place, item.article, data, len(data))
+                else:
+                    yield item
+
+
+class _Recoded:
+    def __init__(self, stream: Stream, encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, errors="replace")
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
+
+
+def _in_utf_8(stream: Stream, head: bytes) -> Stream | _Recoded:
+    """Give a stream of UTF-8 lines. PowerShell saves UTF-16, and old Macs end lines with CR."""
+    encoding = json.detect_encoding(head)
+    is_usual = encoding.startswith("utf-8") and (b"\n" in head or b"\r" not in head[:-1])
+    return stream if is_usual else _Recoded(stream, encoding)
+
+
+def _skip_rest(part: bytes, lines: Stream | _Recoded) -> None:
+    skipped = 0
+    while part and not part.endswith(b"\n"):
+        part = lines.readline(limits.MEGABYTE)
+        skipped += len(part)
+        if skipped > limits.DOCUMENT_BYTES:
+            raise too_large(limits.DOCUMENT_BYTES)
+
+
+def _read_scan(data: bytes, languages: str) -> str:
     """Give the text of all pages of an image. `languages` is as Tesseract has it: `eng+fra`."""
     try:
         with needs_extra("ocr"):

@@ -1,13 +1,10 @@
-"""What kind of file this is, by its name and its first bytes.
+"""What kind of file this is, by its name and its first bytes."""
 
-Recognises a press database's export, which has many articles in a single page or text.
-"""
-
+import json
 import re
 from pathlib import Path
 from typing import Literal
 
-from streamdedup.inputs.json_files import json_text, starts_json_lines
 from streamdedup.inputs.streams import ZIPPED_SUFFIXES, opened
 from streamdedup.model.errors import InvalidArticleError
 
@@ -49,8 +46,8 @@ _ROOT = re.compile(
 _FEED_ROOTS = ("rss", "feed", "rdf", "entry")
 _XML_ROOTS = (*_FEED_ROOTS, "newsmessage", "newsitem", "packageitem", "newsml", "nitf")
 
-# Such a line stands before or after each article: "2 of 50 DOCUMENTS", "Document 2 of 50",
-# "End of Document", or "Document" and an accession number.
+# In a press database's export, such a line stands before or after each article: "2 of 50
+# DOCUMENTS", "Document 2 of 50", "End of Document", or "Document" and an accession number.
 _COUNT = r"\d{1,5} (?:of|von|van|de|di|sur) \d{1,6}"
 _DOCUMENT = r"do[ck]ument(?:s|e|en|os?|i)?"
 _END = "end of document"
@@ -73,18 +70,18 @@ def format_of(name: str, head: bytes) -> Format:
     for magic, problem in _UNSUPPORTED.items():
         if magic.match(head):
             raise InvalidArticleError("unreadable", f"this is {problem}")
-    by_name, start = format_by_name(name), json_text(head)
+    by_name, start = format_by_name(name), _start_of(head)
     by_name = next((kind for magic, kind in _BY_MAGIC.items() if head.startswith(magic)), by_name)
     if not start and by_name not in ("html", "text", "image"):
         return "lines"
-    root = found[1].lower() if (found := _ROOT.match(start)) else ""
+    root = _root_of(start)
     if root == "opml" or root in _XML_ROOTS:
         return "opml" if root == "opml" else "xml"
     if by_name not in (None, "json", "lines"):
         return by_name
     if start.startswith("["):
         return "json"
-    if by_name == "lines" or starts_json_lines(head):
+    if by_name == "lines" or _starts_json_lines(head):
         return "lines"
     if by_name == "json" or start.startswith("{"):
         return "json"
@@ -92,17 +89,34 @@ def format_of(name: str, head: bytes) -> Format:
         return "xml" if start.startswith("<?xml") and root != "html" else "html"
     if re.search(r'^\{"', start[:2000], re.MULTILINE):
         return "lines"
-    return "text" if is_an_export(start) else "table"
+    return "text" if _is_an_export(start) else "table"
+
+
+def _root_of(start: str) -> str:
+    return found[1].lower() if (found := _ROOT.match(start)) else ""
+
+
+def _start_of(head: bytes) -> str:
+    return head.decode(json.detect_encoding(head), errors="ignore").lstrip()
+
+
+def _starts_json_lines(head: bytes) -> bool:
+    """Tell whether a file with this start has a record on each line, or is a single document."""
+    first, *rest = re.split(r"[\r\n]", _start_of(head), maxsplit=1)
+    if not first.startswith("{"):
+        return False
+    if not rest:  # one long line: an article, or a response that holds many
+        return not re.search(r'"(?:articles|items)" ?: ?\[', first)
+    return first.rstrip().endswith("}") or rest[0].lstrip("\r\n").startswith("{")
 
 
 def is_news_xml(path: Path) -> bool:
     """Tell whether a file starts as news XML. Agencies deliver such files under any name."""
     try:
         with path.open("rb") as file:
-            found = _ROOT.match(json_text(file.read(4096)))
+            return _root_of(_start_of(file.read(4096))) in _XML_ROOTS
     except OSError:
         return False
-    return found is not None and found[1].lower() in _XML_ROOTS
 
 
 def is_url(path: str) -> bool:
@@ -125,8 +139,8 @@ def is_opml(source: str | bytes) -> bool:
         return False
 
 
-def is_an_export(content: str) -> bool:
-    """Tell whether a page or a text has the lines that part an export's articles."""
+def _is_an_export(content: str) -> bool:
+    """Tell whether a page or a text is a press database's export of many articles."""
     lines = [line.lower() for line in _BOUNDARY.findall(f"\n{content}")]
     # A single article may have both a count and an end, or the same count twice.
     return lines.count(_END) > 1 or len(set(lines) - {_END}) > 1
@@ -134,7 +148,7 @@ def is_an_export(content: str) -> bool:
 
 def refuse_an_export(content: str) -> None:
     """Raise InvalidArticleError for an export. Its labels have no layout that can be trusted."""
-    if is_an_export(content):
+    if _is_an_export(content):
         raise InvalidArticleError(
             "shape",
             "this is a press database's export of many articles:"

@@ -33,9 +33,8 @@ def listed_feeds(own: Feed, download: Download | None = None) -> list[Feed]:
                 address = urljoin(download.url, address)
         feeds.append(Feed(address, own.depth + 1, not is_a_list, must_be_public, is_file))
     if not feeds and not any(map(_is_comment, root.iter())):
-        raise InvalidArticleError(
-            "no-text", "the OPML file lists no feed: no outline has an xmlUrl"
-        )
+        detail = "the OPML file lists no feed: no outline has an xmlUrl"
+        raise InvalidArticleError("no-text", detail)
     return feeds
 
 

@@ -1,7 +1,4 @@
-"""Feeds by address, fetched side by side, once or again and again.
-
-Decides when a download may start, so that no server is pressed and none holds up another.
-"""
+"""Feeds by address, fetched side by side, once or again and again."""
 
 import asyncio
 import queue
@@ -125,15 +122,14 @@ class Poller:
                     return
                 if status == HTTPStatus.GONE:
                     await asyncio.Future()  # It only waits to be cancelled.
-                await asyncio.sleep(self._pause(feed, self._every, status))
+                await asyncio.sleep(self._seconds_to_next_poll(feed, self._every, status))
                 if time.monotonic() + self._every > read_whole_at + self._reread_seconds:
                     feed.conditions = {}
         except asyncio.CancelledError:
             self._follow([], tasks)
             raise
 
-    def _pause(self, feed: Feed, every: float, status: int | None) -> float:
-        """Give the seconds until a feed's next poll."""
+    def _seconds_to_next_poll(self, feed: Feed, every: float, status: int | None) -> float:
         longest = min(_LONGEST_BACK_OFF_SECONDS, self._reread_seconds)
         back_off = min(every * 2 ** min(feed.failures, 16), longest)
         is_too_often = status == HTTPStatus.TOO_MANY_REQUESTS
@@ -167,7 +163,10 @@ class Poller:
 
 
 class Downloads:
-    """Runs the downloads of all feeds. It must be used in a single event loop."""
+    """Decides when a download may start, so that no server is pressed or holds up another.
+
+    It must be used in a single event loop.
+    """
 
     def __init__(self) -> None:
         self._places = asyncio.Semaphore(MOST_DOWNLOADS)
@@ -179,8 +178,10 @@ class Downloads:
 
     async def fetch(self, feed: Feed, held: AsyncExitStack) -> Download | None:
         """Download a feed once it is its turn. It keeps its places until `held` is closed."""
-        places = [self._for_failing_by_host[feed.host], self._places_for_failing]
-        for place in [*places * bool(feed.failures), self._by_host[feed.host], self._places]:
+        places = [self._by_host[feed.host], self._places]
+        if feed.failures:
+            places = [self._for_failing_by_host[feed.host], self._places_for_failing, *places]
+        for place in places:
             await held.enter_async_context(place)
         if (rest := self.rest_left(feed)) > 0:
             problem = f"not fetched: its server asks for {rest:.0f} s of rest"
@@ -200,7 +201,6 @@ class Downloads:
             raise
 
     def rest_left(self, feed: Feed) -> float:
-        """Give the seconds for which a feed's server has asked not to be asked for it."""
         until = max(self._resting_until.get(name, 0) for name in (feed.host, feed.url))
         return until - time.monotonic()
 

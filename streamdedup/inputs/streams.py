@@ -45,10 +45,9 @@ def opened(source: str | bytes) -> Iterator[tuple[Stream, bytes]]:
             stream: Stream = io.BufferedReader(raw if raw.seekable() else _Pipe(raw), _BUFFER_BYTES)
             for _ in range(_MOST_LAYERS):
                 head = stream.peek(_BUFFER_BYTES)
-                if unzip := next(
-                    (u for magic, u in _UNZIPPERS.items() if head.startswith(magic)), None
-                ):
-                    stream = io.BufferedReader(_Pipe(unzip(stream)), _BUFFER_BYTES)
+                for magic, unzip in _UNZIPPERS.items():
+                    if head.startswith(magic):
+                        stream = io.BufferedReader(_Pipe(unzip(stream)), _BUFFER_BYTES)
             yield stream, stream.peek(_BUFFER_BYTES)
     except (OSError, EOFError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError) as error:
         detail = getattr(error, "strerror", None) or str(error)
@@ -89,10 +88,8 @@ class _Pipe(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        part, self._head = (
-            self._head[: len(buffer)] or self._read(len(buffer)),
-            self._head[len(buffer) :],
-        )
+        part = self._head[: len(buffer)] or self._read(len(buffer))
+        self._head = self._head[len(buffer) :]
         buffer[: len(part)] = part
         self._position += len(part)
         return len(part)

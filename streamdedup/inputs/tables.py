@@ -1,7 +1,4 @@
-"""CSV and TSV, as spreadsheets save them.
-
-Parquet, through pyarrow.
-"""
+"""Tables: CSV and TSV as spreadsheets save them, and Parquet."""
 
 import csv
 import io
@@ -13,12 +10,11 @@ from streamdedup.inputs.values import as_json_value
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError, SettingsError, needs_extra
 
-SEPARATORS = ",;\t|"
-_ROWS_ABOVE_HEADER = 30
-
 Row = dict[str, str] | InvalidArticleError
 
-_ROWS_AT_A_TIME = 32
+SEPARATORS = ",;\t|"
+_ROWS_ABOVE_HEADER = 30
+_PARQUET_ROWS_AT_A_TIME = 32
 # A few rows may be unpacked at once.
 _LARGEST_ROW_GROUP = 4 * limits.DOCUMENT_BYTES
 
@@ -37,10 +33,8 @@ def read_table(
         if isinstance(cells, InvalidArticleError):
             yield line, cells
         elif any(cell.strip() for cell in cells[len(header) :]):
-            detail = (
-                f"{len(cells)} cells under {len(header)} columns; quote cells with {separator!r}"
-            )
-            yield line, InvalidArticleError("syntax", detail)
+            problem = f"{len(cells)} cells under {len(header)} columns"
+            yield line, InvalidArticleError("syntax", f"{problem}; quote cells with {separator!r}")
         elif (stripped := [cell.strip() for cell in cells]) != header and any(stripped):
             yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
 
@@ -99,12 +93,11 @@ def parquet_rows(file: BinaryIO) -> Iterator[object]:
     try:
         table = pyarrow.parquet.ParquetFile(file, buffer_size=limits.MEGABYTE, pre_buffer=False)
         for group in map(table.metadata.row_group, range(table.num_row_groups)):
-            if group.total_byte_size > min(
-                _LARGEST_ROW_GROUP, (group.num_rows + 1) * limits.ARTICLE_BYTES
-            ):
+            most_bytes = min(_LARGEST_ROW_GROUP, (group.num_rows + 1) * limits.ARTICLE_BYTES)
+            if group.total_byte_size > most_bytes:
                 detail = "a Parquet row group unpacks to over 1 GB, or to over 8 MB a row"
                 raise InvalidArticleError("too-large", detail)
-        for rows in table.iter_batches(_ROWS_AT_A_TIME, use_threads=False):
+        for rows in table.iter_batches(_PARQUET_ROWS_AT_A_TIME, use_threads=False):
             yield from map(as_json_value, rows.to_pylist())
     except (pyarrow.ArrowException, ValueError, OverflowError) as error:
         raise InvalidArticleError("unreadable", f"cannot read the Parquet file: {error}") from error

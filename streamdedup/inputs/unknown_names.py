@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
-from streamdedup.inputs.values import as_text, paths_in, plain_name, visible_length
+from streamdedup.inputs.values import as_text, last_name_in, paths_in, plain_name, visible_length
 from streamdedup.similarity.text.dates import moment_of
 from streamdedup.similarity.text.written_dates import as_iso
 
@@ -55,7 +55,6 @@ log = logging.getLogger(__name__)
 
 @lru_cache(maxsize=64)
 def plain_columns(names: tuple[str, ...]) -> dict[str, list[str]]:
-    """Give, for each field, those of the names that plainly stand for it."""
     plain = {name: plain_name(name) for name in names if len(name) < _LONGEST_NAME}
     found = {
         field: [name for name, spelled in plain.items() if is_plainly(spelled)]
@@ -100,7 +99,8 @@ class PassedOver:
         for field, path in dict(reversed(list(_candidates(record, values)))).items():
             if (field, path) not in self._said:
                 self._said.add((field, path))
-                problem = f"{path!r} was passed over, but may be the {_IN_WORDS.get(field, field)}"
+                in_words = "date" if field == "published" else field
+                problem = f"{path!r} was passed over, but may be the {in_words}"
                 log.warning("%s: %s. To read it, %s", place, problem, self._advice(field, path))
 
 
@@ -112,7 +112,7 @@ def _candidates(
     for path, value in islice(paths_in(record), _MOST_PATHS):
         is_list_of_strings = type(value) is list and all(type(each) is str for each in value)
         text = (as_text(value, True) or "") if type(value) is not list or is_list_of_strings else ""
-        name = plain_name(path.rpartition(".")[2])
+        name = last_name_in(path)
         if not (text := text.strip()) or text in values.values():
             continue
         if len(text) >= _SHORTEST_ARTICLE:
@@ -151,4 +151,3 @@ _LOOKS_LIKE: dict[str, Callable[[str], bool]] = {
     "source": _is_a_name,
     "published": _is_a_date,
 }
-_IN_WORDS = {"published": "date"}

@@ -31,8 +31,11 @@ _UNSEEN = re.compile(
 
 
 def plain_name(name: str) -> str:
-    """Give a name in lower case and without separators."""
     return _SEPARATORS.sub("", name).lower()
+
+
+def last_name_in(path: str) -> str:
+    return plain_name(path.rpartition(".")[2])
 
 
 def as_text(value: object, joins_parts: bool) -> str | None:

@@ -42,7 +42,6 @@ def warc_records(stream: Stream) -> Iterator[Record]:
 
 
 def _read(record: WarcRecord) -> Iterator[Record]:
-    """Give the record's page or text, if it has one."""
     url = (record.headers.get("WARC-Target-URI") or "").strip("<>")
     labels = {"url": url, "source": address_of(url).site}
     data = record.reader.read(limits.ARTICLE_BYTES + 1)
@@ -50,37 +49,44 @@ def _read(record: WarcRecord) -> Iterator[Record]:
         yield {**labels, "text": decode_text(_within_limit(data), declared="utf-8")}
     elif _STARTS_AS_A_PAGE(data):
         yield {**labels, "html": decode_text(_within_limit(data), is_page=True)}
-    elif data.startswith(b"HTTP/") and _is_a_page(reply := _parsed(data, "none")):
-        declared = map_encoding_to_html5(reply.http_charset or "", fallback_utf8=False)
-        page = _within_limit(_body_of(_within_limit(data)))
-        yield {**labels, "html": decode_text(page, is_page=True, declared=declared)}
+    elif data.startswith(b"HTTP/") and (page := _page_in(data)) is not None:
+        yield {**labels, "html": page}
 
 
-def _parsed(reply: bytes, to_undo: Codings) -> WarcRecord:
-    record = WarcRecord()
-    record.init_headers(WarcRecordType.response)
-    record.is_http = True
-    record.set_bytes_content(reply)
+def _page_in(data: bytes) -> str | None:
+    """Give the page in an HTTP reply, with as many of its codings undone as are still there."""
+    for to_undo in _CODINGS_TO_UNDO:
+        if (reply := _parsed(data, to_undo)) is None:
+            continue
+        if not _is_a_page(reply):
+            return None
+        _within_limit(data)
+        with suppress(OSError):
+            body = reply.reader.read(limits.ARTICLE_BYTES + 1)
+            if to_undo == "all" or _STARTS_AS_A_PAGE(body):
+                declared = map_encoding_to_html5(reply.http_charset or "", fallback_utf8=False)
+                return decode_text(_within_limit(body), is_page=True, declared=declared)
+    raise InvalidArticleError("unreadable", "cannot undo the coding of the page")
+
+
+def _parsed(data: bytes, to_undo: Codings) -> WarcRecord | None:
+    """Parse a reply's headers, or give None if these codings may be why that fails."""
+    reply = WarcRecord()
+    reply.init_headers(WarcRecordType.response)
+    reply.is_http = True
+    reply.set_bytes_content(data)
     try:
-        record.parse_http(auto_decode=to_undo, quirks_mode=True)
+        reply.parse_http(auto_decode=to_undo, quirks_mode=True)
     except OSError as error:
+        if to_undo != "none":
+            return None
         raise InvalidArticleError("syntax", f"the reply's headers are damaged: {error}") from error
-    return record
+    return reply
 
 
 def _is_a_page(reply: WarcRecord) -> bool:
     is_ok = reply.http_headers is not None and reply.http_headers.status_code == 200
     return is_ok and "html" in (reply.http_content_type or "html").lower()
-
-
-def _body_of(reply: bytes) -> bytes:
-    """Give a reply's body, with as many of its codings undone as are still there."""
-    for to_undo in _CODINGS_TO_UNDO:
-        with suppress(OSError, InvalidArticleError):
-            body = _parsed(reply, to_undo).reader.read(limits.ARTICLE_BYTES + 1)
-            if to_undo == "all" or _STARTS_AS_A_PAGE(body):
-                return body
-    raise InvalidArticleError("unreadable", "cannot undo the coding of the page")
 
 
 def _within_limit(data: bytes) -> bytes:
