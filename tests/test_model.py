@@ -12,7 +12,7 @@ from streamdedup import Article, Settings
 from streamdedup.lab.evaluate import LabelledPair
 from streamdedup.lab.fit import training
 from streamdedup.lab.fit.examples import Example
-from streamdedup.lab.fit.provenance import describe_feed
+from streamdedup.lab.fit.training import describe_feed
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match import model as model_module

@@ -35,15 +35,12 @@ class LabelledPair(NamedTuple):
 
 
 class Score(NamedTuple):
-    """Counts the duplicates that were found, and both kinds of error."""
-
     found: int
     false_merges: int
     misses: int
 
     @classmethod
     def of(cls, merged_and_duplicate: Iterable[tuple[bool, bool]]) -> "Score":
-        """Count pairs, given for each whether it was merged and whether it is a duplicate."""
         outcomes = list(merged_and_duplicate)
         return cls(*map(outcomes.count, [(True, True), (True, False), (False, True)]))
 
@@ -93,11 +90,10 @@ class Replay:
         verdict, is_duplicate = judge_pair(
             self._articles[pair.b], self._articles[pair.a], self._model, self._settings
         )
-        caveat = (
-            "" if is_duplicate == self.is_merged(pair) else "; other articles decided otherwise"
-        )
-        reasons = reasons_for(verdict, self._model, is_duplicate)
-        return f"score {verdict.score:.2f}: {reasons}{caveat}"
+        line = f"score {verdict.score:.2f}: {reasons_for(verdict, self._model, is_duplicate)}"
+        if is_duplicate != self.is_merged(pair):
+            line += "; other articles decided otherwise"
+        return line
 
 
 def positions_in(feed: list[Prepared]) -> dict[str, int]:
@@ -109,9 +105,7 @@ def positions_in(feed: list[Prepared]) -> dict[str, int]:
 def read_labels(path: Path) -> list[LabelledPair]:
     """Read a table with the columns a, b and label. Raises StreamdedupError for a bad row."""
     try:
-        rows = list(
-            read_table(decode_text(path.read_bytes()), _names_the_columns, "a, b and label")
-        )
+        rows = list(read_table(decode_text(path.read_bytes()), _is_header, "a, b and label"))
     except (InvalidArticleError, OSError) as error:
         raise StreamdedupError(f"{path}: {error}") from error
     pairs = []
@@ -127,7 +121,7 @@ def read_labels(path: Path) -> list[LabelledPair]:
     return pairs
 
 
-def _names_the_columns(cells: list[str]) -> bool:
+def _is_header(cells: list[str]) -> bool:
     return {cell.lower() for cell in cells}.issuperset(_COLUMNS)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from streamdedup.model.article import Article
+from streamdedup.similarity.text.clean import Text
 
 Both = tuple[Article, Article]
 # Each edit, with how often it is made. One that gives None does not suit that article.
@@ -25,23 +26,20 @@ def words_in(text: str | None) -> list[str]:
 
 
 def part_of(text: str | None, start: int, count: int) -> str:
-    """Give `count` words of a text, from the word at `start` on."""
     return "".join(words_in(text)[start : start + count])
 
 
 class Editor:
-    """Draws articles, names and labels at random. `texts` are a feed's headlines and bodies."""
+    """Draws a feed's articles, and names and labels, at random."""
 
-    def __init__(self, texts: list[tuple[str, str]], chance: random.Random) -> None:
+    def __init__(self, texts: list[Text], chance: random.Random) -> None:
         self._texts, self.chance = texts, chance
 
     def article(self, *lengths: int) -> Article:
         """Give a random article, cut to one of these numbers of words, or to a usual length."""
         title, body = self.chance.choice(self._texts)
-        return Article(
-            title=title,
-            text=part_of(body, 0, self.chance.choice(lengths or (25, 40, 100, 200, 1000))),
-        )
+        length = self.chance.choice(lengths or (25, 40, 100, 200, 1000))
+        return Article(title=title, text=part_of(body, 0, length))
 
     def with_labels(self, both: Both) -> Both:
         """Add sources and dates that say nothing of the answer, unless the edit set its own."""
@@ -65,11 +63,8 @@ class Editor:
         self, both: Both, sources: tuple[str | None, str | None], hours: float | None
     ) -> Both:
         """Give the pair with these sources, and dated so many hours apart or else not at all."""
-        times = (
-            [None, None]
-            if hours is None
-            else [(_SOME_DAY + timedelta(hours=h)).isoformat() for h in (0, hours)]
-        )
-        return replace(both[0], source=sources[0], published=times[0]), replace(
-            both[1], source=sources[1], published=times[1]
-        )
+        times: list[str | None] = [None, None]
+        if hours is not None:
+            times = [(_SOME_DAY + timedelta(hours=h)).isoformat() for h in (0, hours)]
+        a, b = (replace(both[at], source=sources[at], published=times[at]) for at in (0, 1))
+        return a, b

@@ -1,12 +1,6 @@
-"""Pairs with their signals, as the detector would meet them in their feed.
+"""Pairs with their signals, as the detector would meet them in their feed."""
 
-The model that groups a feed into stories while examples are collected from it.
-
-What counts as boilerplate depends on which articles are separate stories, so collecting examples
-needs some model. This one is written by hand. A fitted one would make the new model depend on the
-old, and would carry over what the old one learned from feeds that are meant to be left out.
-"""
-
+import random
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +11,8 @@ import msgspec
 from streamdedup.core.engine import Engine
 from streamdedup.core.explain import surroundings_of
 from streamdedup.lab.evaluate import LabelledPair, positions_in
-from streamdedup.lab.fit.made_pairs import made_pairs
+from streamdedup.lab.fit.editor import words_in
+from streamdedup.lab.fit.edits import Duplicates, LookAlikes
 from streamdedup.model.article import Article
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
@@ -26,7 +21,12 @@ from streamdedup.similarity.match.pair import Context
 from streamdedup.similarity.match.signals import Signals
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.match.verifier import verify
+from streamdedup.similarity.text.clean import plain_text
 
+# Every random choice of a fit starts from this number.
+SEED = 0
+# A feed with fewer usable texts gives no made pairs.
+_FEWEST_TEXTS = 20
 # A false merge hides news, so a labelled distinct pair counts for more than a duplicate. It counts
 # most if the texts are short, because those give the least evidence.
 _DISTINCT_WEIGHTS = {"short": 2.0, "long": 1.5}
@@ -36,11 +36,14 @@ _BARE_WEIGHT = 0.6
 # Made pairs are many and simple, so they decide only where there are few labelled ones.
 _MADE_WEIGHT = 0.05
 
-_APART, _TOGETHER = -2.0, 2.0
-
+# What counts as boilerplate depends on which articles are separate stories, so collecting examples
+# needs some model. This one is written by hand. A fitted one would make the new model depend on the
+# old, and would carry over what the old one learned from feeds that are meant to be left out.
+#
 # Two articles are duplicates if they share most of the shorter body, that text is about either
 # headline, and their leads or their headlines are alike. These limits make it about as strict as a
 # fitted model, so that the examples see as many separate stories as the detector later will.
+_APART, _TOGETHER = -2.0, 2.0
 _BY_HEADLINES = Branch("headline", at_most=0.55, missing_goes_low=True, low=_APART, high=_TOGETHER)
 _BY_LEADS = Branch(
     "both_leads", at_most=0.5, missing_goes_low=True, low=_BY_HEADLINES, high=_TOGETHER
@@ -53,19 +56,10 @@ STARTER_MODEL = Model(
 
 
 class Example(NamedTuple):
-    """A pair to learn from.
-
-    Attributes:
-        signals: The measures of the pair.
-        is_duplicate: The right answer.
-        weight: How much the pair counts in the fit.
-        pair: The label that it comes from or, for a made pair, the name of the edit that made it.
-    """
-
     signals: Signals
     is_duplicate: bool
     weight: float
-    pair: LabelledPair | str
+    pair: LabelledPair | str  # A made pair has the name of the edit that made it.
 
 
 def pairs_in(feed: list[Prepared], pairs: list[LabelledPair]) -> list[LabelledPair]:
@@ -120,13 +114,35 @@ def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -
         yield bare(new), bare(old), context, pair.is_duplicate, _BARE_WEIGHT, pair
 
 
+def bare(article: Fingerprint) -> Fingerprint:
+    return msgspec.structs.replace(article, source=None, published=None)
+
+
 def _made(articles: list[Article], count: int, engine: Engine) -> Iterator[_Found]:
-    for kind, is_duplicate, *both in made_pairs(articles, count):
+    for kind, is_duplicate, *both in _made_pairs(articles, count):
         new, old = engine.prepare(both)
         if isinstance(new, Prepared) and isinstance(old, Prepared):
             yield new.fingerprint, old.fingerprint, Context(), is_duplicate, _MADE_WEIGHT, kind
 
 
-def bare(article: Fingerprint) -> Fingerprint:
-    """Give the article without its source and date."""
-    return msgspec.structs.replace(article, source=None, published=None)
+def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Article, Article]]:
+    """Give at most `count` pairs: the edit's name, whether it is a duplicate, and both articles.
+
+    Labelled pairs are mostly the hard ones. These add the plain kinds that every feed has sooner or
+    later, so that a model fitted on few labels still gets those right.
+    """
+    chance = random.Random(f"{SEED} {len(feed)}")
+    texts = map(plain_text, chance.sample(feed, min(len(feed), 4 * count)))
+    usable = [t for t in texts if len(words_in(t.title)) >= 4 and len(words_in(t.body)) >= 20]
+    if len(usable) < _FEWEST_TEXTS:
+        return
+    kinds = [
+        (editor, edit)
+        for editor in (Duplicates(usable, chance), LookAlikes(usable, chance))
+        for edit, times in editor.edits().items()
+        for _ in range(times)
+    ]
+    for number in range(count):
+        editor, edit = kinds[number % len(kinds)]
+        if both := edit(editor.article()):
+            yield edit.__name__, isinstance(editor, Duplicates), *editor.with_labels(both)

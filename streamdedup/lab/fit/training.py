@@ -1,19 +1,25 @@
-"""Grows the trees, and judges them on pairs that they have not seen."""
+"""Grows the trees, records what from, and judges them on pairs that they have not seen."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import PurePath
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from streamdedup.lab.evaluate import LabelledPair, Replay, Score
-from streamdedup.lab.fit.examples import Example, examples_in, pairs_in
-from streamdedup.lab.fit.provenance import SEED, describe_feed, provenance_of
+from streamdedup.lab.fit.examples import SEED, Example, examples_in, pairs_in
+from streamdedup.model.article import Article
 from streamdedup.model.errors import StreamdedupError
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.similarity.match.model import Branch, FittedFeed, Model
+from streamdedup.similarity.fingerprint.recipe import recipe_for
+from streamdedup.similarity.match.model import Branch, FittedFeed, Model, Provenance
 from streamdedup.similarity.match.signals import SIGNALS
 
 _MADE_PAIRS_PER_FEED = 850
@@ -24,6 +30,7 @@ _BLURRED_COPIES = 3
 _FRACTION_BLUR, _AMOUNT_BLUR = 0.06, 0.18
 _MOST_VALUES_OF_A_COUNT = 13
 _NO_LIMIT = 1e30  # JSON has no infinity.
+_LIBRARIES = ("streamdedup", "numpy", "rapidfuzz", "scikit-learn")
 
 
 class LabelledFeed(NamedTuple):
@@ -45,11 +52,36 @@ class LabelledFeed(NamedTuple):
         return cls(description, articles, own, examples)
 
 
+def describe_feed(path: str, articles: list[Article], pairs: list[LabelledPair]) -> FittedFeed:
+    """Give a feed's name, its size, and the hashes of its articles and of its labels.
+
+    The hashes are of what was read, so they do not change if a file is compressed or saved in
+    another format. The name leaves out folders, and any login or query of a URL, because models
+    get passed on.
+    """
+    name = PurePath(urlsplit(path).path if "://" in path else path).name
+    labels = sorted((*sorted((pair.a, pair.b)), pair.is_duplicate) for pair in pairs)
+    return FittedFeed(name, len(articles), _sha256(articles), len(pairs), _sha256(labels))
+
+
+def _sha256(items: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for item in items:
+        digest.update(msgspec.json.encode(item, enc_hook=str))
+    return digest.hexdigest()
+
+
 def model_for(feeds: list[LabelledFeed], settings: Settings) -> Model:
     """Give the model fitted on all these feeds, with its provenance. Any order will do."""
     feeds = sorted(feeds, key=lambda feed: feed.description)
     model = fitted([example for feed in feeds for example in feed.examples])
-    return Model(model.bias, model.trees, provenance_of((f.description for f in feeds), settings))
+    provenance = Provenance(
+        feeds=[feed.description for feed in feeds],
+        settings=recipe_for(settings).own.summary(),
+        seed=SEED,
+        libraries={name: version(name) for name in _LIBRARIES},
+    )
+    return Model(model.bias, model.trees, provenance)
 
 
 def fitted(examples: list[Example]) -> Model:
@@ -98,6 +130,16 @@ def _blurred(table: NDArray[np.float64], rows: NDArray[np.bool_]) -> NDArray[np.
     return np.where(np.nanmax(table, axis=0) <= 1, shifted, table * np.exp(_AMOUNT_BLUR * noise))
 
 
+def _node(nodes: Any, at: int) -> Branch | float:
+    node = nodes[at]
+    if node["is_leaf"]:
+        return round(float(node["value"]), 3)
+    low, high = _node(nodes, node["left"]), _node(nodes, node["right"])
+    at_most = round(min(float(node["num_threshold"]), _NO_LIMIT), 4)
+    name = list(SIGNALS)[node["feature_idx"]]
+    return Branch(name, at_most, bool(node["missing_go_to_left"]), low, high)
+
+
 def score_of(model: Model, feeds: list[LabelledFeed], settings: Settings) -> Score:
     """Give a model's score on the feeds' pairs, once each whole feed has run."""
     replays = ((Replay(feed.articles, settings, model), feed.pairs) for feed in feeds)
@@ -107,29 +149,11 @@ def score_of(model: Model, feeds: list[LabelledFeed], settings: Settings) -> Sco
 def held_out_score(feeds: list[LabelledFeed], settings: Settings) -> Score:
     """Give the score on the feeds' pairs of models fitted without the pairs that they judge."""
     outcomes = []
-    for held_out, model in _folds(feeds):
+    for fold in range(_FOLDS):
+        held_out = [(feed, pairs) for feed in feeds if (pairs := feed.pairs[fold::_FOLDS])]
+        hidden = {pair for _, pairs in held_out for pair in pairs}
+        model = fitted([e for feed in feeds for e in feed.examples if e.pair not in hidden])
         for feed, pairs in held_out:
             replay = Replay(feed.articles, settings, model)
             outcomes += [(replay.is_merged(pair), pair.is_duplicate) for pair in pairs]
     return Score.of(outcomes)
-
-
-def _folds(
-    feeds: list[LabelledFeed],
-) -> Iterator[tuple[list[tuple[LabelledFeed, list[LabelledPair]]], Model]]:
-    """Give, for each fold, the pairs that are held out of each feed, and a model without them."""
-    for fold in range(_FOLDS):
-        held_out = [(feed, pairs) for feed in feeds if (pairs := feed.pairs[fold::_FOLDS])]
-        hidden = {pair for _, pairs in held_out for pair in pairs}
-        yield held_out, fitted([e for feed in feeds for e in feed.examples if e.pair not in hidden])
-
-
-def _node(nodes: Any, at: int) -> Branch | float:
-    """Convert a node of scikit-learn's tree, with all below it, to a branch or a leaf's value."""
-    node = nodes[at]
-    if node["is_leaf"]:
-        return round(float(node["value"]), 3)
-    low, high = _node(nodes, node["left"]), _node(nodes, node["right"])
-    at_most = round(min(float(node["num_threshold"]), _NO_LIMIT), 4)
-    name = list(SIGNALS)[node["feature_idx"]]
-    return Branch(name, at_most, bool(node["missing_go_to_left"]), low, high)

@@ -17,7 +17,7 @@ from streamdedup.model.settings import Settings
 from streamdedup.similarity.text.clean import plain_text
 
 if TYPE_CHECKING:
-    from streamdedup.lab.related.terms import Terms
+    from streamdedup.lab.related.vectors import Terms
 
 MOST_COMPARED_EXACTLY = 10_000
 
@@ -41,7 +41,7 @@ class Collection:
         self._vocabulary = None
         if method != "simhash":
             with needs_extra("related"):
-                from streamdedup.lab.related.terms import Vocabulary
+                from streamdedup.lab.related.vectors import Vocabulary
             self._vocabulary = Vocabulary(settings, self._engine.fingerprinter.segmenter)
         self._story_numbers: dict[str, int] = {}
         # This has every article's id, with its row in the lists below. A blank article has no row.
@@ -64,17 +64,15 @@ class Collection:
                 continue
             terms = None
             if self._vocabulary is not None:
-                terms = self._vocabulary.terms(
-                    fingerprinter.clean(plain_text(item.article)), event.lang
-                )
+                text = fingerprinter.clean(plain_text(item.article))
+                terms = self._vocabulary.terms(text, event.lang)
             if event.reason if terms is None else not len(terms):
                 self._listed.append((event.id, None))
                 continue
             self._listed.append((event.id, len(self.ids)))
             self.ids.append(event.id)
-            self.stories.append(
-                self._story_numbers.setdefault(event.story_id, len(self._story_numbers))
-            )
+            story = self._story_numbers.setdefault(event.story_id, len(self._story_numbers))
+            self.stories.append(story)
             self._simhashes.append(event.simhash)
             if terms is not None:
                 self.documents.append(terms)
@@ -93,20 +91,18 @@ class Collection:
         for article_id, row in self._listed:
             links = []
             if row is not None and count > 1:
-                for other, product in zip(
-                    neighbours.rows[row], neighbours.scores[row], strict=True
-                ):
+                found = zip(neighbours.rows[row], neighbours.scores[row], strict=True)
+                for other, product in found:
                     if other != NOBODY and (score := self._score(float(product))) >= lowest:
                         links.append(Link(self.ids[other], score))
             yield Line(article_id, links)
 
     def vectors(self, topics: int) -> Vectors:
-        """Give a vector for each of `ids`, by the collection's method."""
         if self._vocabulary is None:
             bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(self._simhashes)), np.uint8))
             return (bits.reshape(-1, 64).astype(np.float32) - 0.5) / 4  # Each has length 1.
-        with needs_extra("related"):
-            from streamdedup.lab.related import vectors
+        from streamdedup.lab.related import vectors
+
         if self._method == "doc2vec":
             return vectors.doc2vec(self.documents)
         if self._method == "lsi":

@@ -50,19 +50,14 @@ def build_tree(vectors: Vectors, rows: Rows) -> list[Node]:
             continue
         groups = _split(vectors, members, random)
         first = len(nodes) + len(waiting) + 1
-        nodes.append(
-            Node(members[:0], range(first, first + len(groups)), _centres(vectors, groups))
-        )
+        children = range(first, first + len(groups))
+        nodes.append(Node(members[:0], children, _centres(vectors, groups)))
         waiting.extend(groups)
     return nodes
 
 
 def _split(vectors: Vectors, members: Rows, random: np.random.Generator) -> list[Rows]:
-    """Divide a node's members among its children.
-
-    The centres come from k-means. Articles go to them by cosine, as that is how the tree is
-    searched.
-    """
+    """Divide members among k-means centres by cosine, as that is how the tree is searched."""
     branches = min(_BRANCHES, 2 * len(members) // LEAF_SIZE + 1)
     sample = random.permutation(members)[:_TRAINING_ROWS]
     k_means = KMeans(branches, init="random", n_init=1, max_iter=_ITERATIONS, random_state=0)
@@ -118,7 +113,6 @@ def _nearest_leaves(vectors: Vectors, nodes: list[Node]) -> Rows:
 
 
 def _queries_by_node(beam: Rows) -> list[tuple[int, Rows]]:
-    """Give each node in the beam, with the articles that have reached it."""
     order = np.argsort(beam, axis=None, kind="stable")
     numbers, starts = np.unique(beam.ravel()[order], return_index=True)
     groups = zip(numbers.tolist(), np.split(order // PROBES, starts[1:]), strict=True)
@@ -126,7 +120,6 @@ def _queries_by_node(beam: Rows) -> list[tuple[int, Rows]]:
 
 
 def _few_of_each(stories: Rows) -> Rows:
-    """Give the rows of the first few articles of each story."""
     order = np.argsort(stories, kind="stable")
     place_in_story = np.arange(len(order)) - np.searchsorted(stories[order], stories[order])
     return np.sort(order[place_in_story < _COPIES_PER_STORY])
