@@ -63,8 +63,8 @@ class Metrics:
             "busiest_story_copies", "Copies of one story in the last 5 to 10 min."
         )
         busiest.set_function(self._busiest.copies)
-        self._source = _Bounded(_MOST_SOURCES, self._start_source)
-        self._language = _Bounded(_MOST_LANGUAGES, self._start_language)
+        self._source = _BoundedLabel(_MOST_SOURCES, self._start_source)
+        self._language = _BoundedLabel(_MOST_LANGUAGES, self._start_language)
         # A missing series makes a ratio "no data", and one that starts above zero hides its first
         # rise from `rate`. So each starts at zero, as soon as its labels are known.
         self._start_source("unknown")
@@ -79,15 +79,12 @@ class Metrics:
             self.caps.labels(cap)
 
     def watch(self, store: Store) -> None:
-        """Count the troubles that this store reports among the errors."""
         store.troubles.on_report = lambda trouble: self.errors.labels(trouble).inc()
 
     def timing(self, stage: Stage) -> AbstractContextManager[object]:
-        """Give a context manager that records its duration under this stage."""
         return self.stages.labels(stage).time()
 
     def count(self, outcomes: Iterable[Outcome]) -> None:
-        """Add these outcomes to the counts of articles, duplicates, pickups and caps."""
         for outcome in outcomes:
             event = outcome.event
             if outcome.redelivery:
@@ -148,7 +145,7 @@ def _kind_of_duplicate(outcome: Outcome) -> DuplicateKind:
     return "repeat" if is_own_story else "reprint"
 
 
-class _Bounded:
+class _BoundedLabel:
     """Lets the first values through as labels, and calls the rest `other`."""
 
     def __init__(self, most: int, on_first_use: Callable[[str], None]) -> None:

@@ -1,7 +1,4 @@
-"""Lists of outlets: an agency's own sources, and its licensees.
-
-Periods of time as people give them: by a first and a last day, month or moment.
-"""
+"""Lists of outlets, such as an agency's licensees, and the periods for which they hold."""
 
 import csv
 import logging
@@ -111,7 +108,6 @@ class Outlets:
 
     @classmethod
     def named(cls, names: Iterable[str]) -> "Outlets":
-        """Make a list of outlets that holds at all times."""
         return cls((name, Period()) for name in names)
 
     def has(self, article: Fingerprint) -> bool | None:
@@ -129,9 +125,8 @@ def read_licensees(path: Path) -> Outlets:
     try:
         with opened(str(path)) as (stream, head):
             if format_of("", head) != "table" and head.strip():
-                raise SettingsError(
-                    f"{path}: give a list with an outlet on each line, or a CSV file"
-                )
+                advice = "give a list with an outlet on each line, or a CSV file"
+                raise SettingsError(f"{path}: {advice}")
             data = read_whole(stream, limits.ARTICLE_BYTES)
         # A list of names is too short for its encoding to be detected, so UTF-8 is tried first.
         text = bytes_to_str(data, "utf-8", fallback_encodings=[detect_encoding(data) or "utf-8"])
@@ -154,9 +149,7 @@ def _entries_in(text: str, path: Path) -> Iterator[tuple[str, Period]]:
         try:
             if isinstance(row, InvalidArticleError):
                 raise ValueError(row.detail)
-            cells = [
-                (column.replace("_", " "), cell) for column, cell in row.items() if cell.strip()
-            ]
+            cells = [(name.replace("_", " "), cell) for name, cell in row.items() if cell.strip()]
             period = Period(
                 next((first_date_in(c) for column, c in cells if _IS_START(column)), None),
                 next((last_date_in(c) for column, c in cells if _IS_END(column)), None),

@@ -52,7 +52,7 @@ class Sums(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """Says which flags were given. Without any, the columns are those of release 0.2.0."""
+    """Says which of the flags that add columns were given."""
 
     has_details: bool
     has_licensees: bool
@@ -64,8 +64,10 @@ class Columns(NamedTuple):
         Those from `first_detail` on need --details. Of them, `on_licences` is also shown if there
         is a list of licensees.
         """
-        usual = list(names if self.has_details else names[: names.index(first_detail)])
-        return usual + [on_licences] * (self.has_licensees and not self.has_details)
+        if self.has_details:
+            return list(names)
+        usual = list(names[: names.index(first_detail)])
+        return [*usual, on_licences] if self.has_licensees else usual
 
 
 def counted(findings: list[Finding]) -> list[Finding]:
@@ -86,7 +88,7 @@ def table_of_uses(findings: list[Finding], columns: Columns) -> Table:
 def table_of_sums(findings: list[Finding], by: Grouping, columns: Columns) -> Table:
     """Give a row for each outlet or month that has a use that counts."""
     names = columns.among(Sums._fields, "uses", "unlicensed")
-    if by == "month":  # A trend needs the number of uses, and no release has printed this table.
+    if by == "month":  # A trend needs the number of uses.
         names = ["uses", *(name for name in names if name != "uses")]
     yield ["source" if by == "outlet" else by, *names]
     for label, own in (by_outlet if by == "outlet" else by_month)(counted(findings)).items():
@@ -106,7 +108,6 @@ def by_month(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 
 def summed_up(findings: list[Finding], has_licensees: bool) -> Sums:
-    """Sum up those of the uses that count."""
     uses = counted(findings)
     pickups = [finding.pickup for finding in uses]
     delays = [each.delay_hours for each in pickups if each.delay_hours is not None]
@@ -155,5 +156,4 @@ def _grouped(findings: list[Finding], key: Callable[[Finding], str]) -> dict[str
 
 
 def dispatches_in(findings: list[Finding]) -> int:
-    """Count the different dispatches that these uses are of."""
     return len({finding.pickup.dispatch_id for finding in findings})

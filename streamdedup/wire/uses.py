@@ -73,9 +73,8 @@ def uses_in(dispatches: list[list[Version]]) -> Iterator[Found]:
         if _is_a_use(in_article[at] & usable, article, len(shared.in_dispatch)):
             is_unclaimed = is_unclaimed & ~in_article[at]
             used = dispatches[at][version]
-            yield Found(
-                at, version, shared, _within(usable, used), round(share * used.dispatch.words)
-            )
+            words = round(share * used.dispatch.words)
+            yield Found(at, version, shared, _within(usable, used), words)
 
 
 def _is_a_use(shared: Mask, article: Sketch, dispatch_tokens: int) -> bool:

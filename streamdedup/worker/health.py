@@ -1,7 +1,4 @@
-"""/metrics, /healthz and /readyz.
-
-Waiting for a server to come back.
-"""
+"""A worker's condition: how it is served over HTTP, and how it waits out an outage."""
 
 import faulthandler
 import logging
@@ -23,11 +20,10 @@ from streamdedup.monitoring.metrics import Metrics, Service
 STALLED_SECONDS = 120
 # After this long without a beat, the process prints where it hangs and ends.
 HUNG_SECONDS = 150
-
-T = TypeVar("T")
-
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +64,7 @@ class Health:
 
 @contextmanager
 def serving(host: str, port: int, registry: CollectorRegistry, health: Health) -> Iterator[int]:
-    """Serve the three paths, and give the port. For the port 0, a free one is chosen."""
+    """Serve /metrics, /healthz and /readyz, and give the port. Port 0 means any free one."""
     checks = {"/healthz": health.is_alive, "/readyz": health.is_ready}
 
     class Handler(BaseHTTPRequestHandler):

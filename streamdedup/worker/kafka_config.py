@@ -1,7 +1,4 @@
-"""Kafka client settings, and client errors as one line.
-
-Where the token for SASL/OAUTHBEARER comes from.
-"""
+"""Makes Kafka clients from the user's settings and login, and gives their errors as one line."""
 
 import json
 import logging
@@ -164,7 +161,6 @@ class KafkaConfig:
         }
 
     def _number(self, name: str, default: float) -> float:
-        """Give the user's value for a numeric setting, or else the default."""
         value = self._options.get(name, default)
         if not isinstance(value, int | float):
             raise SettingsError(f"kafka: {name} takes a number")
@@ -196,7 +192,7 @@ def _typed(name: str, value: str, default: object) -> object:
 
 
 def token_provider(options: Mapping[str, str], token_file: Path | None) -> object | None:
-    """Give the provider that the client's settings or the token file ask for, if they do."""
+    """Give the source of tokens for SASL/OAUTHBEARER, if the settings or a file ask for one."""
     if name := options.get("sasl_oauth_token_provider"):
         source = _named_source(name)
     elif token_file:

@@ -16,6 +16,8 @@ from streamdedup.model.errors import InvalidArticleError
 from streamdedup.worker.messages import ConsumerRecord, place_of
 from streamdedup.worker.receiver import Receiver
 
+Trial = Callable[[list[ConsumerRecord]], None]
+
 # A record may crash a worker this often, on its own, before it becomes a dead letter.
 _MOST_DEATHS = 2
 _WHOLE_BATCH = -1
@@ -25,9 +27,7 @@ POISONOUS = InvalidArticleError(
 )
 
 
-def poisonous_among(
-    records: list[ConsumerRecord], receiver: Receiver, trial: Callable[[list[ConsumerRecord]], None]
-) -> set[str]:
+def poisonous_among(records: list[ConsumerRecord], receiver: Receiver, trial: Trial) -> set[str]:
     """Give the places of the records to leave unread. Repeat it after a ServiceError."""
     places = set()
     for partition in {record.partition for record in records} - receiver.partitions_read():
@@ -37,16 +37,12 @@ def poisonous_among(
     return places
 
 
-def _tried(
-    records: list[ConsumerRecord], receiver: Receiver, trial: Callable[[list[ConsumerRecord]], None]
-) -> dict[int, int]:
+def _tried(records: list[ConsumerRecord], receiver: Receiver, trial: Trial) -> dict[int, int]:
     """Try a partition's records. Gives, by offset, the deaths of those that are given up."""
     first, deaths = records[0], {}
     with suppress(msgspec.DecodeError):  # no note, or another program's
         deaths = msgspec.json.decode(receiver.note_at(first), type=dict[int, int])
-    attempts = (
-        {record.offset: [record] for record in records} if deaths else {_WHOLE_BATCH: records}
-    )
+    attempts = {each.offset: [each] for each in records} if deaths else {_WHOLE_BATCH: records}
     deaths.pop(_WHOLE_BATCH, None)
     for key, some in attempts.items():
         if deaths.get(key, 0) < _MOST_DEATHS:

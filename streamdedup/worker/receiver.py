@@ -117,7 +117,6 @@ class Receiver:
         return any(each.partition == 0 for each in self._consumer.assignment())
 
     def lag(self) -> int | None:
-        """Give the number of records that wait, or None while it is not known."""
         return self._membership.lag()
 
     def close(self) -> None:

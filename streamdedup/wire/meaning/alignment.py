@@ -40,7 +40,6 @@ class Alignment:
 
     @property
     def total_gain(self) -> float:
-        """The sum of the gains of the ordered pairs."""
         return float(self._totals[-1, -1])
 
     @property

@@ -1,7 +1,4 @@
-"""An article or a dispatch as a list of sentences, with their vectors, figures and names.
-
-Cuts a cleaned body into the sentences that are compared by meaning.
-"""
+"""An article or a dispatch as a list of sentences, with their vectors, figures and names."""
 
 import re
 from collections import Counter
@@ -29,7 +26,6 @@ _IS_SMALL_NUMBER = re.compile("0?[0-9]|1[0-2]").fullmatch
 _NOT_A_DIGIT = re.compile(r"\D")
 
 _MOST_SENTENCES = 100
-
 # These lengths are those that `length_of` gives. A shorter sentence says too little to be evidence,
 # and a sentence model would not read a longer one to its end.
 _SHORTEST, _LONGEST = 30, 400
@@ -65,7 +61,6 @@ class Document:
 
     @cached_property
     def lengths(self) -> NDArray[np.float64]:
-        """The length of each sentence, in a measure that suits all scripts."""
         return np.array(list(map(length_of, self.sentences)), np.float64)
 
     @cached_property
@@ -96,12 +91,10 @@ class Document:
 
     @cached_property
     def stems(self) -> set[str]:
-        """The stems of all words."""
         return {word[:_STEM_LETTERS] for word in self._words}
 
     @cached_property
     def token_counts(self) -> NDArray[np.intp]:
-        """The number of tokens in each sentence."""
         return np.array([span.stop - span.start for span in self._spans])
 
     @cached_property

@@ -1,10 +1,6 @@
 """Turns sentences into vectors with a model of the Sentence Transformers library.
 
-Which sentence model a reference store has. Vectors of different models cannot be compared.
-
-Loads the sentence models that a process needs, and holds each to its store.
-
-Shows that the sentence model is at work, since a single batch can take it minutes.
+Vectors of different models cannot be compared, so a reference store is held to its own model.
 """
 
 import logging
@@ -112,7 +108,6 @@ def name_to_load(stored: SentenceModel | None, wanted: str | None) -> str:
 
 
 def record_of(encoder: Encoder) -> SentenceModel:
-    """Give what a store records of this encoder's model."""
     name = str(Path(encoder.name).resolve()) if Path(encoder.name).is_dir() else encoder.name
     return SentenceModel(name, packed(encoder.encode([[_PROBE]])[0]))
 
@@ -156,7 +151,10 @@ class SentenceModels:
 
 
 class EncodingProgress:
-    """Is called with each count of encoded sentences, and now and then gives `say` a line."""
+    """Shows that the sentence model is at work, since a single batch can take it minutes.
+
+    It is called with each count of encoded sentences, and now and then gives `say` a line.
+    """
 
     def __init__(self, say: Callable[[str], object]) -> None:
         self._say = say

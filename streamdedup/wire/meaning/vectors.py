@@ -1,10 +1,4 @@
-"""Sentence vectors, which have a row for each sentence, and the form in which they are stored.
-
-Finds the nearest of many vectors in memory, in two steps.
-
-The first step compares only the signs of their numbers, which is a count of differing bits. The
-second works out the cosine for the few that the first has left.
-"""
+"""Sentence vectors, with a row for each sentence: how they are stored and searched."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +27,11 @@ def unpacked(data: bytes, rows: int) -> Vectors:
 
 
 class Neighbours:
-    """Holds vectors in the form of `vectors.packed`. Each is known by its position."""
+    """Finds the nearest of many `packed` vectors in memory. Each is known by its position.
+
+    A first step compares only the signs of their numbers, which is a count of differing bits. The
+    second works out the cosine for the few that the first has left.
+    """
 
     def __init__(self) -> None:
         self._count = 0
@@ -41,7 +39,6 @@ class Neighbours:
         self._signs = np.empty((0, 0), np.uint64)  # It has a column for each vector.
 
     def add(self, packed_vectors: list[bytes]) -> None:
-        """Add these vectors after those that are there."""
         if not packed_vectors:
             return
         new = np.frombuffer(b"".join(packed_vectors), np.int8).reshape(len(packed_vectors), -1)

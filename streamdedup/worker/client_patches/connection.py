@@ -1,11 +1,4 @@
-"""kafka-python waits while a broker enforces a quota, but does not tell its caller.
-
-kafka-python drops a reply that it reads together with the end of the connection.
-
-A broker hangs up right after it refuses a login, so a busy client would never learn why.
-
-Keeping a producer from getting stuck, and ending one that is.
-"""
+"""Mends how kafka-python treats quotas, closed connections and a stuck producer."""
 
 import logging
 import math
@@ -25,9 +18,9 @@ from streamdedup.model import limits
 _SHORTEST_PAUSE_MS = 1000
 _REMEMBERED_SECONDS = 600
 
-log = logging.getLogger(__name__)
-
 Read = Callable[[Any], tuple[bytes, Exception | None]]
+
+log = logging.getLogger(__name__)
 
 
 class Quota:
@@ -55,6 +48,7 @@ quota = Quota()
 
 @cache
 def watch_for_throttling() -> None:
+    """kafka-python waits while a broker enforces a quota, but does not tell its caller."""
     throttle = KafkaConnection._maybe_throttle
 
     def noting(connection: Any, response: Any) -> None:
@@ -68,6 +62,10 @@ def watch_for_throttling() -> None:
 
 @cache
 def keep_last_replies() -> None:
+    """kafka-python drops a reply that it reads together with the end of the connection.
+
+    A broker hangs up right after it refuses a login, so a busy client would never learn why.
+    """
     for transport in (KafkaTCPTransport, KafkaSSLTransport):
         transport._sock_recv = _data_first(transport._sock_recv)
 

@@ -1,14 +1,4 @@
-"""What a consumer knows of its group and its lag, read without asking a broker.
-
-The client's public calls for these can block for minutes, and its `poll` is silent about trouble.
-
-kafka-python loses track of a rebalance that outlasts the poll in which it began.
-
-If new partitions caused it, no later poll finishes it, and the consumer never reads again. If it
-ends between two polls, its result is thrown away and the whole group is rebalanced anew.
-
-kafka-python bounds a poll by its number of records, and not by their size.
-"""
+"""Looks into kafka-python's consumer, and mends its rebalances and the size of its polls."""
 
 import time
 from functools import cache
@@ -22,7 +12,10 @@ from streamdedup.worker.client_patches.connection import quota
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Subscribes the consumer to a topic, and follows its rebalances."""
+    """Subscribes the consumer to a topic, and knows its group and lag without asking a broker.
+
+    The client's public calls for these can block for minutes, and its `poll` hides trouble.
+    """
 
     def __init__(self, consumer: Any, topic: str) -> None:
         self._topic = topic
@@ -79,6 +72,11 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
 @cache
 def finish_slow_joins() -> None:
+    """kafka-python loses track of a rebalance that outlasts the poll in which it began.
+
+    If new partitions caused it, no later poll finishes it, and the consumer never reads again. If
+    it ends between two polls, its result is thrown away and the whole group is rebalanced anew.
+    """
     join = BaseCoordinator.join_group_async
 
     async def join_or_resume(coordinator: Any, timeout_ms: float | None = None) -> Any:
@@ -99,6 +97,7 @@ async def _result_of(task: Any) -> Any:
 
 @cache
 def limit_poll_bytes() -> None:
+    """kafka-python bounds a poll by its number of records, and not by their size."""
     append = Fetcher._append
 
     def append_within_limit(fetcher: Any, taken: Any, part: Any, most: int, update: bool) -> int:

@@ -1,7 +1,4 @@
-"""Record headers that Kafka allows and kafka-python does not.
-
-kafka-python unzips a batch whole, and a megabyte can hold more than the worker has memory.
-"""
+"""Copes with headers and batches that Kafka allows, and that kafka-python fails on."""
 
 import gzip
 import io
@@ -52,10 +49,7 @@ def allow_null_header_values() -> None:
 
 @cache
 def tolerate_bad_header_names() -> None:
-    """Read a name that is not UTF-8 as question marks.
-
-    The client would take its batch for corrupt, and never get past it.
-    """
+    """Read a name that is not UTF-8 as question marks, or the client never gets past its batch."""
     read_record = DefaultRecordBatch._read_msg
 
     def read_leniently(batch: Any) -> Any:
@@ -85,6 +79,7 @@ class UnreadBatch(bytes):
 
 @cache
 def limit_zipped_batches() -> None:
+    """kafka-python unzips a batch whole, and a megabyte can hold more than fits in memory."""
     read_records = DefaultRecordBatch.__iter__
 
     def read_within_limit(batch: Any) -> Any:
