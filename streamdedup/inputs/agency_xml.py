@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from streamdedup.inputs.values import is_side_role, plain_name
 from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
 from streamdedup.model.article import code_in, is_kill
-from streamdedup.similarity.text.dates import comes_first
+from streamdedup.similarity.text.dates import compare_dates
 from streamdedup.similarity.text.written_dates import as_iso
 
 Record = dict[str, object]
@@ -112,7 +112,7 @@ def nitf_records(root: Element) -> Iterator[Record]:
     status = parts.attribute("management-status", "docdata")
     issued, released = (parts.attribute("norm", f"date.{name}") for name in ("issue", "release"))
     # Some agencies give every document a release time, which is then the time of issue.
-    is_embargoed = code_in(status) == "embargoed" or comes_first(as_iso(issued), as_iso(released))
+    is_released_later = compare_dates(as_iso(issued), as_iso(released)) == "before"
     own = _filled(
         id=parts.attribute("id-string", "doc-id"),
         title=parts.text("hl1", "title"),
@@ -123,7 +123,7 @@ def nitf_records(root: Element) -> Iterator[Record]:
         lang=root.get(LANGUAGE),
         status=status,
         version=parts.attribute("version", "du-key"),
-        embargoed=released if is_embargoed else None,
+        embargoed=released if is_released_later or code_in(status) == "embargoed" else None,
         byline=parts.lines("byline", "distributor", "dateline"),
     )
     target = parts.attribute("management-doc-idref", "docdata").strip()

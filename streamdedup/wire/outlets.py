@@ -23,7 +23,7 @@ from streamdedup.model.settings import duration_from
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import (
-    comes_first,
+    compare_dates,
     is_bare_date,
     moment_of,
     plausible_moment_of,
@@ -63,7 +63,8 @@ class Period(NamedTuple):
             return True
         if month_of(published) is None:
             return None
-        return not (comes_first(published, self.since) or comes_first(self.until, published))
+        orders = compare_dates(published, self.since), compare_dates(self.until, published)
+        return "before" not in orders
 
 
 def first_date_in(written: str) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Order = Literal["before", "same", "after", "unknown"]
 
 # Programs write these when they have no date, give or take a time zone.
 _PLACEHOLDERS = (date(1899, 12, 30), date(1900, 1, 1), date(1970, 1, 1))
@@ -59,48 +61,48 @@ def delay_hours(earlier: str | None, later: str | None) -> float | None:
     return None if hours is None else round(hours, 2)
 
 
-def proves_order(earlier: str | None, later: str | None) -> bool | None:
-    """Do as `comes_first` does, but give None if a missing time zone could reverse the answer."""
-    hours, dates = hours_between(earlier, later), (earlier or "", later or "")
-    if hours is None or not all(map(plausible_moment_of, dates)):
-        return None
-    have_zones = {bool(datetime.fromisoformat(each).tzinfo) for each in dates}
-    is_in_doubt = len(have_zones) > 1 and not any(map(is_bare_date, dates))
-    return None if is_in_doubt and abs(hours) <= _WIDEST_ZONE_HOURS else comes_first(*dates)
-
-
 def without_midnight(published: str | None) -> str | None:
     """Give only the day of a time of exactly midnight, which is how programs write a bare date."""
     moment = moment_of(published)
     return moment.date().isoformat() if moment and _is_midnight(published) else published
 
 
-def comes_first(published: str | None, other: str | None) -> bool | None:
-    """Tell whether a date is before another, or give None if the dates cannot tell."""
-    ours, theirs, now = moment_of(published), moment_of(other), datetime.now(UTC)
-    if is_before(published, other, now):
-        return True
-    is_same_time = ours and ours == theirs and not (is_bare_date(published) or is_bare_date(other))
-    return False if is_same_time or is_before(other, published, now) else None
-
-
-def is_before(published: str | None, other: str | None, now: datetime) -> bool:
-    """Tell whether a date is certainly before another.
-
-    A date without a time is before nothing on the same day. Nor is a date that lies over a day
-    after `now` before anything.
-    """
-    ours, theirs = moment_of(published), moment_of(other)
-    if ours is None or theirs is None or ours.timestamp() > (now + _DAY).timestamp():
-        return False
-    if is_bare_date(published) or is_bare_date(other):
-        return ours.date() < theirs.date()
-    return ours.timestamp() < theirs.timestamp()
-
-
 def _is_midnight(published: str | None) -> bool:
     moment = moment_of(published)
     return moment is not None and moment.time() == time()
+
+
+def compare_dates(
+    published: str | None, other: str | None, now: datetime | None = None, *, strict: bool = False
+) -> Order:
+    """Tell how a date stands to another, as far as that is certain.
+
+    A date without a time is before nothing on the same day. Nor is a date that lies over a day
+    after `now`, which is the present by default, before anything. With `strict`, the order is also
+    unknown if a missing time zone could reverse it, or if a date lies beyond the next year.
+    """
+    ours, theirs = moment_of(published), moment_of(other)
+    if ours is None or theirs is None:
+        return "unknown"
+    has_times = not (is_bare_date(published) or is_bare_date(other))
+    gap = theirs.timestamp() - ours.timestamp()
+    if strict and not (plausible_moment_of(published) and plausible_moment_of(other)):
+        return "unknown"
+    lacks_a_zone = strict and has_times and _has_zone(published) != _has_zone(other)
+    if lacks_a_zone and abs(gap) <= _WIDEST_ZONE_HOURS * 3600:
+        return "unknown"
+    if has_times and ours == theirs:
+        return "same"
+    if not has_times:
+        gap = (theirs.date() - ours.date()).days
+    earlier = ours if gap > 0 else theirs
+    if not gap or earlier.timestamp() > ((now or datetime.now(UTC)) + _DAY).timestamp():
+        return "unknown"
+    return "before" if gap > 0 else "after"
+
+
+def _has_zone(published: str | None) -> bool:
+    return datetime.fromisoformat(published or "").tzinfo is not None
 
 
 class DateSpan(NamedTuple):
