@@ -41,6 +41,7 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 # make bench FEED=articles.jsonl.gz
 bench: .venv/has-dev .venv/has-bench

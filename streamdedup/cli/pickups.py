@@ -14,7 +14,7 @@ from streamdedup.cli.reading import Reading, tell
 from streamdedup.inputs.batching import fingerprinted
 from streamdedup.model.errors import SettingsError
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.similarity.text.dates import comes_first
+from streamdedup.similarity.text.dates import compare_dates
 from streamdedup.wire.findings import Finding, WireDesk
 from streamdedup.wire.meaning.encoder import EncodingProgress
 from streamdedup.wire.outlets import Outlets, Period, first_date_in, last_date_in, read_licensees
@@ -65,7 +65,7 @@ def pickups(
             "name the dispatches with --dispatches, or their store with --reference"
         )
     period = Period(options["since"], options["until"])
-    if comes_first(period.until, period.since):
+    if compare_dates(period.until, period.since) == "before":
         raise SettingsError(f"--until {period.until} is before --since {period.since}")
     licensees = read_licensees(options["licensees"]) if options["licensees"] else None
     settings = shared.settings_from(options)

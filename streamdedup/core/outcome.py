@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     record_id: RecordId  # It is empty if the article was not stored.
     redelivery: bool = False
     match: Match | None = None  # This is the closest article, even if it was not close enough.
-    caps: tuple[str, ...] = ()  # These caps had an effect. docs/stores.md lists them.
+    caps: tuple[str, ...] = ()  # docs/internals/verdicts.md lists these.
     same_ticket: bool = False  # This redelivery repeats the very delivery that was stored.
     notices: tuple[Notice, ...] = ()
     is_later_version: bool = False  # Its story had another version of the same article.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from streamdedup.inputs.values import is_side_role, plain_name
 from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
 from streamdedup.model.article import code_in, is_kill
-from streamdedup.similarity.text.dates import comes_first
+from streamdedup.similarity.text.dates import compare_dates
 from streamdedup.similarity.text.written_dates import as_iso
 
 Record = dict[str, object]
@@ -34,7 +34,6 @@ class _Parts:
         return (element for name in names for element in self._by_name[name][:_MOST_TRIED])
 
     def text(self, *names: str) -> str:
-        """Give the words of the first element that has any, trying the names in order."""
         return _first(map(_words, self.named(*names)))
 
     def lines(self, *names: str) -> str:
@@ -76,12 +75,7 @@ def newsml_g2_records(root: Element) -> Iterator[Record]:
             text=parts.markup(
                 "body.content", "main", "body", "inlinexml", "inlinedata", "description"
             ),
-            source=_first(
-                p.get("literal")
-                or _first(map(_words, children(p, "name")))
-                or p.get("qcode", "").rpartition(":")[2]
-                for p in parties
-            ),
+            source=_first(map(_name_of_party, parties)),
             published=parts.text("versioncreated", "firstcreated", "contentcreated"),
             lang=parts.attribute("tag", "language") or item.get(LANGUAGE),
             status=status,
@@ -118,7 +112,7 @@ def nitf_records(root: Element) -> Iterator[Record]:
     status = parts.attribute("management-status", "docdata")
     issued, released = (parts.attribute("norm", f"date.{name}") for name in ("issue", "release"))
     # Some agencies give every document a release time, which is then the time of issue.
-    is_embargoed = code_in(status) == "embargoed" or comes_first(as_iso(issued), as_iso(released))
+    is_released_later = compare_dates(as_iso(issued), as_iso(released)) == "before"
     own = _filled(
         id=parts.attribute("id-string", "doc-id"),
         title=parts.text("hl1", "title"),
@@ -129,7 +123,7 @@ def nitf_records(root: Element) -> Iterator[Record]:
         lang=root.get(LANGUAGE),
         status=status,
         version=parts.attribute("version", "du-key"),
-        embargoed=released if is_embargoed else None,
+        embargoed=released if is_released_later or code_in(status) == "embargoed" else None,
         byline=parts.lines("byline", "distributor", "dateline"),
     )
     target = parts.attribute("management-doc-idref", "docdata").strip()
@@ -141,6 +135,11 @@ def nitf_records(root: Element) -> Iterator[Record]:
     words = len(parts.text("body.content").split())
     if code_in(status) == "usable" and words >= _WORDS_OF_A_REPLACEMENT and own.get("id") != target:
         yield own
+
+
+def _name_of_party(party: Element) -> str:
+    name = party.get("literal") or _first(map(_words, children(party, "name")))
+    return name or party.get("qcode", "").rpartition(":")[2]
 
 
 def _main_text(item: Element) -> str:

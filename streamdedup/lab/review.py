@@ -8,7 +8,6 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +28,7 @@ from streamdedup.similarity.match.choice import Match
 from streamdedup.similarity.match.reasons import Reasons, reasons_for
 from streamdedup.similarity.text.boundaries import unspaced_script_of
 from streamdedup.similarity.text.clean import plain_text
-from streamdedup.similarity.text.dates import is_before
+from streamdedup.similarity.text.dates import compare_dates
 from streamdedup.similarity.text.normalise import fold
 
 _NEAR_MISS_SCORE = 0.1
@@ -76,9 +75,9 @@ class Findings:
     def first_of(self, story: Story) -> Seen:
         """Give the article that had the story first: the events' `earliest`, or else `original`."""
         first, *others = map(self.articles.__getitem__, story.members)
-        now = datetime.now(UTC)
         for other in others:
-            first = other if is_before(other.published, first.published, now) else first
+            if compare_dates(other.published, first.published) == "before":
+                first = other
         return first
 
 
@@ -129,7 +128,7 @@ class Review(Findings):
         event = outcome.event
         if not event.relation:
             return None
-        if outcome.match and outcome.match.story_text is not None:
+        if outcome.match and outcome.match.joins:
             return self._judged(event, outcome.match)
         records = Records(self._engine.store)
         for record in records.load([outcome.record_id]):
@@ -276,7 +275,7 @@ class _PageData:
 
     def _reprints(self) -> list[tuple[str | None, str | None, int, int]]:
         """Count who reprints whom, and how often dates show it. Versions count only once."""
-        review, now = self._review, datetime.now(UTC)
+        review = self._review
         copies, dated = Counter[Sources](), Counter[Sources]()
         for story in review.stories.values():
             first, members = review.first_of(story), map(review.articles.__getitem__, story.members)
@@ -284,7 +283,7 @@ class _PageData:
                 if copy.source != first.source:
                     sources = copy.source, first.source
                     copies[sources] += 1
-                    dated[sources] += is_before(first.published, copy.published, now)
+                    dated[sources] += compare_dates(first.published, copy.published) == "before"
         return [(*sources, count, dated[sources]) for sources, count in copies.most_common()]
 
 

@@ -4,7 +4,6 @@ Two texts side by side get highlights: the stretches that are shared, changed or
 """
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -16,7 +15,7 @@ from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch
 from streamdedup.similarity.match.alignment import FACTS, Overlap, align
 from streamdedup.similarity.text.clean import Text
-from streamdedup.similarity.text.dates import is_bare_date, is_before, plausible_moment_of
+from streamdedup.similarity.text.dates import compare_dates, is_bare_date, plausible_moment_of
 from streamdedup.similarity.text.quotations import quoted_tokens
 
 Json = dict[str, Any]
@@ -74,9 +73,8 @@ def as_shown(score: float) -> float:
 
 def how_first(first: Seen, members: Sequence[Seen]) -> FirstBy:
     """Say how sure it is that this article had the story first. `members` are in arrival order."""
-    now = datetime.now(UTC)
     others = [each for each in members if (each.source, each.id) != (first.source, first.id)]
-    if others and all(is_before(first.published, each.published, now) for each in others):
+    if {compare_dates(first.published, each.published) for each in others} == {"before"}:
         return "date"
     return "arrival" if first.key == members[0].key else "some dates"
 

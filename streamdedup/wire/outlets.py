@@ -1,7 +1,4 @@
-"""Lists of outlets: an agency's own sources, and its licensees.
-
-Periods of time as people give them: by a first and a last day, month or moment.
-"""
+"""Lists of outlets, such as an agency's licensees, and the periods for which they hold."""
 
 import csv
 import logging
@@ -26,7 +23,7 @@ from streamdedup.model.settings import duration_from
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import (
-    comes_first,
+    compare_dates,
     is_bare_date,
     moment_of,
     plausible_moment_of,
@@ -66,7 +63,8 @@ class Period(NamedTuple):
             return True
         if month_of(published) is None:
             return None
-        return not (comes_first(published, self.since) or comes_first(self.until, published))
+        orders = compare_dates(published, self.since), compare_dates(self.until, published)
+        return "before" not in orders
 
 
 def first_date_in(written: str) -> str:
@@ -111,7 +109,6 @@ class Outlets:
 
     @classmethod
     def named(cls, names: Iterable[str]) -> "Outlets":
-        """Make a list of outlets that holds at all times."""
         return cls((name, Period()) for name in names)
 
     def has(self, article: Fingerprint) -> bool | None:
@@ -129,9 +126,8 @@ def read_licensees(path: Path) -> Outlets:
     try:
         with opened(str(path)) as (stream, head):
             if format_of("", head) != "table" and head.strip():
-                raise SettingsError(
-                    f"{path}: give a list with an outlet on each line, or a CSV file"
-                )
+                advice = "give a list with an outlet on each line, or a CSV file"
+                raise SettingsError(f"{path}: {advice}")
             data = read_whole(stream, limits.ARTICLE_BYTES)
         # A list of names is too short for its encoding to be detected, so UTF-8 is tried first.
         text = bytes_to_str(data, "utf-8", fallback_encodings=[detect_encoding(data) or "utf-8"])
@@ -154,9 +150,7 @@ def _entries_in(text: str, path: Path) -> Iterator[tuple[str, Period]]:
         try:
             if isinstance(row, InvalidArticleError):
                 raise ValueError(row.detail)
-            cells = [
-                (column.replace("_", " "), cell) for column, cell in row.items() if cell.strip()
-            ]
+            cells = [(name.replace("_", " "), cell) for name, cell in row.items() if cell.strip()]
             period = Period(
                 next((first_date_in(c) for column, c in cells if _IS_START(column)), None),
                 next((last_date_in(c) for column, c in cells if _IS_END(column)), None),

@@ -16,12 +16,13 @@ from streamdedup.model.events import Original, Pickup
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.keys import identity_key, name_key
 from streamdedup.similarity.text.dates import (
-    comes_first,
+    compare_dates,
     is_bare_date,
     moment_of,
-    proves_order,
     without_midnight,
 )
+
+_IS_BEFORE = {"before": True, "same": False, "after": False, "unknown": None}
 
 
 class History:
@@ -59,11 +60,12 @@ class History:
     def with_embargo(self, pickup: Pickup, published: str | None) -> Pickup:
         """Give the pickup with `before_embargo`, for an article that has this date."""
         end, published = self.embargoed, without_midnight(published)
-        is_early = proves_order(published, end) if end else False
+        is_early = _IS_BEFORE[compare_dates(published, end, strict=True)] if end else False
         # Nobody breaks an embargo that has not been announced. But some formats date a dispatch
         # with the end of its embargo, and then the time of the announcement is unknown.
         is_unannounced = all(
-            comes_first(published, each.issued) and comes_first(each.issued, each.end)
+            compare_dates(published, each.issued) == "before"
+            and compare_dates(each.issued, each.end) == "before"
             for each in self._embargoes
         )
         return replace(pickup, before_embargo=None if is_early and is_unannounced else is_early)
@@ -72,11 +74,12 @@ class History:
         """Give the pickup as that of a withdrawn dispatch, for an article that has this date."""
         dates = [pickup.dispatch_published, *(each.fingerprint.published for each in self.versions)]
         published = without_midnight(published)
-        is_late = proves_order(self._killed(dates), published)
+        is_late = _IS_BEFORE[compare_dates(self._killed(dates), published, strict=True)]
         # A stored kill was issued no later than it arrived, so its arrival can prove the order.
-        if is_late is None and comes_first(published, datetime.now(UTC).isoformat()):
+        if is_late is None and compare_dates(published, datetime.now(UTC).isoformat()) == "before":
             arrivals = (kill.arrived.isoformat() for kill in self.kills if kill.record_id)
-            is_late = any(proves_order(arrival, published) for arrival in arrivals) or None
+            if any(compare_dates(each, published, strict=True) == "before" for each in arrivals):
+                is_late = True
         return replace(pickup, withdrawn=True, after_kill=is_late)
 
     def _killed(self, dates_of_dispatch: list[str | None]) -> str | None:
@@ -101,8 +104,8 @@ def _recency(embargo: Embargo) -> tuple[int, float, float]:
 def _own_date(kill: Fingerprint, dates_of_dispatch: list[str | None]) -> str | None:
     """Give a kill's date, unless it merely repeats the dispatch's, as a re-sent record does."""
     date = kill.updated or kill.published
-    order = [comes_first(each, date) for each in dates_of_dispatch if moment_of(each)]
+    orders = {compare_dates(each, date) for each in dates_of_dispatch if moment_of(each)}
     if date in dates_of_dispatch:
         # A kill that has no text may well be dated with the same bare day as its dispatch.
         return date if is_bare_date(date) and not kill.body else None
-    return None if order and all(is_later is False for is_later in order) else date
+    return None if orders and orders <= {"same", "after"} else date

@@ -16,7 +16,7 @@ from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.match.choice import TRIMMED_RATIO, is_much_shorter
 from streamdedup.similarity.match.pair import SUMMARY_WORDS
-from streamdedup.similarity.text.dates import is_before, moment_of
+from streamdedup.similarity.text.dates import compare_dates, moment_of
 from streamdedup.store.header import Header
 
 # Two copies are about equally full if the shorter has this share of the longer one's words.
@@ -126,4 +126,4 @@ def _was_written_before(article: StoredArticle, other: StoredArticle) -> bool:
     moment = moment_of(their_date)
     if moment is None or moment.timestamp() > (other.arrived + timedelta(days=1)).timestamp():
         return False
-    return is_before(our_date, their_date, article.arrived)
+    return compare_dates(our_date, their_date, article.arrived) == "before"

@@ -12,7 +12,7 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.model.events import Earliest
 from streamdedup.similarity.fingerprint.fingerprint import StoryText
-from streamdedup.similarity.text.dates import DateSpan, date_span_of, is_before, joint_span
+from streamdedup.similarity.text.dates import DateSpan, compare_dates, date_span_of, joint_span
 from streamdedup.store.names import RENEWALS, STORIES, RecordId, record_id_at
 
 
@@ -225,6 +225,6 @@ def _earliest_with(
     published = earliest.published if earliest else firsts and firsts[0].fingerprint.published
     for article in others:
         own = article.fingerprint
-        if is_before(own.published, published or None, article.arrived):
+        if compare_dates(own.published, published or None, article.arrived) == "before":
             earliest, published = Earliest(own.id, own.source, own.published), own.published
     return earliest

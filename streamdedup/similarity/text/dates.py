@@ -1,20 +1,18 @@
-"""Publication times, as the detector compares them.
-
-Tells whether articles, or whole stories, were published too far apart to be compared.
-"""
+"""Publication times: reading them, putting them in order, and how far apart they lie."""
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Order = Literal["before", "same", "after", "unknown"]
 
 # Programs write these when they have no date, give or take a time zone.
 _PLACEHOLDERS = (date(1899, 12, 30), date(1900, 1, 1), date(1970, 1, 1))
 _FIRST_NEWSPAPER_YEAR = 1605
 _WIDEST_ZONE_HOURS = 14
 _DAY = timedelta(days=1)
-_DATE_CHARACTERS = len("2026-10-05")
-
 _DAY_SECONDS = 86_400
+_DATE_CHARACTERS = len("2026-10-05")
 
 
 def moment_of(published: str | None) -> datetime | None:
@@ -47,13 +45,11 @@ def undated_last(published: str | None) -> float:
 
 
 def hours_between(earlier: str | None, later: str | None) -> float | None:
-    """Give the hours from a date to another, or None if either cannot be read."""
     start, end = moment_of(earlier), moment_of(later)
     return (end.timestamp() - start.timestamp()) / 3600 if start and end else None
 
 
 def is_bare_date(published: str | None) -> bool:
-    """Tell whether a date names a day but no time of day."""
     return len(published or "") <= _DATE_CHARACTERS
 
 
@@ -65,48 +61,48 @@ def delay_hours(earlier: str | None, later: str | None) -> float | None:
     return None if hours is None else round(hours, 2)
 
 
-def proves_order(earlier: str | None, later: str | None) -> bool | None:
-    """Do as `comes_first` does, but give None if a missing time zone could reverse the answer."""
-    hours, dates = hours_between(earlier, later), (earlier or "", later or "")
-    if hours is None or not all(map(plausible_moment_of, dates)):
-        return None
-    have_zones = {bool(datetime.fromisoformat(each).tzinfo) for each in dates}
-    is_in_doubt = len(have_zones) > 1 and not any(map(is_bare_date, dates))
-    return None if is_in_doubt and abs(hours) <= _WIDEST_ZONE_HOURS else comes_first(*dates)
-
-
 def without_midnight(published: str | None) -> str | None:
     """Give only the day of a time of exactly midnight, which is how programs write a bare date."""
     moment = moment_of(published)
     return moment.date().isoformat() if moment and _is_midnight(published) else published
 
 
-def comes_first(published: str | None, other: str | None) -> bool | None:
-    """Tell whether a date is before another, or give None if the dates cannot tell."""
-    ours, theirs, now = moment_of(published), moment_of(other), datetime.now(UTC)
-    if is_before(published, other, now):
-        return True
-    is_same_time = ours and ours == theirs and not (is_bare_date(published) or is_bare_date(other))
-    return False if is_same_time or is_before(other, published, now) else None
-
-
-def is_before(published: str | None, other: str | None, now: datetime) -> bool:
-    """Tell whether a date is certainly before another.
-
-    A date without a time is before nothing on the same day. Nor is a date that lies over a day
-    after `now` before anything.
-    """
-    ours, theirs = moment_of(published), moment_of(other)
-    if ours is None or theirs is None or ours.timestamp() > (now + _DAY).timestamp():
-        return False
-    if is_bare_date(published) or is_bare_date(other):
-        return ours.date() < theirs.date()
-    return ours.timestamp() < theirs.timestamp()
-
-
 def _is_midnight(published: str | None) -> bool:
     moment = moment_of(published)
     return moment is not None and moment.time() == time()
+
+
+def compare_dates(
+    published: str | None, other: str | None, now: datetime | None = None, *, strict: bool = False
+) -> Order:
+    """Tell how a date stands to another, as far as that is certain.
+
+    A date without a time is before nothing on the same day. Nor is a date that lies over a day
+    after `now`, which is the present by default, before anything. With `strict`, the order is also
+    unknown if a missing time zone could reverse it, or if a date lies beyond the next year.
+    """
+    ours, theirs = moment_of(published), moment_of(other)
+    if ours is None or theirs is None:
+        return "unknown"
+    has_times = not (is_bare_date(published) or is_bare_date(other))
+    gap = theirs.timestamp() - ours.timestamp()
+    if strict and not (plausible_moment_of(published) and plausible_moment_of(other)):
+        return "unknown"
+    lacks_a_zone = strict and has_times and _has_zone(published) != _has_zone(other)
+    if lacks_a_zone and abs(gap) <= _WIDEST_ZONE_HOURS * 3600:
+        return "unknown"
+    if has_times and ours == theirs:
+        return "same"
+    if not has_times:
+        gap = (theirs.date() - ours.date()).days
+    earlier = ours if gap > 0 else theirs
+    if not gap or earlier.timestamp() > ((now or datetime.now(UTC)) + _DAY).timestamp():
+        return "unknown"
+    return "before" if gap > 0 else "after"
+
+
+def _has_zone(published: str | None) -> bool:
+    return datetime.fromisoformat(published or "").tzinfo is not None
 
 
 class DateSpan(NamedTuple):
@@ -127,22 +123,19 @@ class DateSpan(NamedTuple):
 
 
 def date_span_of(published: str | None) -> DateSpan | None:
-    """Give the span of a single article, or None if it has no usable date."""
     if (moment := plausible_moment_of(published)) is None:
         return None
     start = int(moment.timestamp())
-    return DateSpan(start + (_DAY_SECONDS - 1) * is_bare_date(published), start)
+    return DateSpan(start + _DAY_SECONDS - 1 if is_bare_date(published) else start, start)
 
 
 def joint_span(spans: Iterable[DateSpan | None]) -> DateSpan | None:
-    """Give the span of all these articles together, or None if none of them has a date."""
     if not (known := list(filter(None, spans))):
         return None
     return DateSpan(min(s.earliest_by for s in known), max(s.latest_from for s in known))
 
 
 def are_published_apart(a: str | None, b: str | None, limit: timedelta | None) -> bool:
-    """Tell whether there is a limit, and two usable dates differ by more than that."""
     return bool(
         limit and (span := date_span_of(a)) and span.lies_apart_from(date_span_of(b), limit)
     )
