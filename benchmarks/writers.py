@@ -58,7 +58,7 @@ def write(url: str, articles: list[Article], setup: Setup, ready: Any) -> Timing
         nonlocal holding, held_since
         asked = time.monotonic()
         reply = real_run(writer, script, *arguments)
-        if reply and script in (log_writer._COMMIT, log_writer._TAKE_TURN):
+        if reply and script in (log_writer._COMMIT, log_writer._TAKE_LEASE):
             held_since = held_since or asked
             if reply == log_writer._DONE:
                 holding, held_since = holding + time.monotonic() - held_since, 0

@@ -7,7 +7,7 @@ import pytest
 
 from streamdedup import Settings
 from streamdedup.core.engine import Engine
-from streamdedup.store import sqlite_postings
+from streamdedup.store import sqlite_tables
 from streamdedup.store.base import Changes
 from streamdedup.store.names import record_id_at
 
@@ -16,7 +16,7 @@ DAY = 86_400
 
 @pytest.fixture(autouse=True)
 def short_rounds(monkeypatch):
-    monkeypatch.setattr(sqlite_postings, "WRITES_PER_ROUND", 200)
+    monkeypatch.setattr(sqlite_tables, "WRITES_PER_ROUND", 200)
 
 
 def write(store, counts):

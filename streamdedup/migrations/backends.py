@@ -17,10 +17,9 @@ from streamdedup.store.base import NAMES_PER_STEP, Changes
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.store.names import KINDS, Name, kind_of
-from streamdedup.store.redis.store import RedisStore
+from streamdedup.store.redis import RedisStore
 from streamdedup.store.sqlite import SqliteStore
-from streamdedup.store.sqlite_postings import PostingTables
-from streamdedup.store.sqlite_records import RecordTables
+from streamdedup.store.sqlite_tables import PostingTables, RecordTables
 
 K = TypeVar("K")
 
@@ -53,13 +52,13 @@ class OldFile(SqliteStore):
         with self._db.transaction():
             self._read_header()
             if isinstance(self.header, OldHeader) and not self.header.migrating_from:
+                self._stored_header = b""  # If this fails, the tables must be looked for again.
                 if self._db.names.pop("progress") == self._db.names["state"]:
                     self._db.run(
                         "CREATE TABLE {progress} AS SELECT began, tick, swept FROM {state}"
                     )
                     self._db.run("DROP TABLE {state}")
                 self._db.run("DROP VIEW IF EXISTS {state}")
-                self._stored_header = b""  # If this fails, the tables must be looked for again.
                 self._create_tables()
                 self._write_header(self.header)
         self.now()

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
+from streamdedup.core.index.change_log import HEAD
 from streamdedup.core.index.postings import STORIES_PER_KEY, Postings
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.walk import walk
@@ -62,8 +63,8 @@ class OutdatedStore:
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         """An update that changes nothing, as for a mistyped name, is no reason to migrate."""
+        now = 0 if self.header.is_current else self.now()
         if not self.header.is_current:
-            now = self.now()
             changes, result = decide(Times(now, self._old.last_tick(), trusted=now))
             if changes is None:
                 return result
@@ -116,6 +117,8 @@ class OutdatedStore:
                 reported_at = time.monotonic()
 
         self._old.lock()
+        if self.header.is_current:  # Another process has done it since this one last looked.
+            return
         # What was read before the lock may be out of date.
         self._conversion = Conversion(self._old, self, lambda n: report(f"{n:,} articles surveyed"))
         self._side_products.clear()
@@ -137,7 +140,8 @@ class OutdatedStore:
 
     def _write(self, new: Replacement, times: Times) -> tuple[Changes | None, None]:
         """Until the end only migrations write, and all write the same. So `new` is not outdated."""
-        if self.header.is_current or not new.records:
+        has_log = HEAD in new.records and self._old.records([HEAD])  # Another was quicker.
+        if self.header.is_current or has_log or not new.records:
             return None, None
         postings = Postings(self._conversion.as_of_last_write(self._old))
         _file_by_names(postings, new.unfiled)

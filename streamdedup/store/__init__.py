@@ -51,7 +51,6 @@ def migrate(store: Store, on_progress: Callable[[], None] = lambda: None) -> Non
 
 
 def is_server(settings: Settings) -> bool:
-    """Tell whether the settings name a store on Redis."""
     return bool(_IS_URL(_address_in(settings)))
 
 
@@ -80,7 +79,7 @@ def _connect(settings: Settings, new_header: Header | None, clock: Clock | None)
         return TemporaryStore(settings, new_header, clock)
     if is_server(settings):
         # The import is here so that a scan of files does not wait for a Redis client to load.
-        from streamdedup.store.redis.store import RedisStore
+        from streamdedup.store.redis import RedisStore
 
         return RedisStore(settings, new_header, clock)
     return SqliteStore(settings, new_header, clock)

@@ -41,7 +41,6 @@ class Troubles:
         self._logged: set[str] = set()
 
     def report(self, trouble: Trouble, message: str) -> None:
-        """Count a trouble of this kind, and log its message unless that was logged before."""
         if trouble in self._expected:
             return
         self.on_report(trouble)

@@ -35,17 +35,14 @@ class Times(NamedTuple):
 
 
 def tick_at(seconds: float) -> int:
-    """Turn seconds into ticks."""
     return int(seconds * TICKS_PER_SECOND)
 
 
 def datetime_at(tick: int) -> datetime:
-    """Turn a tick into a date and time in UTC."""
     return datetime.fromtimestamp(tick / TICKS_PER_SECOND, UTC)
 
 
 def future_write_warning(last: int) -> str:
-    """Word the warning for a store whose last write has a tick that is still to come."""
     return (
         f"the store has a write dated {datetime_at(last):%Y-%m-%d %H:%M} UTC, which is still to"
         " come: a clock was or is wrong. Nothing is lost"

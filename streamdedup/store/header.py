@@ -109,11 +109,11 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_current(self) -> bool:
-        """Whether the store needs no migration. If it does, its index may lack some names."""
+        """If false, the store is still to be migrated, and its index may lack some names."""
         return self.format_version == FORMAT_VERSION
 
     def live_recipes(self, now: int) -> tuple[Recipe, ...]:
-        """Give the recipe for new articles, and then the earlier ones that live articles have."""
+        """Give the recipe for new articles, and then the earlier ones that are still needed."""
         return tuple(r for r in self.recipes if self.is_still_needed(r.replaced_at, now))
 
     def is_still_needed(self, replaced_at: int | None, now: int) -> bool:
@@ -165,5 +165,4 @@ def damaged_header(problem: object) -> SettingsError:
 
 
 def no_index_in(namespace: str) -> SettingsError:
-    """Make the error for a store that exists, but has nothing under this namespace."""
     return SettingsError(f"the store has no index in the namespace {namespace}")

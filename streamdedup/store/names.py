@@ -46,12 +46,10 @@ KINDS = {
 
 
 def kind_of(name: Name) -> bytes:
-    """Give the letter of a record's kind."""
     return name[:-RECORD_ID_BYTES]
 
 
 def record_id_of(name: Name) -> RecordId:
-    """Give a record's name without the letter of its kind."""
     return name[-RECORD_ID_BYTES:]
 
 
@@ -61,12 +59,10 @@ def spelled_out(name: Name) -> bytes:
 
 
 def record_id_at(tick: int) -> RecordId:
-    """Give the record id of something that arrives at this tick."""
     return max(0, tick).to_bytes(RECORD_ID_BYTES)
 
 
 def time_of(record_id: RecordId) -> datetime:
-    """Give the time, in UTC, at which the thing with this record id arrived."""
     return datetime_at(int.from_bytes(record_id))
 
 

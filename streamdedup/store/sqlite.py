@@ -19,8 +19,7 @@ from streamdedup.store.clock import (
 from streamdedup.store.header import Header, decode_header, no_index_in
 from streamdedup.store.names import KINDS, Name, record_id_at
 from streamdedup.store.sqlite_database import Database
-from streamdedup.store.sqlite_postings import PostingTables
-from streamdedup.store.sqlite_records import RecordTables
+from streamdedup.store.sqlite_tables import PostingTables, RecordTables
 
 _APPLICATION_ID = int.from_bytes(b"sdup")
 # Postings are written all over their table, a whole page for each, so small pages are cheaper. But
@@ -51,7 +50,7 @@ class SqliteStore:
         self._db = Database(self._path, settings.namespace)
         try:
             with self._db.errors():
-                self._databases = self._set_up_file() if self._path else self._set_up_temporary()
+                self._databases = self._set_up()
             self._open(settings.namespace, new_header)
         except BaseException:
             self.close()
@@ -103,13 +102,11 @@ class SqliteStore:
     def close(self) -> None:
         self._db.close()
 
-    def _set_up_file(self) -> list[str]:
-        """Size the pages and the cache, and give the names of the databases in use."""
-        self._set_sizes("main", _PAGE_BYTES, _CACHE_KIB)
-        return ["main"]
-
-    def _set_up_temporary(self) -> list[str]:
-        """Do as `_set_up_file` does, with a second database for the postings."""
+    def _set_up(self) -> list[str]:
+        """Size the pages and the caches, and give the names of the databases in use."""
+        if self._path:
+            self._set_sizes("main", _PAGE_BYTES, _CACHE_KIB)
+            return ["main"]
         self._db.run("ATTACH '' AS lookup")
         self._db.names["postings"] = f"lookup.{self._db.names['postings']}"
         for database, cache_kib in _TEMPORARY_CACHES_KIB.items():
@@ -189,7 +186,6 @@ class SqliteStore:
         return Times(now, max(last, taken), trusted)
 
     def _write(self, changes: Changes, times: Times) -> None:
-        """Write the changes, and delete some of what has expired."""
         postings, records = self._postings, self._records
         if changes.header:
             self._write_header(changes.header)

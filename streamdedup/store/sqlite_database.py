@@ -37,11 +37,9 @@ class Database:
             )
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
-        """Run a statement with these values, and give its rows."""
         return self._connection.execute(statement.format_map(self.names), values)
 
     def run_many(self, statement: str, rows: Collection[tuple[object, ...]]) -> None:
-        """Run a statement once for each row of values."""
         if rows:
             self._connection.executemany(statement.format_map(self.names), rows)
 
@@ -50,7 +48,6 @@ class Database:
         return int(self.run(query, *values).fetchone()[0] or 0)
 
     def has(self, table: str) -> bool:
-        """Tell whether the namespace has a table or view of this name."""
         query = "SELECT count(*) FROM sqlite_schema WHERE name = ?"
         return bool(self.number(query, self.names[table].strip('"')))
 
@@ -66,7 +63,6 @@ class Database:
 
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Turn SQLite's errors into ServiceError."""
         try:
             yield
         except sqlite3.Error as error:

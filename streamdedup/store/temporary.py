@@ -25,8 +25,6 @@ ARTICLES_PER_SPILL = 10_000
 
 
 class _Write(NamedTuple):
-    """What an update has written or renewed, and when."""
-
     tick: int
     keys: list[int]
     names: list[Name]
@@ -43,7 +41,6 @@ class Waiting:
         self._written_at: dict[Name, int] = {}
 
     def add(self, changes: Changes) -> None:
-        """Lay the changes of a later update over these."""
         self.changes.extend(changes)
         names = [*changes.records, *changes.renewed]
         articles = list(map(kind_of, changes.records)).count(ARTICLES)
@@ -133,7 +130,6 @@ class TemporaryStore:
         return found
 
     def _spill(self) -> None:
-        """Write the waiting changes to SQLite."""
         if (changes := self._waiting.changes).records:
             self._database.update(lambda _: (changes, None))
             self._waiting, self._has_spilled = Waiting(changes.tick), True

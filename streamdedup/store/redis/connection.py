@@ -57,7 +57,6 @@ class Connection:
             return send(self._client, commands)
 
     def call(self, command: Command) -> Any:
-        """Give the reply to a single command."""
         return self.send([command])[0]
 
     def names_like(self, pattern: str) -> Iterator[bytes]:
@@ -82,7 +81,6 @@ class Connection:
             client.close()
 
     def failure(self, problem: str) -> ServiceError:
-        """Make an error that names the servers and the problem."""
         return ServiceError(f"Redis at {self.address}: {problem}")
 
     @contextmanager
@@ -173,7 +171,6 @@ def connect(url: str, password: str | None) -> Any:
 def _through_sentinels(
     addresses: list[tuple[str, int]], service: str, options: dict[str, Any]
 ) -> Any:
-    """Give a client that asks these Sentinels where the service's master is."""
     shared = {name: v for name, v in options.items() if name.startswith(("ssl", "socket", "retry"))}
     login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
     return Sentinel(addresses, sentinel_kwargs=shared | login).master_for(service, **options)

@@ -32,7 +32,7 @@ class StateKeys(NamedTuple):
     """The keys through which a namespace's writers work together. All are in the first shard."""
 
     state: str  # This hash has the header, and the tick of the last commit.
-    lease: str  # This names the writer whose turn it is.
+    lease: str  # This names the only writer that may commit now.
     log: str  # This sorted set has the recent commits.
     readers: str  # This hash says which commit each writer has last seen.
 
@@ -88,8 +88,6 @@ class Buckets:
 
 
 class Layout:
-    """The names of a namespace's keys."""
-
     def __init__(self, namespace: str) -> None:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
         self.record_pattern = f"{namespace}:{{?}}:*" + "[0-9a-f]" * 2 * RECORD_ID_BYTES
@@ -109,11 +107,9 @@ class Layout:
         return [Buckets(self._prefixes, size, matching, n) for n, size in reversed(capacities)]
 
     def record(self, name: Name) -> bytes:
-        """Give the key of the record with this name."""
         return self._prefixes[_shard_of(name)] + spelled_out(name)
 
     def name_at(self, key: bytes) -> Name:
-        """Give the name of the record under this key."""
         spelled, digits = key[len(self._prefixes[0]) :], 2 * RECORD_ID_BYTES
         return spelled[:-digits] + bytes.fromhex(spelled[-digits:].decode())
 

@@ -3,9 +3,9 @@
 1. Look: note the last commit, and fetch the log entries that the shards may still lack.
 2. Decide, reading from the shards into a view.
 3. Commit, by adding the changes to the log, if nobody else has committed meanwhile. If somebody
-   has: take the turn, lay the new entries over the view, and decide again. That is quick, as the
-   view has nearly all reads, and the caller remembers its verdicts. Nobody commits during another's
-   turn, so the second try succeeds. The turn is a lease that only saves wasted work: safety comes
+   has: take the commit lease, lay the new entries over the view, and decide again. That is quick,
+   as the view has nearly all reads, and the caller remembers its verdicts. Nobody commits while
+   another has the lease, so the second try succeeds. The lease only saves wasted work: safety comes
    from the check in the commit.
 4. Apply the changes to the shards. Each shard takes commits in their order. What a dead writer left
    unapplied is applied by the next.
@@ -27,9 +27,9 @@ from streamdedup.store.redis.state import LEASE_MS, State
 
 K = TypeVar("K")
 
-_LOOK, _TAKE_TURN, _COMMIT, _SETTLE = (
+_LOOK, _TAKE_LEASE, _COMMIT, _SETTLE = (
     Script("header", "log/common", f"log/{name}")
-    for name in ("look", "take_turn", "commit", "settle")
+    for name in ("look", "take_lease", "commit", "settle")
 )
 _DONE = [1]
 # A writer waits this long for the writer before it to apply its commit, and then takes it for dead.
@@ -91,7 +91,6 @@ class LogWriter:
         self.view: View | None = None
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
-        """Implement `Store.update`."""
         view, times = self._look()
         lease_ms = LEASE_MS
         while True:
@@ -107,15 +106,14 @@ class LogWriter:
                 self._run(_SETTLE, view.tick)
             if (reply := self._commit(view, changes, lease_ms)) == _DONE:
                 break
-            take_turn = partial(self._run, _TAKE_TURN, view.tick, lease_ms)
-            view, times = self._caught_up(view, reply or self._state.wait_for_turn(take_turn))
-            lease_ms *= 2  # If the turn runs out, the next must be long enough.
+            take_lease = partial(self._run, _TAKE_LEASE, view.tick, lease_ms)
+            view, times = self._caught_up(view, reply or self._state.wait_for_lease(take_lease))
+            lease_ms *= 2  # If the lease runs out, the next must be long enough.
         if changes is not None:
             self._apply(view, changes)
         return result
 
     def _look(self) -> tuple[View, Times]:
-        """Start a view at the last commit."""
         view = View()
         entries, tick, settled, times = self._read(self._run(_LOOK))
         view.catch_up(entries, tick, settled)

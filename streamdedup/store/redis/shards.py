@@ -43,7 +43,6 @@ class Shards:
         }
 
     def records(self, names: Collection[Name]) -> dict[Name, bytes]:
-        """Give those of the records that exist."""
         shards = self._layout.names_by_shard(names)
         replies = self._redis.send(("MGET", *map(self._layout.record, shard)) for shard in shards)
         return {
@@ -54,7 +53,6 @@ class Shards:
         }
 
     def all_names(self) -> Iterator[list[Name]]:
-        """Give the name of every record once, in short lists."""
         keys = self._redis.names_like(self._layout.record_pattern)
         given: set[Name] = set()
         for some in batches_of(keys, NAMES_PER_STEP):

@@ -13,7 +13,7 @@ from streamdedup.store.header import Header, no_index_in
 from streamdedup.store.redis.connection import Connection, Script
 from streamdedup.store.redis.layout import state_keys
 
-# A writer that dies during its turn holds up the others for this long.
+# A writer that dies with the commit lease holds up the others for this long.
 LEASE_MS = 3000
 _LONGEST_WAIT_SECONDS = 30
 _POLL_SECONDS = 0.004
@@ -76,8 +76,7 @@ class State:
         last = next(tick for tick in (committed, newest, now) if tick <= latest)
         return Times(now, last, trusted=now)
 
-    def wait_for_turn(self, ask: Callable[[], list[Any]]) -> list[Any]:
-        """Call `ask` until it gives a reply that is not empty, and return that reply."""
+    def wait_for_lease(self, ask: Callable[[], list[Any]]) -> list[Any]:
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
         while not (reply := ask()):
             if time.monotonic() > deadline:

@@ -1,10 +1,10 @@
 -- The only atomic step: add an entry to the log, if nobody has since the caller looked.
 -- ARGV 3 and on: the tick that was seen, the lease in ms, the new tick, the newest article's tick,
 -- the entry, and a new header. Without an entry, only the check is made.
--- Returns {1} if it is done, and else as take_turn does.
+-- Returns {1} if it is done, and else as take_lease does.
 local entry, header = ARGV[7], ARGV[8]
-if field('tick') ~= ARGV[3] or (entry ~= '' and is_anothers_turn()) then
-  return take_turn(ARGV[3], ARGV[4])
+if field('tick') ~= ARGV[3] or (entry ~= '' and another_has_lease()) then
+  return take_lease(ARGV[3], ARGV[4])
 end
 if entry ~= '' then
   redis.call('ZADD', KEYS[3], ARGV[5], entry)
@@ -15,7 +15,7 @@ if header ~= '' then
   set_header(header)
 end
 redis.call('HDEL', KEYS[4], owner)
-if not is_anothers_turn() then
+if not another_has_lease() then
   redis.call('DEL', KEYS[2])
 end
 return {1}

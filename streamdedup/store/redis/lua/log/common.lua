@@ -8,7 +8,7 @@ local function field(name)
   return redis.call('HGET', KEYS[1], name) or '0'
 end
 
-local function is_anothers_turn()
+local function another_has_lease()
   local holder = redis.call('GET', KEYS[2])
   return holder and holder ~= owner
 end
@@ -22,8 +22,8 @@ local function news(since)
   return {header_news(), tick, field('settled'), field('newest'), time, entries}
 end
 
-local function take_turn(since, lease_ms)
-  if is_anothers_turn() then
+local function take_lease(since, lease_ms)
+  if another_has_lease() then
     return {}
   end
   redis.call('SET', KEYS[2], owner, 'PX', lease_ms)

@@ -1,13 +1,15 @@
-"""Records in SQLite, with a table for each kind. A row expires from the tick `written`."""
+"""Records and postings in SQLite. A record expires from the tick in its row's `written`."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from streamdedup.store.base import NAMES_PER_STEP, Changes
+from streamdedup.store.base import NAMES_PER_STEP, POSTING_BYTES, Changes
 from streamdedup.store.names import (
     KEPT_RECORDS,
     KINDS,
+    RECORD_ID_BYTES,
     Name,
+    RecordId,
     kind_of,
     record_id_at,
     record_id_of,
@@ -19,6 +21,13 @@ _DATA = "CAST(coalesce(data, '') AS BLOB)"
 _PIECE_BYTES = 600
 # A piece's row number is its record's number times this, plus its own position.
 _MOST_PIECES = 2**14
+
+_KEYS = 2**48
+# The slices go round once in this many writes, so `recent` holds about half as many keys.
+WRITES_PER_ROUND = 1_500_000
+# For each key written, this many are checked for expiry, so the sweep outruns the writing.
+_SWEEP_RATIO = 4
+_COLUMNS = "(key INTEGER PRIMARY KEY, list BLOB NOT NULL)"
 
 
 class RecordTables:
@@ -33,7 +42,6 @@ class RecordTables:
 
     @staticmethod
     def create(database: Database) -> None:
-        """Make those of the tables that are missing."""
         for name in KINDS.values():
             table, by_age = f"{{{name}}}", f"{{{name}_by_age}}"
             columns = "(ref INTEGER PRIMARY KEY, written INTEGER, data BLOB)"
@@ -41,7 +49,6 @@ class RecordTables:
             database.run(f"CREATE INDEX IF NOT EXISTS {by_age} ON {table} (written)")
 
     def read(self, names: Collection[Name]) -> dict[Name, bytes]:
-        """Give those of the records that exist."""
         return {
             refs[ref]: data
             for kind, refs in _refs_by_kind(names).items()
@@ -57,7 +64,6 @@ class RecordTables:
                 yield [kind + record_id_at(ref) for ref in refs]
 
     def write(self, changes: Changes) -> None:
-        """Store, delete and renew the records that the changes name."""
         for kind, refs in _refs_by_kind(changes.records).items():
             records = {ref: changes.records[name] for ref, name in refs.items()}
             self._tables[kind].write(records, changes.tick)
@@ -85,12 +91,10 @@ class Table:
         self._db, self.name = database, f"{{{name}}}"
 
     def read(self, refs: Collection[int]) -> dict[int, bytes]:
-        """Give those of the records that exist."""
         query = f"SELECT ref, {_DATA} FROM json_each(?) CROSS JOIN {self.name} ON ref = value"
         return dict(self._db.run(query, as_json(list(refs))))
 
     def refs_after(self, last: int) -> list[int]:
-        """Give the next few records' numbers, in order."""
         query = f"SELECT ref FROM {self.name} WHERE ref > ? ORDER BY ref LIMIT {NAMES_PER_STEP}"
         return [ref for (ref,) in self._db.run(query, last)]
 
@@ -102,7 +106,6 @@ class Table:
         self._db.run_many(f"DELETE FROM {self.name} WHERE ref = ?", deleted)
 
     def renew(self, refs: Collection[int], tick: int) -> None:
-        """Let these records expire from this tick."""
         query = f"UPDATE {self.name} SET written = ? WHERE ref = ?"
         self._db.run_many(query, [(tick, ref) for ref in refs])
 
@@ -146,3 +149,79 @@ class TableInPieces(Table):
 def _is_piece_of(ref: str) -> str:
     """Give the SQL condition for the rows of the record whose number is this SQL expression."""
     return f"ref >= {ref} * {_MOST_PIECES} AND ref < ({ref} + 1) * {_MOST_PIECES}"
+
+
+class PostingTables:
+    """Reads and writes lists of postings.
+
+    Keys are hashes, so a batch writes all over a table, a whole page for each key. A file therefore
+    takes them into a small table, `recent`, whose pages many keys share. Each batch moves the next
+    slice of the keys on to the large table, where they are neighbours too.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        self._has_recent = database.has("recent")
+        self._tables = ["{recent}", "{postings}"] if self._has_recent else ["{postings}"]
+
+    @staticmethod
+    def create(database: Database, with_recent: bool) -> None:
+        database.run(f"CREATE TABLE IF NOT EXISTS {{postings}} {_COLUMNS}")
+        if with_recent:
+            database.run(f"CREATE TABLE IF NOT EXISTS {{recent}} {_COLUMNS}")
+            database.run("CREATE TABLE IF NOT EXISTS {moved} AS SELECT 0 AS up_to")
+
+    def read(self, keys: Collection[int]) -> dict[int, bytes]:
+        # It is a single statement, so that no slice is moved between the two look-ups.
+        query = " UNION ALL ".join(
+            f"SELECT p.key, CAST(list AS BLOB) FROM json_each(?1) CROSS JOIN {table} p"
+            " ON p.key = value"
+            for table in reversed(self._tables)  # The recent list comes last, and so it wins.
+        )
+        return dict(self._db.run(query, as_json(sorted(keys))))
+
+    def write(self, postings: dict[int, bytes]) -> None:
+        """Replace the list under each key. An empty list deletes the key."""
+        # Most keys have a single posting. Those share a statement, which is far cheaper for each.
+        single = sorted([key for key, value in postings.items() if len(value) == POSTING_BYTES])
+        replace = f"REPLACE INTO {self._tables[0]}"
+        self._db.run(
+            f"{replace} SELECT value, substr(?, 1 + key * ?, ?) FROM json_each(?)",
+            b"".join(map(postings.__getitem__, single)),
+            *(POSTING_BYTES, POSTING_BYTES, as_json(single)),
+        )
+        others = sorted([row for row in postings.items() if len(row[1]) != POSTING_BYTES])
+        self._db.run_many(f"{replace} VALUES (?, ?)", [row for row in others if row[1]])
+        emptied = [(key,) for key, value in others if not value]
+        for table in self._tables:
+            self._db.run_many(f"DELETE FROM {table} WHERE key = ?", emptied)
+        if self._has_recent and postings:
+            self._move_slice(written=len(postings))
+
+    def sweep(self, horizon: RecordId, written: int) -> None:
+        """Delete the expired lists among the next few keys, more of them the more was `written`.
+
+        An index by age would double the cost of postings, so the sweep goes round the keys.
+        """
+        start = self._db.number("SELECT swept FROM {progress}")
+        end = min(self._key_after(table, start, _SWEEP_RATIO * written) for table in self._tables)
+        for table in self._tables:
+            self._db.run(
+                f"DELETE FROM {table} WHERE key BETWEEN ? AND ? AND substr(list, ?, ?) < ?",
+                *(start, end, -POSTING_BYTES, RECORD_ID_BYTES, horizon),
+            )
+        self._db.run("UPDATE {progress} SET swept = ?", end % _KEYS)
+
+    def _move_slice(self, written: int) -> None:
+        start = self._db.number("SELECT up_to FROM {moved}")
+        end = min(_KEYS, start + _KEYS * written // WRITES_PER_ROUND)
+        rows = "FROM {recent} WHERE key >= ? AND key < ?"
+        self._db.run(f"REPLACE INTO {{postings}} SELECT * {rows}", start, end)
+        self._db.run(f"DELETE {rows}", start, end)
+        self._db.run("UPDATE {moved} SET up_to = ?", end % _KEYS)
+
+    def _key_after(self, table: str, start: int, count: int) -> int:
+        """Give the key that lies `count` rows after `start`, or the end of all keys."""
+        query = f"SELECT key FROM {table} WHERE key >= ? ORDER BY key LIMIT 1 OFFSET ?"
+        row = self._db.run(query, start, count).fetchone()
+        return int(row[0]) if row else _KEYS
