@@ -32,6 +32,8 @@ class Relay(ABC):
 
     def __init__(self, store: Store, cursor_name: str, outages: Outages) -> None:
         self._store, self._cursor_name, self._outages = store, cursor_name, outages
+        self._pass: Iterator[list[ChangedStory]] | None = None
+        self._keeps_records = store.header.keeps_records  # as it was when that pass began
 
     def publish_waiting(self) -> bool:
         """Publish some of what is due, and tell whether more is waiting."""
@@ -44,11 +46,16 @@ class Relay(ABC):
             self._tidy(update.records, news.entries)
             now = self._cursor(update.records)
             if now.position == old.position:  # Otherwise another worker has gone on meanwhile.
-                needs_full_pass = news.has_gap or (now.needs_full_pass and not has_ended_pass)
+                is_done = has_ended_pass and update.header.keeps_records == self._keeps_records
+                needs_full_pass = news.has_gap or (now.needs_full_pass and not is_done)
                 moved = Cursor(news.position, needs_full_pass)
                 change_log.set_cursor(update.records, self._cursor_name, moved)
 
         old, news = self._in_store(read)
+        keeps_records = self._store.header.keeps_records
+        # A pass does not see what changes behind it, so one that may have missed that is dropped.
+        if news.has_gap or not old.needs_full_pass or keeps_records != self._keeps_records:
+            self._pass, self._keeps_records = None, keeps_records
         if not self._publish(news.entries):
             return True
         has_ended_pass = old.needs_full_pass and not self._step_through_the_store()
@@ -56,8 +63,9 @@ class Relay(ABC):
             self._in_store(move_on)
         return news.has_more or news.has_gap or (old.needs_full_pass and not has_ended_pass)
 
-    def rest(self) -> None:  # noqa: B027 (most have nothing to let go of)
+    def rest(self) -> None:
         """Let go of what publishing takes, as another worker does that now."""
+        self._pass = None
 
     @abstractmethod
     def _publish(self, entries: list[LogEntry]) -> bool:
@@ -99,7 +107,6 @@ class StoryRelay(Relay):
     def __init__(self, store: Store, sender: StorySender, topic: str, outages: Outages) -> None:
         super().__init__(store, change_log.story_cursor_name(topic), outages)
         self._sender = sender
-        self._pass: Iterator[list[ChangedStory]] | None = None
 
     def announce(self) -> None:
         """Let a new topic start with the stories as they stand, and not with their past changes."""
@@ -112,8 +119,8 @@ class StoryRelay(Relay):
         write(self._store, change)
 
     def rest(self) -> None:
+        super().rest()
         self._sender.close()
-        self._pass = None
 
     def _publish(self, entries: list[LogEntry]) -> bool:
         return self._send([story for entry in entries for story in entry.stories])
