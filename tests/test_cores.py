@@ -88,3 +88,13 @@ def test_the_death_of_any_process_ends_them_all(victim):
         if victim != "main":
             assert scan.wait() == 1
             assert b"was killed; is memory short?" in scan.stderr.read()
+
+
+def test_an_unforeseen_error_in_the_helper_ends_its_pool_and_the_scan(tmp_path):
+    program = program_with(
+        "read_ahead._PATIENCE_SECONDS = -1000", "read_ahead._collected = lambda *_: 1 / 0"
+    )
+    command = [*program, "scan", write_feed(tmp_path / "feed.jsonl", FEED), "--jobs", "2"]
+    done = subprocess.run(command, capture_output=True, timeout=30)
+    assert done.returncode == 1
+    assert b"ZeroDivisionError" in done.stderr

@@ -64,7 +64,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     with ExitStack() as stack:
         ahead = review = None
         if jobs > 1 and reading.suits_another_process(inherits_pipes=CAN_FORK):
-            ahead = stack.enter_context(closing(ReadAhead(more=jobs)))
+            ahead = stack.enter_context(closing(ReadAhead(jobs, "the process that reads")))
         engine = stack.enter_context(closing(WireEngine(settings, clock)))
         migrate(engine.store)
         reading.window_seconds = engine.store.header.window_seconds

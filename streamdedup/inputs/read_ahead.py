@@ -49,6 +49,7 @@ _WAITING_TO_ACCEPT = 0.5
 # Once it has waited for so long beyond that share, more processes are worth their cost.
 _PATIENCE_SECONDS = 0.5
 _CALL_FOR_HELP = "help"
+_FINGERPRINTING = "a fingerprinting process"
 # Their tasks are small, so that they finish a batch at about the same time.
 _ARTICLES_PER_TASK = 50
 _BATCHES_AHEAD_PER_PROCESS = 4
@@ -66,9 +67,11 @@ class ReadAhead:
     """Starts the helper. Make it before any thread or connection, as it may fork.
 
     If fingerprinting cannot keep up with judging, the helper shares it among `more` processes.
+    `name` is what an error calls the helper if it is killed.
     """
 
-    def __init__(self, more: int) -> None:
+    def __init__(self, more: int, name: str = _FINGERPRINTING) -> None:
+        self._name = name
         self._connection, theirs = CONTEXT.Pipe()
         self._process = CONTEXT.Process(target=_Helper(theirs, more).run)
         self._process.start()
@@ -80,7 +83,8 @@ class ReadAhead:
     ) -> Iterator[FingerprintedBatch]:
         """Give all of the source's batches. What reading raises is raised here.
 
-        It is faster without texts. Then the items come without their articles and records.
+        Read it to the end, or the next source gets what is left. It is faster without texts: then
+        the items come without their articles and records.
         """
         self._send((source, recipes, with_texts))
         batch: FingerprintedBatch = []
@@ -114,7 +118,7 @@ class ReadAhead:
         try:
             return self._connection.recv()
         except (EOFError, OSError) as error:
-            raise _killed() from error
+            raise _killed(self._name) from error
 
 
 def usable_cores() -> int:
@@ -132,12 +136,16 @@ class _Helper:
         if CAN_FORK:  # A new process gets an empty standard input, but the real one is still open.
             with suppress(OSError):
                 sys.stdin = open(0, closefd=False)  # noqa: SIM115 (it must stay open)
-        with suppress(EOFError, ConnectionError):  # The main process has ended.
+        try:
             while True:
                 if (message := self._connection.recv()) == _CALL_FOR_HELP:
                     self._start_pool()
                 else:
                     self._connection.send(self._serve(*message))
+        except (EOFError, ConnectionError):
+            pass  # The main process has ended.
+        finally:
+            _kill_pool()  # Otherwise Python waits for it at exit, and the main process for us.
 
     def _serve(
         self, source: Source, recipes: tuple[Recipe, ...], with_texts: bool
@@ -150,9 +158,8 @@ class _Helper:
         except StreamdedupError as error:
             return error
         except BrokenProcessPool:
-            for other in CONTEXT.active_children():
-                other.kill()  # It may wait for ever for a lock that the dead process held.
-            return _killed()
+            _kill_pool()  # The others may wait for ever for a lock that the dead process held.
+            return _killed(_FINGERPRINTING)
         return source.skipped
 
     def _prepared(
@@ -218,5 +225,10 @@ def _become_a_helper() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _killed() -> ServiceError:
-    return ServiceError("a process that reads ahead was killed; is memory short?")
+def _kill_pool() -> None:
+    for process in CONTEXT.active_children():
+        process.kill()
+
+
+def _killed(name: str) -> ServiceError:
+    return ServiceError(f"{name} was killed; is memory short?")

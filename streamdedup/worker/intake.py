@@ -113,7 +113,9 @@ class Intake:
             batches = ahead.fingerprinted(_Parts(parts), recipes, with_texts=True)
         else:
             batches = map(partial(fingerprinted, self._prepare), parts)
-        for batch, origins in zip(self._timed(batches), read, strict=True):
+        for origins in read:
+            with self._metrics.timing("fingerprint"):
+                batch = next(batches)
             accepted, refused = [], dict[str, Refused]()
             for (record, _), entry in zip(origins, batch, strict=True):
                 if isinstance(entry, Refusal):
@@ -122,13 +124,7 @@ class Intake:
                     entry[1].ticket = ticket_for(entry[0].place)
                     accepted.append(Accepted(record, *entry))
             yield accepted, list(refused.values())
-
-    def _timed(self, batches: Iterator[FingerprintedBatch]) -> Iterator[FingerprintedBatch]:
-        while True:
-            with self._metrics.timing("fingerprint"):
-                if (batch := next(batches, None)) is None:
-                    return
-            yield batch
+        next(batches, None)  # Otherwise the next poll would get the helper's closing message.
 
     def _prepare(self, articles: list[Article]) -> Iterator[Prepared | InvalidArticleError]:
         for result in self._engine.prepare(articles):
