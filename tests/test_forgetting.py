@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Article, Settings
-from streamdedup.api.editing import Editing
-from streamdedup.api.turns import Turns
+from streamdedup.api.executor import SerialExecutor
+from streamdedup.api.service import Editing
 from streamdedup.core import corrections
 from streamdedup.core.recipes import upgrade_store
 from tests.texts import made_up, made_up_words
@@ -105,7 +105,7 @@ def test_other_requests_have_the_store_while_forget_reads_it(monkeypatch):
     async def forget_beside_another_request():
         forgetting = asyncio.create_task(editing.forget(json.dumps({"ids": ["a-0"]}).encode()))
         assert await asyncio.to_thread(is_reading.wait, 30)
-        await asyncio.wait_for(turns.take(timeline.store.size_bytes), 30)
+        await asyncio.wait_for(executor.run(timeline.store.size_bytes), 30)
         was_served.set()
         return await forgetting
 
@@ -113,9 +113,9 @@ def test_other_requests_have_the_store_while_forget_reads_it(monkeypatch):
         is_reading.set()
         assert was_served.wait(30)
 
-    timeline, turns = Timeline(Settings()), Turns()
+    timeline, executor = Timeline(Settings()), SerialExecutor()
     timeline.event(dated(0))
-    editing = Editing(timeline.engine, turns)
+    editing = Editing(timeline.engine, executor)
     is_reading, was_served = threading.Event(), threading.Event()
     monkeypatch.setattr(corrections.forgetting.Search, "is_seeking", pause)
     timeline.events(SECRET)  # its story then names it as the earliest, which the pass asks about

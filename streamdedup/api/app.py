@@ -1,33 +1,41 @@
-"""The public routes. The work is done in service.py, editing.py and lists.py."""
+"""The public routes, and the answers to errors. The work is done in service.py and desk.py."""
 
+import json
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 
+import msgspec
 from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from streamdedup.api import schemas
-from streamdedup.api.desk import desk_routes
-from streamdedup.api.editing import Editing
-from streamdedup.api.guards import Access, Tokens, answer_errors_in_json, as_json, limited_body
-from streamdedup.api.lists import Lists, Since, Typed, filters_from
-from streamdedup.api.service import Service
+from streamdedup.api.desk import Lists, Since, Typed, desk_routes, filters_from
+from streamdedup.api.guards import Access, Tokens, limited_body
+from streamdedup.api.schemas import Problem, as_json
+from streamdedup.api.service import Editing, Service
+from streamdedup.model.errors import InvalidArticleError, NotFoundError, StreamdedupError
+from streamdedup.monitoring.metrics import Metrics
+
+log = logging.getLogger(__name__)
 
 
 def create_app(
     service: Service, lists: Lists, tokens: Tokens, is_stopping: Callable[[], bool]
 ) -> FastAPI:
-    """Make the application, with the API and the desk."""
     # This serves the scripts of /docs itself. A CDN's could read the token that the desk keeps.
     app: FastAPI = FastAPIOffline(
         title="streamdedup", version=version("streamdedup"), redoc_url=None
     )
-    editing, access = Editing(service.engine, service.store_turns), Access(tokens)
+    editing, access = Editing(service.engine, service.store_executor), Access(tokens)
     to_read, to_write = access.to_read, access.to_write
-    answer_errors_in_json(app, service.metrics)
+    _answer_errors_in_json(app, service.metrics)
 
     async def answer(work: Callable[[bytes], Awaitable[object]], request: Request) -> Response:
         return as_json(await work(await limited_body(request, is_stopping)))
@@ -123,3 +131,41 @@ def create_app(
     app.include_router(desk_routes(lists, access, partial(answer, editing.press)))
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(schemas.COMPONENTS)
     return app
+
+
+def _answer_errors_in_json(app: FastAPI, metrics: Metrics) -> None:
+
+    @app.exception_handler(InvalidArticleError)
+    def invalid_article(_: Request, error: InvalidArticleError) -> Response:
+        metrics.errors.labels(error.cause).inc()
+        status = {"too-large": 413, "syntax": 400, "encoding": 400}.get(error.cause, 422)
+        return _refusal(status, Problem(error.detail, error.field, getattr(error, "index", None)))
+
+    @app.exception_handler(RequestValidationError)
+    def invalid_parameter(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return _refusal(422, Problem(first["msg"], str(first["loc"][-1])))
+
+    @app.exception_handler(NotFoundError)
+    def not_found(_: Request, error: NotFoundError) -> Response:
+        return _refusal(404, Problem(str(error), reason=getattr(error, "reason", None)))
+
+    @app.exception_handler(StreamdedupError)
+    def store_failed(_: Request, error: StreamdedupError) -> Response:
+        metrics.errors.labels("store").inc()
+        log.error("%s", error)
+        return _refusal(503, Problem("the store is unavailable; the request is safe to repeat"))
+
+    @app.exception_handler(HTTPException)
+    def refused(_: Request, error: HTTPException) -> Response:
+        response = _refusal(error.status_code, Problem(error.detail))
+        response.headers.update(error.headers or {})
+        return response
+
+    @app.exception_handler(ClientDisconnect)
+    def cut_short(*_: object) -> Response:
+        return _refusal(400, Problem("the body was cut short"))
+
+
+def _refusal(status: int, problem: Problem) -> Response:
+    return Response(json.dumps(msgspec.to_builtins(problem)), status, media_type="application/json")

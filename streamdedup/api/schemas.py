@@ -1,9 +1,10 @@
-"""The shapes of requests and answers, and their OpenAPI descriptions."""
+"""The shapes of requests and answers. Their names and docstrings are in the OpenAPI document."""
 
 from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
+from fastapi import Response
 
 from streamdedup.core.explain import Explanation, Reason
 from streamdedup.desk.catalogue.queries import SourceCounts
@@ -12,12 +13,10 @@ from streamdedup.model import limits
 from streamdedup.model.article import Article
 from streamdedup.model.events import Earliest, Event, Notice, Relation, StoryState
 
-Threshold = Annotated[float, msgspec.Meta(gt=0, le=1)]
-
 
 class SimilarRequest(msgspec.Struct, forbid_unknown_fields=True):
     articles: list[Any]
-    threshold: Threshold | None = None
+    threshold: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
 
 class Groups(msgspec.Struct):
@@ -90,60 +89,51 @@ class Problem(msgspec.Struct, omit_defaults=True):
     reason: Reason | None = None
 
 
-(
-    (
-        _ARTICLE,
-        _EVENT,
-        _SIMILAR,
-        _GROUPS,
-        _STORY,
-        _PROBLEM,
-        _EXPLANATIONS,
-        _CORRECTED,
-        _STATES,
-        _SOURCES,
-        *_CORRECTIONS,
-    ),
-    COMPONENTS,
-) = msgspec.json.schema_components(
-    [
-        Article,
-        Event,
-        SimilarRequest,
-        Groups,
-        Story,
-        Problem,
-        list[Explanation],
-        Corrected,
-        list[StoryState],
-        list[SourceCounts],
-        ArticleName,
-        MergeRequest,
-        ForgetRequest,
-    ],
-    ref_template="#/components/schemas/{name}",
+_TYPES = (
+    Article,
+    Event,
+    SimilarRequest,
+    Groups,
+    Story,
+    Problem,
+    list[Explanation],
+    Corrected,
+    list[StoryState],
+    list[SourceCounts],
+    ArticleName,
+    MergeRequest,
+    ForgetRequest,
 )
+_references, COMPONENTS = msgspec.json.schema_components(
+    _TYPES, ref_template="#/components/schemas/{name}"
+)
+_SCHEMAS = dict(zip(_TYPES, _references, strict=True))
 
 
-def _operation(request: object, answer: object) -> dict[str, Any]:
-    """Describe a route for OpenAPI by its two schemas. `request` is None if it takes no body."""
+def _operation(request: type | None, answer: type, or_lists: bool = False) -> dict[str, Any]:
+    """Describe a route for OpenAPI. `request` is None if it takes no body."""
 
-    def content(schema: object) -> dict[str, object]:
+    def content(kind: type, or_list: bool) -> dict[str, object]:
+        one = _SCHEMAS[kind]
+        schema = {"oneOf": [one, {"type": "array", "items": one}]} if or_list else one
         return {"content": {"application/json": {"schema": schema}}}
 
-    refusal = {"description": "Refused", **content(_PROBLEM)}
-    responses = {"200": content(answer), "422": refusal, "default": refusal}
-    body = {"requestBody": {"required": True, **content(request)}} if request else {}
+    refusal = {"description": "Refused", **content(Problem, or_list=False)}
+    responses = {"200": content(answer, or_lists), "422": refusal, "default": refusal}
+    body = {"requestBody": {"required": True, **content(request, or_lists)}} if request else {}
     return {"responses": responses, **body}
 
 
-def _one_or_many(schema: object) -> object:
-    return {"oneOf": [schema, {"type": "array", "items": schema}]}
+JUDGING = _operation(Article, Event, or_lists=True)
+GROUPING = _operation(SimilarRequest, Groups)
+READING = _operation(None, Story)
+LISTING_STORIES = _operation(None, list[StoryState])
+LISTING_SOURCES = _operation(None, list[SourceCounts])
+EXPLAINING = _operation(None, list[Explanation])
+NAMING_AN_ARTICLE = _operation(ArticleName, Corrected)
+MERGING = _operation(MergeRequest, Corrected)
+FORGETTING = _operation(ForgetRequest, Corrected)
 
 
-JUDGING = _operation(_one_or_many(_ARTICLE), _one_or_many(_EVENT))
-GROUPING = _operation(_SIMILAR, _GROUPS)
-READING = _operation(None, _STORY)
-LISTING_STORIES, LISTING_SOURCES = _operation(None, _STATES), _operation(None, _SOURCES)
-EXPLAINING = _operation(None, _EXPLANATIONS)
-NAMING_AN_ARTICLE, MERGING, FORGETTING = (_operation(each, _CORRECTED) for each in _CORRECTIONS)
+def as_json(content: object) -> Response:
+    return Response(msgspec.json.encode(content), media_type="application/json")

@@ -1,25 +1,38 @@
-"""What the routes do that judge articles, read a story, or report on the server's health."""
+"""What the routes do that judge articles, correct verdicts, or report on the server's health."""
 
 import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import Concatenate, ParamSpec
 
 import msgspec
 from fastapi import HTTPException
 
-from streamdedup.api.guards import RefusedArticleError
-from streamdedup.api.schemas import Groups, Member, SimilarRequest, Story
-from streamdedup.api.turns import T, Turns
+from streamdedup.api.executor import SerialExecutor, T, run_in_pool, serialised
+from streamdedup.api.schemas import (
+    ArticleName,
+    Corrected,
+    ForgetRequest,
+    Groups,
+    Member,
+    MergeRequest,
+    SimilarRequest,
+    Story,
+)
+from streamdedup.core import corrections
 from streamdedup.core.engine import Engine
+from streamdedup.core.explain import Explanation, explain
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.states import read_story
 from streamdedup.core.outcome import Outcome, in_final_stories
+from streamdedup.desk.corrections import Press, act
 from streamdedup.inputs.batching import Results, articles_in, matched_up
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
@@ -29,25 +42,37 @@ from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import InvalidArticleError, ServiceError
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
 from streamdedup.wire.engine import WireEngine
 
-_ARTICLES_PER_TURN = 250
-# A large request pauses between its turns, as a process that waits for SQLite looks this often.
+_ARTICLES_PER_CALL = 250
+# A large request pauses between its calls, as a process that waits for SQLite looks this often.
 _PAUSE_SECONDS = 0.1
 _READY_WITHIN_SECONDS = 5
 _SIZE_WITHIN_SECONDS = 0.5
 # A nearly full store takes a probe but no article, so a failed write counts for this long.
 _UNREADY_SECONDS = 5
+_EDITING_THREADS = 4
+
+P = ParamSpec("P")
+
+
+class RefusedArticleError(InvalidArticleError):
+    """An article of a request is invalid. `index` is its position in the request, from 0."""
+
+    def __init__(self, error: InvalidArticleError, index: int) -> None:
+        super().__init__(error.cause, error.detail, error.field)
+        self.index = index
 
 
 class Service:
-    """Serves requests from a single engine, at whose store and fingerprinter they take turns."""
+    """Serves requests from a single engine, whose store and fingerprinter each have a queue."""
 
     def __init__(self, engine: Engine, mapper: Mapper) -> None:
         self.engine = engine
         self._mapper = mapper
-        self.store_turns, self._fingerprinting_turns = Turns(), Turns()
+        self.store_executor, self._fingerprinting = SerialExecutor(), SerialExecutor()
         # An article's place names its request by number. A failed request's number goes to the
         # next, which is likely the same request again.
         self._request_numbers, self._spare_numbers = count(2), [1]
@@ -56,7 +81,6 @@ class Service:
         self.metrics.watch(engine.store)
 
     async def process(self, body: bytes) -> object:
-        """Judge and store the articles in a request's body, and give their events."""
         payload = await _decoded(body)
         number = self._spare_numbers.pop()
         self._spare_numbers = self._spare_numbers or [next(self._request_numbers)]
@@ -69,20 +93,19 @@ class Service:
         return self._shaped_like(payload, outcomes)
 
     async def check(self, body: bytes) -> object:
-        """Give what `process` would give, but store nothing."""
         payload = await _decoded(body)
         articles = await self._prepare(payload, f"request:{self._spare_numbers[-1]}")
-        outcomes = await self.store_turns.take(partial(self.engine.check, articles))
+        outcomes = await self.store_executor.run(self.engine.check, articles)
         return self._shaped_like(payload, outcomes)
 
     async def similar(self, body: bytes) -> Groups:
-        request = await request_as(SimilarRequest, body)
+        request = await _request_as(SimilarRequest, body)
         articles = await self._prepare(request.articles, "articles")
         return await asyncio.to_thread(self._groups, articles, request.threshold)
 
     async def story(self, story_id: str, after: RecordId, limit: int) -> Story:
-        read = partial(read_story, self.engine.store, story_id, after, limit)
-        if (page := await self.store_turns.take(read)) is None:
+        page = await self.store_executor.run(read_story, self.engine.store, story_id, after, limit)
+        if page is None:
             raise HTTPException(404, "there is no such story, or it has expired")
         following = page.more_after.hex() if page.more_after else None
         return Story(
@@ -101,7 +124,7 @@ class Service:
             raise ServiceError("not ready: a write has just failed")
         try:
             async with asyncio.timeout(_READY_WITHIN_SECONDS):
-                await self.store_turns.take(self.engine.store.check_writable)
+                await self.store_executor.run(self.engine.store.check_writable)
         except TimeoutError:
             raise ServiceError("not ready: the store does not answer") from None
 
@@ -109,17 +132,16 @@ class Service:
         """Bring the metric of the store's size up to date, if the store answers in time."""
         with suppress(ServiceError, TimeoutError):  # The other metrics matter most in an outage.
             async with asyncio.timeout(_SIZE_WITHIN_SECONDS):
-                self.metrics.store_size.set(
-                    await self.store_turns.take(self.engine.store.size_bytes)
-                )
+                size = await self.store_executor.run(self.engine.store.size_bytes)
+            self.metrics.store_size.set(size)
 
     async def _record(self, articles: list[Prepared]) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        for batch in batches_of(articles, _ARTICLES_PER_TURN):
+        for batch in batches_of(articles, _ARTICLES_PER_CALL):
             await asyncio.sleep(_PAUSE_SECONDS if outcomes else 0)
             try:
                 with self.metrics.timing("match"):
-                    outcomes += await self.store_turns.take(partial(self.engine.process, batch))
+                    outcomes += await self.store_executor.run(self.engine.process, batch)
             except ServiceError:
                 self._write_failed_at = time.monotonic()
                 raise
@@ -133,9 +155,9 @@ class Service:
         items = await asyncio.to_thread(at_most_a_request, reading)
         results: Results = []
         with self.metrics.timing("fingerprint"):
-            for batch in batches_of(articles_in(items), _ARTICLES_PER_TURN):
+            for batch in batches_of(articles_in(items), _ARTICLES_PER_CALL):
                 preparing = self.engine.fingerprinter.prepare(batch)
-                await self._fingerprinting_turns.take(partial(results.extend, preparing))
+                await self._fingerprinting.run(results.extend, preparing)
         articles = []
         for index, entry in enumerate(matched_up(items, results)):
             if isinstance(entry, Refusal):
@@ -164,12 +186,53 @@ class Service:
         return events[0] if listed_in(payload, self._mapper) is None else events
 
 
+class Editing:
+    """Does what editors ask. That may read a whole store, so it runs beside the store's thread."""
+
+    def __init__(self, engine: Engine, executor: SerialExecutor) -> None:
+        self._store, self._model = serialised(engine.store, executor), engine.model
+        # They have threads of their own, or a few long ones could hold up the decoding of articles.
+        self._threads = ThreadPoolExecutor(_EDITING_THREADS)
+
+    async def explain(self, name: str, source: str | None) -> list[Explanation]:
+        return await self._run(explain, name, source, self._model)
+
+    async def split(self, body: bytes) -> Corrected:
+        name = await _request_as(ArticleName, body)
+        return Corrected(await self._run(corrections.split, name.id, name.source, name.note))
+
+    async def merge(self, body: bytes) -> Corrected:
+        request = await _request_as(MergeRequest, body)
+        return Corrected(await self._run(corrections.merge, request.ids, request.note))
+
+    async def forget(self, body: bytes) -> Corrected:
+        request = await _request_as(ForgetRequest, body)
+        counts, notices = await self._run(
+            corrections.forget, request.ids, request.source, request.block, request.note
+        )
+        return Corrected(notices, [name for name, count in counts.items() if not count])
+
+    async def unblock(self, body: bytes) -> Corrected:
+        name = await _request_as(ArticleName, body)
+        await self._run(corrections.unblock, name.id, name.source, name.note)
+        return Corrected([])
+
+    async def press(self, body: bytes) -> Corrected:
+        """Do what a button of the desk asks for."""
+        return Corrected(await self._run(act, await _request_as(Press, body)))
+
+    async def _run(
+        self, work: Callable[Concatenate[Store, P], T], *arguments: P.args, **named: P.kwargs
+    ) -> T:
+        return await run_in_pool(self._threads, partial(work, self._store, *arguments, **named))
+
+
 async def _decoded(body: bytes) -> object:
     return await asyncio.to_thread(decode_payload, body, limits.REQUEST_BYTES)
 
 
-async def request_as(kind: type[T], body: bytes) -> T:
-    """Decode a request's body as this type. Raises InvalidArticleError if it does not fit."""
+async def _request_as(kind: type[T], body: bytes) -> T:
+    """Raises InvalidArticleError if the body does not fit the type."""
     payload = await _decoded(body)
     try:
         return msgspec.convert(payload, kind)

@@ -40,8 +40,8 @@ def serve(host: str, port: int, **options: Any) -> None:
         import uvicorn
 
         from streamdedup.api.app import create_app
+        from streamdedup.api.desk import lists_of
         from streamdedup.api.guards import Tokens
-        from streamdedup.api.lists import lists_of
         from streamdedup.api.service import Service
     log_to_stderr(options["log_format"])
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""Requests take turns at the store, so that none waits long for another."""
+"""Queues the calls to a store, so that no request waits long for another."""
 
 import asyncio
 import math
@@ -18,7 +18,7 @@ from streamdedup.store.names import Name
 T = TypeVar("T")
 
 
-class Turns:
+class SerialExecutor:
     """Runs calls one at a time, in the order that they came, off the event loop.
 
     When a call finds the store down, all that waited behind it fail with it.
@@ -30,20 +30,19 @@ class Turns:
         self._failure = ServiceError()
         self._failed_at = -math.inf
 
-    async def take(self, call: Callable[[], T]) -> T:
-        """Give the result of a call, from the event loop."""
-        return await asyncio.wrap_future(self._queue(call))
+    async def run(self, call: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.wrap_future(self._submit(partial(call, *arguments)))
 
-    def wait_for(self, call: Callable[..., T], *arguments: object) -> T:
-        """Give the result of a call, from a thread. A call made during a turn is part of it."""
+    def run_blocking(self, call: Callable[..., T], *arguments: object) -> T:
+        """Give the result of a call, from a thread. A call from within another runs at once."""
         if threading.get_ident() == self._thread_id:
             return call(*arguments)
-        return self._queue(partial(call, *arguments)).result()
+        return self._submit(partial(call, *arguments)).result()
 
-    def _queue(self, call: Callable[[], T]) -> Future[T]:
+    def _submit(self, call: Callable[[], T]) -> Future[T]:
         asked_at = time.monotonic()
 
-        def run() -> T:
+        def unless_failed() -> T:
             if self._failed_at > asked_at:
                 raise ServiceError(str(self._failure))
             try:
@@ -52,10 +51,10 @@ class Turns:
                 self._failure, self._failed_at = error, time.monotonic()
                 raise
 
-        return self._thread.submit(run)
+        return self._thread.submit(unless_failed)
 
 
-async def in_a_thread(threads: ThreadPoolExecutor, call: Callable[[], T]) -> T:
+async def run_in_pool(threads: ThreadPoolExecutor, call: Callable[[], T]) -> T:
     """Give the result of a call that a person asked for. A SettingsError becomes a 409."""
     try:
         return await asyncio.wrap_future(threads.submit(call))
@@ -63,20 +62,18 @@ async def in_a_thread(threads: ThreadPoolExecutor, call: Callable[[], T]) -> T:
         raise HTTPException(409, str(error)) from error
 
 
-class _StoreInTurns:
-    """Stands in for a store, and makes each call of its methods wait for a turn."""
+def serialised(store: Store, executor: SerialExecutor) -> Store:
+    """Give a store for long work in another thread. Each read or update is queued by itself."""
+    return cast(Store, _SerialStore(store, executor))
 
-    def __init__(self, store: Store, turns: Turns) -> None:
-        self._store, self._turns = store, turns
+
+class _SerialStore:
+    def __init__(self, store: Store, executor: SerialExecutor) -> None:
+        self._store, self._run = store, executor.run_blocking
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._store, name)
-        return partial(self._turns.wait_for, value) if callable(value) else value
+        return partial(self._run, value) if callable(value) else value
 
     def all_names(self) -> Iterator[list[Name]]:
-        return iter(partial(self._turns.wait_for, next, self._store.all_names(), None), None)
-
-
-def in_turns(store: Store, turns: Turns) -> Store:
-    """Give a store for long work in another thread. Each read or update takes a turn of its own."""
-    return cast(Store, _StoreInTurns(store, turns))
+        return iter(partial(self._run, next, self._store.all_names(), None), None)
