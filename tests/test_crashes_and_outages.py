@@ -14,7 +14,7 @@ from confluent_kafka.admin import NewPartitions
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from streamdedup import Detector
-from streamdedup.worker.client_patches.connection import close_at_once
+from streamdedup.worker.client_patches import close_at_once
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.receiver import Receiver
 from tests.rig import servers

@@ -13,7 +13,7 @@ import pytest
 
 from streamdedup import Detector, ServiceError, Settings
 from streamdedup.store.redis import connection, layout, shards
-from streamdedup.worker.client_patches.connection import quota
+from streamdedup.worker.client_patches import quota
 from streamdedup.worker.kafka_config import KafkaConfig
 from tests.reports import all_states, page
 from tests.rig.kafka import PASSWORD, Broker, token_for

@@ -1,10 +1,6 @@
-"""`run` and `publish`."""
+"""The commands that talk to Kafka: `run` and `publish`."""
 
-import logging
-import signal
-import sys
-import threading
-from contextlib import ExitStack, closing
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,21 +9,11 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.reading import Reading, tell
 from streamdedup.inputs.items import Refusal
-from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
 from streamdedup.model.errors import SettingsError
 from streamdedup.monitoring.logs import log_to_stderr
-from streamdedup.store import migrate
-from streamdedup.wire.engine import WireEngine
 
 if TYPE_CHECKING:
     from streamdedup.worker.kafka_config import KafkaConfig
-
-# Encoding is so slow that a poll of the usual size could outlast the group's patience.
-_RECORDS_PER_POLL_WITH_ENCODING = 50
-# A single helper fingerprints about as fast as the worker judges. Beyond that, add workers.
-_MOST_JOBS_BY_DEFAULT = 2
-
-log = logging.getLogger(__name__)
 
 _broker_options = shared.together(
     setting("--brokers", required=True, metavar="HOST:PORT,…", help="Where Kafka is."),
@@ -56,16 +42,8 @@ _broker_options = shared.together(
 @shared.detector_options
 def run(**options: Any) -> None:
     """Read articles from Kafka, and publish an event for each."""
-    from streamdedup.monitoring.metrics import Metrics
-    from streamdedup.worker.health import Health, Outages, serving
-    from streamdedup.worker.intake import Intake
-    from streamdedup.worker.loop import Worker
     from streamdedup.worker.messages import Topics
-    from streamdedup.worker.receiver import Receiver
-    from streamdedup.worker.relay import NoticeRelay, StoryRelay
-    from streamdedup.worker.sender import Sender
-    from streamdedup.worker.story_sender import StorySender
-    from streamdedup.worker.transactions import TransactionalSender
+    from streamdedup.worker.startup import run_worker
 
     settings, mapper = shared.settings_from(options), shared.mapper_from(options)
     kafka = _kafka(options)
@@ -79,66 +57,20 @@ def run(**options: Any) -> None:
         options["changes_topic"],
         options["story_topic"],
     )
-    if topics.unique in (topics.events, topics.dead_letters):
-        raise SettingsError("give --unique-topic a topic of its own")
-    if topics.changes and topics.outputs().count(topics.changes) > 1:
-        raise SettingsError("give --changes-topic a topic of its own")
-    if topics.stories in topics.outputs():
-        raise SettingsError(f"give --story-topic a topic of its own: {topics.stories} is in use")
-    if topics.articles in (*topics.outputs(), topics.stories):
-        raise SettingsError("the worker would read its own output: give the input its own topic")
     if not settings.store:
         raise SettingsError("run needs --store, or a restart would forget every story")
     log_to_stderr(options["log_format"])
-    stop, health, metrics = threading.Event(), Health(), Metrics()
-    kafka.before_waiting = health.beat
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    with ExitStack() as stack:
-        helpers = (options["jobs"] or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)) - 1
-        more = helpers if helpers > 1 else 0  # A first helper that shares its work only waits.
-        ahead = stack.enter_context(closing(ReadAhead(more))) if helpers else None
-        host = options["metrics_host"]
-        port = stack.enter_context(serving(host, options["metrics_port"], metrics.registry, health))
-        engine = stack.enter_context(closing(WireEngine(settings)))
-        metrics.watch(engine.store)
-        engine.fingerprinter.segmenter.load()
-        engine.sentence_models.on_progress = lambda _: health.beat()
-        if settings.semantic or engine.store.header.sentence_model:
-            kafka.prefer("max_poll_records", _RECORDS_PER_POLL_WITH_ENCODING)
-        group = options["group"]
-        receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, group)))
-        if options["exactly_once"]:
-            sender: Sender = TransactionalSender(kafka, receiver, group, *topics.outputs())
-        else:
-            sender = Sender(kafka, *topics.outputs())
-        stack.callback(sender.close)
-        sender.require(topics.articles)
-
-        def on_joined() -> None:
-            health.is_started = True
-            reading = f"reading {topics.articles} into {topics.events}"
-            log.info("%s; metrics on %s:%d", reading, host, port)
-
-        outages, forward = Outages(health, metrics, stop), options["forward"]
-        intake = Intake(engine, mapper, ahead, metrics, health)
-        worker = Worker(engine, intake, receiver, sender, topics, forward, metrics, outages)
-        if topics.changes:
-            engine.posts_notices = False
-            notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
-            worker.relays.append(NoticeRelay(engine.store, notice_sender, topics.changes, outages))
-        story_relay = None
-        if topics.stories:
-            story_sender = stack.enter_context(closing(StorySender(kafka, topics.stories)))
-            story_relay = StoryRelay(engine.store, story_sender, topics.stories, outages)
-            worker.relays.append(story_relay)
-        # There is no way back from this, so it waits until the worker is sure to start.
-        migrate(engine.store, lambda: sys.exit() if stop.is_set() else health.beat())
-        if story_relay:
-            story_relay.announce()
-        stack.enter_context(health.ending_a_hung_process())
-        worker.run(stop, on_joined)
-    log.info("stopped")
+    run_worker(
+        settings,
+        mapper,
+        kafka,
+        topics,
+        group=options["group"],
+        forward=options["forward"],
+        exactly_once=options["exactly_once"],
+        jobs=options["jobs"],
+        metrics_address=(options["metrics_host"], options["metrics_port"]),
+    )
 
 
 @command("streamdedup publish feeds.opml --every 5m --brokers 127.0.0.1:9092")

@@ -25,7 +25,7 @@ from streamdedup.model.article import Article, Position
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.worker.client_patches.records import UnreadBatch
+from streamdedup.worker.client_patches import UnreadBatch
 from streamdedup.worker.health import Health
 from streamdedup.worker.messages import ID_IS_POSITION, ConsumerRecord, place_of
 
@@ -68,9 +68,7 @@ class Refused(NamedTuple):
 
 
 @dataclass
-class _Parts:
-    """The parts of a poll, as a source for the helper."""
-
+class _PollSource:
     parts: list[ReadBatch]
     skipped: set[Path] = field(default_factory=set)
 
@@ -79,8 +77,6 @@ class _Parts:
 
 
 class Intake:
-    """Reads and fingerprints records for a worker, with a helper if there is one."""
-
     def __init__(
         self,
         engine: Engine,
@@ -110,7 +106,7 @@ class Intake:
         batches: Iterator[FingerprintedBatch]
         if ahead:
             recipes = self._engine.fingerprinter.recipes
-            batches = ahead.fingerprinted(_Parts(parts), recipes, with_texts=True)
+            batches = ahead.fingerprinted(_PollSource(parts), recipes, with_texts=True)
         else:
             batches = map(partial(fingerprinted, self._prepare), parts)
         for origins in read:

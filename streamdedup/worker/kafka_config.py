@@ -15,7 +15,7 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from streamdedup.model import limits
 from streamdedup.model.errors import ServiceError, SettingsError, StreamdedupError
-from streamdedup.worker.client_patches.connection import (
+from streamdedup.worker.client_patches import (
     RetryingClient,
     keep_last_replies,
     quota,

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, items_in_json
 from streamdedup.model.article import Position, as_record
-from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.model.events import Event, Notice, Original
-from streamdedup.worker.client_patches.records import NULL_VALUE
+from streamdedup.worker.client_patches import NULL_VALUE
 from streamdedup.worker.sender import Message
 
 # A record as the consumer returns it.
@@ -35,6 +35,18 @@ class Topics:
     unique: str | None = None
     changes: str | None = None
     stories: str | None = None  # It has a sender of its own, and is not among the `outputs`.
+
+    def __post_init__(self) -> None:
+        if self.unique in (self.events, self.dead_letters):
+            raise SettingsError("give --unique-topic a topic of its own")
+        if self.changes and self.outputs().count(self.changes) > 1:
+            raise SettingsError("give --changes-topic a topic of its own")
+        if self.stories in self.outputs():
+            raise SettingsError(f"give --story-topic a topic of its own: {self.stories} is in use")
+        if self.articles in (*self.outputs(), self.stories):
+            raise SettingsError(
+                "the worker would read its own output: give the input its own topic"
+            )
 
     def outputs(self) -> list[str]:
         return list(filter(None, (self.events, self.dead_letters, self.unique, self.changes)))

@@ -15,12 +15,10 @@ from kafka.errors import (
 )
 
 from streamdedup.model.errors import ServiceError
-from streamdedup.worker.client_patches.consumer import (
+from streamdedup.worker.client_patches import (
     Membership,
     finish_slow_joins,
     limit_poll_bytes,
-)
-from streamdedup.worker.client_patches.records import (
     limit_zipped_batches,
     tolerate_bad_header_names,
 )

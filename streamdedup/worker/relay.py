@@ -16,7 +16,7 @@ from streamdedup.store.base import Store
 from streamdedup.worker.health import Outages
 from streamdedup.worker.messages import notice_message
 from streamdedup.worker.sender import Sender
-from streamdedup.worker.story_sender import StorySender
+from streamdedup.worker.transactions import StorySender
 
 T = TypeVar("T")
 

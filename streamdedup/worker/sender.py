@@ -14,8 +14,7 @@ from kafka.errors import (
 )
 
 from streamdedup.model.errors import InvalidArticleError
-from streamdedup.worker.client_patches.connection import close_at_once
-from streamdedup.worker.client_patches.records import allow_null_header_values
+from streamdedup.worker.client_patches import allow_null_header_values, close_at_once
 from streamdedup.worker.kafka_config import KafkaConfig
 
 _REJECTIONS = (InvalidRecordError, MessageSizeTooLargeError, RecordListTooLargeError)

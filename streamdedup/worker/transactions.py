@@ -1,4 +1,4 @@
-"""Sending in Kafka transactions, and with that exactly-once output."""
+"""Sending in Kafka transactions: exactly-once output, and the story topic."""
 
 import logging
 import secrets
@@ -7,14 +7,20 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from kafka.errors import KafkaTimeoutError
+from kafka.errors import InvalidProducerEpochError, KafkaTimeoutError, ProducerFencedError
+from msgspec.structs import replace
 
-from streamdedup.worker.client_patches.connection import close_at_once, quota
+from streamdedup.model.batches import batches_by_size
+from streamdedup.model.events import StoryState
+from streamdedup.worker.client_patches import close_at_once, quota
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.receiver import REBALANCED, Receiver
 from streamdedup.worker.sender import Message, RejectedError, Sender
 
 log = logging.getLogger(__name__)
+
+# These are states by story id. None stands for a tombstone.
+States = dict[str, StoryState | None]
 
 
 class InTransactions(Sender):
@@ -117,3 +123,68 @@ class TransactionalSender(InTransactions):
         except BaseException:
             receiver.rewind()  # it may have been committed: the offsets will tell
             raise
+
+
+class StorySender(InTransactions):
+    """Writes to the story topic so that an older state can never follow a newer one.
+
+    Any worker may be frozen between reading a state and sending it, while another takes over. So
+    all workers use the same transactional id, and read the states only after they have claimed it,
+    also after a failure. The broker then refuses whatever an earlier holder still tries to send.
+    """
+
+    def __init__(self, config: KafkaConfig, topic: str) -> None:
+        self._topic = topic
+        super().__init__(config, f"streamdedup-{topic}", topic)
+
+    def publish(self, read: Callable[[], States]) -> bool:
+        """Publish all that `read` gives. Gives false if another worker took over meanwhile."""
+        too_large: set[str] = set()
+        with self._config.errors(self._access()):
+            try:
+                while not self._tried(read, too_large):
+                    pass
+            except (ProducerFencedError, InvalidProducerEpochError):
+                self.close()
+                return False
+            except BaseException:
+                self.close()
+                raise
+        return True
+
+    def _tried(self, read: Callable[[], States], too_large: set[str]) -> bool:
+        """Commit the states and give true, or add those that the broker rejects to `too_large`."""
+        self._connect()
+        messages = [self._message(*each, each[0] in too_large) for each in read().items()]
+        batches = batches_by_size(
+            messages, lambda each: len(each.value or b""), quota.batch_bytes()
+        )
+        return all(self._committed(batch, too_large) for batch in batches)
+
+    def _committed(self, messages: list[Message], too_large: set[str]) -> bool:
+        try:
+            self._send_together(list(messages))
+        except RejectedError:
+            # A rejection spoils its transaction. So try each singly, and commit none of them.
+            for message in filter(self._is_rejected, messages):
+                if (story_id := (message.key or b"").decode()) in too_large:
+                    problem = f"{self._topic} rejects story {story_id} even without its record"
+                    raise self._config.failure(problem) from None
+                log.warning("story %s is too large for %s with its record", story_id, self._topic)
+                too_large.add(story_id)
+            self.close()
+            return False
+        self._commit_transaction()
+        return True
+
+    def _is_rejected(self, message: Message) -> bool:
+        try:
+            self._send_together([message])
+        except RejectedError:
+            return True
+        return False
+
+    def _message(self, story_id: str, state: StoryState | None, is_too_large: bool) -> Message:
+        if state and is_too_large:
+            state = replace(state, record=None)
+        return Message(self._topic, story_id.encode(), state.to_json() if state else None, [])

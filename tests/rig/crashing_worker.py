@@ -19,7 +19,7 @@ from streamdedup.worker import relay
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
-from streamdedup.worker.story_sender import StorySender
+from streamdedup.worker.transactions import StorySender
 
 STEPS = {
     "poll": (Receiver, "poll"),

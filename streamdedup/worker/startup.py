@@ -1,0 +1,94 @@
+"""Puts a worker together, and runs it until it is told to stop."""
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Collection
+from contextlib import ExitStack, closing
+
+from streamdedup.inputs.fields import Mapper
+from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
+from streamdedup.model.events import Kind
+from streamdedup.model.settings import Settings
+from streamdedup.monitoring.metrics import Metrics
+from streamdedup.store import migrate
+from streamdedup.wire.engine import WireEngine
+from streamdedup.worker.health import Health, Outages, serving
+from streamdedup.worker.intake import Intake
+from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.loop import Worker
+from streamdedup.worker.messages import Topics
+from streamdedup.worker.receiver import Receiver
+from streamdedup.worker.relay import NoticeRelay, StoryRelay
+from streamdedup.worker.sender import Sender
+from streamdedup.worker.transactions import StorySender, TransactionalSender
+
+# Encoding is so slow that a poll of the usual size could outlast the group's patience.
+_RECORDS_PER_POLL_WITH_ENCODING = 50
+# A single helper fingerprints about as fast as the worker judges. Beyond that, add workers.
+_MOST_JOBS_BY_DEFAULT = 2
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(
+    settings: Settings,
+    mapper: Mapper,
+    kafka: KafkaConfig,
+    topics: Topics,
+    *,
+    group: str,
+    forward: Collection[Kind],
+    exactly_once: bool,
+    jobs: int | None,
+    metrics_address: tuple[str, int],
+) -> None:
+    stop, health, metrics = threading.Event(), Health(), Metrics()
+    kafka.before_waiting = health.beat
+    # The helper inherits these, so a signal to the whole process group does not kill it.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    with ExitStack() as stack:
+        helpers = (jobs or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)) - 1
+        more = helpers if helpers > 1 else 0  # A first helper that shares its work only waits.
+        ahead = stack.enter_context(closing(ReadAhead(more))) if helpers else None
+        port = stack.enter_context(serving(*metrics_address, metrics.registry, health))
+        engine = stack.enter_context(closing(WireEngine(settings)))
+        metrics.watch(engine.store)
+        engine.fingerprinter.segmenter.load()
+        engine.sentence_models.on_progress = lambda _: health.beat()
+        if settings.semantic or engine.store.header.sentence_model:
+            kafka.prefer("max_poll_records", _RECORDS_PER_POLL_WITH_ENCODING)
+        receiver = stack.enter_context(closing(Receiver(kafka, topics.articles, group)))
+        if exactly_once:
+            sender: Sender = TransactionalSender(kafka, receiver, group, *topics.outputs())
+        else:
+            sender = Sender(kafka, *topics.outputs())
+        stack.callback(sender.close)
+        sender.require(topics.articles)
+
+        def on_joined() -> None:
+            health.is_started = True
+            reading = f"reading {topics.articles} into {topics.events}"
+            log.info("%s; metrics on %s:%d", reading, metrics_address[0], port)
+
+        outages = Outages(health, metrics, stop)
+        intake = Intake(engine, mapper, ahead, metrics, health)
+        worker = Worker(engine, intake, receiver, sender, topics, forward, metrics, outages)
+        if topics.changes:
+            engine.posts_notices = False
+            notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
+            worker.relays.append(NoticeRelay(engine.store, notice_sender, topics.changes, outages))
+        story_relay = None
+        if topics.stories:
+            story_sender = stack.enter_context(closing(StorySender(kafka, topics.stories)))
+            story_relay = StoryRelay(engine.store, story_sender, topics.stories, outages)
+            worker.relays.append(story_relay)
+        # There is no way back from this, so it waits until the worker is sure to start.
+        migrate(engine.store, lambda: sys.exit() if stop.is_set() else health.beat())
+        if story_relay:
+            story_relay.announce()
+        stack.enter_context(health.ending_a_hung_process())
+        worker.run(stop, on_joined)
+    log.info("stopped")
