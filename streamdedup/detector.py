@@ -106,7 +106,8 @@ class Detector:
         results: list[Prepared | InvalidArticleError] = []
         for row, entry in enumerate(fingerprinted(self._engine.prepare, batch)):
             if isinstance(entry, Refusal):
-                error, where = entry.error, f"row {row} (counting from 0): " * (len(batch) > 1)
+                error = entry.error
+                where = f"row {row} (counting from 0): " if len(batch) > 1 else ""
                 results.append(InvalidArticleError(error.cause, where + error.detail, error.field))
             else:
                 results.append(entry[1])

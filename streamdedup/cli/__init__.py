@@ -6,13 +6,12 @@ import click
 
 from streamdedup.cli.corrections import explain, forget, merge, split, unblock
 from streamdedup.cli.kafka import publish, run
-from streamdedup.cli.lab import compare, evaluate, fit, related
+from streamdedup.cli.lab import compare, evaluate, fit, related, what_if
 from streamdedup.cli.pickups import pickups
-from streamdedup.cli.reading import tell
+from streamdedup.cli.printing import tell
 from streamdedup.cli.scan import scan
 from streamdedup.cli.serve import serve
 from streamdedup.cli.store import copy, sources, stats, stories, upgrade
-from streamdedup.cli.what_if import what_if
 from streamdedup.model.errors import MissingSettingError, SettingsError, StreamdedupError
 
 _COMMANDS_BY_JOB = {

@@ -99,9 +99,8 @@ def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> N
 
 def _check_known(name: str, known: Collection[str], where: str) -> None:
     if name not in known:
-        hint = "".join(
-            f"; did you mean {near}?" for near in difflib.get_close_matches(name, known, 1)
-        )
+        near = difflib.get_close_matches(name, known, 1)
+        hint = f"; did you mean {near[0]}?" if near else ""
         raise SettingsError(f"{where} has the unknown setting {name}{hint}")
 
 

@@ -98,9 +98,12 @@ def forget(
         note = options["note"]
         counts = corrections.forget(store, list(names), source, block, note)[0] if names else {}
     for name, count in counts.items():
-        if count or block:
-            done = " and ".join(["forgot"] * bool(count) + ["blocked"] * block)
-            click.echo(printable(f"{done} {name}" + f" in {count} versions" * (count > 1)))
+        if count:
+            done = "forgot and blocked" if block else "forgot"
+            versions = f" in {count} versions" if count > 1 else ""
+            click.echo(printable(f"{done} {name}{versions}"))
+        elif block:
+            click.echo(printable(f"blocked {name}"))
     if missing := [name for name, count in counts.items() if not (count or block)]:
         raise not_found(", ".join(missing))
 
@@ -118,12 +121,11 @@ def unblock(name: str, source: str | None, note: str, **options: Any) -> None:
 
 
 def _in_lines(found: explaining.Explanation) -> list[str]:
-    """Give an explanation as lines for a terminal, each with a label and a value."""
-    first = found.original
+    first, articles = found.original, "articles" if found.story_size > 1 else "article"
     rows = [
         ("article", _joined(found.id, found.source, found.url, found.published)),
         ("event", f"{found.event_id}, arrived {found.arrived}"),
-        ("story", f"{found.story_id}, of {found.story_size} article{'s' * (found.story_size > 1)}"),
+        ("story", f"{found.story_id}, of {found.story_size} {articles}"),
         ("first seen", _joined(first.id, first.source, first.url)),
         ("lead", _lead_in_words(found)),
         ("reason", found.reason),

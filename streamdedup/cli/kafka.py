@@ -7,7 +7,8 @@ import click
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.reading import Reading, tell
+from streamdedup.cli.printing import tell
+from streamdedup.cli.reading import Reading
 from streamdedup.inputs.items import Refusal
 from streamdedup.model.errors import SettingsError
 from streamdedup.monitoring.logs import log_to_stderr

@@ -1,41 +1,57 @@
-"""`evaluate`, `fit` and `compare`: measuring and improving the verdicts.
-
-`related`: other articles on the same subject.
-"""
+"""The commands that study a feed and tune the verdict."""
 
 import json
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 import msgspec
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.printing import write_lines
-from streamdedup.cli.reading import Reading, tell
-from streamdedup.inputs.batching import fingerprinted
+from streamdedup.cli.printing import (
+    change_table,
+    progress_bar,
+    source_table,
+    tell,
+    write_lines,
+    write_table,
+)
+from streamdedup.cli.reading import Reading
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.store_settings import model_noted_in, settings_noted_in
 from streamdedup.inputs.items import Refusal
 from streamdedup.lab.evaluate import LabelledPair, Replay, read_labels
 from streamdedup.lab.related import Method
 from streamdedup.model.article import Article
 from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import SettingsError, StreamdedupError, needs_extra
-from streamdedup.model.settings import Settings
+from streamdedup.model.settings import FOREVER, Settings, duration_in_words
 from streamdedup.monitoring.logs import printable
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match.model import load_model
+from streamdedup.store.header import Header
+
+if TYPE_CHECKING:
+    from streamdedup.lab.what_if import Judging
 
 _THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_CHANGEABLE = ("threshold", "model", "exempt_sources", "published_within")
+
+_labels_option = setting(
+    "--labels", type=shared.FILE, required=True, help="A CSV with the columns a, b, label."
+)
 
 
 @command("streamdedup evaluate feed.jsonl --labels pairs.csv")
 @shared.paths_argument
-@setting("--labels", type=shared.FILE, required=True, help="A CSV with the columns a, b, label.")
+@_labels_option
 @shared.input_options
 @shared.verdict_options
 def evaluate(paths: tuple[str, ...], labels: Path, **options: Any) -> None:
@@ -55,7 +71,7 @@ def evaluate(paths: tuple[str, ...], labels: Path, **options: Any) -> None:
             figures = (
                 f"{s.precision:11.3f}{s.recall:8.3f}{s.f1:7.3f}{s.false_merges:14}{s.misses:8}"
             )
-            click.echo(f"{threshold:9.2f}{figures}{'  <' * is_own}")
+            click.echo(f"{threshold:9.2f}{figures}{'  <' if is_own else ''}")
     if wrong := [pair for pair in pairs if replay.is_merged(pair) != pair.is_duplicate]:
         click.echo("\nWrong pairs:")
     for pair in wrong:
@@ -66,7 +82,7 @@ def evaluate(paths: tuple[str, ...], labels: Path, **options: Any) -> None:
 
 @command("streamdedup fit feed.jsonl --labels pairs.csv --output model.json")
 @shared.paths_argument
-@setting("--labels", type=shared.FILE, required=True, help="A CSV with the columns a, b, label.")
+@_labels_option
 @click.option("--output", type=shared.OUTPUT, required=True, help="For the setting --model.")
 @shared.input_options
 @shared.text_options
@@ -101,12 +117,8 @@ def fit(paths: tuple[str, ...], labels: Path, output: Path, **options: Any) -> N
 
 
 def _prepared(reading: Reading, settings: Settings) -> list[Prepared]:
-    prepare = Fingerprinter(recipe_for(settings)).prepare
-    return [
-        article
-        for batch in reading.batches()
-        for _, article in reading.accepted(fingerprinted(prepare, batch))
-    ]
+    batches = reading.fingerprinted(Fingerprinter(recipe_for(settings)).prepare)
+    return [article for batch in batches for _, article in reading.accepted(batch)]
 
 
 def _usable(pairs: list[LabelledPair], replay: Replay) -> list[LabelledPair]:
@@ -130,9 +142,8 @@ def compare(a: str, b: str, as_json: bool, **options: Any) -> None:
     """Show how alike two articles are, the verdict, and why."""
     from streamdedup.lab.compare import compare_articles
 
-    result = compare_articles(
-        _only_article(a, options), _only_article(b, options), shared.settings_from(options)
-    )
+    first, second = _only_article(a, options), _only_article(b, options)
+    result = compare_articles(first, second, shared.settings_from(options))
     if as_json:
         click.echo(json.dumps(result))
         return
@@ -145,7 +156,6 @@ def compare(a: str, b: str, as_json: bool, **options: Any) -> None:
 
 
 def _only_article(path: str, options: shared.Options) -> Article:
-    """Give the article in a file, and raise an error unless it has exactly one."""
     items = list(islice(chain.from_iterable(Reading([path], options).batches()), 2))
     if items and isinstance(items[0], Refusal):
         raise StreamdedupError(str(items[0]))
@@ -178,3 +188,101 @@ def related(
     for lines in batches_of(collection.related(top, lowest, topics), 1000):
         write_lines(map(msgspec.json.encode, lines))
     reading.exit()
+
+
+@command("streamdedup what-if --store seen.db --threshold 0.7 --report changes.html")
+@shared.store_options
+@setting("--threshold", type=float, help="Higher merges less.")
+@shared.model_option
+@shared.exempt_sources_option
+@shared.published_within_option
+@shared.format_option
+@click.option("--report", type=shared.OUTPUT, help="Write a review page of the changed pairs.")
+def what_if(report: Path | None, **options: Any) -> None:
+    """List the stored articles whose verdict other settings would change. Nothing is written.
+
+    Settings that are not given stay as the store's writers have them.
+    """
+    from streamdedup.lab.review import write_what_if_page
+    from streamdedup.lab.what_if import changes_in
+    from streamdedup.lab.what_if_report import ChangesToReview, Totals, row_for
+    from streamdedup.pages import check_writable
+
+    settings, totals, unrepeated = shared.settings_from(options), Totals(), 0
+    with shared.existing_store(options) as store, progress_bar(before_any_output=True) as advance:
+        own, new = _judgings(store.header, options)
+        review = None
+        if report:
+            check_writable(report, settings)
+            review = ChangesToReview(store, new)
+
+        def on_judged(articles: list[StoredArticle]) -> None:
+            totals.add_articles(articles)
+            advance(len(articles))
+
+        for change in changes_in(store, own, new, on_judged):
+            if not change.is_due_to_settings:
+                unrepeated += 1
+                continue
+            kept = next(kept_records.read(Records(store), [change.stored.record_id]))
+            row = row_for(change, kept.title if kept else None)
+            if shared.wants_a_table(options):
+                write_table(change_table(row, not totals.changes))
+            else:
+                write_lines([msgspec.json.encode(row)])
+            totals.add_change(row)
+            if review:
+                review.add(change)
+    difference, judged = _difference_in_words(own, new), totals.articles.total()
+    if report and review:
+        by_source = [(source, *figures) for source, figures in totals.by_source()]
+        summary = {"changedSettings": difference, "judged": judged, "bySource": by_source}
+        write_what_if_page(report, review, review.fingerprinter.coder, summary, settings)
+    if unrepeated:
+        tell(
+            f"note: {unrepeated:,} verdicts are left out, as the store's own settings do not repeat"
+            " them either. That comes of expiry, corrections, an upgrade or earlier settings"
+        )
+    if not judged:
+        tell("note: the store is empty, or all of its articles have expired")
+    heads = "ARTICLES", "TO NEW STORY", "TO DUPLICATE", "OTHER STORY"
+    for line in source_table(totals.by_source(), *heads):
+        tell(line)
+    changed = sum(changes.total() for changes in totals.changes.values())
+    tell(f"{changed:,} of {judged:,} verdicts would change with {difference}")
+
+
+def _judgings(header: Header, options: shared.Options) -> tuple["Judging", "Judging"]:
+    """Give what the store's articles were judged by, and the same with the options applied."""
+    from streamdedup.lab.what_if import Judging
+
+    own = Judging(settings_noted_in(header), model_noted_in(header))
+    given = {name: options[name] for name in _CHANGEABLE if options[name] is not None}
+    if header.verdict_settings is None:
+        tell(
+            "note: the store does not say by which settings it was filled, so defaults are assumed"
+        )
+    if own.settings.matching == "simhash" and given.keys() & {"threshold", "model"}:
+        tell("note: this store matches by simhash, which uses no threshold and no model")
+    model = load_model(given.pop("model")) if "model" in given else own.model
+    return own, Judging(replace(own.settings, **given), model)
+
+
+def _difference_in_words(own: "Judging", new: "Judging") -> str:
+    """Say which settings differ, such as `threshold 0.7 in place of 0.5`."""
+
+    def in_words(judging: "Judging") -> dict[str, object]:
+        settings, limit = judging.settings, judging.settings.published_within or FOREVER
+        exempt = sorted({source.casefold() for source in settings.exempt_sources})
+        return {
+            "threshold": settings.threshold,
+            "published-within": "forever" if limit == FOREVER else duration_in_words(limit),
+            "exempt-sources": ",".join(exempt) or "none",
+        }
+
+    before, after = in_words(own), in_words(new)
+    parts = [f"{n} {after[n]} in place of {before[n]}" for n in before if before[n] != after[n]]
+    if own.model != new.model:
+        parts.append("another model")
+    unchanged = ", ".join(f"{name} {value}" for name, value in before.items())
+    return " and ".join(parts) or f"the store's own settings: {unchanged}"

@@ -13,7 +13,6 @@ import click
 
 from streamdedup.cli.config import Decorator, read_toml, setting
 from streamdedup.inputs.fields import Mapper
-from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_url
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import Kind
@@ -30,7 +29,6 @@ class _PathOrUrl(click.Path):
 
 
 INPUT = _PathOrUrl(exists=True, allow_dash=True)
-
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 PORT = click.IntRange(0, 65535)
@@ -222,10 +220,6 @@ def wants_a_table(options: Options) -> bool:
 
 def mapper_from(options: Options) -> Mapper:
     return Mapper(pairs_from(options, "field"), options["items"], warns=True)
-
-
-def reader_from(options: Options) -> FileReader:
-    return FileReader(mapper_from(options), options["ocr_languages"])
 
 
 def secret_from(options: Options, name: str) -> str | None:

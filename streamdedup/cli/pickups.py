@@ -9,9 +9,8 @@ import click
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.printing import as_csv, notices_to, progress_bar, write_lines
-from streamdedup.cli.reading import Reading, tell
-from streamdedup.inputs.batching import fingerprinted
+from streamdedup.cli.printing import as_csv, notices_to, progress_bar, tell, write_lines
+from streamdedup.cli.reading import Reading
 from streamdedup.model.errors import SettingsError
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.text.dates import compare_dates
@@ -101,9 +100,8 @@ def pickups(
 
 def _prepared(reading: Reading, desk: WireDesk) -> Iterator[list[Prepared]]:
     with progress_bar(before_any_output=True) as advance:
-        for batch in reading.batches():
-            entries = fingerprinted(desk.fingerprinter.prepare, batch)
-            yield [article for _, article in reading.accepted(entries)]
+        for batch in reading.fingerprinted(desk.fingerprinter.prepare):
+            yield [article for _, article in reading.accepted(batch)]
             advance(len(batch))
 
 

@@ -1,33 +1,38 @@
-"""Standard output, and which of the lines written there are sure to have been read.
-
-Writes CSV in which a feed's text stays text, both in a spreadsheet and on a terminal.
-"""
+"""How commands print: messages, progress, lines of JSON, CSV, and tables for a terminal."""
 
 import csv
 import io
-import os
 import re
-import select
-import stat
+import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from streamdedup.cli.reading import tell
-from streamdedup.cli.table import story_table
-from streamdedup.model import limits
+import click
+
 from streamdedup.model.errors import ServiceError
-from streamdedup.model.events import Notice, StoryState
+from streamdedup.model.events import Event, Notice, StoryState
 from streamdedup.monitoring.logs import printable
-from streamdedup.store.names import RecordId
 
-# This is more than a pipe and its reader buffer, so a line this far back has been taken in.
-_UNREAD_BYTES = limits.MEGABYTE
-_READER_LEAVES_WITHIN_MS = 100
+if TYPE_CHECKING:
+    from streamdedup.lab.what_if_report import ChangeRow
 
 # These are the control characters, and those that break a line or turn its direction around.
 _ACTS_ON_A_TERMINAL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+_VERDICT_COLUMNS = 18
+_SOURCE_COLUMNS = 20
+_ID_COLUMNS = 16
+_GAP = "  "
+
+
+def tell(message: str) -> None:
+    """Print a line on stderr, in place of a progress bar if there is one."""
+    erase_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    click.echo(erase_line + printable(message), err=True)
 
 
 def write_lines(lines: Iterable[bytes]) -> None:
@@ -41,52 +46,15 @@ def write_lines(lines: Iterable[bytes]) -> None:
         raise ServiceError(f"cannot write the output: {error.strerror}") from error
 
 
+def write_table(rows: Iterable[str]) -> None:
+    write_lines(row.encode() for row in rows)
+
+
 def print_states(states: list[StoryState], as_table: bool, has_head: bool) -> None:
-    """Print the states of stories as lines of JSON, or as rows of a table that may have begun."""
     if as_table:
-        write_lines(row.encode() for row in story_table(states, has_head))
+        write_table(_story_table(states, has_head))
     else:
         write_lines(state.to_json() for state in states)
-
-
-class Unconfirmed:
-    """The articles that were printed, but may still lie in a buffer that nobody will read."""
-
-    def __init__(self, confirm: Callable[[list[RecordId]], None]) -> None:
-        self._confirm = confirm
-        self._ends: dict[RecordId, int] = {}  # This is where each one's line ends in the output.
-        self._written = 0
-
-    def __contains__(self, record_id: RecordId) -> bool:
-        return record_id in self._ends
-
-    def add(self, record_id: RecordId, line: bytes) -> None:
-        self._written += len(line)
-        self._ends[record_id] = self._written
-
-    def confirm(self, is_at_rest: bool) -> None:
-        """Confirm the articles that are sure to have been read. Call it after each write.
-
-        `is_at_rest` means a pause or the end of the input. Then all of them are confirmed, unless
-        the reader has left.
-        """
-        safe_until = self._written - _UNREAD_BYTES
-        if is_at_rest and self._ends and _is_still_read():
-            safe_until = self._written
-        record_ids = [record_id for record_id, end in self._ends.items() if end <= safe_until]
-        self._confirm(record_ids)
-        for record_id in record_ids:
-            del self._ends[record_id]
-
-
-def _is_still_read() -> bool:
-    """Tell whether the output still has a reader. `head` leaves without taking all of it."""
-    with suppress(OSError, AttributeError):  # It is no real file, or the system lacks `poll`.
-        if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
-            pipe = select.poll()
-            pipe.register(sys.stdout, select.POLLERR)
-            return not pipe.poll(_READER_LEAVES_WITHIN_MS)
-    return True
 
 
 @contextmanager
@@ -98,7 +66,7 @@ def progress_bar(before_any_output: bool = False) -> Iterator[Callable[[int], ob
         return
     from tqdm import tqdm
 
-    with tqdm(unit=" articles", leave=False, delay=0.5 * before_any_output) as bar:
+    with tqdm(unit=" articles", leave=False, delay=0.5 if before_any_output else 0) as bar:
         yield bar.update
 
 
@@ -119,7 +87,7 @@ def notices_to(path: Path | None) -> Callable[[Notice], None]:
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
-    """Give each row as a line, without its line break."""
+    """Give lines in which a feed's text stays text, both in a spreadsheet and on a terminal."""
     for row in rows:
         csv.writer(line := io.StringIO()).writerow(map(_cell, row))
         yield line.getvalue().removesuffix("\r\n").encode()
@@ -131,5 +99,85 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     # The apostrophe keeps a spreadsheet from running the text as a formula.
-    apostrophe = "'" * value.lstrip().startswith(("=", "+", "-", "@"))
+    apostrophe = "'" if value.lstrip().startswith(("=", "+", "-", "@")) else ""
     return apostrophe + _ACTS_ON_A_TERMINAL.sub(lambda found: printable(found[0]), value)
+
+
+def event_table(events: list[Event]) -> Iterator[str]:
+    """Give a row for each event, with each story's copies under it."""
+    stories: dict[str, list[Event]] = {}
+    for event in events:
+        stories.setdefault(event.story_id, []).append(event)
+    if stories:
+        yield _row("VERDICT", "HEADLINE", "SOURCE", "ID")
+    for story in stories.values():
+        if (first := story[0].original) and first.id != story[0].id:
+            yield _row("earlier story", first.url, first.source, first.id)
+        for event in story:
+            yield _row(_verdict(event), event.title or "(no headline)", event.source, event.id)
+
+
+def _story_table(states: list[StoryState], has_head: bool) -> Iterator[str]:
+    if states and has_head:
+        yield _row("ARTICLES  SOURCES", "LEAD", "SOURCE", "ID")
+    for state in states:
+        lead, counts = state.lead, f"{state.articles:>8,}  {state.sources:>7,}"
+        yield _row(counts, lead.title or lead.url, lead.source, lead.id)
+
+
+def source_table(by_source: Sequence[tuple[str, Sequence[int]]], *heads: str) -> Iterator[str]:
+    """Give a row for each source, with its figures under these heads."""
+    width = max(map(len, heads))
+    if by_source:
+        yield _GAP.join([*(head.rjust(width) for head in heads), "SOURCE"])
+    for source, figures in by_source:
+        yield _GAP.join([*(f"{figure:>{width},}" for figure in figures), printable(source)])
+
+
+def change_table(change: "ChangeRow", has_head: bool) -> Iterator[str]:
+    """Give a row for an article that says what it would become, and one for each of its matches."""
+    if has_head:
+        yield _row("WOULD BE", "HEADLINE", "SOURCE", "ID")
+    becomes = "a duplicate" if change.would_be.duplicate_of else "a new story"
+    yield _row(becomes, change.title or change.url, change.source, change.id)
+    for tense, verdict in (("is now", change.was), ("would be", change.would_be)):
+        if verdict.duplicate_of:
+            match = f"{tense} {verdict.relation} {verdict.similarity:.2f}, of"
+            yield _row("", match, "", verdict.duplicate_of)
+
+
+def _verdict(event: Event) -> str:
+    if event.reason:
+        return f"  {event.reason}" if event.relation else f"new, {event.reason}"
+    if event.redelivered:
+        return "  seen before" if event.relation else "seen before"
+    return f"  {event.relation} {event.similarity:.2f}" if event.relation else "new story"
+
+
+def _row(verdict: str, title: str | None, source: str | None, article_id: str) -> str:
+    fixed = _VERDICT_COLUMNS + _SOURCE_COLUMNS + _ID_COLUMNS + 3 * len(_GAP)
+    room = min(90, max(24, shutil.get_terminal_size((110, 24)).columns - fixed))
+    if len(article_id) > _ID_COLUMNS:  # Addresses and positions differ at their ends.
+        article_id = "…" + article_id[1 - _ID_COLUMNS :]
+    cells = zip(
+        (verdict, " ".join((title or "").split()), source or "", article_id),
+        (_VERDICT_COLUMNS, room, _SOURCE_COLUMNS, _ID_COLUMNS),
+        strict=True,
+    )
+    return _GAP.join(_fitted(printable(text), columns) for text, columns in cells).rstrip()
+
+
+def _fitted(text: str, columns: int) -> str:
+    """Cut or pad a text so that it fills so many columns of a terminal."""
+    if _width(text) > columns:
+        text = text[:columns]
+        while _width(text) >= columns:
+            text = text[:-1]
+        text += "…"
+    return text + " " * (columns - _width(text))
+
+
+def _width(text: str) -> int:
+    """Count the columns that a text takes. A wide character takes two, and an accent none."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.category(c) == "Mn" for c in text)

@@ -8,17 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-import click
-
-from streamdedup.cli.options import Options, reader_from
-from streamdedup.inputs.batching import ReadBatch, in_batches, with_pauses
+from streamdedup.cli.options import Options, mapper_from
+from streamdedup.cli.printing import tell
+from streamdedup.inputs.batching import (
+    FingerprintedBatch,
+    Prepare,
+    ReadBatch,
+    fingerprinted,
+    in_batches,
+    with_pauses,
+)
+from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_opml, is_url
 from streamdedup.inputs.items import Refusal
+from streamdedup.inputs.read_ahead import CAN_FORK
 from streamdedup.inputs.streams import STDIN
 from streamdedup.model.batches import BATCH_SIZE
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import DEFAULT_WINDOW
-from streamdedup.monitoring.logs import printable
 
 T = TypeVar("T")
 
@@ -29,27 +36,28 @@ _BYTES_WORTH_A_PROCESS = 300_000
 class Reading:
     def __init__(self, paths: Sequence[str], options: Options) -> None:
         self._paths = paths
-        self._reader = reader_from(options)
+        self._reader = FileReader(mapper_from(options), options["ocr_languages"])
         self.skipped: set[Path] = set()
         self._every = options["every"].total_seconds() if options.get("every") else None
         # Polling reads an unchanged feed again before a store with this window forgets its items.
         self.window_seconds = (options.get("window") or DEFAULT_WINDOW).total_seconds()
         self.batch_size, self.refused = BATCH_SIZE, 0
+        self._has_pipe = not all(is_url(p) or Path(p).is_file() or Path(p).is_dir() for p in paths)
         if STDIN in paths and sys.stdin is None:
             raise SettingsError("- stands for standard input, which is closed")
-        if self._every is not None and (self._every < 1 or not all(map(_can_be_read_again, paths))):
+        if self._every is not None and (self._every < 1 or self._has_pipe):
             raise SettingsError("--every takes a second or more, and cannot read a pipe again")
 
     @cached_property
     def _fetches(self) -> bool:
         return bool(self._every) or any(is_url(path) or is_opml(path) for path in self._paths)
 
-    def suits_another_process(self, inherits_pipes: bool) -> bool:
+    def suits_another_process(self) -> bool:
         """Tell whether another process can do the reading, and the input may be worth that."""
         if self._fetches:
             return False
-        if not all(map(_can_be_read_again, self._paths)):
-            return inherits_pipes
+        if self._has_pipe:
+            return CAN_FORK  # Only a forked process inherits the pipe.
         paths = list(map(Path, self._paths))
         size = sum(path.stat().st_size for path in paths)
         return size >= _BYTES_WORTH_A_PROCESS or any(path.is_dir() for path in paths)
@@ -61,17 +69,18 @@ class Reading:
             from streamdedup.inputs.polling import Poller
 
             stop = threading.Event()
-            if self._every:  # the only way for it to end
-                for number in (signal.SIGTERM, signal.SIGINT):
+            if self._every:
+                for number in (signal.SIGTERM, signal.SIGINT):  # Nothing else ends it.
                     signal.signal(number, lambda *_: stop.set())
-            if self._every and 2 * self._every > self.window_seconds:
-                tell("warning: --every is over half the window, so old items may come as new")
+                if 2 * self._every > self.window_seconds:
+                    tell("warning: --every is over half the window, so old items may come as new")
             poller = Poller(self._reader, self._every, self.window_seconds, stop)
             return in_batches(with_pauses(poller.read(paths, skipped)), most)
         items = self._reader.read(paths, skipped)
-        return in_batches(
-            items if all(map(_can_be_read_again, paths)) else with_pauses(items), most
-        )
+        return in_batches(with_pauses(items) if self._has_pipe else items, most)
+
+    def fingerprinted(self, prepare: Prepare) -> Iterator[FingerprintedBatch]:
+        return (fingerprinted(prepare, batch) for batch in self.batches())
 
     def accepted(self, entries: Iterable[T | Refusal]) -> Iterator[T]:
         for entry in entries:
@@ -90,14 +99,3 @@ class Reading:
             count, example = len(self.skipped), min(self.skipped)
             tell(f"skipped {count:,} files of unknown kinds, such as {example}")
         sys.exit(1 if self.refused and not self._every else 0)
-
-
-def _can_be_read_again(path: str) -> bool:
-    return is_url(path) or Path(path).is_file() or Path(path).is_dir()
-
-
-def tell(message: str) -> None:
-    """Print a line on stderr, in place of a progress bar if there is one."""
-    click.echo(
-        f"\r\x1b[K{printable(message)}" if sys.stderr.isatty() else printable(message), err=True
-    )

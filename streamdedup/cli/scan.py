@@ -1,9 +1,13 @@
-"""`scan`: the detector on files."""
+"""`scan`: the detector on files. It prints something for each article, or the stories' states."""
 
+import os
+import select
+import stat
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +15,30 @@ import click
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.printing import notices_to, progress_bar
-from streamdedup.cli.reading import Reading, tell
-from streamdedup.cli.scan_output import ArticleOutput, StoryOutput
-from streamdedup.core.engine import judged
-from streamdedup.core.outcome import Outcome
-from streamdedup.inputs.batching import FingerprintedBatch, fingerprinted
-from streamdedup.inputs.read_ahead import CAN_FORK, ReadAhead, usable_cores
+from streamdedup.cli.printing import (
+    event_table,
+    notices_to,
+    print_states,
+    progress_bar,
+    tell,
+    write_lines,
+)
+from streamdedup.cli.reading import Reading
+from streamdedup.core.engine import Engine, judged
+from streamdedup.core.index.states import read_states, states_that_expire_by
+from streamdedup.core.outcome import SCAN_TICKET, Outcome, is_due, is_forwarded, void_tickets
+from streamdedup.inputs.batching import FingerprintedBatch
+from streamdedup.inputs.items import Item
+from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
+from streamdedup.model import limits
+from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.model.errors import SettingsError
-from streamdedup.model.events import WITHHELD
+from streamdedup.model.events import WITHHELD, Event, StoryState
 from streamdedup.model.settings import Settings
 from streamdedup.store import is_server, migrate
+from streamdedup.store.base import Store
+from streamdedup.store.clock import tick_at
+from streamdedup.store.names import RecordId
 from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.meaning.encoder import EncodingProgress
 
@@ -29,6 +46,10 @@ from streamdedup.wire.meaning.encoder import EncodingProgress
 _MOST_JOBS_BY_DEFAULT = 4
 # Judging can begin sooner with small batches, but a lasting store pays for each of them.
 _BATCH_SIZE_IN_MEMORY = 125
+_ROWS_PER_TABLE = 5000
+# This is more than a pipe and its reader buffer, so a line this far back has been taken in.
+_UNREAD_BYTES = limits.MEGABYTE
+_READER_LEAVES_WITHIN_MS = 100
 
 
 @command("streamdedup scan feeds.opml --every 5m --unique --store seen.db")
@@ -54,7 +75,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     """Print an event for each article in files, folders, feeds at URLs or - (stdin)."""
     settings, reading = shared.settings_from(options), Reading(paths, options)
     started, counts = time.monotonic(), Counter[str]()
-    _check_together(options | {"report": report}, settings)
+    _refuse_contradictions(options | {"report": report}, settings)
     clock = None
     if options["clock"] == "published":
         from streamdedup.core.published_clock import PublishedClock
@@ -63,12 +84,12 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     jobs = jobs or min(usable_cores(), _MOST_JOBS_BY_DEFAULT)
     with ExitStack() as stack:
         ahead = review = None
-        if jobs > 1 and reading.suits_another_process(inherits_pipes=CAN_FORK):
+        if jobs > 1 and reading.suits_another_process():
             ahead = stack.enter_context(closing(ReadAhead(jobs, "the process that reads")))
         engine = stack.enter_context(closing(WireEngine(settings, clock)))
         migrate(engine.store)
         reading.window_seconds = engine.store.header.window_seconds
-        output = (StoryOutput if options["stories"] else ArticleOutput)(engine, options)
+        output = (_StoryOutput if options["stories"] else _ArticleOutput)(engine, options)
         engine.on_kill_in_reference = notices_to(options["changes"])
         engine.sentence_models.on_progress = EncodingProgress(tell)
         if report:
@@ -81,19 +102,19 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
         batches = _fingerprinted(reading, engine, ahead, prints_texts)
         if clock:
             batches = clock.paced(batches, engine.store)
-            if isinstance(output, StoryOutput):
+            if isinstance(output, _StoryOutput):
                 clock.before_moving = output.write_expiring
         advance = stack.enter_context(progress_bar())
         for batch in batches:
             for item, outcome in reading.accepted(judged(engine, batch, output.ticket)):
-                counts[_kind_of(outcome)] += 1
+                counts[_counted_as(outcome)] += 1
                 output.add(item, outcome)
                 if review:
                     review.add(item.article, outcome)
             output.write(is_at_rest=not batch)
             advance(len(batch))
-        if isinstance(output, StoryOutput):
-            output.write_states()
+        if isinstance(output, _StoryOutput):
+            output.write_remaining()
     if report and review:
         write_page(report, review, engine.fingerprinter.coder, paths, settings)
     for remark in clock.remarks() if clock else ():
@@ -102,8 +123,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     reading.exit()
 
 
-def _check_together(options: shared.Options, settings: Settings) -> None:
-    """Raise SettingsError for options that contradict each other."""
+def _refuse_contradictions(options: shared.Options, settings: Settings) -> None:
     if options["report"] and options["every"]:
         raise SettingsError("--report is written when a scan ends, and one with --every does not")
     if options["stories"] and options["every"]:
@@ -123,15 +143,14 @@ def _fingerprinted(
     reading: Reading, engine: WireEngine, ahead: ReadAhead | None, prints_texts: bool
 ) -> Iterator[FingerprintedBatch]:
     if ahead is None:
-        return (fingerprinted(engine.prepare, batch) for batch in reading.batches())
+        return reading.fingerprinted(engine.prepare)
     if not engine.settings.store:
         reading.batch_size = _BATCH_SIZE_IN_MEMORY
     recipes = engine.fingerprinter.recipes
     return ahead.fingerprinted(reading, recipes, prints_texts or engine.may_read_texts)
 
 
-def _kind_of(outcome: Outcome) -> str:
-    """Give the name under which the summary counts an outcome."""
+def _counted_as(outcome: Outcome) -> str:
     if outcome.redelivery:
         return "redelivered"
     return outcome.event.reason if outcome.event.reason in WITHHELD else outcome.event.type
@@ -146,3 +165,139 @@ def _summary(counts: Counter[str], refused: int, seconds: float) -> str:
         f" ({rate:.1%}), {counts['redelivered']:,} redelivered, {others}{refused:,} refused;"
         f" {counts.total() / seconds:,.0f} articles/s"
     )
+
+
+class _ArticleOutput:
+    """What is printed of each article, in the form that the options ask for."""
+
+    def __init__(self, engine: Engine, options: shared.Options) -> None:
+        self._unique, self._annotate = options["unique"], options["annotate"]
+        self._forward = options["forward"]
+        self._as_table = shared.wants_a_table(options)
+        self.ticket = SCAN_TICKET if self._unique and engine.settings.store else b""
+        self._unconfirmed = _Unconfirmed(engine.store)
+        self._add_notice = notices_to(options["changes"])
+        self._lines: list[bytes] = []
+        self._events: list[Event] = []
+
+    def add(self, item: Item, outcome: Outcome) -> None:
+        """Pass on an article's notices, and keep what is to be printed of it for `write`."""
+        is_new_here = outcome.record_id not in self._unconfirmed
+        if outcome.notices and is_due(outcome) and is_new_here:
+            for notice in outcome.notices:
+                self._add_notice(notice)
+            if self.ticket:
+                self._unconfirmed.add(outcome.record_id, b"")
+        if self._unique and not (is_new_here and is_forwarded(outcome, self._forward)):
+            return
+        line = b""
+        if self._as_table:
+            self._events.append(outcome.event)
+        else:
+            self._lines.append(line := self._line(item, outcome.event))
+        if self.ticket:
+            self._unconfirmed.add(outcome.record_id, line)
+
+    def write(self, is_at_rest: bool) -> None:
+        """Print what was added. A table waits for many rows, or until the input is at rest."""
+        if is_at_rest or len(self._events) >= _ROWS_PER_TABLE:
+            self._lines += [row.encode() for row in event_table(self._events)]
+            self._events = []
+        write_lines(self._lines)
+        self._lines = []
+        self._unconfirmed.confirm(is_at_rest)
+
+    def _line(self, item: Item, event: Event) -> bytes:
+        if self._annotate:
+            return item.record_with({"streamdedup": event.to_dict()})
+        return item.record_as_json() if self._unique else event.to_json()
+
+
+class _StoryOutput:
+    """Notes the story of each article, and prints the states of those stories once they are final.
+
+    That is at the end of the scan or, under a clock that runs by dates, when a story expires.
+    """
+
+    ticket = b""
+
+    def __init__(self, engine: Engine, options: shared.Options) -> None:
+        self._store = engine.store
+        self._as_table = shared.wants_a_table(options)
+        self._add_notice = notices_to(options["changes"])
+        self._now, self._has_printed = self._store.now(), False
+        # Each story's id has a tick at which the story was alive. The ids are in order of arrival.
+        self._alive_at: dict[str, int] = {}
+
+    def add(self, item: Item, outcome: Outcome) -> None:
+        # A redelivery does not always keep its story alive, so it proves nothing.
+        if outcome.redelivery:
+            self._alive_at.setdefault(outcome.event.story_id, 0)
+        else:
+            self._alive_at[outcome.event.story_id] = self._now
+        for notice in outcome.notices if is_due(outcome) else ():
+            self._add_notice(notice)
+
+    def write(self, is_at_rest: bool) -> None:
+        """Print nothing yet, as any story may still change."""
+
+    def write_expiring(self, seconds: float) -> None:
+        """Print the states of the stories that expire when the store's clock moves to this time."""
+        self._now = tick_at(seconds)
+        horizon = self._now - self._store.header.window_ticks
+        old = [story_id for story_id, tick in self._alive_at.items() if tick < horizon]
+        states, lasting = states_that_expire_by(self._store, old, self._now) if old else ([], set())
+        for story_id in set(old) - lasting:
+            del self._alive_at[story_id]
+        self._print(states)
+
+    def write_remaining(self) -> None:
+        printed: set[str] = set()  # Several ids lead to the same story after a merge.
+        for story_ids in batches_of(self._alive_at, BATCH_SIZE):
+            states = [s for s in read_states(self._store, story_ids) if s.story_id not in printed]
+            self._print(states)
+            printed.update(state.story_id for state in states)
+
+    def _print(self, states: list[StoryState]) -> None:
+        print_states(states, self._as_table, has_head=not self._has_printed)
+        self._has_printed |= bool(states)
+
+
+class _Unconfirmed:
+    """The articles that were printed, but may still lie in a buffer that nobody will read."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._ends: dict[RecordId, int] = {}  # This is where each one's line ends in the output.
+        self._written = 0
+
+    def __contains__(self, record_id: RecordId) -> bool:
+        return record_id in self._ends
+
+    def add(self, record_id: RecordId, line: bytes) -> None:
+        self._written += len(line)
+        self._ends[record_id] = self._written
+
+    def confirm(self, is_at_rest: bool) -> None:
+        """Confirm the articles that are sure to have been read. Call it after each write.
+
+        `is_at_rest` means a pause or the end of the input. Then all of them are confirmed, unless
+        the reader has left.
+        """
+        safe_until = self._written - _UNREAD_BYTES
+        if is_at_rest and self._ends and _is_still_read():
+            safe_until = self._written
+        record_ids = [record_id for record_id, end in self._ends.items() if end <= safe_until]
+        void_tickets(self._store, record_ids)
+        for record_id in record_ids:
+            del self._ends[record_id]
+
+
+def _is_still_read() -> bool:
+    """Tell whether the output still has a reader. `head` leaves without taking all of it."""
+    with suppress(OSError, AttributeError):  # It is no real file, or the system lacks `poll`.
+        if stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+            pipe = select.poll()
+            pipe.register(sys.stdout, select.POLLERR)
+            return not pipe.poll(_READER_LEAVES_WITHIN_MS)
+    return True

@@ -1,7 +1,4 @@
-"""`stats`, `upgrade` and `copy`: looking after a store.
-
-`stories` and `sources`: what a store holds, in order.
-"""
+"""The commands that list what a store holds, and those that look after it."""
 
 import json
 import sys
@@ -15,9 +12,14 @@ from click.core import ParameterSource
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
-from streamdedup.cli.printing import print_states, progress_bar, write_lines
-from streamdedup.cli.reading import tell
-from streamdedup.cli.table import source_table
+from streamdedup.cli.printing import (
+    print_states,
+    progress_bar,
+    source_table,
+    tell,
+    write_lines,
+    write_table,
+)
 from streamdedup.core.copying import copy_store
 from streamdedup.core.index.walk import statistics
 from streamdedup.core.recipes import upgrade_store
@@ -137,7 +139,8 @@ def sources(**options: Any) -> None:
     with _current_catalogue(options) as reader:
         rows = reader.sources(Filters(options["since"]))[: _most_rows(options)]
     if shared.wants_a_table(options):
-        write_lines(row.encode() for row in source_table(map(msgspec.structs.astuple, rows)))
+        by_source = [(name, figures) for name, *figures in map(msgspec.structs.astuple, rows)]
+        write_table(source_table(by_source, "ARTICLES", "REPRINTS", "REPRINTED"))
     else:
         write_lines(map(msgspec.json.encode, rows))
     _say_if_cut_or_empty(len(rows), "sources", options)
@@ -145,7 +148,6 @@ def sources(**options: Any) -> None:
 
 @contextmanager
 def _current_catalogue(options: shared.Options) -> Iterator["Reader"]:
-    """Open the store, and bring its catalogue up to date."""
     from streamdedup.desk.catalogue.file import open_catalogue, usual_place
     from streamdedup.desk.catalogue.filling import Filler
     from streamdedup.desk.catalogue.reader import Reader

@@ -49,7 +49,6 @@ def in_batches(
 
 
 def is_full(items: int, size: int, most: int = BATCH_SIZE) -> bool:
-    """Tell whether a batch with so many items, of so many bytes in all, must take no more."""
     return items >= most or size >= _BATCH_BYTES
 
 
@@ -104,7 +103,6 @@ def matched_up(batch: ReadBatch, results: Results) -> Iterator[Fingerprinted]:
 
 
 def articles_in(batch: ReadBatch) -> list[Article]:
-    """Give the articles of a batch, without the refusals."""
     return [item.article for item in batch if isinstance(item, Item)]
 
 

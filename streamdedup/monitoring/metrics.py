@@ -28,8 +28,6 @@ _BUSIEST_STORY_SECONDS = 300
 
 
 class Metrics:
-    """Holds the metrics of a worker or a server, in a registry of their own."""
-
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
