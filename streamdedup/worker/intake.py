@@ -25,7 +25,7 @@ from streamdedup.model.article import Article, Position
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.worker.client_patches.records import UnreadBatch
+from streamdedup.worker.client_patches import UnreadBatch
 from streamdedup.worker.health import Health
 from streamdedup.worker.messages import ID_IS_POSITION, ConsumerRecord, place_of
 
@@ -68,9 +68,7 @@ class Refused(NamedTuple):
 
 
 @dataclass
-class _Parts:
-    """The parts of a poll, as a source for the helper."""
-
+class _PollSource:
     parts: list[ReadBatch]
     skipped: set[Path] = field(default_factory=set)
 
@@ -79,8 +77,6 @@ class _Parts:
 
 
 class Intake:
-    """Reads and fingerprints records for a worker, with a helper if there is one."""
-
     def __init__(
         self,
         engine: Engine,
@@ -110,10 +106,12 @@ class Intake:
         batches: Iterator[FingerprintedBatch]
         if ahead:
             recipes = self._engine.fingerprinter.recipes
-            batches = ahead.fingerprinted(_Parts(parts), recipes, with_texts=True)
+            batches = ahead.fingerprinted(_PollSource(parts), recipes, with_texts=True)
         else:
             batches = map(partial(fingerprinted, self._prepare), parts)
-        for batch, origins in zip(self._timed(batches), read, strict=True):
+        for origins in read:
+            with self._metrics.timing("fingerprint"):
+                batch = next(batches)
             accepted, refused = [], dict[str, Refused]()
             for (record, _), entry in zip(origins, batch, strict=True):
                 if isinstance(entry, Refusal):
@@ -122,13 +120,7 @@ class Intake:
                     entry[1].ticket = ticket_for(entry[0].place)
                     accepted.append(Accepted(record, *entry))
             yield accepted, list(refused.values())
-
-    def _timed(self, batches: Iterator[FingerprintedBatch]) -> Iterator[FingerprintedBatch]:
-        while True:
-            with self._metrics.timing("fingerprint"):
-                if (batch := next(batches, None)) is None:
-                    return
-            yield batch
+        next(batches, None)  # Otherwise the next poll would get the helper's closing message.
 
     def _prepare(self, articles: list[Article]) -> Iterator[Prepared | InvalidArticleError]:
         for result in self._engine.prepare(articles):
