@@ -1,12 +1,14 @@
 """The change log: a follower gets every entry once, or learns that it has missed some."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from streamdedup import Article, Settings
 from streamdedup.core.corrections import forgetting
 from streamdedup.core.index import change_log
+from streamdedup.core.index.kinds import LogPage
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.update import write
 from streamdedup.store.names import CHANGE_LOG, record_id_at
@@ -45,6 +47,17 @@ def test_a_lost_page_is_a_gap_and_the_rest_is_read(store):
     write(timeline.store, lambda update: update.records.put(CHANGE_LOG + record_id_at(2), None))
     ids, news = read(timeline, change_log.START)
     assert (ids, news.has_gap) == (written[:2] + written[4:], True)
+
+
+@pytest.mark.parametrize("first_page", [2_016, 2_017, 2_018, 1_000_000])
+def test_a_new_follower_of_an_old_log_does_not_ask_for_every_expired_page(monkeypatch, first_page):
+    timeline, head = Timeline(Settings()), LogPage(first_page, record_id_at(1))
+    write(timeline.store, lambda update: update.records.put(change_log.HEAD, head))
+    written = [timeline.event(made_up(n)).story_id for n in range(7)]
+    monkeypatch.setattr(timeline.store, "records", reads := Mock(wraps=timeline.store.records))
+    ids, news = read(timeline, change_log.START)
+    assert (ids, news.has_gap, news.has_more) == (written, True, False)
+    assert sum(len(each.args[0]) for each in reads.call_args_list) < 25_000
 
 
 @pytest.mark.parametrize("length", [1, 3, 4, 9])

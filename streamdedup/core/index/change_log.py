@@ -9,6 +9,7 @@ One that only reads the store, such as a catalogue, keeps its position itself.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -108,11 +109,20 @@ def _name_of_page(number: int) -> Name:
 
 
 def _full_pages(records: Records, numbers: range) -> Iterator[LogPage | None]:
-    """Give these pages, and None for each that is gone. It reads more and more at a time."""
+    """Give these pages, and None where any are gone. It reads more and more at a time."""
+
+    def is_past_the_gap(number: int) -> bool:
+        up_to_it = range(number, number - _MOST_PAGES_READ, -1)
+        return bool(records.store.records(list(map(_name_of_page, up_to_it))))
+
     count = _FEWEST_PAGES_READ
     while numbers:
-        yield from records.get_all(list(map(_name_of_page, numbers[:count])))
-        numbers, count = numbers[count:], min(2 * count, _MOST_PAGES_READ)
+        yield from (pages := records.get_all(list(map(_name_of_page, numbers[:count]))))
+        numbers = numbers[count:]
+        # Millions of pages may have expired. The oldest go first, so a search finds the last.
+        if count == _MOST_PAGES_READ and not any(pages):
+            numbers = numbers[bisect_left(numbers, True, key=is_past_the_gap) :]
+        count = min(2 * count, _MOST_PAGES_READ)
 
 
 def _position_on(page: LogPage, entries: int) -> LogPosition:
