@@ -8,12 +8,10 @@ import pytest
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
 from streamdedup.core.explain import explain
-from streamdedup.similarity.fingerprint import keys
-from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.match.model import load_model
 from streamdedup.store.base import Changes
 from streamdedup.store.names import MEMBER_PAGES, STORIES
-from tests.texts import made_up, made_up_words
+from tests.texts import made_up
 from tests.timeline import Timeline, stored
 
 
@@ -78,19 +76,3 @@ def test_a_damaged_story_record_stops_nothing(lasting_store, kind):
     assert corrections.forget_damaged(timeline.store) == 1
     assert timeline.event(made_up(1, 140)).story_id == story_id
     assert timeline.members(story_id)[-1] == "1-140"
-
-
-def test_a_new_kind_of_key_is_a_single_addition(monkeypatch):
-    """No shipped key finds a text in which every third word is another."""
-
-    def is_suggested():
-        timeline, words = Timeline(Settings()), made_up_words(1)
-        words[::3] = made_up_words(2)[::3]
-        articles = [made_up(1), Article(id="other", text=" ".join(words))]
-        dated = [replace(article, published="2027-01-15") for article in articles]
-        return timeline.outcomes(*dated)[1].match is not None
-
-    assert not is_suggested()
-    same_day = keys.KeyKind(lambda article: [key_of(f"day {article.published}")])
-    monkeypatch.setattr(keys, "KEY_KINDS", [*keys.KEY_KINDS, same_day])
-    assert is_suggested()

@@ -12,7 +12,6 @@ from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.story_changes import dates_of
 from streamdedup.model.settings import DEFAULT_WINDOW
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
-from streamdedup.similarity.fingerprint.keys import WORDING
 from streamdedup.similarity.match.alignment import STORIES_THAT_MAKE_BOILERPLATE
 from streamdedup.similarity.match.pair import Context
 from streamdedup.similarity.match.unpacked import Unpacked
@@ -94,7 +93,7 @@ def shortlist(
     is_address_shared = len({old.story for old in at_address}) > 1
     versions = [old for old in named if new.is_version_of(old.fingerprint) and may_join(old)]
     by_address = [] if is_address_shared else at_address[:1]
-    same_wording = list(filter(may_join, records.articles(reversed(hits.by_kind[WORDING]))))
+    same_wording = list(filter(may_join, records.articles(reversed(hits.same_wording))))
     likeliest = _likeliest_first(forms, same_wording, by_address, hits, records)
     found: dict[RecordId, dict[RecordId, StoredArticle]] = {}
     for old in filter(may_join, chain(versions[:1], likeliest)):
@@ -152,9 +151,6 @@ def _likeliest_first(
     # A headline that recurs daily would fill the list, and a body is found by its anchors anyway.
     yield from same_wording[:1]
     yield from (old for old in same_wording if not (new.body and old.fingerprint.body))
-    for kind, record_ids in hits.by_kind.items():
-        if kind.always_suggests:
-            yield from records.articles(reversed(record_ids))
     if not is_form:
         yield from records.articles(hits.near)
 

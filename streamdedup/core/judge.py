@@ -26,7 +26,7 @@ from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
-from streamdedup.similarity.fingerprint.keys import DELIVERY, Keys, keys_of
+from streamdedup.similarity.fingerprint.keys import Keys, keys_of
 from streamdedup.similarity.fingerprint.simhash import hamming
 from streamdedup.similarity.match.choice import Match, relation_of
 from streamdedup.store.header import Header
@@ -155,7 +155,7 @@ class Judge:
 def _delivered_before(new: Fingerprint, hits: Hits, records: Records) -> StoredArticle | None:
     """Find this very article in the store, even if it is kept only as its story's first."""
     firsts = [story.first for story in records.stories(hits.own_stories) if story.first]
-    found = records.articles(hits.by_kind[DELIVERY] + firsts + hits.named)
+    found = records.articles(hits.same_event_id + firsts + hits.named)
     return next((each for each in found if each.fingerprint.event_id == new.event_id), None)
 
 

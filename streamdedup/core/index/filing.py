@@ -50,7 +50,7 @@ def file_article(update: Update, article: StoredArticle, keys: Keys) -> set[str]
         post_extra_keys(update, article, extra)
     # What is not a member of its story must not replace the postings of what is.
     posting = seen + (article.story if article.is_member else article.record_id)
-    for key in chain(*keys.by_kind.values()):
+    for key in chain(*keys.exact):
         if postings.post(key, posting):
             caps.add("exact-key")
     if file_simhash(postings, keys.tables, seen, records.store.header.capacity):

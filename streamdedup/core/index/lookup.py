@@ -17,12 +17,7 @@ import numpy as np
 from streamdedup.core.index.postings import CROWDED_BYTES, Postings, postings_in
 from streamdedup.core.index.records import Records
 from streamdedup.similarity.fingerprint.anchors import Anchors
-from streamdedup.similarity.fingerprint.keys import (
-    IDENTITY,
-    NAME,
-    KeyKind,
-    Keys,
-)
+from streamdedup.similarity.fingerprint.keys import Keys
 from streamdedup.similarity.fingerprint.parameters import BODY_ANCHORS
 from streamdedup.similarity.fingerprint.simhash import MAX_DISTANCE
 from streamdedup.store.base import POSTING_BYTES
@@ -99,7 +94,10 @@ def find_near(postings: Postings, tables: list[tuple[int, bytes]]) -> list[Recor
 class Hits(NamedTuple):
     """What an article's keys lead to. Each list has the oldest first."""
 
-    by_kind: dict[KeyKind, list[RecordId]]
+    same_event_id: list[RecordId]
+    same_identity: list[RecordId]
+    same_name: list[RecordId]
+    same_wording: list[RecordId]
     own_stories: list[RecordId]  # A story with one of these keys may have begun with this article.
     near: list[RecordId]  # These have a simhash within MAX_DISTANCE.
     anchored: Anchored
@@ -107,17 +105,20 @@ class Hits(NamedTuple):
     @property
     def named(self) -> list[RecordId]:
         """The articles with the same id, address or article number."""
-        return self.by_kind[IDENTITY] + self.by_kind[NAME]
+        return self.same_identity + self.same_name
 
     def record_ids(self) -> list[RecordId]:
-        """Give every article that was found, whatever the kind of key."""
-        return list(chain(*self.by_kind.values(), self.near, *self.anchored.articles.values()))
+        exact = self.same_event_id, self.same_identity, self.same_name, self.same_wording
+        return list(chain(*exact, self.near, *self.anchored.articles.values()))
 
 
 def look_up(postings: Postings, keys: Keys) -> Hits:
     """Give what lies under an article's keys, which must have been read."""
     return Hits(
-        {kind: postings.under(own) for kind, own in keys.by_kind.items()},
+        postings.under(keys.delivery),
+        postings.under(keys.identity),
+        postings.under(keys.names),
+        postings.under(keys.wording),
         postings.marks_under(keys.own_story),
         find_near(postings, keys.tables),
         _find_anchored(postings, keys.anchors),

@@ -9,7 +9,6 @@ from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.similarity.fingerprint.keys import IDENTITY
 from streamdedup.similarity.match.choice import Match
 from streamdedup.store.names import RecordId
 
@@ -38,7 +37,7 @@ class Arrival(NamedTuple):
         Only this story's versions count or, without a story, those beside the newest version.
         """
         records, new = self.update.records, self.record
-        if not (story or self.hits.by_kind[IDENTITY]):
+        if not (story or self.hits.same_identity):
             return None
         # The lead and the first article stay stored when their keys have expired.
         lasting = [lead_of(records, story), records.first_beside(new)] if story else []

@@ -7,7 +7,6 @@ stories. So under `published_within`, reprints from an archive would hide the li
 from streamdedup.core.index.filing import hidden_key, post_extra_keys
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.steps.arrival import Arrival
-from streamdedup.similarity.fingerprint.keys import WORDING
 
 
 def find_hidden(arrival: Arrival) -> None:
@@ -16,7 +15,7 @@ def find_hidden(arrival: Arrival) -> None:
         records, postings = arrival.update.records, arrival.update.postings
         postings.read(keys)
         records.load(hidden := postings.under(keys))
-        for found in (arrival.hits.near, arrival.hits.by_kind[WORDING]):
+        for found in (arrival.hits.near, arrival.hits.same_wording):
             found[:0] = hidden
 
 

@@ -1,12 +1,9 @@
 """The 48-bit keys that an article is looked up and filed under.
 
-Most keys find the articles that have something in common with it exactly, such as a headline. To
-add such a kind of key, add it to `KEY_KINDS`: looking up, filing, corrections and `copy` all go by
-that list. Simhash tables and anchors find what is only similar, and have modules of their own.
+Exact keys find the articles that have something in common with it, such as a headline. Simhash
+tables and anchors find what is only similar, and have modules of their own.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import chain
 
 import msgspec
@@ -16,19 +13,6 @@ from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, key_of
 from streamdedup.similarity.fingerprint.simhash import split_blocks
 from streamdedup.similarity.fingerprint.sketch import Sketch, script_of
 from streamdedup.similarity.text.addresses import address_of, fragment_of
-
-
-@dataclass(frozen=True, eq=False)
-class KeyKind:
-    """Something that two articles can have in common exactly."""
-
-    keys_of: Callable[[Fingerprint], list[int]]
-    # If this is false, the shortlist has rules of its own for what such a key finds.
-    always_suggests: bool = True
-
-    def __reduce__(self) -> tuple[Callable[[int], "KeyKind"], tuple[int]]:
-        """Let a kind that is sent to another process be that process's own."""
-        return _kind_at, (KEY_KINDS.index(self),)
 
 
 def delivery_key(event_id: bytes) -> int:
@@ -67,11 +51,11 @@ def lead_key(source: str | None, article_id: str) -> int:
     return key_of(f"lead {source or ''}\0{article_id}")
 
 
-def _identity_keys(article: Fingerprint) -> list[int]:
+def identity_keys(article: Fingerprint) -> list[int]:
     return [identity_key(article.source, article.id)] if article.has_own_id else []
 
 
-def _name_keys(article: Fingerprint) -> list[int]:
+def name_keys(article: Fingerprint) -> list[int]:
     """Give the keys of the article's id, its address and the article number in that address."""
     keys, address = [name_key(article.id)], address_of(article.url)
     if address.page and article.url != article.id:
@@ -94,45 +78,42 @@ def _wording_keys(article: Fingerprint) -> list[int]:
     return list(map(int.from_bytes, hashes))
 
 
-DELIVERY = KeyKind(lambda article: [delivery_key(article.event_id)], always_suggests=False)
-IDENTITY = KeyKind(_identity_keys, always_suggests=False)
-NAME = KeyKind(_name_keys, always_suggests=False)
-WORDING = KeyKind(_wording_keys, always_suggests=False)
-
-KEY_KINDS = [DELIVERY, IDENTITY, NAME, WORDING]
-
-
-def _kind_at(position: int) -> KeyKind:
-    return KEY_KINDS[position]
-
-
 class Keys(msgspec.Struct, gc=False):
-    """All of an article's keys."""
+    """All of an article's keys. The first four lists have the exact ones."""
 
-    by_kind: dict[KeyKind, list[int]]
+    delivery: list[int]
+    identity: list[int]
+    names: list[int]
+    wording: list[int]
     own_story: list[int]  # These lead to any story whose id is the article's event id.
     tables: list[tuple[int, bytes]]  # Each simhash table has a block's key, and the other bits.
     anchors: Anchors
 
+    @property
+    def exact(self) -> tuple[list[int], ...]:
+        return self.delivery, self.identity, self.names, self.wording
+
     def every(self) -> list[int]:
-        """Give the keys of all kinds in a single list."""
         blocks = [key for key, _ in self.tables]
-        return list(chain(*self.by_kind.values(), self.own_story, blocks, *self.anchors))
+        return list(chain(*self.exact, self.own_story, blocks, *self.anchors))
 
     def joined_with(self, older: "Keys") -> "Keys":
         """Give keys that look the article up under this recipe and an older one at once."""
-        return Keys(
-            {k: list(dict.fromkeys(older.by_kind[k] + own)) for k, own in self.by_kind.items()},
-            self.own_story,
-            list({*self.tables, *older.tables}),
-            Anchors(*map(list.__add__, self.anchors, older.anchors)),
+        delivery, identity, names, wording = (
+            list(dict.fromkeys(old + own)) for old, own in zip(older.exact, self.exact, strict=True)
         )
+        tables = list({*self.tables, *older.tables})
+        anchors = Anchors(*map(list.__add__, self.anchors, older.anchors))
+        return Keys(delivery, identity, names, wording, self.own_story, tables, anchors)
 
 
 def keys_of(article: Fingerprint, anchors: Anchors) -> Keys:
     """Give the keys of an article whose anchors are already worked out."""
     return Keys(
-        {kind: kind.keys_of(article) for kind in KEY_KINDS},
+        [delivery_key(article.event_id)],
+        identity_keys(article),
+        name_keys(article),
+        _wording_keys(article),
         keys_of_story_id(article.event_id),
         [] if article.too_short else split_blocks(article.simhash),
         anchors,
