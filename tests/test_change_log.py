@@ -8,8 +8,8 @@ import pytest
 from streamdedup import Article, Settings
 from streamdedup.core.corrections import forgetting
 from streamdedup.core.index import change_log
-from streamdedup.core.index.kinds import LogPage
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import LogPage
 from streamdedup.core.index.update import write
 from streamdedup.store.names import CHANGE_LOG, record_id_at
 from tests.reports import CURSOR, follow_stories

@@ -11,7 +11,7 @@ from streamdedup import Article, Settings
 from streamdedup.api.editing import Editing
 from streamdedup.api.turns import Turns
 from streamdedup.core import corrections
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from tests.texts import made_up, made_up_words
 from tests.timeline import Timeline, stored, waiting_notices
 

@@ -16,7 +16,7 @@ from streamdedup.core import corrections
 from streamdedup.core.index import members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.search import find_versions
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from tests.story_model import Model, Version
 from tests.texts import made_up_words
 from tests.timeline import Timeline, stored

@@ -9,10 +9,10 @@ from datetime import timedelta
 import pytest
 
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
-from streamdedup.core import corrections, recipes
+from streamdedup.core import corrections, store_settings
 from streamdedup.core.copying import copy_store
 from streamdedup.core.engine import Engine
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from tests.frozen import outcomes
 from tests.texts import EN, EXAMPLE_FEED, flags_of, made_up, made_up_words, mixed_feed, write_feed
 from tests.timeline import Timeline
@@ -93,8 +93,8 @@ def test_new_rules_need_one_command_and_their_order_none(cli, tmp_path):
 
 def test_another_version_of_a_folding_library_is_reported(tmp_path, monkeypatch, caplog):
     Detector(settings := Settings(store=tmp_path / "db")).close()
-    installed = recipes.folding_libraries() | {"opencc": "99"}
-    monkeypatch.setattr(recipes, "folding_libraries", lambda: installed)
+    installed = store_settings.folding_libraries() | {"opencc": "99"}
+    monkeypatch.setattr(store_settings, "folding_libraries", lambda: installed)
     assert upgrade(settings)
     assert "and this is 99" in caplog.text
     caplog.clear()

@@ -5,13 +5,18 @@ from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.carrying import carry_corrections, check_source
+from streamdedup.core.copying import carry_corrections, check_source
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.judge import Entry, Extension, Judge
 from streamdedup.core.matcher import Matcher
 from streamdedup.core.outcome import Outcome
-from streamdedup.core.recipes import check_agreement, new_header, warn_of_differences
-from streamdedup.core.store_settings import SettingsNote, apply_to_store
+from streamdedup.core.store_settings import (
+    SettingsNote,
+    apply_to_store,
+    check_agreement,
+    new_header,
+    warn_of_differences,
+)
 from streamdedup.inputs.batching import FingerprintedBatch
 from streamdedup.inputs.items import Item, Refusal
 from streamdedup.model.article import Article
@@ -120,16 +125,16 @@ class Engine:
         A store may call it again after another process has written. So it keeps the articles' keys
         and verdicts, unless the store's header has changed meanwhile.
         """
-        matcher = Matcher(self.settings, self.model)
-        entries: list[Entry] = []
+        entries: list[Entry]
+        matcher: Matcher
         made_under: tuple[Fingerprinter, Header] | None = None
 
         def judge(update: Update) -> list[Outcome]:
-            nonlocal entries, made_under
+            nonlocal entries, matcher, made_under
             self._follow_store(update.records.times.now)
             if made_under != (self.fingerprinter, update.header):
                 made_under = self.fingerprinter, update.header
-                matcher.forget_all()
+                matcher = Matcher(self.settings, self.model)
                 current = list(map(self.fingerprinter.up_to_date, articles))
                 entries = self._judge.entries_for(current)
             return list(self._judge.judge_all(entries, update, matcher))

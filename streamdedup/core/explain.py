@@ -1,27 +1,50 @@
-"""Why an article is where it is or, as far as the store can know, why it is absent."""
+"""Why an article is where it is or, as far as the store can know, why it is absent.
 
+`Comparer` judges two stored articles again, for the desk, the review page and `fit` as well.
+"""
+
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Literal
 
 import msgspec
 
-from streamdedup.core.corrections.unblocking import blocks_on, source_hint
-from streamdedup.core.index.kinds import DeadLetter, Erasure
+from streamdedup.core.corrections.undoing import logged_corrections
+from streamdedup.core.engine import Engine
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.logbook import find_dead_letter, logged_corrections
+from streamdedup.core.index.postings import Postings, load_hits, look_up
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import DeadLetter, Erasure, StoredArticle, Story
 from streamdedup.core.index.search import find_versions, not_found
-from streamdedup.core.steps.blocks import source_key
-from streamdedup.core.stored_pairs import Compared, Comparer
+from streamdedup.core.matcher import DateLimit, Shortlist, context_for, shortlist
+from streamdedup.core.steps.blocks import blocks_on, source_hint, source_key
+from streamdedup.core.store_settings import settings_noted_in
 from streamdedup.model.errors import NotFoundError
 from streamdedup.model.events import Original
-from streamdedup.similarity.fingerprint.keys import address_key
+from streamdedup.model.settings import Settings, duration_in_words
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
+from streamdedup.similarity.fingerprint.keys import address_key, keys_of_stored
+from streamdedup.similarity.match.choice import judge_pair
 from streamdedup.similarity.match.model import Model
+from streamdedup.similarity.match.pair import Context
+from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
+from streamdedup.similarity.match.verifier import Verdict
 from streamdedup.store.base import Store
-from streamdedup.store.names import RecordId, time_of
+from streamdedup.store.names import DEAD_LETTERS, Name, RecordId, record_id_at, time_of
 
 Reason = Literal["blocked", "forgotten", "dead-letter", "unknown"]
+
+
+class Compared(msgspec.Struct, omit_defaults=True):
+    """Another article, and the verdict on the two."""
+
+    id: str
+    score: float
+    reasons_for: list[str]
+    reasons_against: list[str]
+    source: str | None = None
+    url: str | None = None
+    relation: str | None = None
 
 
 class Explanation(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -54,7 +77,7 @@ def explain(store: Store, name: str, source: str | None, model: Model) -> list[E
         raise why_absent(records, name, source) from None
     explanations = [_explained(each, records, model) for each in versions]
     if (letter := find_dead_letter(records, name)) and letter.at > versions[-1].record_id:
-        explanations[-1].dead_letter = in_words(letter)
+        explanations[-1].dead_letter = _letter_in_words(letter)
     return explanations
 
 
@@ -102,6 +125,86 @@ def reason_for_place(record: StoredArticle, story: Story) -> str:
     return f"{reason}; it has been withdrawn" if record.is_withdrawn else reason
 
 
+class Comparer:
+    """Compares a stored article with others, amid the boilerplate that the store shows now.
+
+    Without a `threshold`, that of the store's writers holds.
+    """
+
+    def __init__(
+        self, record: StoredArticle, records: Records, model: Model, threshold: float | None = None
+    ) -> None:
+        self._record, self._records, self._model = record, records, model
+        noted = settings_noted_in(records.store.header)
+        self._published_within = noted.published_within
+        # Dates are held against a whole story, and not against a single article of it.
+        self._settings = Settings(matching=noted.matching, threshold=threshold or noted.threshold)
+        self._shortlist = _shortlist_for(record.fingerprint, records)
+
+    def beside(self, other: StoredArticle) -> Compared:
+        """Give the verdict on the two articles. For its match, that has the published score."""
+        link, old = self._record.link, other.fingerprint
+        verdict, is_duplicate = self._judged(other)
+        if link is None or other is not match_of(self._record, self._records):
+            reasons = reasons_for(verdict, self._model, is_duplicate)
+            return Compared(old.id, round(verdict.score, 3), *reasons, old.source, old.url)
+        if verdict.ruling and not verdict.score:  # The texts are not what put them together.
+            reasons = Reasons([joined_without_a_verdict(link.relation)], [verdict.ruling])
+        else:
+            reasons = reasons_for(verdict, self._model, is_duplicate=True)
+        return Compared(old.id, link.similarity, *reasons, old.source, old.url, link.relation)
+
+    def with_its_match(self) -> Compared | None:
+        """Give the verdict by which the article joined its story, if it did."""
+        if (link := self._record.link) is None:
+            return None
+        if match := match_of(self._record, self._records):
+            return self.beside(match)
+        gone = ["that article is no longer stored"]
+        return Compared(link.duplicate_of, link.similarity, gone, [], relation=link.relation)
+
+    def closest_elsewhere(self) -> StoredArticle | None:
+        """Give the article of another story that scores highest, if the index leads to any."""
+        elsewhere = filter(self._is_elsewhere, (each[0] for each in self._shortlist.stories))
+        return max(elsewhere, key=lambda other: self._judged(other)[0].score, default=None)
+
+    def _judged(self, other: StoredArticle) -> tuple[Verdict, bool]:
+        new, records, limit = self._record.fingerprint, self._records, self._published_within
+        may_join = DateLimit(limit).lets_join(new, other, records)
+        if limit and self._is_elsewhere(other) and not may_join:
+            ruling = f"that story has a date more than {duration_in_words(limit)} from its own"
+            return Verdict(0.0, ruling), False
+        context = context_for([self._record, other], self._shortlist, records)
+        return judge_pair(new, other.fingerprint, self._model, self._settings, context)
+
+    def _is_elsewhere(self, other: StoredArticle) -> bool:
+        return self._records.story_of(other) is not self._records.story_of(self._record)
+
+
+def surroundings_of(article: Prepared, other: RecordId, engine: Engine) -> Context:
+    """Give the context for an article and a stored one. That record id may be empty."""
+    records = Records(engine.store)
+    listed = _shortlist_for(article.fingerprint, records)
+    return context_for(records.load([other] if other else []), listed, records)
+
+
+def match_of(record: StoredArticle, records: Records) -> StoredArticle | None:
+    """Give the article that this one joined its story by, if that is still stored."""
+    if (link := record.link) is None:
+        return None
+    for match in records.load(filter(None, [link.match])):
+        if match.name.id == link.duplicate_of and match.record_id < record.record_id:
+            return match
+    return None
+
+
+def _shortlist_for(article: Fingerprint, records: Records) -> Shortlist:
+    [keys] = keys_of_stored([article])
+    (postings := Postings(records)).read(keys.every())
+    load_hits(records, [hits := look_up(postings, keys)])
+    return shortlist([article], hits, records)
+
+
 class AbsentError(NotFoundError):
     """The store has no such article. `reason` says why in a word, and the message at length."""
 
@@ -123,7 +226,7 @@ def why_absent(records: Records, name: str, source: str | None) -> AbsentError:
     if blocks_on(header, name, source):
         reason, words = "blocked", f"an editor blocked it{when}"
     elif letter and letter.at > erased_at:
-        reason, words = "dead-letter", in_words(letter)
+        reason, words = "dead-letter", _letter_in_words(letter)
     elif erasure:
         reason, words = "forgotten", f"it was forgotten at an editor's request{when}"
     else:
@@ -133,7 +236,23 @@ def why_absent(records: Records, name: str, source: str | None) -> AbsentError:
     return AbsentError(reason, f"{not_found(name)}: {words}")
 
 
-def in_words(letter: DeadLetter) -> str:
+def save_dead_letter(records: Records, names: Iterable[str], letter: DeadLetter) -> None:
+    """Store a dead letter under each id or address, in place of any earlier one."""
+    for name in names:
+        records.put(_name_of_letter(name), letter)
+
+
+def find_dead_letter(records: Records, name: str) -> DeadLetter | None:
+    """Give the last dead letter within the window that had this id or address."""
+    letter: DeadLetter | None = records.get(_name_of_letter(name))
+    return letter if letter and letter.at >= records.horizon else None
+
+
+def _name_of_letter(name: str) -> Name:
+    return DEAD_LETTERS + record_id_at(address_key(name))
+
+
+def _letter_in_words(letter: DeadLetter) -> str:
     """Say when and why a record became a dead letter, and where it stood in Kafka."""
     return (
         f"its record at {letter.origin} became a dead letter on {_minute(letter.at)},"

@@ -13,15 +13,16 @@ from msgspec.structs import replace
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.filing import extra_keys, file_article
-from streamdedup.core.index.lookup import Hits, load_hits, look_up
+from streamdedup.core.index.leads import challenge_lead, kinds_of
+from streamdedup.core.index.postings import Hits, load_hits, look_up
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, Receipt, StoredArticle
 from streamdedup.core.index.states import story_with_id
 from streamdedup.core.index.story_changes import join_story, renew, set_text, start_story
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
-from streamdedup.core.outcome import Outcome, blocked_event, event_for, kinds_of
-from streamdedup.core.steps import hidden, kills, leads, splits, teasers
+from streamdedup.core.outcome import Outcome, blocked_event, event_for
+from streamdedup.core.steps import kills, splits, teasers
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
 from streamdedup.model.events import Notice
@@ -114,7 +115,7 @@ class Judge:
         record_id = entry.draft.record_id or update.new_record_id()
         record = replace(entry.draft, record_id=record_id, receipt=Receipt())
         arrival = Arrival(article, record, hits, update, matcher, set())
-        hidden.find_hidden(arrival)
+        arrival.find_hidden()
 
         # 3. It follows an earlier form of itself, whatever its text, if that was killed or split
         #    off, or is its teaser. But a full text may show that its teaser is in the wrong story.
@@ -129,12 +130,12 @@ class Judge:
 
         # 4. Otherwise its text decides: it joins the story of its closest match, or starts one.
         match = _follow(arrival, earlier) if earlier else _join_or_start(arrival, entry.may_match)
-        hidden.note_hidden(arrival)
+        arrival.note_hidden()
         self._carried_splits.note_story(arrival)
 
         # 5. A copy may become its story's lead, and a full text may merge two stories.
         if record.link and record.is_member:
-            leads.challenge_lead(arrival)
+            challenge_lead(records, record, arrival.current_version(records.story_of(record)))
         if record.receipt.left_story:
             teasers.avoid_a_second_beginning(arrival)
         elif record.link and not record.is_withdrawn:

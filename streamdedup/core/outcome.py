@@ -47,17 +47,6 @@ class Outcome(NamedTuple):
         return () if self.redelivery else self.notices
 
 
-def kinds_of(article: StoredArticle) -> tuple[Kind, ...]:
-    """Give the kinds of `--forward` that ask for this article."""
-    relation = article.link and article.link.relation
-    applies: dict[Kind, bool] = {
-        "new": article.link is None or article.story_id == article.fingerprint.event_id,
-        "extended": relation == "extended" or article.receipt.is_step_up,
-        "revision": relation == "revision",
-    }
-    return tuple(kind for kind in applies if applies[kind])
-
-
 def ticket_for(place: str) -> bytes:
     """Give the ticket of a delivery from a place that no other has, such as a Kafka offset."""
     return mmh3.hash_bytes(place)[:_TICKET_BYTES]

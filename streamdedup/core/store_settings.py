@@ -1,24 +1,38 @@
-"""The settings in a store's header that any process may change.
+"""The settings in a store's header, and how a process's own are held against them.
 
-The window, the keeping of records and the preferred sources hold for all of a store's users. But
-each writer judges by its own settings, and only notes them there for `what-if` and `explain`.
+A writer must agree with the recipe and the capacity, which only `upgrade` changes. Any process may
+change the window, the keeping of records and the preferred sources, for all of the store's users.
+Each writer judges by its own settings, and only notes them there for `what-if` and `explain`.
 """
 
 import logging
 import time
+from collections.abc import Collection
 from datetime import timedelta
 
 import brotli
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from streamdedup.core.index import change_log
 from streamdedup.core.index.update import Update, write
 from streamdedup.model.errors import SettingsError
-from streamdedup.model.settings import FOREVER, Settings
+from streamdedup.model.settings import DEFAULT_CAPACITY, DEFAULT_WINDOW, FOREVER, Settings
+from streamdedup.similarity.fingerprint.recipe import (
+    OwnSettings,
+    Recipe,
+    folding_libraries,
+    recipe_for,
+)
 from streamdedup.similarity.match.model import Model, load_model
 from streamdedup.store.base import Store
-from streamdedup.store.header import FOREVER_SECONDS, Header, VerdictSettings
+from streamdedup.store.header import (
+    FOREVER_SECONDS,
+    FORMAT_VERSION,
+    EarlierCapacity,
+    Header,
+    VerdictSettings,
+)
 
 log = logging.getLogger(__name__)
 
@@ -27,23 +41,91 @@ log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_NOTES = 600
 
 
-def with_settings(header: Header, settings: Settings) -> Header:
-    """Give the header with those of the store's settings that `settings` do not leave to it."""
-    if settings.as_reference:
-        header = replace(header, window_seconds=FOREVER_SECONDS)
-    elif settings.window:
-        seconds = min(settings.window.total_seconds(), FOREVER_SECONDS)
-        header = replace(header, window_seconds=seconds)
-    if settings.keep_records is not None:
-        header = replace(header, keeps_records=bool(settings.keep_records))
-    if settings.prefer_sources is not None:
-        header = replace(header, prefer_sources=tuple(map(str.casefold, settings.prefer_sources)))
+def new_header(settings: Settings, recipe: Recipe) -> Header:
+    """Make the header for a store that does not exist yet."""
+    if settings.store:
+        recipe = replace(recipe, libraries=folding_libraries())
+    window, capacity = DEFAULT_WINDOW.total_seconds(), settings.capacity or DEFAULT_CAPACITY
+    header = Header(
+        FORMAT_VERSION, window, capacity, recipes=(recipe,), is_reference=settings.as_reference
+    )
+    return _with_settings(header, settings)
+
+
+def check_agreement(header: Header, settings: Settings, own: OwnSettings) -> None:
+    """Raise SettingsError if these settings would give other fingerprints than the store's.
+
+    Settings that the store had before an upgrade are accepted, so that workers can restart.
+    """
+    if settings.as_reference and not header.is_reference:
+        raise SettingsError("the store was not made as a reference: give a new one")
+    ours, clashes = own.summary(), {}
+    earlier = (*(recipe.own.summary() for recipe in header.recipes[1:]), *header.retired_settings)
+    if ours not in earlier:
+        clashes = {name: value for name, value in ours.items() if header.settings[name] != value}
+    capacities = (header.capacity, *(each.capacity for each in header.earlier_capacities))
+    if settings.capacity not in (None, *capacities):
+        clashes["capacity"] = str(settings.capacity)
+    if clashes:
+        theirs = header.settings | {"capacity": str(header.capacity)}
+        listed = "; ".join(f"{name} = {theirs.get(name)}, not {v}" for name, v in clashes.items())
+        cure = "run `streamdedup upgrade` with yours"
+        if "matching" in clashes:
+            cure = "another store or namespace"
+        raise SettingsError(f"the store was made with {listed}. Use its settings, or {cure}")
+
+
+def warn_of_differences(header: Header, own: OwnSettings) -> None:
+    """Log if the store overrides this process's settings, or knew other library versions."""
+    current = header.recipes[0]
+    if current.own != own:
+        log.warning("the store was upgraded to other settings than these, and its own are used")
+    installed = folding_libraries() if current.libraries else {}
+    for name, version in current.libraries.items():
+        if installed.get(name) != version:
+            log.warning(
+                "the store was filled under %s %s, and this is %s, which may fold a few characters"
+                " otherwise. Use one version everywhere; `streamdedup upgrade` records it",
+                *(name, version, installed.get(name)),
+            )
+
+
+def upgrade_store(store: Store, settings: Settings, given: Collection[str]) -> bool:
+    """Move the store to this release's recipe, and tell whether that changed anything.
+
+    Of the settings, only those whose names are `given` are taken over. It is a single write, so it
+    is done whole or not at all.
+    """
+
+    def change(update: Update) -> bool:
+        header = _upgraded(update.header, settings, given, update.tick)
+        if is_changed := header != update.header:
+            update.header = header
+        return is_changed
+
+    return write(store, change)
+
+
+def _upgraded(header: Header, settings: Settings, given: Collection[str], now: int) -> Header:
+    recipe = replace(recipe_for(settings), libraries=folding_libraries())
+    current, *earlier = header.recipes
+    chosen = {name: value for name, value in asdict(recipe.own).items() if name in given}
+    own = replace(current.own, **chosen)
+    if own.segmenter != "jieba":
+        own = replace(own, jieba_dictionary="", parts_of_speech=())
+    recipe = replace(recipe, own=own, number=current.number)
+    if recipe != current:
+        newest = replace(recipe, number=current.number + 1)
+        header = replace(header, recipes=(newest, replace(current, replaced_at=now), *earlier))
+    if settings.capacity not in (None, header.capacity):
+        capacities = (*header.earlier_capacities, EarlierCapacity(header.capacity, now))
+        header = replace(header, capacity=settings.capacity, earlier_capacities=capacities)
     return header
 
 
 def apply_to_store(store: Store, settings: Settings) -> None:
     """Write these settings to the store, if they are not its own already."""
-    old, new = store.header, with_settings(store.header, settings)
+    old, new = store.header, _with_settings(store.header, settings)
     if new == old:
         return
     if old.is_reference and not new.is_forever:
@@ -57,22 +139,49 @@ def apply_to_store(store: Store, settings: Settings) -> None:
 
     def change(update: Update) -> None:
         kept_before = update.header.keeps_records
-        update.header = with_settings(update.header, settings)
+        update.header = _with_settings(update.header, settings)
         if update.header.keeps_records != kept_before:  # Every state gains or loses its record.
             change_log.ask_for_full_passes(update.records)
 
     write(store, change)
 
 
-def verdict_settings_of(settings: Settings, model: Model) -> VerdictSettings:
-    """Give those of the settings that shape verdicts, in the form that a header has them."""
-    limit = settings.published_within
-    return VerdictSettings(
-        settings.threshold,
-        limit.total_seconds() if limit and limit != FOREVER else None,
-        tuple(sorted({source.casefold() for source in settings.exempt_sources})),
-        brotli.compress(model.to_json(), quality=4) if settings.model else b"",
-    )
+def _with_settings(header: Header, settings: Settings) -> Header:
+    """Give the header with those of the store's settings that `settings` do not leave to it."""
+    if settings.as_reference:
+        header = replace(header, window_seconds=FOREVER_SECONDS)
+    elif settings.window:
+        seconds = min(settings.window.total_seconds(), FOREVER_SECONDS)
+        header = replace(header, window_seconds=seconds)
+    if settings.keep_records is not None:
+        header = replace(header, keeps_records=bool(settings.keep_records))
+    if settings.prefer_sources is not None:
+        header = replace(header, prefer_sources=tuple(map(str.casefold, settings.prefer_sources)))
+    return header
+
+
+class SettingsNote:
+    """Writes those of a writer's settings that shape verdicts to a header that has others."""
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        limit = settings.published_within
+        self.own = VerdictSettings(
+            settings.threshold,
+            limit.total_seconds() if limit and limit != FOREVER else None,
+            tuple(sorted({source.casefold() for source in settings.exempt_sources})),
+            brotli.compress(model.to_json(), quality=4) if settings.model else b"",
+        )
+        self._due_at = time.monotonic()
+
+    def add_to(self, update: Update) -> None:
+        """Note the settings along with an update that judges articles, if they are due."""
+        if update.header.verdict_settings != self.own and time.monotonic() >= self._due_at:
+            update.header = replace(update.header, verdict_settings=self.own)
+
+    def follow(self, before: Header, after: Header) -> None:
+        """Put off the next note if the header took these settings during the last write."""
+        if before.verdict_settings != after.verdict_settings == self.own:
+            self._due_at = time.monotonic() + _SECONDS_BETWEEN_NOTES
 
 
 def settings_noted_in(header: Header) -> Settings:
@@ -92,21 +201,3 @@ def model_noted_in(header: Header) -> Model:
     if packed := header.verdict_settings and header.verdict_settings.model:
         return msgspec.json.decode(brotli.decompress(packed), type=Model)
     return load_model(None)
-
-
-class SettingsNote:
-    """Writes a writer's settings to the header of its store, if that has others."""
-
-    def __init__(self, settings: Settings, model: Model) -> None:
-        self.own = verdict_settings_of(settings, model)
-        self._due_at = time.monotonic()
-
-    def add_to(self, update: Update) -> None:
-        """Note the settings along with an update that judges articles, if they are due."""
-        if update.header.verdict_settings != self.own and time.monotonic() >= self._due_at:
-            update.header = replace(update.header, verdict_settings=self.own)
-
-    def follow(self, before: Header, after: Header) -> None:
-        """Put off the next note if the header took these settings during the last write."""
-        if before.verdict_settings != after.verdict_settings == self.own:
-            self._due_at = time.monotonic() + _SECONDS_BETWEEN_NOTES

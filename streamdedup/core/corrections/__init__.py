@@ -2,8 +2,7 @@
 
 from streamdedup.core.corrections.forgetting import forget, forget_damaged
 from streamdedup.core.corrections.regrouping import merge, merge_pair, split, split_off
-from streamdedup.core.corrections.unblocking import unblock
-from streamdedup.core.corrections.undoing import undo
+from streamdedup.core.corrections.undoing import unblock, undo
 
 __all__ = [
     "forget",

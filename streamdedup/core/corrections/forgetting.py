@@ -6,21 +6,27 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.unblocking import blocks_on, exchange_blocks
+from streamdedup.core.corrections.undoing import log_correction
 from streamdedup.core.index import change_log
 from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
-from streamdedup.core.index.kinds import Erasure, decode
 from streamdedup.core.index.leads import identity_of, lead_of
 from streamdedup.core.index.members import Members
-from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.records import Records, decode
+from streamdedup.core.index.schema import Erasure, StoredArticle, Story
 from streamdedup.core.index.search import Identity, Search, not_found, with_namesakes
 from streamdedup.core.index.story_changes import relist, take_out
 from streamdedup.core.index.update import Update, settle, write
 from streamdedup.core.index.walk import walk
 from streamdedup.core.outcome import new_notice
-from streamdedup.core.steps.blocks import block_for, block_for_name, is_page_of_a_block, source_key
+from streamdedup.core.steps.blocks import (
+    block_for,
+    block_for_name,
+    blocks_on,
+    exchange_blocks,
+    is_page_of_a_block,
+    source_key,
+)
 from streamdedup.model.errors import NotFoundError
 from streamdedup.model.events import Earliest, Notice, Original
 from streamdedup.similarity.fingerprint.keys import address_key, keys_of_names, name_key
@@ -61,7 +67,7 @@ def forget(
         if blocks:
             exchange_blocks(update, [], blocks)
         if doomed or blocks:
-            update.log(_erasure(found, blocks, note))
+            log_correction(update, _erasure(found, blocks, note))
         gone = _Gone(doomed, [name for name in names if not found[name]], source)
         notices = _notices_for(update.records, doomed)
         _erase_mentions(update.records, gone, doomed, met, traces.stories)

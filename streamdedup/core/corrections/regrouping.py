@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from streamdedup.core.corrections.undoing import log_correction
 from streamdedup.core.index.filing import refile, refile_stories, unfile
-from streamdedup.core.index.kinds import Merge, Place, Split
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Link, StoredArticle, Story
+from streamdedup.core.index.schema import Link, Merge, Place, Split, StoredArticle, Story
 from streamdedup.core.index.search import ambiguous, find_versions, not_found
 from streamdedup.core.index.states import find_story
 from streamdedup.core.index.story_changes import (
@@ -62,7 +62,7 @@ def split_off(
         others = set(map(by_arrival, staying))
         fallback = versions[0].record_id, staying[0].record_id
         pair = next(((own, other) for own, other in pairs if other and other in others), fallback)
-        update.log(Split(note, None, pair, new.key, places))
+        log_correction(update, Split(note, None, pair, new.key, places))
         return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
     return write(store, change)
@@ -106,7 +106,7 @@ def _merge(
         merge_stories(records, older, newer)
         older.was_merged_by_an_editor = True
         refile_stories(update, Members(records, older).all())
-        update.log(logged)
+        log_correction(update, logged)
         occasion = update.new_record_id()
         return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 

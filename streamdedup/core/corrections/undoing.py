@@ -1,25 +1,50 @@
-"""`undo`, which takes back a correction from the log."""
+"""`undo` and `unblock`, and the log of a window's corrections, from which they take one back."""
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.unblocking import exchange_blocks
 from streamdedup.core.index.filing import refile, refile_stories, unfile
-from streamdedup.core.index.kinds import Correction, Erasure, Merge, Place, Split, Undoing
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.logbook import logged_corrections, save_correction
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Link, StoredArticle, Story
+from streamdedup.core.index.schema import (
+    Correction,
+    Erasure,
+    Link,
+    Merge,
+    Place,
+    Split,
+    StoredArticle,
+    Story,
+    Unblock,
+    Undoing,
+)
 from streamdedup.core.index.story_changes import merge_stories, relist, separate
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.outcome import new_notice
-from streamdedup.core.steps.blocks import source_key
+from streamdedup.core.steps.blocks import (
+    blocks_on,
+    exchange_blocks,
+    narrowed_for,
+    source_hint,
+    source_key,
+)
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.model.events import Notice
-from streamdedup.similarity.fingerprint.keys import keys_of_names
+from streamdedup.similarity.fingerprint.keys import (
+    keys_of_names,
+)
+from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block, Header
-from streamdedup.store.names import RecordId
+from streamdedup.store.names import (
+    CORRECTION_LIST,
+    CORRECTIONS,
+    RecordId,
+    record_id_at,
+)
+
+# This record lists the corrections. It is rewritten at each of them, as they are rare.
+_LIST = CORRECTION_LIST + record_id_at(0)
 
 
 def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
@@ -44,17 +69,79 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
         else:
             _require_none_stored(update, done.lifted)
             exchange_blocks(update, done.narrowed, done.lifted)
-        done.undone = Undoing(update.new_record_id(), note)
-        save_correction(update.records, made, done)
+        _mark_as_undone(update, made, done, note)
         return update.announce(notices)
 
     return write(store, change)
+
+
+def unblock(store: Store, name: str, source: str | None = None, note: str = "") -> None:
+    """Lift the blocks on the article with this id, address or event id.
+
+    Raises NotFoundError if there are none, and SettingsError if several sources' ids are blocked.
+    """
+
+    def change(update: Update) -> None:
+        if not (lifted := blocks_on(update.header, name, source)):
+            hint = source_hint(update.header, name, source)
+            raise NotFoundError(f"no block is known for {name}{hint}")
+        if len({block.source for block in lifted} - {None}) > 1 and not address_of(name).page:
+            raise SettingsError(f"{name} is blocked for several sources: give --source")
+        narrowed = narrowed_for(lifted, name, source)
+        exchange_blocks(update, lifted, narrowed)
+        _close_lifted_erasures(update, note)
+        log_correction(update, Unblock(note, None, lifted, narrowed))
+
+    write(store, change)
 
 
 def is_undoable(done: Correction, header: Header) -> bool:
     """Tell whether anything of a correction is left to undo, without a look at its articles."""
     is_final = isinstance(done, Erasure) and set(done.blocks).isdisjoint(header.blocks)
     return not (done.undone or is_final)
+
+
+def log_correction(update: Update, correction: Correction) -> None:
+    _save(update.records, update.new_record_id(), correction)
+
+
+def logged_corrections(records: Records) -> dict[RecordId, Correction]:
+    """Give the corrections that were made within the window and can be read, oldest first."""
+    times = [made for made in records.get(_LIST) or () if made >= records.horizon]
+    found = records.get_all([CORRECTIONS + made for made in times])
+    return {made: each for made, each in zip(times, found, strict=True) if each}
+
+
+def _mark_as_undone(update: Update, made: RecordId, done: Correction, note: str) -> None:
+    done.undone = Undoing(update.new_record_id(), note)
+    _save(update.records, made, done)
+
+
+def _save(records: Records, made: RecordId, correction: Correction) -> None:
+    records.put(CORRECTIONS + made, correction)
+    listed = {made, *(records.get(_LIST) or ())}
+    expired = {each for each in listed if each < records.trusted_horizon}
+    for each in expired:
+        records.put(CORRECTIONS + each, None)
+    records.put(_LIST, sorted(listed - expired) or None)
+
+
+def _close_lifted_erasures(update: Update, note: str) -> None:
+    """Mark the logged blocks that are gone as undone, or they could lift a later, equal block."""
+    standing = set(update.header.blocks)
+    for made, done in logged_corrections(update.records).items():
+        blocks = done.blocks if isinstance(done, Erasure) and not done.undone else []
+        if blocks and standing.isdisjoint(blocks):
+            _mark_as_undone(update, made, done, note)
+
+
+def _require_none_stored(update: Update, blocks: list[Block]) -> None:
+    """Refuse to bring back the block of an article that has been stored since it was lifted."""
+    update.postings.read(keys := [key for block in blocks for key in block.names])
+    for article in update.records.load(update.postings.under(keys)):
+        names, source = keys_of_names(article.fingerprint), source_key(article.name.source)
+        if any(names & block.names and block.source in (None, source) for block in blocks):
+            raise SettingsError("the article has been stored again since: block it anew")
 
 
 def _undo_split(update: Update, split: Split) -> list[Notice]:
@@ -79,8 +166,7 @@ def _undo_split(update: Update, split: Split) -> list[Notice]:
         _put_back(records, article, place, story)
         article.link = _link_for(records, article, place, members)
     own.first = next((each.record_id for each in members if each.story == own.key), None)
-    lead = lead_of(records, story)
-    relist(records, story, members, lead)
+    relist(records, story, members, lead_of(records, story))
     refile(update, returning)
     refile_stories(update, members)
     return [new_notice("merged", own.id, update.new_record_id(), None, story.id)]
@@ -109,15 +195,6 @@ def _link_for(
     matches = records.load(filter(None, [place.link.match]))
     match = next(iter(matches), earlier[0])
     return replace(place.link, duplicate_of=match.name.id, match=match.record_id)
-
-
-def _require_none_stored(update: Update, blocks: list[Block]) -> None:
-    """Refuse to bring back the block of an article that has been stored since it was lifted."""
-    update.postings.read(keys := [key for block in blocks for key in block.names])
-    for article in update.records.load(update.postings.under(keys)):
-        names, source = keys_of_names(article.fingerprint), source_key(article.name.source)
-        if any(names & block.names and block.source in (None, source) for block in blocks):
-            raise SettingsError("the article has been stored again since: block it anew")
 
 
 def _undo_merge(update: Update, merge: Merge) -> list[Notice]:

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from streamdedup.core.index.kinds import Cursor, LogEntry, LogPage, LogPosition
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Cursor, LogEntry, LogPage, LogPosition
 from streamdedup.store.names import CHANGE_LOG, NOTICES, Name, record_id_at
 
 HEAD = CHANGE_LOG + record_id_at(0)  # The newest page has this name, whatever its number.

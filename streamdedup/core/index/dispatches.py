@@ -7,9 +7,8 @@ under a running number, so that a reader can fetch just the gists that are new t
 
 from collections.abc import Iterable
 
-from streamdedup.core.index.kinds import DispatchSentences, Gist
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Dispatch, StoredArticle
+from streamdedup.core.index.schema import Dispatch, DispatchSentences, Gist, StoredArticle
 from streamdedup.core.index.update import Update
 from streamdedup.model.events import Original, Pickup
 from streamdedup.similarity.fingerprint.fingerprint import key_of

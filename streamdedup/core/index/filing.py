@@ -88,7 +88,7 @@ def extra_keys(header: Header, article: StoredArticle) -> list[ExtraKey]:
 
 
 def hidden_key(article: StoredArticle) -> ExtraKey:
-    """Give the key of the article's whole simhash. See steps/hidden.py."""
+    """Give the key of the article's whole simhash. See `Arrival.find_hidden`."""
     key = key_of(f"simhash {article.fingerprint.simhash}")
     return ExtraKey(key, article.story, _HIDDEN_STORIES_PER_SIMHASH)
 

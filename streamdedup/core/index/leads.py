@@ -13,6 +13,7 @@ from rapidfuzz.distance import Prefix
 
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.model.events import Kind
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.match.choice import TRIMMED_RATIO, is_much_shorter
 from streamdedup.similarity.match.pair import SUMMARY_WORDS
@@ -42,6 +43,54 @@ def lead_of(records: Records, story: Story) -> StoredArticle | None:
 def set_lead(story: Story, lead: StoredArticle | None) -> None:
     """Make this article the lead. Most leads are first articles, and those need not be named."""
     story.lead = lead.record_id if lead and lead.record_id != story.first else None
+
+
+def challenge_lead(records: Records, record: StoredArticle, previous: StoredArticle | None) -> None:
+    """Count a new copy in its story, let it lead if it is better, and note how it compares.
+
+    Corrections work the count and the lead out from all members. This needs only the `previous`
+    version of the article, so a copy costs the same however large its story is.
+    """
+    story = records.story_of(record)
+    if previous:
+        _relate_versions(records, previous, record)
+    else:
+        story.articles += 1
+    if record.is_withdrawn or record.outdated_by:
+        return
+    lead = lead_of(records, story)
+    if previous and lead is previous:
+        set_lead(story, record)
+        record.receipt.is_step_up = is_teaser_of(previous.fingerprint, record.fingerprint)
+    elif lead is None or is_better(records.store.header, record, lead):
+        set_lead(story, record)
+        record.receipt.is_step_up = True
+    elif record.link and record.link.relation in ("extended", "revision"):
+        note_better_copies(records, record)
+
+
+def note_better_copies(records: Records, record: StoredArticle) -> None:
+    """Note which kinds of `--forward` ask for a clearly better copy of the article's story."""
+    lead = lead_of(records, records.story_of(record))
+    record.receipt.is_step_up &= lead is record
+    better = [
+        old
+        for old in filter(None, (lead, records.original_of(record)))
+        if identity_of(old) != identity_of(record) and old.is_member and not old.is_withdrawn
+        if is_better(records.store.header, old, record)
+    ]
+    record.receipt.better_kinds = tuple(sorted({kind for old in better for kind in kinds_of(old)}))
+
+
+def kinds_of(article: StoredArticle) -> tuple[Kind, ...]:
+    """Give the kinds of `--forward` that ask for this article."""
+    relation = article.link and article.link.relation
+    applies: dict[Kind, bool] = {
+        "new": article.link is None or article.story_id == article.fingerprint.event_id,
+        "extended": relation == "extended" or article.receipt.is_step_up,
+        "revision": relation == "revision",
+    }
+    return tuple(kind for kind in applies if applies[kind])
 
 
 def best_of(header: Header, members: Iterable[StoredArticle]) -> StoredArticle | None:
@@ -127,3 +176,19 @@ def _was_written_before(article: StoredArticle, other: StoredArticle) -> bool:
     if moment is None or moment.timestamp() > (other.arrived + timedelta(days=1)).timestamp():
         return False
     return compare_dates(our_date, their_date, article.arrived) == "before"
+
+
+def _relate_versions(records: Records, previous: StoredArticle, new: StoredArticle) -> None:
+    """Decide which of two versions is the current one from now on, and note that on both."""
+    current = current_of([previous, new])
+    fullness = max(previous.fullness, new.fullness)
+    new.receipt.is_later_version = True
+    if current is previous:
+        new.outdated_by = previous.record_id
+    # A first article outlives its correction, and must not pass for the current version then.
+    elif records.first_beside(previous) is previous:
+        previous.is_replaced = True
+        records.save(previous)
+    if fullness > current.fullness:
+        current.earlier_words = fullness
+        records.save(current)

@@ -1,14 +1,28 @@
-"""The lists of postings that a reader or an update has in hand.
+"""The lists of postings under a store's keys, and the look-up of an article in them.
 
 A posting is the record id at which an article was last seen, and a six-byte mark. Under the same
 key, a posting replaces an older one with the same mark. The mark is usually the key of the
 article's story. So any number of copies take a single place under a key, and crowd out nothing.
+
+Exact keys find the articles with the same id, address or headline. Anchors find the stories that
+share passages with it. And each of a simhash's four 16-bit blocks is a key, because two simhashes
+within three bits of each other must have a block in common. There a posting's mark is the other 48
+bits, so no article has to be read.
 """
 
 import struct
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
 
 from streamdedup.core.index.records import Records
+from streamdedup.similarity.fingerprint.anchors import Anchors
+from streamdedup.similarity.fingerprint.keys import Keys
+from streamdedup.similarity.fingerprint.parameters import BODY_ANCHORS
+from streamdedup.similarity.fingerprint.simhash import MAX_DISTANCE
 from streamdedup.store.base import POSTING_BYTES
 from streamdedup.store.names import RECORD_ID_BYTES, RecordId
 
@@ -18,6 +32,12 @@ CROWDED_BYTES = STORIES_PER_KEY * POSTING_BYTES
 
 # This splits a list into pairs of a record id and a mark.
 postings_in = struct.Struct("6s6s").iter_unpack
+
+# An article with this many crowded anchors is taken for a filled-in form.
+_CROWDED_ANCHORS_OF_A_FORM = 10
+
+_marks_in = struct.Struct("6x6s").iter_unpack
+_POSTINGS_WORTH_NUMPY = 24
 
 
 class Postings:
@@ -100,3 +120,106 @@ class Postings:
         """Give the changed lists, each with the expired postings that may not be deleted yet."""
         kept = self._expired.keys() & self.changed
         return self.changed | {key: self._expired[key] + self.changed[key] for key in kept}
+
+
+class Anchored(NamedTuple):
+    """The stories that share at least two anchors with an article, by their keys."""
+
+    articles: dict[RecordId, list[RecordId]]  # Each story has an article for each shared anchor.
+    promising: dict[RecordId, int]  # These are worth verifying, and have so many uncrowded anchors.
+    is_form: bool  # Many of the article's anchors are crowded, as those of a filled-in form are.
+
+
+_NOTHING = Anchored({}, {}, is_form=False)
+
+
+class Hits(NamedTuple):
+    """What an article's keys lead to. Each list has the oldest first."""
+
+    same_event_id: list[RecordId]
+    same_identity: list[RecordId]
+    same_name: list[RecordId]
+    same_wording: list[RecordId]
+    own_stories: list[RecordId]  # A story with one of these keys may have begun with this article.
+    near: list[RecordId]  # These have a simhash within MAX_DISTANCE.
+    anchored: Anchored
+
+    @property
+    def named(self) -> list[RecordId]:
+        """The articles with the same id, address or article number."""
+        return self.same_identity + self.same_name
+
+    def record_ids(self) -> list[RecordId]:
+        exact = self.same_event_id, self.same_identity, self.same_name, self.same_wording
+        return list(chain(*exact, self.near, *self.anchored.articles.values()))
+
+
+def look_up(postings: Postings, keys: Keys) -> Hits:
+    """Give what lies under an article's keys, which must have been read."""
+    return Hits(
+        postings.under(keys.delivery),
+        postings.under(keys.identity),
+        postings.under(keys.names),
+        postings.under(keys.wording),
+        postings.marks_under(keys.own_story),
+        find_near(postings, keys.tables),
+        _find_anchored(postings, keys.anchors),
+    )
+
+
+def load_hits(records: Records, hits: Iterable[Hits]) -> None:
+    """Read every article and story that judging could need after these look-ups."""
+    record_ids: set[RecordId] = set()
+    story_keys: set[RecordId] = set()
+    for each in hits:
+        record_ids.update(each.record_ids())
+        story_keys.update(each.own_stories)
+    records.load(record_ids, story_keys)
+
+
+def find_near(postings: Postings, tables: list[tuple[int, bytes]]) -> list[RecordId]:
+    """Give the articles within MAX_DISTANCE bits, once for each block that they share."""
+    buckets = [(postings.lists[key], rest) for key, rest in tables if key in postings.lists]
+    counts = [len(bucket) // POSTING_BYTES for bucket, _ in buckets]
+    if sum(counts) < _POSTINGS_WORTH_NUMPY:
+        return [
+            record_id
+            for bucket, rest in buckets
+            for record_id, other in postings_in(bucket)
+            if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
+        ]
+    joined = b"".join([bucket for bucket, _ in buckets])
+    bits = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64).repeat(counts)
+    # This reads the last eight bytes of each posting as a number, whose low 48 bits are the mark.
+    last_words = np.ndarray(len(bits), ">u8", joined, POSTING_BYTES - 8, (POSTING_BYTES,))
+    close = np.bitwise_count((last_words & (2**48 - 1)) ^ bits) <= MAX_DISTANCE
+    return [
+        joined[at : at + RECORD_ID_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()
+    ]
+
+
+def _find_anchored(postings: Postings, anchors: Anchors) -> Anchored:
+    searched = {*anchors.body, *anchors.lead, *anchors.headline}
+    found = [postings.lists[key] for key in postings.lists.keys() & searched]
+    if len(found) < 2:
+        return _NOTHING
+    uncrowded = [each for each in found if len(each) < CROWDED_BYTES]
+    crowded = len(found) - len(uncrowded)
+    is_form = crowded >= _CROWDED_ANCHORS_OF_A_FORM
+    if not (articles := _stories_met_twice(b"".join(found))):
+        return Anchored({}, {}, is_form)
+    # For a filled-in form, a candidate must share over half of the uncrowded anchors.
+    needed = min(len(searched) - crowded, BODY_ANCHORS.written) // 2 + 1 if is_form else 1
+    stories = [story for _, story in postings_in(b"".join(uncrowded)) if story in articles]
+    promising = {story: count for story, count in Counter(stories).items() if count >= needed}
+    return Anchored(articles, promising, is_form)
+
+
+def _stories_met_twice(postings: bytes) -> dict[RecordId, list[RecordId]]:
+    """Group the postings by story. A story that has only one is left out, as that is chance."""
+    if len(set(_marks_in(postings))) == len(postings) // POSTING_BYTES:
+        return {}
+    by_story = defaultdict(list)
+    for record_id, story in postings_in(postings):
+        by_story[story].append(record_id)
+    return {story: record_ids for story, record_ids in by_story.items() if len(record_ids) > 1}

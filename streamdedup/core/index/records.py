@@ -1,22 +1,64 @@
-"""The records that a reader or an update has in hand."""
+"""Decodes a store's records, and holds those that a reader or an update has in hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from streamdedup.core.index.kinds import ChangedStory, encode, read_decoded
-from streamdedup.core.index.schema import StoredArticle, Story
+import msgspec
+
+from streamdedup.core.index.schema import (
+    ChangedStory,
+    Correction,
+    DeadLetter,
+    DispatchSentences,
+    Gist,
+    LogPage,
+    Member,
+    StoredArticle,
+    Story,
+)
+from streamdedup.model.events import Notice
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import (
     ARTICLES,
+    CHANGE_LOG,
+    CORRECTION_LIST,
+    CORRECTIONS,
+    DEAD_LETTERS,
+    GIST_COUNTS,
+    GISTS,
     KEPT_RECORDS,
+    MEMBER_PAGES,
+    NOTICES,
     RENEWALS,
+    SENTENCES,
     STORIES,
     Name,
     RecordId,
     horizon_at,
     kind_of,
+    spelled_out,
 )
+
+_TYPES: dict[bytes, Any] = {
+    ARTICLES: StoredArticle,
+    STORIES: Story,
+    MEMBER_PAGES: list[Member],
+    # Postings expire by their record id. So an article that is kept alive is filed again under a
+    # new id, and a renewal under that id gives the article's own.
+    RENEWALS: RecordId,
+    NOTICES: Notice,
+    KEPT_RECORDS: bytes,  # These stay compressed until kept_records.py reads them.
+    CHANGE_LOG: LogPage,
+    CORRECTIONS: Correction,
+    CORRECTION_LIST: list[RecordId],
+    DEAD_LETTERS: DeadLetter,
+    SENTENCES: DispatchSentences,
+    GISTS: Gist,
+    GIST_COUNTS: int,
+}
+_DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
+encode = msgspec.msgpack.Encoder().encode
 
 
 class Records:
@@ -182,3 +224,24 @@ def _referred_to(record: object) -> Iterable[Name]:
         places = [name for key in related for name in _places_of_story(key)]
         return [*filter(None, (record.first, record.lead)), *places]
     return [record] if isinstance(record, bytes) else []
+
+
+def decode(name: Name, data: bytes) -> Any:
+    """Give a record of the name's kind, or None if the bytes are damaged."""
+    try:
+        record = _DECODERS[kind_of(name)](data)
+    except ValueError:
+        return None
+    return None if isinstance(record, StoredArticle | Story) and not record.is_whole() else record
+
+
+def read_decoded(store: Store, wanted: Iterable[Name]) -> Iterator[tuple[Name, Any]]:
+    """Read and decode the records that exist. A damaged one is reported, and given as None."""
+    for name, data in store.records(list(wanted)).items():
+        if (record := decode(name, data)) is None:
+            store.troubles.report(
+                "damaged-record",
+                f"the stored record {spelled_out(name).decode()} is damaged, and passed over;"
+                " `forget --damaged` removes it",
+            )
+        yield name, record

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.kept_records import KeptRecord
-from streamdedup.core.index.kinds import ChangedStory
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
 from streamdedup.model.events import Lead, StoryState
 from streamdedup.similarity.fingerprint.keys import keys_of_story_id
 from streamdedup.store.base import Store

@@ -5,11 +5,10 @@ These functions change records only. Their callers file the articles under their
 
 from collections.abc import Iterable, Set
 
-from streamdedup.core.index.kinds import ChangedStory
 from streamdedup.core.index.leads import best_of, current_versions, identity_of, lead_of, set_lead
 from streamdedup.core.index.members import Members, name_hash
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
 from streamdedup.model.events import Earliest
 from streamdedup.similarity.fingerprint.fingerprint import StoryText
 from streamdedup.similarity.text.dates import DateSpan, compare_dates, date_span_of, joint_span

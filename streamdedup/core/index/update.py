@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from streamdedup.core.index import change_log
-from streamdedup.core.index.kinds import Correction, LogEntry
-from streamdedup.core.index.logbook import save_correction
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import LogEntry
 from streamdedup.model.events import Notice
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
@@ -38,10 +37,6 @@ class Update:
             self._notices.append(record_id := self.new_record_id())
             self.records.put(NOTICES + record_id, notice)
         return notices
-
-    def log(self, correction: Correction) -> None:
-        """Add a correction to the store's log, at the time of this update."""
-        save_correction(self.records, self.new_record_id(), correction)
 
     def changes(self) -> Changes | None:
         """Give what must be written, or None if nothing has changed."""

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from streamdedup.core.index.kinds import ChangedStory, read_decoded
-from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.records import Records, read_decoded
+from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Store
 from streamdedup.store.names import ARTICLES, Name, RecordId, horizon_at, kind_of, record_id_of

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from streamdedup.core.index.filing import hidden_key, post_extra_keys
 from streamdedup.core.index.leads import current_of, lead_of
-from streamdedup.core.index.lookup import Hits
 from streamdedup.core.index.members import by_arrival
+from streamdedup.core.index.postings import Hits
 from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
@@ -59,3 +60,28 @@ class Arrival(NamedTuple):
     def is_duplicate_of(self, old: StoredArticle) -> bool:
         """Tell whether the article is a duplicate of this stored one, whatever else is stored."""
         return self.match_with(old) is not None
+
+    def find_hidden(self) -> None:
+        """If dates rule out a story that the look-up found, add to the hits what that may hide.
+
+        The simhash tables keep only the newest article with each simhash, and other keys only a few
+        stories. So under `published_within`, reprints from an archive would hide the live story.
+        """
+        if keys := sorted({hidden_key(old).key for old in self._ruled_out_by_dates()}):
+            self.update.postings.read(keys)
+            self.update.records.load(hidden := self.update.postings.under(keys))
+            for found in (self.hits.near, self.hits.same_wording):
+                found[:0] = hidden
+
+    def note_hidden(self) -> None:
+        """File the articles whose place this one is about to take under their whole simhash."""
+        for old in self._ruled_out_by_dates():
+            if old.fingerprint.simhash == self.record.fingerprint.simhash and not old.is_hidden:
+                old.is_hidden = True
+                self.update.records.save(old)
+                post_extra_keys(self.update, old, [hidden_key(old)])
+
+    def _ruled_out_by_dates(self) -> list[StoredArticle]:
+        new, records, limit = self.record.fingerprint, self.update.records, self.matcher.date_limit
+        near = records.articles(self.hits.near) if self.hits.near else ()
+        return [old for old in near if not limit.lets_join(new, old, records)]

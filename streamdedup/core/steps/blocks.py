@@ -6,9 +6,12 @@ articles, so on such a page the text or the headline must be like the blocked on
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator
 
+from msgspec.structs import replace
+
+from streamdedup.core.index.states import is_event_id
+from streamdedup.core.index.update import Update
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, key_of
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.keys import (
@@ -29,15 +32,28 @@ _ANY_SOURCE = -1
 
 
 class Blocks:
-    """All of the blocks in a header."""
+    """All of the blocks in a header, by what leads to them."""
 
     def __init__(self, header: Header) -> None:
-        self._header = header
+        self._has_any = bool(header.blocks)
+        self._by_key: dict[int, list[Block]] = defaultdict(list)
+        self._by_page: dict[int | None, list[Block]] = defaultdict(list)
+        # For each recipe's number, these are the sources and pages that have blocks under it.
+        self._scopes: dict[int, set[int]] = defaultdict(set)
+        for block in header.blocks:
+            for key in block.keys:
+                self._by_key[key].append(block)
+            if block.page is not None:
+                self._by_page[block.page].append(block)
+            for number in block.recipes:
+                self._scopes[number].update(filter(None, (block.source or _ANY_SOURCE, block.page)))
+        recipes = (*header.recipes, *header.recipes_of_blocks)
+        self._recipes = [recipe for recipe in recipes if recipe.number in self._scopes]
         self._fingerprinters: dict[int, Fingerprinter] = {}
 
     def among(self, articles: list[Prepared]) -> set[int]:
         """Give the positions of those of the articles that are blocked."""
-        if not self._header.blocks:
+        if not self._has_any:
             return set()
         forms = [(at, f) for at, each in enumerate(articles) for f in each.under_each_recipe()]
         for recipe in self._recipes:
@@ -75,37 +91,6 @@ class Blocks:
             self._fingerprinters[recipe.number] = Fingerprinter(recipe.with_rules_only())
         forms = self._fingerprinters[recipe.number].prepare(wanted.values())
         return [(at, f) for at, f in zip(wanted, forms, strict=True) if isinstance(f, Prepared)]
-
-    @cached_property
-    def _by_key(self) -> dict[int, list[Block]]:
-        blocks: dict[int, list[Block]] = defaultdict(list)
-        for block in self._header.blocks:
-            for key in block.keys:
-                blocks[key].append(block)
-        return blocks
-
-    @cached_property
-    def _by_page(self) -> dict[int | None, list[Block]]:
-        blocks: dict[int | None, list[Block]] = defaultdict(list)
-        for block in self._header.blocks:
-            if block.page is not None:
-                blocks[block.page].append(block)
-        return blocks
-
-    @cached_property
-    def _scopes(self) -> dict[int, set[int]]:
-        """For each recipe's number, the keys of the sources and pages that have blocks under it."""
-        scopes: dict[int, set[int]] = defaultdict(set)
-        for block in self._header.blocks:
-            for number in block.recipes:
-                scopes[number].update(filter(None, (block.source or _ANY_SOURCE, block.page)))
-        return scopes
-
-    @cached_property
-    def _recipes(self) -> list[Recipe]:
-        """The recipes that blocks were made under."""
-        recipes = (*self._header.recipes, *self._header.recipes_of_blocks)
-        return [recipe for recipe in recipes if recipe.number in self._scopes]
 
 
 def block_for(
@@ -148,10 +133,63 @@ def block_for_name(name: str, source: str | None) -> Block | None:
     return Block(frozenset([identity_key(source, name)]), (), source_key(source), names=names)
 
 
+def blocks_on(header: Header, name: str, source: str | None) -> list[Block]:
+    """Give the blocks that are known to keep out the article with this name."""
+    own = _own_key(name, source)
+    keys = {own, name_key(name)}
+    return [
+        block
+        for block in header.blocks
+        if own not in block.exceptions
+        and (_is_named(block, name, source) or not block.keys.isdisjoint(keys))
+    ]
+
+
 def is_page_of_a_block(name: str, header: Header) -> bool:
     """Tell whether this is the bare address of a page on which a stored article was blocked."""
     is_page = bool(address_of(name).page) and not fragment_of(name)
     return is_page and name_key(name) in {block.page for block in header.blocks}
+
+
+def source_hint(header: Header, name: str, source: str | None) -> str:
+    """Give advice for a message, if a block without names may hide behind a missing source."""
+    if source is None and not address_of(name).page and any(not b.names for b in header.blocks):
+        return "; some blocks know an id only with its source, so try --source"
+    return ""
+
+
+def narrowed_for(blocks: list[Block], name: str, source: str | None) -> list[Block]:
+    """Give those of the blocks that stand for other articles too, with an exception for this one.
+
+    A block of a whole page does, and so does one that has no names.
+    """
+    wider = (block for block in blocks if not _is_named(block, name, source))
+    return [replace(each, exceptions=each.exceptions | {_own_key(name, source)}) for each in wider]
+
+
+def exchange_blocks(update: Update, old: Collection[Block], new: Iterable[Block]) -> None:
+    """Take the `old` blocks out of the header, and add those of the `new` that it lacks."""
+    kept = (block for block in update.header.blocks if block not in old)
+    update.header = replace(update.header, blocks=tuple(dict.fromkeys([*kept, *new])))
+
+
+def source_key(source: str | None) -> int:
+    """Give the hash that a block has of its article's source."""
+    return key_of(f"source {source or ''}")
+
+
+def _is_named(block: Block, name: str, source: str | None) -> bool:
+    """Tell whether a block was made for this very article. A bare address names all on its page."""
+    is_of_source = source is None or block.source in (None, source_key(source))
+    return is_of_source and (address_key(name) in block.names or address_key(name) == block.page)
+
+
+def _own_key(name: str, source: str | None) -> int:
+    """Give a key that an arriving article has if it has this name."""
+    if address_of(name).page:
+        return address_key(name)
+    is_event = is_event_id(name) and source is None
+    return delivery_key(bytes.fromhex(name)) if is_event else identity_key(source, name)
 
 
 def _keys_checked(article: Fingerprint) -> Iterator[int]:
@@ -194,8 +232,3 @@ def _headline_keys(article: Fingerprint) -> list[int]:
 
 def _page_key(article: Fingerprint) -> int | None:
     return name_key(url) if address_of(url := article.url_or_id).page else None
-
-
-def source_key(source: str | None) -> int:
-    """Give the hash that a block has of its article's source."""
-    return key_of(f"source {source or ''}")

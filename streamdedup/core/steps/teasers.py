@@ -5,7 +5,13 @@ own, and now and then it joins the wrong one. When the full text comes, the stor
 they would have been without the teaser: two of them merge, or the article leaves its story.
 """
 
-from streamdedup.core.index.leads import current_versions, identity_of, is_teaser_of, lead_of
+from streamdedup.core.index.leads import (
+    current_versions,
+    identity_of,
+    is_teaser_of,
+    lead_of,
+    note_better_copies,
+)
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, StoredArticle, Story
@@ -13,7 +19,6 @@ from streamdedup.core.index.story_changes import dismiss, merge_stories, set_tex
 from streamdedup.core.matcher import Closest
 from streamdedup.core.outcome import new_notice
 from streamdedup.core.steps.arrival import Arrival
-from streamdedup.core.steps.leads import note_better_copies
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.fingerprint.simhash import hamming
@@ -103,7 +108,7 @@ def _merge(arrival: Arrival, found: Closest) -> None:
     record.story, record.story_id, record.receipt.merged_story = part.key, older.id, newer.id
     record.number, record.earliest = older.size, older.earliest
     if older is not own:  # It is now handed on under an id that other copies have had.
-        note_better_copies(arrival)
+        note_better_copies(records, record)
 
 
 def _widen_the_story_text(records: Records, full: StoredArticle) -> None:
