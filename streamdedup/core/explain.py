@@ -109,7 +109,6 @@ def _explained(record: StoredArticle, records: Records, model: Model) -> Explana
 
 
 def reason_for_place(record: StoredArticle, story: Story) -> str:
-    """Say in a few words how an article came to be in its story."""
     if record.fingerprint.is_kill:
         return "it withdraws the article with this id"
     if record.is_split_off:
@@ -253,7 +252,6 @@ def _name_of_letter(name: str) -> Name:
 
 
 def _letter_in_words(letter: DeadLetter) -> str:
-    """Say when and why a record became a dead letter, and where it stood in Kafka."""
     return (
         f"its record at {letter.origin} became a dead letter on {_minute(letter.at)},"
         f" with the cause {letter.cause}: {letter.detail}"
@@ -263,7 +261,6 @@ def _letter_in_words(letter: DeadLetter) -> str:
 def _last_erasure(
     records: Records, name: str, source: str | None
 ) -> tuple[RecordId, Erasure | None]:
-    """Give the time and the log entry of the last erasure under this name, if there is one."""
     sought = address_key(name)
     for made, entry in reversed(logged_corrections(records).items()):
         if isinstance(entry, Erasure) and any(

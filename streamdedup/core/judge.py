@@ -201,7 +201,6 @@ def _join_or_start(arrival: Arrival, may_match: bool) -> Match | None:
 
 
 def _join(arrival: Arrival, earlier: StoredArticle, score: float) -> None:
-    """Add an article to an earlier article's story, as a duplicate of that article."""
     record, records = arrival.record, arrival.update.records
     new, old = record.fingerprint, earlier.fingerprint
     relation = relation_of(new, old) if record.is_member else "revision"

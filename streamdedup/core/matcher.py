@@ -84,7 +84,7 @@ class Matcher:
             listed = shortlist(forms, hits, records, passed_over, self.date_limit)
             found = [copy for story in listed.stories for copy in story]
             candidates = [self._candidate(copies, listed, records) for copies in listed.stories]
-            match = self._verified(forms, candidates) if candidates else None
+            match = self._verified_once(forms, candidates) if candidates else None
         if match is None:
             return None
         old = next(old for old in found if old.fingerprint.event_id == match.article.event_id)
@@ -107,7 +107,7 @@ class Matcher:
         alone = self._unpack(old.fingerprint)
         witnesses = shortlist(forms, hits, records, (), self.date_limit)
         context = context_for([old], witnesses, records, self._unpack)
-        match = self._verified(forms, [Candidate((alone,), alone, StoryText(), context)])
+        match = self._verified_once(forms, [Candidate((alone,), alone, StoryText(), context)])
         return match if match and match.joins else None
 
     def are_duplicates(self, article: Fingerprint, other: Fingerprint) -> bool:
@@ -124,8 +124,7 @@ class Matcher:
             context_for(copies[:1], listed, records, self._unpack),
         )
 
-    def _verified(self, forms: list[Fingerprint], candidates: list[Candidate]) -> Match | None:
-        """Verify the candidates, unless exactly the same ones were verified before."""
+    def _verified_once(self, forms: list[Fingerprint], candidates: list[Candidate]) -> Match | None:
         new = self._unpack(forms[0])
         new.other_forms = list(map(self._unpack, forms[1:]))
         if (question := (new, *candidates)) not in self._matches:
@@ -152,7 +151,6 @@ class DateLimit:
         self._limit = limit
 
     def lets_join(self, new: Fingerprint, old: StoredArticle, records: Records) -> bool:
-        """Tell whether dates allow a new article to join a stored one in its story."""
         if not (self._limit and (own := date_span_of(new.published))):
             return True
         story = records.story_of(old)
@@ -171,7 +169,6 @@ class DateLimit:
         return not are_published_apart(new.published, old.fingerprint.published, limit)
 
     def lets_merge(self, story: Story, other: Story, records: Records) -> bool:
-        """Tell whether dates allow two stories to become a single one."""
         if not (self._limit and (own := dates_of(records, story))):
             return True
         return not own.lies_apart_from(dates_of(records, other), self._limit)
@@ -243,7 +240,6 @@ def _likeliest_first(
     hits: Hits,
     records: Records,
 ) -> Iterator[StoredArticle]:
-    """Give the articles that were found, those with the strongest evidence first."""
     new, text_hashes = forms[0], {form.text_hash for form in forms}
     identical = [old for old in same_wording if old.fingerprint.text_hash in text_hashes]
     # Articles that were split off come last, so that an identical copy joins the original story.

@@ -42,7 +42,6 @@ _SECONDS_BETWEEN_NOTES = 600
 
 
 def new_header(settings: Settings, recipe: Recipe) -> Header:
-    """Make the header for a store that does not exist yet."""
     if settings.store:
         recipe = replace(recipe, libraries=folding_libraries())
     window, capacity = DEFAULT_WINDOW.total_seconds(), settings.capacity or DEFAULT_CAPACITY
@@ -124,7 +123,6 @@ def _upgraded(header: Header, settings: Settings, given: Collection[str], now: i
 
 
 def apply_to_store(store: Store, settings: Settings) -> None:
-    """Write these settings to the store, if they are not its own already."""
     old, new = store.header, _with_settings(store.header, settings)
     if new == old:
         return

@@ -11,7 +11,6 @@ BATCH_SIZE = 500
 
 
 def batches_of(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Give the items in lists of this size. The last list may be shorter."""
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch

@@ -30,7 +30,6 @@ class _Published(msgspec.Struct, frozen=True):
         return msgspec.json.encode(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Give what the JSON holds."""
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])
 
 

@@ -12,8 +12,8 @@ from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
 from streamdedup.core.index.leads import identity_of, lead_of
 from streamdedup.core.index.members import Members
-from streamdedup.core.index.records import Records, decode
-from streamdedup.core.index.schema import Erasure, StoredArticle, Story
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Erasure, StoredArticle, Story, decode
 from streamdedup.core.index.search import Identity, Search, not_found, with_namesakes
 from streamdedup.core.index.story_changes import relist, take_out
 from streamdedup.core.index.update import Update, settle, write
@@ -117,7 +117,6 @@ class _Gone:
 
 
 def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
-    """Read the whole store for the articles, and for the records that may name one."""
     search, traces = Search(names, source), _Traces()
     search.in_index(Records(store))  # This usually shows their ids, and so spares a second pass.
     for name, record in search.everywhere(store):
@@ -224,7 +223,6 @@ def _erase_mentions(
 
 
 def _erase(update: Update, doomed: list[StoredArticle]) -> None:
-    """Take the articles out of the index and of their stories, and delete their records."""
     records = update.records
     unfile(update, doomed)
     gone = {article.record_id for article in doomed}

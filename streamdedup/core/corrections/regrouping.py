@@ -93,7 +93,6 @@ def merge_pair(store: Store, pair: list[StoredArticle], note: str) -> list[Notic
 def _merge(
     store: Store, read_pair: Callable[[Records], list[StoredArticle]], note: str
 ) -> list[Notice]:
-    """Merge the stories of the two articles that `read_pair` gives within the update."""
 
     def change(update: Update) -> list[Notice]:
         records = update.records
@@ -134,7 +133,6 @@ def _is_same_article(a: StoredArticle, b: StoredArticle) -> bool:
 
 
 def _place_of(records: Records, version: StoredArticle) -> Place:
-    """Note where a version stands, so that its split can be undone."""
     link = version.link and replace(version.link, duplicate_of="")
     is_first = records.first_beside(version) is version
     in_story = version.story, version.story_id, version.number

@@ -173,7 +173,6 @@ def _undo_split(update: Update, split: Split) -> list[Notice]:
 
 
 def _put_back(records: Records, article: StoredArticle, place: Place, story: Story) -> None:
-    """Give a version of an article its earlier part of the story, and its earlier event."""
     part = next((each for each in records.parts_of(story) if each.key == place.story), story)
     if place.was_first or part.first is None:
         part.first, part.text = article.record_id, None

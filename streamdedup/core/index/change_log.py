@@ -27,8 +27,6 @@ _FEWEST_PAGES_READ, _MOST_PAGES_READ = 8, 1000
 
 
 class News(NamedTuple):
-    """What the log has after a position."""
-
     entries: list[LogEntry]
     position: LogPosition  # The follower goes on from here.
     has_gap: bool  # Some entries have expired or are damaged, or this is another log than before.
@@ -67,10 +65,9 @@ def read(records: Records, since: LogPosition, most: float = math.inf) -> News:
             continue
         entries += (unread := _entries_after(since, page))
         if (size := size + _size(unread)) >= most:
-            return News(
-                entries, LogPosition(page.number + 1, 0, page.entries[-1].at), has_gap, True
-            )
-    return News(entries + _entries_after(since, head), end(records), has_gap, False)
+            position = LogPosition(page.number + 1, 0, page.entries[-1].at)
+            return News(entries, position, has_gap, has_more=True)
+    return News(entries + _entries_after(since, head), end(records), has_gap, has_more=False)
 
 
 def cursor(records: Records, name: str) -> Cursor | None:

@@ -17,8 +17,6 @@ from streamdedup.store.names import GIST_COUNTS, GISTS, SENTENCES, Name, RecordI
 
 # This record holds the number of the newest gist. The first has the number 1.
 GIST_COUNT = GIST_COUNTS + record_id_at(0)
-
-
 # A reference store lists its latest kills under this key, for the stores of the crawl to read.
 KILLS_KEY = key_of("kills")
 
@@ -59,7 +57,6 @@ def names_of_sentences(record_ids: Iterable[RecordId]) -> list[Name]:
 
 
 def erase_sentences(records: Records, record_ids: list[RecordId]) -> None:
-    """Delete the sentences and the gists of these dispatches, if the store has a sentence model."""
     if not records.store.header.sentence_model:
         return
     for stored, _ in _sentences_and_gists(records, record_ids).values():

@@ -150,10 +150,12 @@ def _file_anchors(
     lists, quotas = postings.lists, list(zip(anchors, QUOTAS, strict=True))
     chosen = set().union(*[searched[: quota.written] for searched, quota in quotas])
     in_use = lists.keys() & chosen
-    if has_passed_over := any(_is_closed_to(story, lists[key]) for key in in_use):
+    if has_passed_over := any(_is_crowded_by_others(story, lists[key]) for key in in_use):
         chosen = set()
         for searched, quota in quotas:
-            usable = [key for key in searched if not _is_closed_to(story, lists.get(key, b""))]
+            usable = [
+                key for key in searched if not _is_crowded_by_others(story, lists.get(key, b""))
+            ]
             chosen.update(usable[: quota.written])
         in_use = lists.keys() & chosen
     for key in in_use:
@@ -162,6 +164,5 @@ def _file_anchors(
     return has_passed_over
 
 
-def _is_closed_to(story: RecordId, postings: bytes) -> bool:
-    """Tell whether a key with these postings is crowded with other stories."""
+def _is_crowded_by_others(story: RecordId, postings: bytes) -> bool:
     return len(postings) >= CROWDED_BYTES and story not in postings

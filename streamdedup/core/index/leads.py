@@ -114,7 +114,6 @@ def is_better(header: Header, copy: StoredArticle, other: StoredArticle) -> bool
 
 
 def _rank_of(header: Header, article: StoredArticle) -> int:
-    """Give the place of the article's source among the preferred ones. Others come last."""
     preferred, source = header.prefer_sources, (article.fingerprint.source or "").casefold()
     return preferred.index(source) if source in preferred else len(preferred)
 
@@ -168,7 +167,6 @@ def _better_version(earlier: StoredArticle, later: StoredArticle) -> StoredArtic
 
 
 def _was_written_before(article: StoredArticle, other: StoredArticle) -> bool:
-    """Tell whether dates show that the article is the older."""
     ours, theirs = article.fingerprint, other.fingerprint
     our_date, their_date = ours.updated or ours.published, theirs.updated or theirs.published
     # A date in the future is a mistake, which must not hold off every later correction.

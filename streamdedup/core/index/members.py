@@ -67,7 +67,6 @@ class Members:
         return len(self._records.first_articles(self._story)) + on_live_pages + len(others)
 
     def count_sources(self) -> int:
-        """Count the different sources of the members."""
         horizon = self._records.horizon
         sources = {source for source, seen in self._story.sources.items() if seen >= horizon}
         firsts = self._records.first_articles(self._story)
@@ -158,12 +157,10 @@ def name_hash(id_or_url: str) -> int:
 
 
 def _source_hashes(article: StoredArticle) -> list[int]:
-    """Give the hash of the article's source in a list, which is empty if it has no source."""
     return [key_of(source)] if (source := article.fingerprint.source) else []
 
 
 def _put_in_order(members: list[Member], member: Member) -> None:
     """Insert a member in the order of arrival, in place of any earlier entry for its article."""
     at = bisect_left(members, member.record_id, key=by_arrival)
-    is_listed = at < len(members) and members[at].record_id == member.record_id
-    members[at : at + is_listed] = [member]
+    members[at : bisect_right(members, member.record_id, key=by_arrival)] = [member]

@@ -44,7 +44,6 @@ class Postings:
     """Holds the lists that `read` has fetched, without the postings that have expired."""
 
     def __init__(self, records: Records) -> None:
-        """Take the store and the horizons from these records."""
         self._records = records
         self.lists: dict[int, bytes] = {}  # A key with no postings may be absent or empty.
         self.changed: dict[int, bytes] = {}

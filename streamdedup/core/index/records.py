@@ -1,37 +1,21 @@
-"""Decodes a store's records, and holds those that a reader or an update has in hand."""
+"""The records that a reader or an update has in hand."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import msgspec
-
 from streamdedup.core.index.schema import (
     ChangedStory,
-    Correction,
-    DeadLetter,
-    DispatchSentences,
-    Gist,
-    LogPage,
-    Member,
     StoredArticle,
     Story,
+    decode,
+    encode,
 )
-from streamdedup.model.events import Notice
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import (
     ARTICLES,
-    CHANGE_LOG,
-    CORRECTION_LIST,
-    CORRECTIONS,
-    DEAD_LETTERS,
-    GIST_COUNTS,
-    GISTS,
     KEPT_RECORDS,
-    MEMBER_PAGES,
-    NOTICES,
     RENEWALS,
-    SENTENCES,
     STORIES,
     Name,
     RecordId,
@@ -39,26 +23,6 @@ from streamdedup.store.names import (
     kind_of,
     spelled_out,
 )
-
-_TYPES: dict[bytes, Any] = {
-    ARTICLES: StoredArticle,
-    STORIES: Story,
-    MEMBER_PAGES: list[Member],
-    # Postings expire by their record id. So an article that is kept alive is filed again under a
-    # new id, and a renewal under that id gives the article's own.
-    RENEWALS: RecordId,
-    NOTICES: Notice,
-    KEPT_RECORDS: bytes,  # These stay compressed until kept_records.py reads them.
-    CHANGE_LOG: LogPage,
-    CORRECTIONS: Correction,
-    CORRECTION_LIST: list[RecordId],
-    DEAD_LETTERS: DeadLetter,
-    SENTENCES: DispatchSentences,
-    GISTS: Gist,
-    GIST_COUNTS: int,
-}
-_DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
-encode = msgspec.msgpack.Encoder().encode
 
 
 class Records:
@@ -181,12 +145,10 @@ class Records:
         self._kept_alive[story.key] = story
 
     def keep_input_alive(self, record_id: RecordId) -> None:
-        """Let an article's input record live for another window, if the store keeps those."""
         if self.store.header.keeps_records:
             self._renewed.add(KEPT_RECORDS + record_id)
 
     def changed_articles(self) -> list[RecordId]:
-        """Give the record ids of the articles that were saved or deleted."""
         return sorted(name for name in self._changed if kind_of(name) == ARTICLES)
 
     def add_to(self, changes: Changes) -> None:
@@ -203,7 +165,6 @@ class Records:
         changes.renewed |= self._renewed - self._changed
 
     def _read(self, names: set[Name]) -> None:
-        """Read these names in a single round trip, so that all of them are known."""
         known = self._known
         names = names | self._to_read_along.difference(known)
         known |= dict.fromkeys(names)
@@ -224,15 +185,6 @@ def _referred_to(record: object) -> Iterable[Name]:
         places = [name for key in related for name in _places_of_story(key)]
         return [*filter(None, (record.first, record.lead)), *places]
     return [record] if isinstance(record, bytes) else []
-
-
-def decode(name: Name, data: bytes) -> Any:
-    """Give a record of the name's kind, or None if the bytes are damaged."""
-    try:
-        record = _DECODERS[kind_of(name)](data)
-    except ValueError:
-        return None
-    return None if isinstance(record, StoredArticle | Story) and not record.is_whole() else record
 
 
 def read_decoded(store: Store, wanted: Iterable[Name]) -> Iterator[tuple[Name, Any]]:

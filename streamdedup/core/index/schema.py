@@ -6,15 +6,16 @@ look there.
 """
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from streamdedup.model.events import Earliest, Kind, Original, Pickup, Relation
+from streamdedup.model.events import Earliest, Kind, Notice, Original, Pickup, Relation
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.text.dates import DateSpan
+from streamdedup.store import names
 from streamdedup.store.header import Block
-from streamdedup.store.names import RECORD_ID_BYTES, RecordId, time_of
+from streamdedup.store.names import RECORD_ID_BYTES, Name, RecordId, kind_of, time_of
 
 
 class Link(msgspec.Struct, array_like=True, gc=False):
@@ -96,7 +97,6 @@ class StoredArticle(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def name(self) -> Original:
-        """The article as events and notices name it."""
         return Original(self.fingerprint.id, self.fingerprint.source, self.fingerprint.url)
 
     @property
@@ -223,8 +223,6 @@ class LogPage(msgspec.Struct, array_like=True, gc=False):
 
 
 class Undoing(NamedTuple):
-    """When a correction was undone, and with what note."""
-
     at: RecordId
     note: str
 
@@ -309,3 +307,33 @@ class Gist(msgspec.Struct, array_like=True, gc=False):
 
     record_id: RecordId = b""
     vector: bytes = b""
+
+
+_TYPES: dict[bytes, Any] = {
+    names.ARTICLES: StoredArticle,
+    names.STORIES: Story,
+    names.MEMBER_PAGES: list[Member],
+    # Postings expire by their record id. So an article that is kept alive is filed again under a
+    # new id, and a renewal under that id gives the article's own.
+    names.RENEWALS: RecordId,
+    names.NOTICES: Notice,
+    names.KEPT_RECORDS: bytes,  # These stay compressed until kept_records.py reads them.
+    names.CHANGE_LOG: LogPage,
+    names.CORRECTIONS: Correction,
+    names.CORRECTION_LIST: list[RecordId],
+    names.DEAD_LETTERS: DeadLetter,
+    names.SENTENCES: DispatchSentences,
+    names.GISTS: Gist,
+    names.GIST_COUNTS: int,
+}
+_DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
+encode = msgspec.msgpack.Encoder().encode
+
+
+def decode(name: Name, data: bytes) -> Any:
+    """Give a record of the name's kind, or None if the bytes are damaged."""
+    try:
+        record = _DECODERS[kind_of(name)](data)
+    except ValueError:
+        return None
+    return None if isinstance(record, StoredArticle | Story) and not record.is_whole() else record

@@ -37,7 +37,6 @@ def find_versions(records: Records, name: str, source: str | None) -> list[Store
 
 
 def is_in_index(records: Records, name: str) -> bool:
-    """Tell whether the index leads to any article with this name."""
     search = Search([name], None)
     try:
         search.in_index(records)
@@ -54,19 +53,16 @@ def with_namesakes(
     A key leads only to the newest article of each story, which is why the members are searched.
     """
     hashes = set(map(name_hash, names))
-    members = [
-        m for story in records.stories_of(found) for m in Members(records, story).named(hashes)
-    ]
+    stories = records.stories_of(found)
+    members = [each for story in stories for each in Members(records, story).named(hashes)]
     return sorted({a.record_id: a for a in (*found, *members)}.values(), key=by_arrival)
 
 
 def not_found(name: str) -> NotFoundError:
-    """Make the error for a name that no stored article has."""
     return NotFoundError(f"the store has no article with the id or address {name}")
 
 
 def ambiguous(problem: str, articles: Iterable[StoredArticle]) -> SettingsError:
-    """Make the error for a name that could mean any of these articles."""
     event_ids = sorted(each.fingerprint.event_id.hex() for each in articles)[:_EVENT_IDS_SHOWN]
     return SettingsError(f"{problem}; give one's event id: {', '.join(event_ids)}")
 
@@ -97,10 +93,9 @@ class Search:
         self._consider([*beginning_with, *with_namesakes(records, found, self._named)])
         if self._seek_versions():
             postings.read(keys := [identity_key(*identity) for identity in self._versions])
-            versions = records.load(postings.under(keys))
-            self._consider(
-                [*beginning_with, *with_namesakes(records, versions, self._ids_of_versions)]
-            )
+            found = records.load(postings.under(keys))
+            versions = with_namesakes(records, found, self._ids_of_versions)
+            self._consider([*beginning_with, *versions])
         counts = (len(postings.under([name_key(name)])) for name in self._named)
         return all(n < STORIES_PER_KEY for n in counts) and records.store.header.is_current
 
@@ -145,7 +140,6 @@ class Search:
         return articles
 
     def with_versions(self, name: str) -> list[StoredArticle]:
-        """Give what `named` gives, and the other versions of those articles."""
         found = {article.record_id: article for article in self.named(name)}
         for identity in _identities_of(found.values()):
             found |= self._versions.get(identity, {})
@@ -171,7 +165,6 @@ def _identities_of(articles: Iterable[StoredArticle]) -> set[Identity]:
 
 
 def _names_of(article: Fingerprint) -> set[str]:
-    """Give the article's id, its event id, and the pages that its address and id point to."""
     pages = (address_of(article.url).page, address_of(article.id).page)
     return {article.id, article.event_id.hex(), *filter(None, pages)}
 

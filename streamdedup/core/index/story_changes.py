@@ -16,10 +16,8 @@ from streamdedup.store.names import RENEWALS, STORIES, RecordId, record_id_at
 
 
 def start_story(records: Records, first: StoredArticle, key: RecordId, story_id: bytes) -> Story:
-    """Save a new story with this article as its first, and give the story."""
-    story = Story(
-        key, story_id, first.record_id, size=int(first.is_member), articles=int(first.is_member)
-    )
+    size = 1 if first.is_member else 0
+    story = Story(key, story_id, first.record_id, size, articles=size)
     first.story, first.story_id, first.number = key, story_id, story.size or None
     first.link = first.earliest = None
     records.save(first)
@@ -41,7 +39,7 @@ def join_story(records: Records, article: StoredArticle, joined: Story) -> None:
         story.dates = joint_span([dates_of(records, story), _dates_among([article])])
         story.earliest = _earliest_with(records, story, story.earliest, [article])
         article.number, article.earliest = story.size, story.earliest
-        _note_change(records, story)
+        _save_visible_change(records, story)
 
 
 def dates_of(records: Records, story: Story) -> DateSpan | None:
@@ -131,8 +129,8 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     for article in joining:
         members.note(article)
     story.earliest = _earliest_with(records, story, story.earliest, joining)
-    _note_change(records, other)
-    _note_change(records, story)
+    _save_visible_change(records, other)
+    _save_visible_change(records, story)
 
 
 def separate(
@@ -179,7 +177,7 @@ def relist(
     story.dates = _dates_among(counted)
     story.articles = len(current_versions(counted))
     set_lead(story, lead or best_of(records.store.header, members))
-    _note_change(records, story)
+    _save_visible_change(records, story)
 
 
 def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> None:
@@ -189,11 +187,10 @@ def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> N
         records.save(version)
     if lead_of(records, story) is None:
         set_lead(story, best_of(records.store.header, Members(records, story).all()))
-    _note_change(records, story)
+    _save_visible_change(records, story)
 
 
-def _note_change(records: Records, story: Story) -> None:
-    """Save a story that has changed in a way that users can see."""
+def _save_visible_change(records: Records, story: Story) -> None:
     story.version += 1
     story.updated = record_id_at(records.times.next_tick)
     records.save(story)
@@ -208,7 +205,6 @@ def _dates_among(articles: list[StoredArticle]) -> DateSpan | None:
 def _with_versions(
     articles: list[StoredArticle], others: list[StoredArticle]
 ) -> list[StoredArticle]:
-    """Give the articles, and those of the others that are versions of them."""
     identities = set(map(identity_of, articles))
     return articles + [each for each in others if identity_of(each) in identities]
 

@@ -39,7 +39,6 @@ class Update:
         return notices
 
     def changes(self) -> Changes | None:
-        """Give what must be written, or None if nothing has changed."""
         changed = self.records.changed_articles(), list(self.records.changed_stories.values())
         # An unfinished copy gets the log of its source.
         if (any(changed) or self._notices) and not self.header.is_incomplete:

@@ -23,7 +23,6 @@ def walk(store: Store, *kinds: bytes, oldest_first: bool = False) -> Iterator[li
 
 
 def every_record(store: Store, *kinds: bytes) -> Iterator[tuple[Name, Any]]:
-    """Give what `read_decoded` gives for each name of a walk."""
     for names in walk(store, *kinds):
         yield from read_decoded(store, names)
 

@@ -61,7 +61,7 @@ class Blocks:
         return {at for at, form in forms if self._is_blocked(form.fingerprint)}
 
     def _is_blocked(self, article: Fingerprint) -> bool:
-        keys = set(_keys_checked(article))
+        keys = set(_keys_on_arrival(article))
         blocks = [block for key in keys & self._by_key.keys() for block in self._by_key[key]]
         blocks += [
             block
@@ -81,9 +81,7 @@ class Blocks:
         for at, article in enumerate(articles):
             own = article.fingerprint
             has_it = any(f.fingerprint.recipe == recipe.number for f in article.under_each_recipe())
-            if not has_it and not scope.isdisjoint(
-                (_ANY_SOURCE, source_key(own.source), _page_key(own))
-            ):
+            if not has_it and scope & {_ANY_SOURCE, source_key(own.source), _page_key(own)}:
                 wanted[at] = article.article
         if not wanted:
             return []
@@ -134,7 +132,6 @@ def block_for_name(name: str, source: str | None) -> Block | None:
 
 
 def blocks_on(header: Header, name: str, source: str | None) -> list[Block]:
-    """Give the blocks that are known to keep out the article with this name."""
     own = _own_key(name, source)
     keys = {own, name_key(name)}
     return [
@@ -168,13 +165,11 @@ def narrowed_for(blocks: list[Block], name: str, source: str | None) -> list[Blo
 
 
 def exchange_blocks(update: Update, old: Collection[Block], new: Iterable[Block]) -> None:
-    """Take the `old` blocks out of the header, and add those of the `new` that it lacks."""
     kept = (block for block in update.header.blocks if block not in old)
     update.header = replace(update.header, blocks=tuple(dict.fromkeys([*kept, *new])))
 
 
 def source_key(source: str | None) -> int:
-    """Give the hash that a block has of its article's source."""
     return key_of(f"source {source or ''}")
 
 
@@ -192,8 +187,7 @@ def _own_key(name: str, source: str | None) -> int:
     return delivery_key(bytes.fromhex(name)) if is_event else identity_key(source, name)
 
 
-def _keys_checked(article: Fingerprint) -> Iterator[int]:
-    """Give the keys of an arriving article that a block may have."""
+def _keys_on_arrival(article: Fingerprint) -> Iterator[int]:
     yield from (delivery_key(article.event_id), *_text_keys(article), *_headline_keys(article))
     if article.has_own_id:
         yield identity_key(article.source, article.id)
@@ -223,7 +217,6 @@ def _text_keys(article: Fingerprint) -> list[int]:
 
 
 def _headline_keys(article: Fingerprint) -> list[int]:
-    """Give the key of the headline at this very address, if the article has both."""
     headline, url = article.core.hash if article.core else article.headline_hash, article.url_or_id
     if not (headline and address_of(url).page):
         return []

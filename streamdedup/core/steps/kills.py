@@ -108,13 +108,11 @@ def withdraw_dispatch(arrival: Arrival) -> Notice:
 def _killed_by(arrival: Arrival) -> list[StoredArticle]:
     """Give the stored versions of a kill's dispatch, and the other kills of it, oldest first."""
     kill, update = arrival.record, arrival.update
-    keys = [
-        key(s, kill.fingerprint.id) for key in (identity_key, lead_key) for s in _sources_of(kill)
-    ]
+    sources, own_id = _sources_of(kill), kill.fingerprint.id
+    keys = [key(source, own_id) for key in (identity_key, lead_key) for source in sources]
     update.postings.read(keys)
     found = arrival.named() + update.records.load(update.postings.under(keys))
-    sources = set(_sources_of(kill))
-    return [old for old in _with_the_same_id(arrival, found) if sources & set(_sources_of(old))]
+    return [old for old in _with_the_same_id(arrival, found) if {*sources} & {*_sources_of(old)}]
 
 
 def _with_the_same_id(arrival: Arrival, found: list[StoredArticle]) -> list[StoredArticle]:
@@ -137,7 +135,6 @@ def _latest(found: list[StoredArticle]) -> StoredArticle | None:
 
 
 def _repeats(kill: Fingerprint, old: Fingerprint) -> bool:
-    """Tell whether a kill has the address, the headline or the text of an article."""
     return not old.is_kill and (
         address_of(kill.url).is_of(old.url)
         or b"" != kill.headline_hash == old.headline_hash

@@ -36,7 +36,6 @@ def find_split_off(arrival: Arrival) -> StoredArticle | None:
 
 
 def _is_crawled_again(arrival: Arrival, old: StoredArticle) -> bool:
-    """Tell whether the new article is at the old one's address, and a duplicate of it."""
     ours, theirs = arrival.record.fingerprint.url_or_id, old.fingerprint.url_or_id
     page, fragments = address_of(ours).page, {fragment_of(ours), fragment_of(theirs)} - {""}
     if not page or page != address_of(theirs).page or len(fragments) > 1:

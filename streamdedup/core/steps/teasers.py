@@ -86,7 +86,6 @@ def merge_by_full_text(arrival: Arrival) -> None:
 
 
 def regrouping_notices(record: StoredArticle) -> list[Notice]:
-    """Give a notice if the article's arrival merged two stories, or took it out of a story."""
     receipt, occasion, story_id = record.receipt, record.record_id, record.story_id
     if receipt.merged_story:
         return [new_notice("merged", receipt.merged_story, occasion, None, story_id)]
@@ -96,7 +95,6 @@ def regrouping_notices(record: StoredArticle) -> list[Notice]:
 
 
 def _merge(arrival: Arrival, found: Closest) -> None:
-    """Merge the new article's story with that of the article which it matched elsewhere."""
     record, records = arrival.record, arrival.update.records
     own = records.story_of(record)
     older, newer = sorted((own, records.story_of(found.article)), key=lambda story: story.key)
@@ -211,7 +209,6 @@ class _FullText:
         return found if found and found.match.joins else None
 
     def _is_full_text(self, old: StoredArticle) -> bool:
-        """Tell whether another article is more than a teaser itself."""
         return old.receipt.is_later_version or _is_fuller(old.fingerprint, self._teaser.fingerprint)
 
     def _agree(self, found: Closest) -> bool:
@@ -229,7 +226,6 @@ class _FullText:
         )
 
     def _may_merge_with(self, other: Story) -> bool:
-        """Tell whether size, dates, exempt sources and splits all allow a merge with that story."""
         own, matcher = self._story, self._arrival.matcher
         if len(own.part_keys) + len(other.part_keys) > _MOST_PARTS:
             return False

@@ -1,8 +1,6 @@
-"""What remains of an article once its text is hashed.
+"""What remains of an article once its text is hashed, and the hashes of labels and whole texts.
 
 All but `Prepared` is stored as it stands, field by field: add new fields at the end.
-
-Hashes of labels and whole texts.
 """
 
 import hashlib
@@ -72,7 +70,6 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
         return self.has_own_id and other.has_own_id and self.id == other.id
 
     def is_version_of(self, other: "Fingerprint") -> bool:
-        """Tell whether the same source sent both under the same id."""
         return self.has_same_id_as(other) and self.source == other.source
 
 
@@ -113,5 +110,4 @@ def hash_of(*parts: bytes) -> bytes:
 
 
 def key_of(label: str) -> int:
-    """Give the 48-bit key that a label has in the index."""
     return int.from_bytes(mmh3.hash_bytes(label.encode(errors="surrogatepass"))[:6])

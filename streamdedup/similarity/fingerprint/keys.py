@@ -108,7 +108,6 @@ class Keys(msgspec.Struct, gc=False):
 
 
 def keys_of(article: Fingerprint, anchors: Anchors) -> Keys:
-    """Give the keys of an article whose anchors are already worked out."""
     return Keys(
         [delivery_key(article.event_id)],
         identity_keys(article),

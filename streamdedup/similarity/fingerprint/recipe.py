@@ -67,7 +67,6 @@ class Recipe(msgspec.Struct, frozen=True):
 
 
 def recipe_for(settings: Settings) -> Recipe:
-    """Give the recipe that this release makes of these settings."""
     own = OwnSettings(
         settings.matching,
         settings.segmenter,

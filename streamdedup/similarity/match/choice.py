@@ -1,10 +1,8 @@
 """Chooses the story that a new article joins, if any, from among the candidate stories.
 
-Keeps a story from drifting away from the report that it began with.
-
 To match one copy is not enough to join a story. An article must also share 30% of the shorter body
 with the story's reference text, which is its first body or a much longer one that joined. Otherwise
-a chain of small edits could link unrelated reports.
+a chain of small edits could lead a story away from the report that it began with.
 
 A partial copy must also overlap the story's core, the part of the reference text that all earlier
 partial copies share. Otherwise two items of the same round-up would end up in the same story.
@@ -45,16 +43,9 @@ _PASSAGE_TOKENS = 10
 
 
 class Candidate(NamedTuple):
-    """A stored story that the new article may belong to.
+    """A stored story that the new article may belong to."""
 
-    Attributes:
-        copies: The articles of the story to compare with, the likeliest first. There is at least
-            one, and the first article comes last unless it has expired.
-        first: The first article of the story.
-        story_text: The text that an article must resemble to join the story.
-        context: What other stored articles show about boilerplate and the new article's address.
-    """
-
+    # There is at least one. The likeliest leads, and the first article comes last unless expired.
     copies: tuple[Unpacked, ...]
     first: Unpacked
     story_text: StoryText
@@ -62,17 +53,11 @@ class Candidate(NamedTuple):
 
 
 class Match(NamedTuple):
-    """The stored article that is closest to a new one, and whether the new one joins its story.
-
-    Attributes:
-        article: The stored article.
-        verdict: The verdict on the new article and the stored one.
-        story_text: The text that later articles must resemble, once the new article has joined. It
-            is None if the new article does not join, and the match was only the nearest miss.
-    """
+    """The stored article that is closest to a new one, and whether the new one joins its story."""
 
     article: Fingerprint
     verdict: Verdict
+    # Later articles must resemble this text once the new one has joined. None means a mere miss.
     story_text: StoryText | None
 
     @property
@@ -92,17 +77,14 @@ def best_match(
     """
 
     def rank(match: Match) -> tuple[bool, bool, float]:
-        joins = match.joins
-        return joins, joins and new.article.is_version_of(match.article), match.verdict.score
+        is_revision = match.joins and new.article.is_version_of(match.article)
+        return match.joins, is_revision, match.verdict.score
 
     matches = []
     for story in candidates:
         matches.append(match := _match_story(new, story, model, threshold))
-        if (
-            match.joins
-            and match.verdict.score >= _CERTAIN_SCORE
-            and not _round_up_item_bodies(match)
-        ):
+        is_certain = match.joins and match.verdict.score >= _CERTAIN_SCORE
+        if is_certain and not _round_up_item_bodies(match):
             break
     return max(_without_round_up_items(matches), key=rank, default=None)
 
@@ -145,12 +127,7 @@ def judge_pair(
 
 
 def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
-    """Return how `new` relates to `old`, given that it is a duplicate of it.
-
-    It is "identical" if the headline and text are the same, and otherwise a "revision" if the
-    source and id are. Any other copy is an "excerpt" if it is much shorter, "extended" if it is
-    much longer, and "edited" if it is neither.
-    """
+    """Return how `new` relates to `old`, given that it is a duplicate of it."""
     if new.text_hash == old.text_hash:
         return "identical"
     if new.is_version_of(old):
@@ -161,12 +138,10 @@ def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
 
 
 def is_much_shorter(short: Fingerprint, full: Fingerprint) -> bool:
-    """Return whether a text has under three quarters of another's words."""
     return short.words < TRIMMED_RATIO * full.words
 
 
 def _simhash_verdict(new: Fingerprint, old: Fingerprint) -> Verdict:
-    """Return a verdict whose score is the fraction of bits in which the two simhashes agree."""
     distance = hamming(new.simhash, old.simhash)
     return Verdict(1 - distance / 64, f"the simhashes differ in {distance} of 64 bits")
 
@@ -197,9 +172,7 @@ def _match_story(new: Unpacked, story: Candidate, model: Model, threshold: float
 def _copy_priority(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool, int]:
     """Return a sort key that is highest for the copy that `new` should be compared with first.
 
-    An identical copy leads, then a version of the same article, then a copy with the same body,
-    then the closest in length. Without length, a reprint of a full article could be matched to the
-    story's teaser, and be reported as an extension of it.
+    Without length, a reprint could be matched to the story's teaser, and pass for an extension.
     """
     is_equal, is_version = new.text_hash == old.text_hash, new.is_version_of(old)
     return is_equal, is_version, new.body == old.body, -abs(new.words - old.words)
@@ -228,11 +201,7 @@ def _without_round_up_items(matches: list[Match]) -> list[Match]:
 
 
 def _round_up_item_bodies(match: Match) -> AlignedBodies | None:
-    """Return the match's aligned bodies if the stored article could be an item of a round-up.
-
-    It could be if the two share at least 30% of the shorter body, and this fills at most 60% of the
-    new article, which leaves room for another story. Otherwise the result is None.
-    """
+    """Return the match's aligned bodies if the stored article could be an item of a round-up."""
     bodies = match.verdict.pair.bodies if match.verdict.pair else None
     if bodies is None or share_of(bodies.shared_shorter) < LEAST_SHARED:
         return None
@@ -240,7 +209,6 @@ def _round_up_item_bodies(match: Match) -> AlignedBodies | None:
 
 
 def _overruled(article: Fingerprint, verdict: Verdict, ruling: str) -> Match:
-    """Return a match that does not join, with a score of 0 and `ruling` as the reason."""
     return Match(article, verdict._replace(score=0.0, ruling=ruling), None)
 
 
@@ -284,11 +252,7 @@ def story_text_with(
 
 
 def span_of(shared: Mask) -> Span:
-    """Return the token positions at which the first shared passage starts and the last one ends.
-
-    A passage is a run of at least 10 tokens that `shared` marks. If there is none, the span is the
-    whole text.
-    """
+    """Return the span from the first shared passage to the last or, without any, the whole text."""
     flags, passage = shared.tobytes(), b"\1" * _PASSAGE_TOKENS
     if passage not in flags:
         return 0, len(flags)
