@@ -13,20 +13,21 @@ from msgspec.structs import replace
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.filing import extra_keys, file_article
-from streamdedup.core.index.lookup import Hits, load_hits, look_up
+from streamdedup.core.index.leads import challenge_lead, kinds_of
+from streamdedup.core.index.postings import Hits, load_hits, look_up
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, Receipt, StoredArticle
 from streamdedup.core.index.states import story_with_id
 from streamdedup.core.index.story_changes import join_story, renew, set_text, start_story
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
-from streamdedup.core.outcome import Outcome, blocked_event, event_for, kinds_of
-from streamdedup.core.steps import hidden, kills, leads, splits, teasers
+from streamdedup.core.outcome import Outcome, blocked_event, event_for
+from streamdedup.core.steps import kills, splits, teasers
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
-from streamdedup.similarity.fingerprint.keys import DELIVERY, Keys, keys_of
+from streamdedup.similarity.fingerprint.keys import Keys, keys_of
 from streamdedup.similarity.fingerprint.simhash import hamming
 from streamdedup.similarity.match.choice import Match, relation_of
 from streamdedup.store.header import Header
@@ -114,7 +115,7 @@ class Judge:
         record_id = entry.draft.record_id or update.new_record_id()
         record = replace(entry.draft, record_id=record_id, receipt=Receipt())
         arrival = Arrival(article, record, hits, update, matcher, set())
-        hidden.find_hidden(arrival)
+        arrival.find_hidden()
 
         # 3. It follows an earlier form of itself, whatever its text, if that was killed or split
         #    off, or is its teaser. But a full text may show that its teaser is in the wrong story.
@@ -129,12 +130,12 @@ class Judge:
 
         # 4. Otherwise its text decides: it joins the story of its closest match, or starts one.
         match = _follow(arrival, earlier) if earlier else _join_or_start(arrival, entry.may_match)
-        hidden.note_hidden(arrival)
+        arrival.note_hidden()
         self._carried_splits.note_story(arrival)
 
         # 5. A copy may become its story's lead, and a full text may merge two stories.
         if record.link and record.is_member:
-            leads.challenge_lead(arrival)
+            challenge_lead(records, record, arrival.current_version(records.story_of(record)))
         if record.receipt.left_story:
             teasers.avoid_a_second_beginning(arrival)
         elif record.link and not record.is_withdrawn:
@@ -155,7 +156,7 @@ class Judge:
 def _delivered_before(new: Fingerprint, hits: Hits, records: Records) -> StoredArticle | None:
     """Find this very article in the store, even if it is kept only as its story's first."""
     firsts = [story.first for story in records.stories(hits.own_stories) if story.first]
-    found = records.articles(hits.by_kind[DELIVERY] + firsts + hits.named)
+    found = records.articles(hits.same_event_id + firsts + hits.named)
     return next((each for each in found if each.fingerprint.event_id == new.event_id), None)
 
 
@@ -200,7 +201,6 @@ def _join_or_start(arrival: Arrival, may_match: bool) -> Match | None:
 
 
 def _join(arrival: Arrival, earlier: StoredArticle, score: float) -> None:
-    """Add an article to an earlier article's story, as a duplicate of that article."""
     record, records = arrival.record, arrival.update.records
     new, old = record.fingerprint, earlier.fingerprint
     relation = relation_of(new, old) if record.is_member else "revision"

@@ -9,13 +9,14 @@ One that only reads the store, such as a catalogue, keeps its position itself.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from streamdedup.core.index.kinds import Cursor, LogEntry, LogPage, LogPosition
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Cursor, LogEntry, LogPage, LogPosition
 from streamdedup.store.names import CHANGE_LOG, NOTICES, Name, record_id_at
 
 HEAD = CHANGE_LOG + record_id_at(0)  # The newest page has this name, whatever its number.
@@ -26,8 +27,6 @@ _FEWEST_PAGES_READ, _MOST_PAGES_READ = 8, 1000
 
 
 class News(NamedTuple):
-    """What the log has after a position."""
-
     entries: list[LogEntry]
     position: LogPosition  # The follower goes on from here.
     has_gap: bool  # Some entries have expired or are damaged, or this is another log than before.
@@ -66,10 +65,9 @@ def read(records: Records, since: LogPosition, most: float = math.inf) -> News:
             continue
         entries += (unread := _entries_after(since, page))
         if (size := size + _size(unread)) >= most:
-            return News(
-                entries, LogPosition(page.number + 1, 0, page.entries[-1].at), has_gap, True
-            )
-    return News(entries + _entries_after(since, head), end(records), has_gap, False)
+            position = LogPosition(page.number + 1, 0, page.entries[-1].at)
+            return News(entries, position, has_gap, has_more=True)
+    return News(entries + _entries_after(since, head), end(records), has_gap, has_more=False)
 
 
 def cursor(records: Records, name: str) -> Cursor | None:
@@ -108,11 +106,20 @@ def _name_of_page(number: int) -> Name:
 
 
 def _full_pages(records: Records, numbers: range) -> Iterator[LogPage | None]:
-    """Give these pages, and None for each that is gone. It reads more and more at a time."""
+    """Give these pages, and None where any are gone. It reads more and more at a time."""
+
+    def is_past_the_gap(number: int) -> bool:
+        up_to_it = range(number, number - _MOST_PAGES_READ, -1)
+        return bool(records.store.records(list(map(_name_of_page, up_to_it))))
+
     count = _FEWEST_PAGES_READ
     while numbers:
-        yield from records.get_all(list(map(_name_of_page, numbers[:count])))
-        numbers, count = numbers[count:], min(2 * count, _MOST_PAGES_READ)
+        yield from (pages := records.get_all(list(map(_name_of_page, numbers[:count]))))
+        numbers = numbers[count:]
+        # Millions of pages may have expired. The oldest go first, so a search finds the last.
+        if count == _MOST_PAGES_READ and not any(pages):
+            numbers = numbers[bisect_left(numbers, True, key=is_past_the_gap) :]
+        count = min(2 * count, _MOST_PAGES_READ)
 
 
 def _position_on(page: LogPage, entries: int) -> LogPosition:

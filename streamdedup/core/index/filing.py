@@ -50,7 +50,7 @@ def file_article(update: Update, article: StoredArticle, keys: Keys) -> set[str]
         post_extra_keys(update, article, extra)
     # What is not a member of its story must not replace the postings of what is.
     posting = seen + (article.story if article.is_member else article.record_id)
-    for key in chain(*keys.by_kind.values()):
+    for key in chain(*keys.exact):
         if postings.post(key, posting):
             caps.add("exact-key")
     if file_simhash(postings, keys.tables, seen, records.store.header.capacity):
@@ -88,7 +88,7 @@ def extra_keys(header: Header, article: StoredArticle) -> list[ExtraKey]:
 
 
 def hidden_key(article: StoredArticle) -> ExtraKey:
-    """Give the key of the article's whole simhash. See steps/hidden.py."""
+    """Give the key of the article's whole simhash. See `Arrival.find_hidden`."""
     key = key_of(f"simhash {article.fingerprint.simhash}")
     return ExtraKey(key, article.story, _HIDDEN_STORIES_PER_SIMHASH)
 
@@ -150,10 +150,12 @@ def _file_anchors(
     lists, quotas = postings.lists, list(zip(anchors, QUOTAS, strict=True))
     chosen = set().union(*[searched[: quota.written] for searched, quota in quotas])
     in_use = lists.keys() & chosen
-    if has_passed_over := any(_is_closed_to(story, lists[key]) for key in in_use):
+    if has_passed_over := any(_is_crowded_by_others(story, lists[key]) for key in in_use):
         chosen = set()
         for searched, quota in quotas:
-            usable = [key for key in searched if not _is_closed_to(story, lists.get(key, b""))]
+            usable = [
+                key for key in searched if not _is_crowded_by_others(story, lists.get(key, b""))
+            ]
             chosen.update(usable[: quota.written])
         in_use = lists.keys() & chosen
     for key in in_use:
@@ -162,6 +164,5 @@ def _file_anchors(
     return has_passed_over
 
 
-def _is_closed_to(story: RecordId, postings: bytes) -> bool:
-    """Tell whether a key with these postings is crowded with other stories."""
+def _is_crowded_by_others(story: RecordId, postings: bytes) -> bool:
     return len(postings) >= CROWDED_BYTES and story not in postings

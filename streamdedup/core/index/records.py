@@ -1,10 +1,15 @@
 """The records that a reader or an update has in hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from streamdedup.core.index.kinds import ChangedStory, encode, read_decoded
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import (
+    ChangedStory,
+    StoredArticle,
+    Story,
+    decode,
+    encode,
+)
 from streamdedup.store.base import Changes, Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import (
@@ -16,6 +21,7 @@ from streamdedup.store.names import (
     RecordId,
     horizon_at,
     kind_of,
+    spelled_out,
 )
 
 
@@ -139,12 +145,10 @@ class Records:
         self._kept_alive[story.key] = story
 
     def keep_input_alive(self, record_id: RecordId) -> None:
-        """Let an article's input record live for another window, if the store keeps those."""
         if self.store.header.keeps_records:
             self._renewed.add(KEPT_RECORDS + record_id)
 
     def changed_articles(self) -> list[RecordId]:
-        """Give the record ids of the articles that were saved or deleted."""
         return sorted(name for name in self._changed if kind_of(name) == ARTICLES)
 
     def add_to(self, changes: Changes) -> None:
@@ -161,7 +165,6 @@ class Records:
         changes.renewed |= self._renewed - self._changed
 
     def _read(self, names: set[Name]) -> None:
-        """Read these names in a single round trip, so that all of them are known."""
         known = self._known
         names = names | self._to_read_along.difference(known)
         known |= dict.fromkeys(names)
@@ -182,3 +185,15 @@ def _referred_to(record: object) -> Iterable[Name]:
         places = [name for key in related for name in _places_of_story(key)]
         return [*filter(None, (record.first, record.lead)), *places]
     return [record] if isinstance(record, bytes) else []
+
+
+def read_decoded(store: Store, wanted: Iterable[Name]) -> Iterator[tuple[Name, Any]]:
+    """Read and decode the records that exist. A damaged one is reported, and given as None."""
+    for name, data in store.records(list(wanted)).items():
+        if (record := decode(name, data)) is None:
+            store.troubles.report(
+                "damaged-record",
+                f"the stored record {spelled_out(name).decode()} is damaged, and passed over;"
+                " `forget --damaged` removes it",
+            )
+        yield name, record

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from streamdedup.core.index.kinds import ChangedStory, read_decoded
-from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.records import Records, read_decoded
+from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Store
 from streamdedup.store.names import ARTICLES, Name, RecordId, horizon_at, kind_of, record_id_of
@@ -24,7 +23,6 @@ def walk(store: Store, *kinds: bytes, oldest_first: bool = False) -> Iterator[li
 
 
 def every_record(store: Store, *kinds: bytes) -> Iterator[tuple[Name, Any]]:
-    """Give what `read_decoded` gives for each name of a walk."""
     for names in walk(store, *kinds):
         yield from read_decoded(store, names)
 

@@ -5,7 +5,13 @@ own, and now and then it joins the wrong one. When the full text comes, the stor
 they would have been without the teaser: two of them merge, or the article leaves its story.
 """
 
-from streamdedup.core.index.leads import current_versions, identity_of, is_teaser_of, lead_of
+from streamdedup.core.index.leads import (
+    current_versions,
+    identity_of,
+    is_teaser_of,
+    lead_of,
+    note_better_copies,
+)
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, StoredArticle, Story
@@ -13,7 +19,6 @@ from streamdedup.core.index.story_changes import dismiss, merge_stories, set_tex
 from streamdedup.core.matcher import Closest
 from streamdedup.core.outcome import new_notice
 from streamdedup.core.steps.arrival import Arrival
-from streamdedup.core.steps.leads import note_better_copies
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.fingerprint.simhash import hamming
@@ -81,7 +86,6 @@ def merge_by_full_text(arrival: Arrival) -> None:
 
 
 def regrouping_notices(record: StoredArticle) -> list[Notice]:
-    """Give a notice if the article's arrival merged two stories, or took it out of a story."""
     receipt, occasion, story_id = record.receipt, record.record_id, record.story_id
     if receipt.merged_story:
         return [new_notice("merged", receipt.merged_story, occasion, None, story_id)]
@@ -91,7 +95,6 @@ def regrouping_notices(record: StoredArticle) -> list[Notice]:
 
 
 def _merge(arrival: Arrival, found: Closest) -> None:
-    """Merge the new article's story with that of the article which it matched elsewhere."""
     record, records = arrival.record, arrival.update.records
     own = records.story_of(record)
     older, newer = sorted((own, records.story_of(found.article)), key=lambda story: story.key)
@@ -103,7 +106,7 @@ def _merge(arrival: Arrival, found: Closest) -> None:
     record.story, record.story_id, record.receipt.merged_story = part.key, older.id, newer.id
     record.number, record.earliest = older.size, older.earliest
     if older is not own:  # It is now handed on under an id that other copies have had.
-        note_better_copies(arrival)
+        note_better_copies(records, record)
 
 
 def _widen_the_story_text(records: Records, full: StoredArticle) -> None:
@@ -206,7 +209,6 @@ class _FullText:
         return found if found and found.match.joins else None
 
     def _is_full_text(self, old: StoredArticle) -> bool:
-        """Tell whether another article is more than a teaser itself."""
         return old.receipt.is_later_version or _is_fuller(old.fingerprint, self._teaser.fingerprint)
 
     def _agree(self, found: Closest) -> bool:
@@ -224,7 +226,6 @@ class _FullText:
         )
 
     def _may_merge_with(self, other: Story) -> bool:
-        """Tell whether size, dates, exempt sources and splits all allow a merge with that story."""
         own, matcher = self._story, self._arrival.matcher
         if len(own.part_keys) + len(other.part_keys) > _MOST_PARTS:
             return False
