@@ -17,10 +17,10 @@ from pathlib import Path
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
-from streamdedup.core.index.kinds import DeadLetter
-from streamdedup.core.index.logbook import save_dead_letter
+from streamdedup.core.explain import save_dead_letter
+from streamdedup.core.index.schema import DeadLetter
 from streamdedup.core.index.update import write
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from streamdedup.similarity.fingerprint.anchors import passage_keys
 from streamdedup.similarity.fingerprint.keys import keys_of
 from streamdedup.similarity.fingerprint.sketch import Sketch

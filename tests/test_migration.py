@@ -18,7 +18,7 @@ from streamdedup.core.explain import explain
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.search import is_in_index
 from streamdedup.core.index.walk import statistics
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from streamdedup.migrations import outdated
 from streamdedup.model.errors import NotFoundError
 from streamdedup.similarity.fingerprint.recipe import in_short

@@ -14,7 +14,7 @@ import pytest
 
 from streamdedup import Article, Detector, Settings
 from streamdedup.core.engine import Engine
-from streamdedup.core.index.kinds import decode, encode
+from streamdedup.core.index.schema import decode, encode
 from streamdedup.core.index.states import read_story
 from streamdedup.core.index.walk import statistics
 from streamdedup.store.base import Changes

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 
 from streamdedup import Settings
 from streamdedup.core.index.filing import file_simhash
-from streamdedup.core.index.lookup import find_near
-from streamdedup.core.index.postings import Postings
+from streamdedup.core.index.postings import Postings, find_near
 from streamdedup.core.index.records import Records
-from streamdedup.core.recipes import new_header
+from streamdedup.core.store_settings import new_header
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.ragged import Ragged

@@ -14,10 +14,10 @@ import pytest
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
 from streamdedup.core.copying import copy_store
 from streamdedup.core.corrections import undo
-from streamdedup.core.index.logbook import find_dead_letter
+from streamdedup.core.explain import find_dead_letter
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.walk import every_record
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from streamdedup.migrations.headers import recipe_of_format_1
 from streamdedup.similarity.fingerprint import sketch
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter

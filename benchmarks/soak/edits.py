@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from streamdedup import Settings, StreamdedupError
 from streamdedup.core import corrections
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from streamdedup.store.base import Store
 from tests.reports import correction_log
 from tests.texts import made_up_words

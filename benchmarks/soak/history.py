@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from redis import RedisError
 
-from streamdedup.core.index.kinds import decode
+from streamdedup.core.index.schema import decode
 from streamdedup.store.names import ARTICLES, kind_of
 from streamdedup.store.redis.layout import state_keys
 from streamdedup.store.redis.log_writer import Commit

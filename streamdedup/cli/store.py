@@ -22,7 +22,7 @@ from streamdedup.cli.printing import (
 )
 from streamdedup.core.copying import copy_store
 from streamdedup.core.index.walk import statistics
-from streamdedup.core.recipes import upgrade_store
+from streamdedup.core.store_settings import upgrade_store
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import Settings, duration_from
 from streamdedup.store import migrate, open_store

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from streamdedup.core.explain import match_of
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.kept_records import KeptRecord
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle
-from streamdedup.core.stored_pairs import match_of
 from streamdedup.desk.catalogue.queries import Selection
 from streamdedup.model.errors import NotFoundError
 from streamdedup.pages.shown import Json, Seen, as_shown, in_brief

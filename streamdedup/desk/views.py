@@ -2,14 +2,13 @@
 
 import threading
 
-from streamdedup.core.explain import reason_for_place
+from streamdedup.core.explain import Comparer, reason_for_place
 from streamdedup.core.index import change_log, kept_records
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.states import find_story, is_event_id
-from streamdedup.core.stored_pairs import Comparer
 from streamdedup.desk.articles import (
     as_seen,
     briefs,

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streamdedup.core.engine import Engine
+from streamdedup.core.explain import Comparer, match_of
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.states import find_story
 from streamdedup.core.outcome import Outcome
-from streamdedup.core.stored_pairs import Comparer, match_of
 from streamdedup.inputs.formats import url_to_show
 from streamdedup.model.article import Article
 from streamdedup.model.events import WITHHELD, Event, Notice, Relation

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.carrying import splits_in
+from streamdedup.core.copying import splits_in
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle

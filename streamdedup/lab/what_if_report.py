@@ -8,10 +8,10 @@ from typing import Literal, get_args
 
 import msgspec
 
+from streamdedup.core.explain import match_of
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, StoredArticle
-from streamdedup.core.stored_pairs import match_of
 from streamdedup.lab.review import Findings, Judged, Story
 from streamdedup.lab.what_if import Change, Judging, Kind
 from streamdedup.model.events import Relation

@@ -15,11 +15,18 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamdedup.core.index import change_log
-from streamdedup.core.index.kinds import ChangedStory, Cursor, LogEntry, decode, encode
 from streamdedup.core.index.leads import best_of, current_versions, set_lead
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import (
+    ChangedStory,
+    Cursor,
+    LogEntry,
+    StoredArticle,
+    Story,
+    decode,
+    encode,
+)
 from streamdedup.core.index.walk import walk
 from streamdedup.migrations.backends import OUTBOX, QUEUE_ENDS, QUEUE_ENTRIES, OldFile, OldRedis
 from streamdedup.migrations.headers import OldHeader

@@ -19,7 +19,7 @@ from streamdedup.migrations.conversion import Conversion, Replacement
 from streamdedup.migrations.headers import OldHeader
 from streamdedup.model.batches import batches_of
 from streamdedup.model.settings import Settings
-from streamdedup.similarity.fingerprint.keys import IDENTITY, NAME
+from streamdedup.similarity.fingerprint.keys import identity_keys, name_keys
 from streamdedup.store import is_server
 from streamdedup.store.base import NAMES_PER_STEP, Changes, T
 from streamdedup.store.clock import Clock, Times
@@ -168,13 +168,12 @@ class OutdatedStore:
 
 def _file_by_names(postings: Postings, articles: list[StoredArticle]) -> None:
     """File articles under their source and id, and their address, where a place is free."""
-    wanted = [
-        (key, article)
-        for article in articles
-        if article.is_member
-        for kind in ((IDENTITY, NAME) if article.fingerprint.recipe == 0 else (IDENTITY,))
-        for key in kind.keys_of(article.fingerprint)
-    ]
+    wanted: list[tuple[int, StoredArticle]] = []
+    for article in articles:
+        if article.is_member:
+            own = article.fingerprint
+            keys = identity_keys(own) + (name_keys(own) if own.recipe == 0 else [])
+            wanted += [(key, article) for key in keys]
     postings.read(key for key, _ in wanted)
     for key, article in wanted:
         by_story = dict(zip(postings.marks_under([key]), postings.under([key]), strict=True))

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from streamdedup.core.index import change_log
 from streamdedup.core.index.change_log import News
-from streamdedup.core.index.kinds import ChangedStory, Cursor, LogEntry
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import ChangedStory, Cursor, LogEntry
 from streamdedup.core.index.states import latest_news
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.index.walk import every_story

@@ -16,8 +16,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from streamdedup.core.index import change_log
-from streamdedup.core.index.kinds import LogPosition
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import LogPosition
 from streamdedup.core.index.update import settle
 from streamdedup.core.index.walk import walk
 from streamdedup.desk.catalogue import rows

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from streamdedup.core.index import change_log
-from streamdedup.core.index.kinds import LogPosition
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Story
+from streamdedup.core.index.schema import LogPosition, Story
 from streamdedup.core.index.states import states_of
 from streamdedup.desk.catalogue.file import open_catalogue
 from streamdedup.desk.catalogue.filling import backlog, position_in_log

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from streamdedup.core.engine import Engine
-from streamdedup.core.stored_pairs import surroundings_of
+from streamdedup.core.explain import surroundings_of
 from streamdedup.lab.evaluate import LabelledPair, positions_in
 from streamdedup.lab.fit.editor import words_in
 from streamdedup.lab.fit.edits import Duplicates, LookAlikes

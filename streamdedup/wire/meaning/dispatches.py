@@ -17,9 +17,8 @@ from streamdedup.core.index.dispatches import (
     name_of_gist,
     names_of_sentences,
 )
-from streamdedup.core.index.kinds import DispatchSentences, Gist, read_decoded
-from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.records import Records, read_decoded
+from streamdedup.core.index.schema import DispatchSentences, Gist, StoredArticle
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.index.walk import walk
 from streamdedup.model.batches import batches_of
