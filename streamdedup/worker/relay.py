@@ -33,7 +33,7 @@ class Relay(ABC):
     def __init__(self, store: Store, cursor_name: str, outages: Outages) -> None:
         self._store, self._cursor_name, self._outages = store, cursor_name, outages
         self._pass: Iterator[list[ChangedStory]] | None = None
-        self._keeps_records = store.header.keeps_records  # as it was when that pass began
+        self._keeps_records = store.header.keeps_records  # This is as it was when that pass began.
 
     def publish_waiting(self) -> bool:
         """Publish some of what is due, and tell whether more is waiting."""
@@ -57,7 +57,7 @@ class Relay(ABC):
         if news.has_gap or not old.needs_full_pass or keeps_records != self._keeps_records:
             self._pass, self._keeps_records = None, keeps_records
         if not self._publish(news.entries):
-            return True
+            return False  # If both tried again at once, they would keep stopping each other.
         has_ended_pass = old.needs_full_pass and not self._step_through_the_store()
         if news.position != old.position or has_ended_pass:
             self._in_store(move_on)
@@ -69,7 +69,7 @@ class Relay(ABC):
 
     @abstractmethod
     def _publish(self, entries: list[LogEntry]) -> bool:
-        """Gives false if it must be tried again."""
+        """Gives false if another worker has taken over meanwhile."""
 
     def _step_through_the_store(self) -> bool:
         """Publish a part of what the log cannot show, and tell whether more is left."""
