@@ -21,6 +21,7 @@ from streamdedup.desk.catalogue.queries import Filters
 from streamdedup.desk.catalogue.reader import Reader
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES
+from tests import frozen
 from tests.reports import all_states, corrected, page, teaser
 from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored
@@ -152,6 +153,22 @@ def test_the_catalogue_of_another_store_is_made_anew(lasting_store, catalogued):
     other.day = 1
     other.events(made_up(2), made_up(3))
     assert (other.leads(), other.sources()) == (["2-0", "3-0"], {"site0": (2, 0, 0)})
+
+
+def test_the_catalogue_of_an_empty_store_shows_an_older_store_put_in_its_place(tmp_path):
+    older = frozen.restored(frozen.load("format-3-scripts"), tmp_path / "older.db")
+    path, own_path = tmp_path / "catalogue", tmp_path / "own-catalogue"
+
+    def stories(settings, path):
+        with (
+            frozen.engine_on(settings) as engine,
+            closing(open_catalogue(path, older.namespace)) as database,
+        ):
+            filling.Filler(engine.store, database).catch_up(lambda _: None)
+            return list(Reader(engine.store, path, older.namespace).states(Filters(), 0, None))
+
+    assert stories(replace(older, store=tmp_path / "empty.db"), path) == []
+    assert stories(older, path) == stories(older, own_path) != []
 
 
 HEADLINES = {

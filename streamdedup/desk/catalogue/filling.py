@@ -55,7 +55,7 @@ class Filler:
             advance(done)
 
     def note_changes(self) -> None:
-        """Note what has changed as pending. If the change log does not show it, that is all."""
+        """Note what has changed as pending, or everything if the change log cannot tell."""
         with self._db.transaction():
             records = Records(self._store)
             keeps_records = self._store.header.keeps_records
@@ -68,7 +68,9 @@ class Filler:
             if since == end and not is_short:
                 return
             settle(self._store)
-            news = change_log.read(records, since) if since and not is_short else None
+            # Every log passes through START, even that of a migrated store, which lacks its past.
+            can_go_on = since != change_log.START and not is_short
+            news = change_log.read(records, since) if since and can_go_on else None
             if news and not news.has_gap:
                 for entry in news.entries:
                     self._note([*entry.articles, *(story.key for story in entry.stories)])
