@@ -10,11 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamdedup.wire.meaning.alignment import Alignment, Link
-from streamdedup.wire.meaning.derivation import Derivation
+from streamdedup.wire.meaning.derivation import Derivation, SentenceAlignment, SentenceLink
+from streamdedup.wire.meaning.dispatches import VectorIndex
 from streamdedup.wire.meaning.document import Document
-from streamdedup.wire.meaning.encoder import EncodingProgress
-from streamdedup.wire.meaning.vectors import Neighbours, packed, unit, unpacked
+from streamdedup.wire.meaning.encoder import EncodingProgress, packed, unit, unpacked
 from tests.test_wire_desk import CRAWL, WIRE
 
 
@@ -24,7 +23,9 @@ def random_vectors(count, seed=0, size=384):
 
 @given(st.integers(1, 5), st.integers(1, 5), st.integers(0, 1000))
 def test_no_other_ordered_pairs_gain_more(ours, theirs, seed):
-    alignment = Alignment(random_vectors(ours, seed, 3), random_vectors(theirs, seed + 1, 3))
+    alignment = SentenceAlignment(
+        random_vectors(ours, seed, 3), random_vectors(theirs, seed + 1, 3)
+    )
     best = max(
         sum(alignment.gains[pair] for pair in zip(rows, columns, strict=True))
         for count in range(min(ours, theirs) + 1)
@@ -39,12 +40,12 @@ def test_links_follow_joined_split_and_moved_sentences_and_skip_the_rest():
     parts = random_vectors(12)
     dispatch = unit(np.array([*parts[:3], parts[3] + parts[4], *parts[5:9]]))
     article = unit(np.array([parts[8], parts[0], parts[1] + parts[2], *parts[3:6], parts[11]]))
-    assert Alignment(article, dispatch).links() == [
-        Link(range(1, 2), range(1)),
-        Link(range(2, 3), range(1, 3)),
-        Link(range(3, 5), range(3, 4)),
-        Link(range(5, 6), range(4, 5)),
-        Link(range(1), range(7, 8)),
+    assert SentenceAlignment(article, dispatch).links() == [
+        SentenceLink(range(1, 2), range(1)),
+        SentenceLink(range(2, 3), range(1, 3)),
+        SentenceLink(range(3, 5), range(3, 4)),
+        SentenceLink(range(5, 6), range(4, 5)),
+        SentenceLink(range(1), range(7, 8)),
     ]
 
 
@@ -52,12 +53,12 @@ def test_sentences_that_have_only_their_topic_in_common_are_not_paired():
     topic, *parts = random_vectors(13)
     vectors = unit(np.array(parts) + 1.5 * topic)
     assert (vectors[:6] @ vectors[6:].T).min() > 0.6
-    assert Alignment(vectors[:6], vectors[6:]).links() == []
+    assert SentenceAlignment(vectors[:6], vectors[6:]).links() == []
 
 
 @pytest.mark.parametrize("size", [384, 100])
 def test_the_search_by_signs_finds_what_a_plain_search_finds(size):
-    stored, neighbours = random_vectors(5000, size=size), Neighbours()
+    stored, neighbours = random_vectors(5000, size=size), VectorIndex()
     assert neighbours.nearest(stored[0], 3) == []
     for start, end in ((0, 1), (1, 3), (3, 3), (3, 4), (4, 5000)):
         neighbours.add([packed(each) for each in stored[start:end]])

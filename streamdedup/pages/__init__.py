@@ -1,6 +1,8 @@
 """Builds the review pages, the dossier and the desk, each as a single HTML file.
 
-Their scripts are ES modules, in the `assets` folders of this package and of each product. A saved
+Start with `build_page`. shown.py gives articles in the form that the pages' scripts take.
+
+Those scripts are ES modules, in the `assets` folders of this package and of each product. A saved
 page cannot fetch modules, so they are linked into one inline script, and the page's
 Content-Security-Policy allows only that script's hash. Assets are named by their paths within
 `streamdedup`.

@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from streamdedup.similarity.fingerprint.coder import Encoded, TokenCoder
+from streamdedup.similarity.fingerprint.coder import TokenCoder
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch
 from streamdedup.similarity.match.alignment import FACTS, Overlap, align
@@ -40,6 +41,12 @@ class Seen(NamedTuple):
     published: str | None
     lang: str | None = None
     text: Text | None = None
+
+    @classmethod
+    def of(cls, own: Fingerprint, text: Text | None = None, key: str = "") -> "Seen":
+        """Its key is its event id, unless another is given."""
+        key = key or own.event_id.hex()
+        return cls(key, own.id, own.source, own.url, own.published, own.lang, text)
 
 
 def in_brief(article: Seen) -> Json:
@@ -113,7 +120,7 @@ class Highlighted:
     """A text, in the form that highlights refer to."""
 
     def __init__(self, coder: TokenCoder, text: str) -> None:
-        self._encoded: Encoded = coder.encode(text)
+        self._encoded = coder.encode(text)
         self.sketch = Sketch(self._encoded.codes.values.tobytes())
         self.text = self._encoded.tokens.text[1:-1]
 
@@ -124,17 +131,15 @@ class Highlighted:
             np.where(s, "shared", "changed").astype("U8") for s in (shared_own, shared_other)
         )
         for change in substitutions:
-            own[change.in_a] = others[change.in_b] = (
-                "conflict" if change.kind in FACTS else "changed"
-            )
+            kind = "conflict" if change.kind in FACTS else "changed"
+            own[change.in_a] = others[change.in_b] = kind
         return self._stretches(own.tolist()), other._stretches(others.tolist())
 
     def words_beside(self, other: "Highlighted") -> list[Highlight]:
         """Mark each word by whether the other text has it. Headlines are too short to align."""
         theirs = other.sketch.body
-        return self._stretches(
-            ["shared" if code in theirs else "changed" for code in self.sketch.body]
-        )
+        kinds = ["shared" if code in theirs else "changed" for code in self.sketch.body]
+        return self._stretches(kinds)
 
     def marked(self, shared: Mask) -> list[Highlight]:
         """Give only the stretches of shared tokens, and tell those in quotations from the rest."""

@@ -30,8 +30,6 @@ def write_dossier(path: Path, data: Json) -> None:
 
 
 class Dossier:
-    """Turns findings into what the page's script takes."""
-
     def __init__(self, coder: TokenCoder, period: Period, has_licensees: bool) -> None:
         self._period, self._has_licensees = period, has_licensees
         # The text is shown as it was published, with the bylines and captions that cleaning drops.
@@ -87,7 +85,7 @@ class Dossier:
         }
 
     def _article(self, own: Fingerprint, text: Text | None) -> Json:
-        brief = in_brief(Seen(own.event_id.hex(), own.id, own.source, own.url, own.published))
+        brief = in_brief(Seen.of(own))
         if text is None:
             return brief
         body, is_cut = self._highlighted(text.body).text, len(text.body) > BODY_CHARACTERS

@@ -90,7 +90,7 @@ class WireEngine(Engine):
         """
         if not self.reference:
             return
-        kills = _listed_kills(self.reference.store, self._kills_taken_over)
+        kills = _new_kills(self.reference.store, self._kills_taken_over)
 
         def take_over(update: Update) -> list[Notice]:
             missing = list(_missing_in(update, kills, self.fingerprinter))
@@ -161,7 +161,7 @@ def _late_use(record: StoredArticle, killed: Original) -> Notice:
     return new_notice("withdrawn", record.story_id, occasion, killed, None, [record.name])
 
 
-def _listed_kills(reference: Store, known: Container[RecordId]) -> list[StoredArticle]:
+def _new_kills(reference: Store, known: Container[RecordId]) -> list[StoredArticle]:
     """Give the reference's latest kills, apart from those whose record ids are known."""
     records = Records(reference)
     postings = Postings(records)
@@ -193,13 +193,9 @@ def _missing_in(
 
 def _copy_of(kill: StoredArticle, dispatch: Original, fingerprinter: Fingerprinter) -> Prepared:
     own, source = kill.fingerprint, dispatch.source
-    [copy] = fingerprinter.prepare_all(
-        [
-            Article(
-                id=own.id, source=source, status="canceled", published=own.updated or own.published
-            )
-        ]
-    )
+    date = own.updated or own.published
+    article = Article(id=own.id, source=source, status="canceled", published=date)
+    [copy] = fingerprinter.prepare_all([article])
     if kill.killed_sources == (source,):  # If the kill is sent here too, that is a redelivery.
         copy.fingerprint.event_id = own.event_id
     return copy

@@ -39,7 +39,6 @@ class Finding(NamedTuple):
 
     @property
     def outlet(self) -> str:
-        """The article's source or, if it has none, its site."""
         return self.article.source or address_of(self.article.url).site or "unknown"
 
 

@@ -70,60 +70,6 @@ class Use(NamedTuple):
     sentences: tuple[SentencePair, ...]  # A use by text has none.
 
 
-def is_among(article: Prepared, dispatches: list[StoredArticle]) -> bool:
-    """Tell whether the article is itself one of these dispatches, or a version of one."""
-    own, stored = article.fingerprint, (dispatch.fingerprint for dispatch in dispatches)
-    return any(own.event_id == each.event_id or own.is_version_of(each) for each in stored)
-
-
-def first_version_of(dispatch: StoredArticle, records: Records) -> StoredArticle:
-    """Give the first article of a dispatch's story, unless that is a kill which overtook it."""
-    first = records.original_of(dispatch)
-    return first if first.is_member else dispatch
-
-
-def described(use: BareUse, history: History, agency: Sequence[str]) -> Use:
-    """Work out all that is reported of a use. `agency` has further names that count as credit."""
-    own, first = use.article.fingerprint, use.first.fingerprint
-    names = dict.fromkeys([*agency, first.source or "", use.used.source or ""])
-    credit = credit_in(use.article.article, names, f"{own.source} {address_of(own.url).site}")
-    pickup = Pickup(
-        first.id,
-        round(use.extent.share, 3),
-        credit.is_for_the_text,
-        first.source,
-        delay_hours(first.published, own.published),
-        dispatch_published=first.published,
-        used_version=None if use.used == Original(first.id, first.source) else use.used,
-        words_used=use.extent.words,
-        quoted_share=round(use.extent.quoted_share, 3),
-        credit=credit.kind,
-        after_kill=False,
-        match=use.extent.match,
-    )
-    pickup = history.with_embargo(pickup, own.published)
-    if use.closest.is_withdrawn:
-        pickup = history.with_kill(pickup, own.published)
-    return Use(pickup, use.closest, credit, history.embargoed, history.killed, use.extent.sentences)
-
-
-def extent_of_text(
-    found: Found, article: Prepared, dispatch: StoredArticle, fingerprinter: Fingerprinter
-) -> Extent:
-    """Give the extent of a use by text. Its quoted share is that of its evidence.
-
-    An outlet may put the agency's own words in quotation marks, or print a statement without any.
-    So its marks count only if the store does not know the dispatch's.
-    """
-    in_article, in_dispatch = found.evidence
-    if (quoted := quoted_tokens_of(dispatch, len(in_dispatch))) is not None:
-        quoted = quoted[in_dispatch]
-    else:
-        quoted = np.resize(fingerprinter.quoted_in(article.article), len(in_article))[in_article]
-    shares = share_of(found.shared.in_dispatch), share_of(found.shared.in_article)
-    return Extent(*shares, found.words, share_of(quoted))
-
-
 class Reference:
     """A store of dispatches. Raises SettingsError if it cannot be searched as the settings ask."""
 
@@ -151,7 +97,6 @@ class Reference:
 
     @classmethod
     def open(cls, settings: Settings, models: SentenceModels) -> "Reference":
-        """Open the reference that the settings name."""
         with ExitStack() as on_failure:
             store = open_store(reference_as_store(settings), None)
             reference = cls(on_failure.enter_context(closing(store)), settings, models)
@@ -165,7 +110,6 @@ class Reference:
             article.aligned_sentences = uses[0].sentences if uses else ()
 
     def uses_by(self, articles: list[Prepared], prepared_by: Fingerprinter) -> list[list[Use]]:
-        """Give a list of uses for each article."""
         texts = [
             {form.fingerprint.recipe: Sketch(form.fingerprint.body + form.rest) for form in forms}
             for forms in self._forms(articles, prepared_by)
@@ -205,10 +149,9 @@ class Reference:
         postings.read(keys := [key for each in dispatches for key in keys_of_history(each)])
         records.load(postings.under(keys))
         histories = {each: History.read(each, records, postings) for each in dispatches}
-        return [[described(use, histories[use.used], self._agency) for use in own] for own in uses]
+        return [[_describe(use, histories[use.used], self._agency) for use in own] for own in uses]
 
     def _is_in_time(self, article: Prepared, dispatch: StoredArticle) -> bool:
-        """Tell whether `published_within` allows the article to be a use of this dispatch."""
         dates = article.fingerprint.published, dispatch.fingerprint.published
         return not are_published_apart(*dates, self._published_within)
 
@@ -226,43 +169,20 @@ class Reference:
         if not (dispatches := [each for each in dispatches if self._is_in_time(article, each)]):
             return
         text = next(iter(forms.values()))
-        stories = sorted(
-            _by_story(dispatches, records), key=lambda s: _closeness(s.first, own.published)
-        )
-        pairs = [
-            [
-                Version(
-                    forms.get(each.fingerprint.recipe, text), whole_text_of(each), each.is_withdrawn
-                )
-                for each in versions
-            ]
-            for _, versions in stories
-        ]
-        for found in uses_in(pairs):
-            first, versions = stories[found.dispatch]
-            closest = versions[found.version]
-            extent = extent_of_text(found, article, closest, self.fingerprinter)
+        stories = _by_story(dispatches, records)
+        stories.sort(key=lambda versions: _closeness(versions[0], own.published))
+
+        def paired(dispatch: StoredArticle) -> Version:
+            form = forms.get(dispatch.fingerprint.recipe, text)
+            return Version(form, whole_text_of(dispatch), dispatch.is_withdrawn)
+
+        for found in uses_in([list(map(paired, versions)) for versions in stories]):
+            first, closest = stories[found.dispatch][0], stories[found.dispatch][found.version]
+            extent = _extent_of_text(found, article, closest, self.fingerprinter)
             yield BareUse(article, first, closest, extent)
 
 
-class _Story(NamedTuple):
-    first: StoredArticle
-    versions: list[StoredArticle]
-
-
-def _by_story(dispatches: list[StoredArticle], records: Records) -> list[_Story]:
-    """Group dispatches by story. A story's first version is among its versions in any case."""
-    stories: dict[RecordId, _Story] = {}
-    for dispatch in dispatches:
-        first = first_version_of(dispatch, records)
-        story = stories.setdefault(records.story_of(dispatch).key, _Story(first, [first]))
-        if dispatch is not story.first:
-            story.versions.append(dispatch)
-    return list(stories.values())
-
-
 def reference_as_store(settings: Settings) -> Settings:
-    """Give settings whose store is the reference of these."""
     return replace(
         settings,
         store=settings.reference,
@@ -271,6 +191,17 @@ def reference_as_store(settings: Settings) -> Settings:
         reference=None,
         corrections_from=None,
     )
+
+
+def _by_story(dispatches: list[StoredArticle], records: Records) -> list[list[StoredArticle]]:
+    """Group dispatches by story. Each group begins with its story's first version."""
+    stories: dict[RecordId, list[StoredArticle]] = {}
+    for dispatch in dispatches:
+        first = first_version_of(dispatch, records)
+        versions = stories.setdefault(records.story_of(dispatch).key, [first])
+        if dispatch is not versions[0]:
+            versions.append(dispatch)
+    return list(stories.values())
 
 
 def _likeliest(lists: list[bytes]) -> list[RecordId]:
@@ -288,6 +219,60 @@ def _closeness(dispatch: StoredArticle, published: str | None) -> tuple[bool, fl
     """Give a sort key. The dispatch that came out last before the article sorts first."""
     delay = hours_between(dispatch.fingerprint.published, published) or 0
     return delay < 0, abs(delay), dispatch.fingerprint.id
+
+
+def is_among(article: Prepared, dispatches: list[StoredArticle]) -> bool:
+    """Tell whether the article is itself one of these dispatches, or a version of one."""
+    own, stored = article.fingerprint, (dispatch.fingerprint for dispatch in dispatches)
+    return any(own.event_id == each.event_id or own.is_version_of(each) for each in stored)
+
+
+def first_version_of(dispatch: StoredArticle, records: Records) -> StoredArticle:
+    """Give the first article of a dispatch's story, unless that is a kill which overtook it."""
+    first = records.original_of(dispatch)
+    return first if first.is_member else dispatch
+
+
+def _describe(use: BareUse, history: History, agency: Sequence[str]) -> Use:
+    """Work out all that is reported of a use. `agency` has further names that count as credit."""
+    own, first = use.article.fingerprint, use.first.fingerprint
+    names = dict.fromkeys([*agency, first.source or "", use.used.source or ""])
+    credit = credit_in(use.article.article, names, f"{own.source} {address_of(own.url).site}")
+    pickup = Pickup(
+        first.id,
+        round(use.extent.share, 3),
+        credit.is_for_the_text,
+        first.source,
+        delay_hours(first.published, own.published),
+        dispatch_published=first.published,
+        used_version=None if use.used == Original(first.id, first.source) else use.used,
+        words_used=use.extent.words,
+        quoted_share=round(use.extent.quoted_share, 3),
+        credit=credit.kind,
+        after_kill=False,
+        match=use.extent.match,
+    )
+    pickup = history.with_embargo(pickup, own.published)
+    if use.closest.is_withdrawn:
+        pickup = history.with_kill(pickup, own.published)
+    return Use(pickup, use.closest, credit, history.embargoed, history.killed, use.extent.sentences)
+
+
+def _extent_of_text(
+    found: Found, article: Prepared, dispatch: StoredArticle, fingerprinter: Fingerprinter
+) -> Extent:
+    """Give the extent of a use by text. Its quoted share is that of its evidence.
+
+    An outlet may put the agency's own words in quotation marks, or print a statement without any.
+    So its marks count only if the store does not know the dispatch's.
+    """
+    in_article, in_dispatch = found.evidence
+    if (quoted := quoted_tokens_of(dispatch, len(in_dispatch))) is not None:
+        quoted = quoted[in_dispatch]
+    else:
+        quoted = np.resize(fingerprinter.quoted_in(article.article), len(in_article))[in_article]
+    shares = share_of(found.shared.in_dispatch), share_of(found.shared.in_article)
+    return Extent(*shares, found.words, share_of(quoted))
 
 
 def quoted_tokens_of(article: StoredArticle, tokens: int) -> Mask | None:

@@ -9,9 +9,7 @@ from streamdedup.wire.findings import Finding
 from streamdedup.wire.outlets import month_of
 
 Grouping = Literal["outlet", "month"]
-Table = Iterator[Sequence[object]]  # The first row is the header.
-
-UNKNOWN_MONTH = "unknown"
+PrintedRows = Iterator[Sequence[object]]  # The first row is the header.
 
 
 class _Row(NamedTuple):
@@ -75,7 +73,7 @@ def counted(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if not finding.pickup.is_only_quotation]
 
 
-def table_of_uses(findings: list[Finding], columns: Columns) -> Table:
+def table_of_uses(findings: list[Finding], columns: Columns) -> PrintedRows:
     """Give a row for each use. A mere quotation has one only where a column shows what it is."""
     names = columns.among([n for n in _Row._fields if n != "match"], "dispatch_title", "licensed")
     if columns.is_semantic:
@@ -85,7 +83,7 @@ def table_of_uses(findings: list[Finding], columns: Columns) -> Table:
         yield [getattr(row, name) for name in names]
 
 
-def table_of_sums(findings: list[Finding], by: Grouping, columns: Columns) -> Table:
+def table_of_sums(findings: list[Finding], by: Grouping, columns: Columns) -> PrintedRows:
     """Give a row for each outlet or month that has a use that counts."""
     names = columns.among(Sums._fields, "uses", "unlicensed")
     if by == "month":  # A trend needs the number of uses.
@@ -104,7 +102,7 @@ def by_outlet(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 def by_month(findings: list[Finding]) -> dict[str, list[Finding]]:
     """Group the uses by the month of the article's date, in order. Those without one come last."""
-    return _grouped(findings, lambda finding: month_of(finding.article.published) or UNKNOWN_MONTH)
+    return _grouped(findings, lambda finding: month_of(finding.article.published) or "unknown")
 
 
 def summed_up(findings: list[Finding], has_licensees: bool) -> Sums:

@@ -8,12 +8,14 @@ import math
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import fuzz
 
-from streamdedup.wire.meaning.alignment import Alignment
 from streamdedup.wire.meaning.document import Document
+from streamdedup.wire.meaning.encoder import Vectors, unit
 
-Kind = Literal["translation", "rewrite"]
+DerivationKind = Literal["translation", "rewrite"]
 
 # Fewer sentences than this cannot show an order.
 FEWEST_SENTENCES = 3
@@ -23,23 +25,33 @@ _FEWEST_PAIRS_WITHOUT_NAMES = 5
 _LEAST_SHARE_OF_NAMES, _ENOUGH_NAMES = 0.2, 3
 
 # An article needs these scores with so many sentences encoded, or no more of it is encoded.
-SCORES_TO_GO_ON: dict[int, dict[Kind, float]] = {
+SCORES_TO_GO_ON: dict[int, dict[DerivationKind, float]] = {
     FEWEST_SENTENCES: {"translation": 0.01, "rewrite": 0.1},
     8: {"translation": 0.3, "rewrite": 0.3},
 }
 # A false row is a false accusation, so the final score must be far above a half.
-_SCORES_TO_REPORT: dict[Kind, float] = {"translation": 0.9, "rewrite": 0.95}
+_SCORES_TO_REPORT: dict[DerivationKind, float] = {"translation": 0.9, "rewrite": 0.95}
 
 # Anyone may print a statement, so a sentence in quotation marks counts for so much less.
 _DISCOUNT_ON_QUOTATIONS = 0.5
 # Two sentences have the same wording if so many percent of the shorter one are in the other.
 _SAME_WORDING = 90
 
+# Any two sentences on the same event are alike. So most of a text's mean vector is taken from each
+# of its sentences, and the similarity that remains is that of what they say in particular.
+_SHARE_OF_TOPIC_REMOVED = 0.7
+# Only the similarity above this counts for a pair.
+_SIMILARITY_BY_CHANCE = 0.2
+# A pair needs this much if it is out of order, or if no pair is next to it.
+_SIMILARITY_ON_ITS_OWN = 0.4
+# A sentence joins its neighbour's pair if that makes the pair so much more alike.
+_GAIN_FROM_JOINING = 0.03
 
-class Signals(NamedTuple):
+
+class DerivationSignals(NamedTuple):
     """What speaks for or against a derivation. The same tuple holds the weight of each signal.
 
-    The gain of a pair of sentences says how alike they are: see alignment.py.
+    The gain of a pair of sentences says how alike they are: see `SentenceAlignment`.
     """
 
     constant: float
@@ -53,9 +65,9 @@ class Signals(NamedTuple):
 
 
 # These are logistic regressions, which `python -m benchmarks.semantic accuracy` prints.
-WEIGHTS: dict[Kind, Signals] = {
-    "translation": Signals(-19.5, 3.2, 3.9, 20.8, -9.3, -2.2, 0, 0),
-    "rewrite": Signals(-4.6, 10.3, 1.1, 7.3, 0.1, -1.9, -13.9, -3.0),
+WEIGHTS: dict[DerivationKind, DerivationSignals] = {
+    "translation": DerivationSignals(-19.5, 3.2, 3.9, 20.8, -9.3, -2.2, 0, 0),
+    "rewrite": DerivationSignals(-4.6, 10.3, 1.1, 7.3, 0.1, -1.9, -13.9, -3.0),
 }
 
 
@@ -64,10 +76,10 @@ class Derivation:
 
     def __init__(self, article: Document, dispatch: Document) -> None:
         self.article, self.dispatch = article, dispatch
-        self.alignment = Alignment(article.vectors, dispatch.vectors)
+        self.alignment = SentenceAlignment(article.vectors, dispatch.vectors)
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> DerivationKind:
         return "rewrite" if self.article.lang == self.dispatch.lang else "translation"
 
     @cached_property
@@ -99,7 +111,7 @@ class Derivation:
         return not self.evidence or self._has_other_figures() or self._has_other_names()
 
     @cached_property
-    def signals(self) -> Signals:
+    def signals(self) -> DerivationSignals:
         """The signals of a pair that is not ruled out."""
         article, dispatch, pairs = self.article, self.dispatch, self.evidence
         worth = 1 - _DISCOUNT_ON_QUOTATIONS * dispatch.quoted
@@ -119,7 +131,7 @@ class Derivation:
             figures = set[str]().union(*(article.figures[at] for at, _ in pairs))
             new_names = new_quotations = 0
         with_same_wording = len(self.alignment.in_order) - len(pairs)
-        return Signals(
+        return DerivationSignals(
             constant=1,
             density=gain / max(possible - with_same_wording, FEWEST_SENTENCES),
             amount=math.log1p(gain),
@@ -165,3 +177,115 @@ class Derivation:
             len(own) >= _ENOUGH_NAMES and len(own & other.stems) < _LEAST_SHARE_OF_NAMES * len(own)
             for own, other in zip(names, reversed(texts), strict=True)
         )
+
+
+class SentenceLink(NamedTuple):
+    """Sentences that say the same, by position. A translator may split a sentence, or join two."""
+
+    in_article: range
+    in_dispatch: range
+
+
+class SentenceAlignment:
+    """Finds which sentences of an article say what which sentences of a dispatch say.
+
+    `gains` has a row for each of the article's. A pair's gain is its similarity beyond chance.
+    """
+
+    def __init__(self, article: Vectors, dispatch: Vectors) -> None:
+        self._ours, self._theirs = _without_topic(article), _without_topic(dispatch)
+        self._similarity = self._ours @ self._theirs.T
+        self.gains: Vectors = np.maximum(self._similarity - _SIMILARITY_BY_CHANCE, 0)
+        self._totals = _best_totals(self.gains)
+
+    @property
+    def total_gain(self) -> float:
+        return float(self._totals[-1, -1])
+
+    @property
+    def share_in_order(self) -> float:
+        """The total gain, as a share of that in any order. It tends to a half if both are small."""
+        return (self.total_gain + 0.1) / (float(self.gains.max(axis=1).sum()) + 0.2)
+
+    @property
+    def has_no_counterpart(self) -> NDArray[np.bool_]:
+        """For each of the article's sentences, whether none of the dispatch's is clearly alike."""
+        best: Vectors = self._similarity.max(axis=1)
+        return best < _SIMILARITY_ON_ITS_OWN
+
+    @cached_property
+    def in_order(self) -> list[tuple[int, int]]:
+        """The pairs with the greatest total gain that stand in the same order in both texts.
+
+        Each pair is a position in the article and one in the dispatch. No sentence is in two.
+        """
+        totals = self._totals
+        pairs, (ours, theirs) = [], self.gains.shape
+        while ours and theirs:
+            if totals[ours, theirs] == totals[ours - 1, theirs]:
+                ours -= 1
+            elif totals[ours, theirs] == totals[ours, theirs - 1]:
+                theirs -= 1
+            else:
+                ours, theirs = ours - 1, theirs - 1
+                pairs.append((ours, theirs))
+        return pairs[::-1]
+
+    def links(self) -> list[SentenceLink]:
+        """Give all that the article took, in the dispatch's order, including what it moved."""
+        return self.widened(self._firm_pairs())
+
+    def widened(self, pairs: list[tuple[int, int]]) -> list[SentenceLink]:
+        """Give a link for each of these pairs, with any sentence that was split off or joined."""
+        free_ours = set(range(len(self._ours))) - {ours for ours, _ in pairs}
+        free_theirs = set(range(len(self._theirs))) - {theirs for _, theirs in pairs}
+        links = []
+        for ours, theirs in sorted(pairs, key=lambda pair: pair[1]):
+            in_dispatch = _with_a_neighbour(theirs, self._theirs, free_theirs, self._ours[ours])
+            target = unit(self._theirs[in_dispatch].sum(axis=0))
+            links.append(
+                SentenceLink(_with_a_neighbour(ours, self._ours, free_ours, target), in_dispatch)
+            )
+        return links
+
+    def _firm_pairs(self) -> list[tuple[int, int]]:
+        """Give the ordered pairs that are not by chance, and then the clear ones out of order."""
+        similarity, ordered = self._similarity, set(self.in_order)
+        pairs = [
+            (ours, theirs)
+            for ours, theirs in self.in_order
+            if similarity[ours, theirs] >= _SIMILARITY_ON_ITS_OWN
+            or not ordered.isdisjoint([(ours - 1, theirs - 1), (ours + 1, theirs + 1)])
+        ]
+        left = similarity.copy()
+        for ours, theirs in pairs:
+            left[ours, :] = left[:, theirs] = 0
+        while left.max() >= _SIMILARITY_ON_ITS_OWN:
+            ours, theirs = divmod(int(left.argmax()), left.shape[1])
+            pairs.append((ours, theirs))
+            left[ours, :] = left[:, theirs] = 0
+        return pairs
+
+
+def _without_topic(vectors: Vectors) -> Vectors:
+    return unit(vectors - _SHARE_OF_TOPIC_REMOVED * vectors.mean(axis=0))
+
+
+def _best_totals(gains: Vectors) -> NDArray[np.float64]:
+    """Give the greatest total gain for the first `i` and the first `j` sentences, at `[i, j]`."""
+    totals = np.zeros((gains.shape[0] + 1, gains.shape[1] + 1))
+    for before, row, own_gains in zip(totals, totals[1:], gains, strict=False):
+        row[1:] = np.maximum.accumulate(np.maximum(before[1:], before[:-1] + own_gains))
+    return totals
+
+
+def _with_a_neighbour(at: int, vectors: Vectors, free: set[int], target: Vectors) -> range:
+    """Give a sentence's position, and that of a free neighbour that brings it nearer the target.
+
+    That neighbour is then taken out of `free`.
+    """
+    for other in sorted(free & {at - 1, at + 1}):
+        if unit(vectors[at] + vectors[other]) @ target > vectors[at] @ target + _GAIN_FROM_JOINING:
+            free.remove(other)
+            return range(min(at, other), max(at, other) + 1)
+    return range(at, at + 1)

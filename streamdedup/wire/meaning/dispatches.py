@@ -1,14 +1,13 @@
-"""Finds the dispatches of a reference store whose gist is near that of a text.
-
-Adds the sentences of dispatches to a reference store.
-"""
+"""The encoded sentences of a reference's dispatches: how they are stored, and found by gist."""
 
 import logging
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from streamdedup.core.index.dispatches import (
     GIST_COUNT,
@@ -31,8 +30,16 @@ from streamdedup.store.header import SentenceModel
 from streamdedup.store.names import ARTICLES, SENTENCES, RecordId
 from streamdedup.wire.meaning.derivation import FEWEST_SENTENCES
 from streamdedup.wire.meaning.document import Document, sentences_in
-from streamdedup.wire.meaning.encoder import Encoder, check_agreement
-from streamdedup.wire.meaning.vectors import Neighbours, packed, unpacked
+from streamdedup.wire.meaning.encoder import (
+    Encoder,
+    Vectors,
+    check_agreement,
+    packed,
+    unit,
+    unpacked,
+)
+
+_SHORTLIST = 100
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +52,7 @@ class Reach(NamedTuple):
     below_the_nearest: float = 1  # A candidate's cosine is at most so much less than the highest.
 
 
-class Candidate(NamedTuple):
-    """A version of a dispatch, with its sentences."""
-
+class EncodedDispatch(NamedTuple):
     record: StoredArticle
     document: Document
 
@@ -57,7 +62,7 @@ class Dispatches:
 
     def __init__(self, store: Store, dimensions: int) -> None:
         self._store, self._dimensions = store, dimensions
-        self._gists = Neighbours()
+        self._gists = VectorIndex()
         self._record_ids: list[RecordId] = []  # They are in the order of the gists.
         self._newest = 0
         # In Redis, a write reaches the shards one by one. So a gist can come after its number.
@@ -78,18 +83,20 @@ class Dispatches:
         self._record_ids += [gist.record_id for gist in gists]
         self._newest, self._awaited = max(newest, self._newest), awaited
 
-    def near(self, texts: list[Document], reach: Reach, records: Records) -> list[list[Candidate]]:
+    def near(
+        self, texts: list[Document], reach: Reach, records: Records
+    ) -> list[list[EncodedDispatch]]:
         """Give the candidates for each text, the nearest first."""
         found = [self._nearest(text, reach) for text in texts]
         candidates = self.read(list(set[RecordId]().union(*found)), records)
         return [[candidates[each] for each in own if each in candidates] for own in found]
 
-    def read(self, record_ids: list[RecordId], records: Records) -> dict[RecordId, Candidate]:
+    def read(self, record_ids: list[RecordId], records: Records) -> dict[RecordId, EncodedDispatch]:
         """Read these dispatches. Those that have no sentences, or are erased, are left out."""
         dispatches = records.load(record_ids)
         sentences = records.get_all(names_of_sentences(each.record_id for each in dispatches))
         return {
-            dispatch.record_id: Candidate(
+            dispatch.record_id: EncodedDispatch(
                 dispatch, Document(own.sentences, unpacked(own.vectors, len(own.sentences)))
             )
             for dispatch, own in zip(dispatches, sentences, strict=True)
@@ -100,6 +107,52 @@ class Dispatches:
         nearest = self._gists.nearest(text.gist(), reach.most)
         least = max([reach.least_cosine, *(c - reach.below_the_nearest for _, c in nearest)])
         return [self._record_ids[at] for at, cosine in nearest if cosine >= least]
+
+
+class VectorIndex:
+    """Finds the nearest of many `packed` vectors in memory. Each is known by its position.
+
+    A first step compares only the signs of their numbers, which is a count of differing bits. The
+    second works out the cosine for the few that the first has left.
+    """
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._vectors = np.empty((0, 0), np.int8)
+        self._signs = np.empty((0, 0), np.uint64)  # It has a column for each vector.
+
+    def add(self, packed_vectors: list[bytes]) -> None:
+        if not packed_vectors:
+            return
+        new = np.frombuffer(b"".join(packed_vectors), np.int8).reshape(len(packed_vectors), -1)
+        signs, start, end = _signs_of(new).T, self._count, self._count + len(new)
+        if end > len(self._vectors):  # Room for half as many again keeps the copying rare.
+            old_vectors, old_signs = self._vectors[:start], self._signs[:, :start]
+            self._vectors = np.zeros((end + start // 2, new.shape[1]), np.int8)
+            self._signs = np.zeros((len(signs), len(self._vectors)), np.uint64)
+            if start:
+                self._vectors[:start], self._signs[:, :start] = old_vectors, old_signs
+        self._vectors[start:end], self._signs[:, start:end], self._count = new, signs, end
+
+    def nearest(self, vector: Vectors, most: int) -> list[tuple[int, float]]:
+        """Give the positions and cosines of the vectors nearest to this one, the nearest first."""
+        if not self._count:
+            return []
+        distances = np.zeros(self._count, np.uint16)
+        for stored, own in zip(self._signs, _signs_of(vector[np.newaxis])[0], strict=True):
+            distances += np.bitwise_count(stored[: self._count] ^ own)
+        # Distances are small numbers with many ties, so counting them is quicker than sorting.
+        farthest = int(np.bincount(distances).cumsum().searchsorted(_SHORTLIST))
+        shortlist = np.flatnonzero(distances <= farthest)
+        cosines = unit(self._vectors[shortlist]) @ vector
+        best = np.argsort(-cosines, kind="stable")[:most]
+        return list(zip(shortlist[best].tolist(), cosines[best].tolist(), strict=True))
+
+
+def _signs_of(vectors: NDArray[np.int8] | Vectors) -> NDArray[np.uint64]:
+    """Give a row of 64-bit words for each vector, with a bit for each of its numbers."""
+    is_positive = np.pad(vectors > 0, [(0, 0), (0, -vectors.shape[1] % 64)])
+    return np.packbits(is_positive, axis=1).view(np.uint64)
 
 
 def document_of(article: Prepared, fingerprinter: Fingerprinter) -> Document | None:

@@ -16,7 +16,7 @@ from streamdedup.similarity.text.boundaries import HAN, HANGUL, KANA, Tokens, fi
 from streamdedup.similarity.text.language import language_of
 from streamdedup.similarity.text.normalise import spellings
 from streamdedup.similarity.text.quotations import quoted_tokens
-from streamdedup.wire.meaning.vectors import Vectors, unit
+from streamdedup.wire.meaning.encoder import Vectors, unit
 
 # Words count as the same if they begin with so many equal letters, since names take endings too.
 _STEM_LETTERS = 5

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamdedup.model.errors import SettingsError, needs_extra
 from streamdedup.store.header import SentenceModel
-from streamdedup.wire.meaning.vectors import Vectors, packed, unpacked
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -29,6 +29,31 @@ _PROBE = "The ministry said on Monday that 12 ships had left the port, und das W
 _SAME_VECTOR = 0.995
 
 _SECONDS_BETWEEN_LINES = 20
+
+Vectors = NDArray[np.float32]  # It has a row for each sentence.
+
+
+class SentenceModels:
+    """Loads each model only once. `wanted` is the model that the user has named, if any."""
+
+    def __init__(self, wanted: str | Path | None) -> None:
+        # This is told how many more sentences have been encoded.
+        self.on_progress: Callable[[int], object] = lambda _: None
+        self._wanted = str(wanted) if wanted else None
+        self._loaded: dict[str, tuple[Encoder, SentenceModel]] = {}
+
+    def for_store(self, stored: SentenceModel | None) -> tuple["Encoder", SentenceModel]:
+        """Give the encoder for a store that records this model or none, and what describes it.
+
+        Raises SettingsError if it cannot be loaded, or is not the store's.
+        """
+        name = _name_to_load(stored, self._wanted)
+        if name not in self._loaded:
+            encoder = Encoder(name, lambda count: self.on_progress(count))
+            self._loaded[name] = encoder, _record_of(encoder)
+        if stored:
+            check_agreement(stored, self._loaded[name][1])
+        return self._loaded[name]
 
 
 class Encoder:
@@ -94,7 +119,7 @@ def _load(name: str) -> Any:
     return model
 
 
-def name_to_load(stored: SentenceModel | None, wanted: str | None) -> str:
+def _name_to_load(stored: SentenceModel | None, wanted: str | None) -> str:
     """Give the wanted model, else the store's, else the default.
 
     Raises SettingsError if the names show that they are different models, which spares a download.
@@ -107,7 +132,7 @@ def name_to_load(stored: SentenceModel | None, wanted: str | None) -> str:
     return wanted
 
 
-def record_of(encoder: Encoder) -> SentenceModel:
+def _record_of(encoder: Encoder) -> SentenceModel:
     name = str(Path(encoder.name).resolve()) if Path(encoder.name).is_dir() else encoder.name
     return SentenceModel(name, packed(encoder.encode([[_PROBE]])[0]))
 
@@ -127,29 +152,6 @@ def _refusal(stored: SentenceModel, name: str) -> SettingsError:
     )
 
 
-class SentenceModels:
-    """Loads each model only once. `wanted` is the model that the user has named, if any."""
-
-    def __init__(self, wanted: str | Path | None) -> None:
-        # This is told how many more sentences have been encoded.
-        self.on_progress: Callable[[int], object] = lambda _: None
-        self._wanted = str(wanted) if wanted else None
-        self._loaded: dict[str, tuple[Encoder, SentenceModel]] = {}
-
-    def for_store(self, stored: SentenceModel | None) -> tuple[Encoder, SentenceModel]:
-        """Give the encoder for a store that records this model or none, and what describes it.
-
-        Raises SettingsError if it cannot be loaded, or is not the store's.
-        """
-        name = name_to_load(stored, self._wanted)
-        if name not in self._loaded:
-            encoder = Encoder(name, lambda count: self.on_progress(count))
-            self._loaded[name] = encoder, record_of(encoder)
-        if stored:
-            check_agreement(stored, self._loaded[name][1])
-        return self._loaded[name]
-
-
 class EncodingProgress:
     """Shows that the sentence model is at work, since a single batch can take it minutes.
 
@@ -167,3 +169,21 @@ class EncodingProgress:
             rate = (self._total - self._total_when_said) / seconds
             self._say(f"encoded {self._total:,} sentences so far, {rate:,.0f} a second")
             self._total_when_said, self._said_at = self._total, time.monotonic()
+
+
+def unit(vectors: NDArray[np.generic]) -> Vectors:
+    """Scale each vector to length 1, so that the product of two is their cosine."""
+    floats = vectors.astype(np.float32, copy=False)
+    scaled: Vectors = floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
+def packed(vectors: Vectors) -> bytes:
+    """Give a byte for each number. That keeps a vector's direction, but not its length."""
+    largest = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-9)
+    return bytes(np.round(127 * vectors / largest).astype(np.int8).tobytes())
+
+
+def unpacked(data: bytes, rows: int) -> Vectors:
+    """Give the vectors that `packed` was given, at length 1."""
+    return unit(np.frombuffer(data, np.int8).reshape(rows, -1))

@@ -3,10 +3,9 @@
 Encoding takes nearly all the time. So only an article's opening is encoded at first, and more of it
 only while it still looks like a derivation of its closest dispatch.
 
-Finds the first edition of a dispatch that the agency has issued in several languages.
-
-The editions stay separate stories, since each has its own readers. They are linked only when one is
-used, so nothing is stored that an erasure or a correction would have to mend.
+A use is named after the first edition of a dispatch that was issued in several languages. Editions
+stay separate stories, since each has its own readers. They are linked only when one is used, so
+nothing is stored that an erasure or a correction would have to mend.
 """
 
 from collections.abc import Iterable, Iterator
@@ -25,7 +24,7 @@ from streamdedup.store.base import Store
 from streamdedup.store.header import SentenceModel
 from streamdedup.store.names import RecordId
 from streamdedup.wire.meaning.derivation import FEWEST_SENTENCES, SCORES_TO_GO_ON, Derivation
-from streamdedup.wire.meaning.dispatches import Candidate, Dispatches, Reach, document_of
+from streamdedup.wire.meaning.dispatches import Dispatches, EncodedDispatch, Reach, document_of
 from streamdedup.wire.meaning.document import Document
 from streamdedup.wire.meaning.encoder import Encoder
 from streamdedup.wire.reference import BareUse, Extent, first_version_of, is_among
@@ -45,9 +44,9 @@ class _Suspect(NamedTuple):
 
     position: int
     document: Document
-    candidates: list[Candidate]
+    candidates: list[EncodedDispatch]
 
-    def comparisons(self) -> list[tuple[Candidate, Derivation]]:
+    def comparisons(self) -> list[tuple[EncodedDispatch, Derivation]]:
         """Compare it with each candidate. The closest comes first, and the earlier wins a tie."""
         pairs = [(each, Derivation(self.document, each.document)) for each in self.candidates]
         return sorted(pairs, key=lambda p: (-p[1].alignment.total_gain, p[0].record.record_id))
@@ -56,7 +55,7 @@ class _Suspect(NamedTuple):
         _, derivation = self.comparisons()[0]
         return derivation.is_worth_encoding_beyond(sentences)
 
-    def verdict(self) -> tuple[Candidate, Derivation] | None:
+    def verdict(self) -> tuple[EncodedDispatch, Derivation] | None:
         """Give the dispatch that it was made from, if any. All of it must be encoded by now.
 
         An article is not to blame for a kill or an embargo if a version or an edition without one
@@ -109,7 +108,7 @@ class SearchByMeaning:
 
     def _derivations(
         self, articles: list[Prepared], documents: dict[int, Document], records: Records
-    ) -> Iterator[tuple[int, Candidate, Derivation]]:
+    ) -> Iterator[tuple[int, EncodedDispatch, Derivation]]:
         """Give the position of each article that is a derivation, with its dispatch."""
         self._encode(list(documents.values()), FEWEST_SENTENCES)
         nearby = self._dispatches.near(list(documents.values()), _REACH, records)
@@ -138,7 +137,7 @@ class SearchByMeaning:
     ) -> list[list[BareUse]]:
         """Name each use after its dispatch's first edition. Keep the first possible use of each."""
         used = [use.closest for own in uses for use in own]
-        firsts, distinct = first_editions(used, self._dispatches, records), []
+        firsts, distinct = _first_editions(used, self._dispatches, records), []
         for own in uses:
             by_first: dict[bytes, BareUse] = {}
             for use in own:
@@ -154,7 +153,7 @@ def _is_reprint(use: BareUse) -> bool:
     return extent.share_of_article >= _MOST_OF_THE_ARTICLE or extent.share >= _MOST_OF_A_DISPATCH
 
 
-def _is_restricted(candidate: Candidate) -> bool:
+def _is_restricted(candidate: EncodedDispatch) -> bool:
     record = candidate.record
     return record.is_withdrawn or bool(record.dispatch and record.dispatch.embargoes)
 
@@ -166,8 +165,7 @@ def _is_too_early(use: BareUse) -> bool:
     return use.extent.match != "text" and min(leads) > _HOURS_TOO_EARLY
 
 
-def _extent(candidate: Candidate, derivation: Derivation) -> Extent:
-    """Say how much of the dispatch the article has, and which sentences stand for which."""
+def _extent(candidate: EncodedDispatch, derivation: Derivation) -> Extent:
     links = derivation.alignment.links()
     article, dispatch = derivation.article, derivation.dispatch
     used = [at for link in links for at in link.in_dispatch]
@@ -188,7 +186,7 @@ def _extent(candidate: Candidate, derivation: Derivation) -> Extent:
     )
 
 
-def first_editions(
+def _first_editions(
     used: Iterable[StoredArticle], dispatches: Dispatches, records: Records
 ) -> dict[RecordId, StoredArticle]:
     """Give, by a dispatch's record id, the first version of the earliest edition that it has.
@@ -221,9 +219,9 @@ def _translated_from(
 
 
 def _earliest_original(
-    edition: Candidate, others: list[Candidate], records: Records
-) -> Candidate | None:
-    def began(candidate: Candidate) -> RecordId:
+    edition: EncodedDispatch, others: list[EncodedDispatch], records: Records
+) -> EncodedDispatch | None:
+    def began(candidate: EncodedDispatch) -> RecordId:
         return first_version_of(candidate.record, records).record_id
 
     for other in sorted(others, key=began):
