@@ -15,10 +15,9 @@ from streamdedup.core import corrections
 from streamdedup.core.index import change_log
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
-from streamdedup.desk.catalogue import filling, queries
+from streamdedup.desk.catalogue import filling, reader
 from streamdedup.desk.catalogue.file import open_catalogue
-from streamdedup.desk.catalogue.queries import Filters
-from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.reader import Filters, Reader
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES
 from tests import frozen
@@ -185,7 +184,7 @@ HEADLINES = {
 
 @pytest.mark.parametrize("few_hits", [0, 100], ids=["story by story", "hit by hit"])
 def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, few_hits):
-    monkeypatch.setattr(queries, "_FEW_HITS", few_hits)
+    monkeypatch.setattr(reader, "_FEW_HITS", few_hits)
     feed = [replace(made_up(lang), id=lang, title=own[0]) for lang, own in HEADLINES.items()]
     html = f"<p class='hidden'>{made_up('page').text}</p><p>Visible ending.</p>"
     feed.append(Article(id="n-12", source="A B", url="https://a.example/x/ferry-back", html=html))

@@ -8,7 +8,7 @@ from streamdedup.core.index.kept_records import KeptRecord
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.stored_pairs import match_of
-from streamdedup.desk.catalogue.queries import Selection
+from streamdedup.desk.catalogue.reader import Selection
 from streamdedup.model.errors import NotFoundError
 from streamdedup.pages.shown import Json, Seen, as_shown, in_brief
 from streamdedup.similarity.text.clean import Text
@@ -18,14 +18,12 @@ _IS_KEY = re.compile("[0-9a-f]{12}").fullmatch
 
 
 def record_id_in(key: str) -> RecordId:
-    """Give the record id that a key stands for. Raises NotFoundError if it is no key."""
     if not _IS_KEY(key):
         raise NotFoundError("that link is broken")
     return bytes.fromhex(key)
 
 
 def stored_under(records: Records, keys: Iterable[str]) -> list[StoredArticle]:
-    """Read the article for each key. Raises NotFoundError if any is missing."""
     record_ids = list(map(record_id_in, keys))
     if len(found := records.load(record_ids)) < len(record_ids):
         raise NotFoundError("that article is no longer stored")
@@ -33,9 +31,7 @@ def stored_under(records: Records, keys: Iterable[str]) -> list[StoredArticle]:
 
 
 def as_seen(article: StoredArticle, text: Text | None) -> Seen:
-    """Give a stored article as the page knows articles."""
-    own = article.fingerprint
-    return Seen(article.record_id.hex(), own.id, own.source, own.url, own.published, own.lang, text)
+    return Seen.of(article.fingerprint, text, article.record_id.hex())
 
 
 def briefs(records: Records, articles: Iterable[StoredArticle]) -> dict[RecordId, Json]:
@@ -86,7 +82,6 @@ def name_for_labels(article: StoredArticle, selection: Selection) -> str:
 
 
 def milliseconds_at(record_id: RecordId) -> int:
-    """Give the time of a record id as JavaScript counts time."""
     return round(1000 * time_of(record_id).timestamp())
 
 

@@ -1,6 +1,6 @@
-"""What the desk's buttons do. They name articles by their keys, which no two articles share.
+"""What the desk's buttons do, and the store's log of that, to show or as labels for `fit`.
 
-The store's log of corrections, for the desk to show and as labels for `fit`.
+The buttons name articles by their keys, which no two articles share.
 """
 
 from typing import Annotated, Literal
@@ -19,8 +19,7 @@ from streamdedup.desk.articles import (
     record_id_in,
     stored_under,
 )
-from streamdedup.desk.catalogue.queries import Filters
-from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.reader import Filters, Reader
 from streamdedup.model import limits
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import Notice
@@ -44,7 +43,6 @@ class Press(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def act(store: Store, press: Press) -> list[Notice]:
-    """Make the correction, and give its notices."""
     if press.action == "undo":
         return corrections.undo(store, record_id_in(press.keys[0]), press.note)
     article, *others = stored_under(Records(store), press.keys)

@@ -1,40 +1,101 @@
-"""A story, or two articles side by side, as the desk shows them."""
+"""What the desk shows: its page, the overview, the lists, a story, and a pair of articles."""
 
 import threading
+from typing import get_args
 
-from streamdedup.core.explain import reason_for_place
+from streamdedup.core.explain import reason_for_place, why_absent
 from streamdedup.core.index import change_log, kept_records
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.search import is_in_index
 from streamdedup.core.index.states import find_story, is_event_id
 from streamdedup.core.stored_pairs import Comparer
 from streamdedup.desk.articles import (
     as_seen,
     briefs,
     match_in_story,
+    milliseconds_at,
     name_for_labels,
     pair_rows,
     record_id_in,
     stored_facts,
     stored_under,
 )
-from streamdedup.desk.catalogue.queries import Filters
-from streamdedup.desk.catalogue.reader import Reader
-from streamdedup.desk.lists import MOST_ROWS
+from streamdedup.desk.catalogue.reader import (
+    Filters,
+    Reader,
+    Selection,
+    SortOrder,
+    standing_stories,
+)
+from streamdedup.desk.catalogue.terms import name_for_pickups
 from streamdedup.inputs.formats import url_to_show
 from streamdedup.model.errors import NotFoundError
+from streamdedup.model.events import MatchKind
 from streamdedup.model.settings import Settings
+from streamdedup.pages import REVIEW_LAYOUT, build_page
 from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.similarity.match.model import Model
+from streamdedup.store.names import RecordId, record_id_at
+
+# To count more than this could take longer than a person wants to wait.
+_MOST_ROWS = 1000
+_ROWS_PER_PAGE = 100  # rows.js has the same number.
+_PERIODS = 24
+_TOP_STORIES = 10
+_MOST_SOURCES = 2000
 
 _WAIT_FOR_THE_CATALOGUE_SECONDS = 0.7
 # Busy writers are always a batch or two ahead of the catalogue.
 _WORTH_A_MENTION = 5000
+
+
+def desk_page() -> bytes:
+    """The page holds no data, and asks its server for all that it shows."""
+    return build_page("desk/assets/desk.js", REVIEW_LAYOUT, {}, may_connect_to="'self'")
+
+
+def overview_of(reader: Reader, filters: Filters) -> Json:
+    """Give the period's duplicate rate, the stories that spread most, and the sources."""
+    records = Records(reader.store)
+    with reader.selecting(records, filters) as selection:
+        periods, sources = selection.periods(_PERIODS), selection.sources()
+        top = _story_rows(records, selection.stories(most=_TOP_STORIES), None)
+        matches = [m for m in get_args(MatchKind) if selection.count_named(name_for_pickups(m))]
+    return {
+        "periods": [(milliseconds_at(record_id_at(start)), *counts) for start, *counts in periods],
+        "now": milliseconds_at(record_id_at(records.times.now)),
+        "top": [row for row in top if row["size"] > 1],
+        "sources": sources[:_MOST_SOURCES],
+        "allSources": len(sources),
+        "pickupMatches": matches,
+    }
+
+
+def list_of_stories(reader: Reader, filters: Filters, order: SortOrder, start: int) -> Json:
+    """Give a page of the stories that pass the filters. In a search, each shows what was found."""
+    records, is_search = Records(reader.store), bool(filters.search.strip())
+    with reader.selecting(records, filters) as selection:
+        keys = selection.stories(order, _MOST_ROWS + 1, with_withdrawn=is_search)
+        shown = keys[:_MOST_ROWS][start : start + _ROWS_PER_PAGE]
+        rows = _story_rows(records, shown, selection if is_search else None)
+    return _list_page(rows, len(keys), selection) | _absence(records, filters, bool(keys))
+
+
+def list_of_pairs(reader: Reader, filters: Filters, order: SortOrder, start: int) -> Json:
+    """Give a page of the duplicates that pass the filters, each with its match."""
+    records = Records(reader.store)
+    with reader.selecting(records, filters) as selection:
+        found = selection.pairs(order, _MOST_ROWS + 1)
+    listed = found[:_MOST_ROWS]
+    rows = pair_rows(records, [each for each, _ in listed[start : start + _ROWS_PER_PAGE]])
+    page = _list_page(rows, len(found), selection) | _absence(records, filters, has_hits=True)
+    return page | {"stories": len({story for _, story in listed})}
 
 
 class Views:
@@ -77,7 +138,7 @@ class Views:
         by_id = {each.record_id: each for each in (*members, chosen, lead or chosen)}
         members = sorted(by_id.values(), key=by_arrival)
         with self._reader.selecting(records, filters) as selection:
-            pairs = selection.pairs("oldest", MOST_ROWS, story.key)
+            pairs = selection.pairs("oldest", _MOST_ROWS, story.key)
         records.load(each.link.match for each in members if each.link and each.link.match)
         brief = briefs(records, members)
         return {
@@ -139,6 +200,53 @@ class Views:
 
     def _comparer(self, article: StoredArticle, records: Records) -> Comparer:
         return Comparer(article, records, self._model, self._settings.threshold)
+
+
+def _story_rows(records: Records, keys: list[RecordId], search: Selection | None) -> list[Json]:
+    """Give each story's counts, with the article that a search found in it or else its lead."""
+    stories = [(story, Members(records, story)) for story in standing_stories(records, keys)]
+    hits = {story.key: search.newest_hit(story.key) for story, _ in stories} if search else {}
+    records.load(filter(None, hits.values()))
+    rows = []
+    for story, members in stories:
+        if search:  # The catalogue may be a moment behind an erasure or a split.
+            found = records.articles(filter(None, [hits[story.key]]))
+            shown = next((each for each in found if records.story_of(each) is story), None)
+        else:
+            shown = lead_of(records, story)
+        if shown:
+            rows.append((story, members.count_sources_ever(), shown))
+    brief = briefs(records, (shown for _, _, shown in rows))
+    return [
+        {
+            "key": story.key.hex(),
+            "size": story.articles,
+            "hasPairs": story.size > 1,
+            "sources": sources,
+            "article": brief[shown.record_id],
+        }
+        for story, sources, shown in rows
+    ]
+
+
+def _list_page(rows: list[Json], found: int, selection: Selection) -> Json:
+    counts = {"total": min(found, _MOST_ROWS), "isCapped": found > _MOST_ROWS}
+    return {"rows": rows, "isOfLatestHits": selection.has_only_latest_hits} | counts
+
+
+def _absence(records: Records, filters: Filters, has_hits: bool) -> Json:
+    """Say why no article has the search as its name, if the store knows or nothing was found.
+
+    A block is always named, as another source may have an article with the same id.
+    """
+    if not (name := filters.search.strip()):
+        return {}
+    why = why_absent(records, name, source := filters.source or None)
+    if why.reason != "blocked" and is_in_index(records, name):
+        return {}
+    if why.reason == "unknown" and (has_hits or source or len(name.split()) > 1):
+        return {}
+    return {"absence": {"name": name, "source": source, "reason": why.reason, "message": str(why)}}
 
 
 def _story_under(records: Records, key: str) -> Story:

@@ -62,7 +62,7 @@ class Filler:
             swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
             if has_texts not in (None, keeps_records):
                 empty(self._db)
-            since, end = position_in_log(self._db), change_log.end(records)
+            since, end = noted_position(self._db), change_log.end(records)
             # With a longer window, or a clock that was set right, expired articles come back.
             is_short = (swept or 0) > int.from_bytes(records.horizon) + TOLERANCE_TICKS
             if since == end and not is_short:
@@ -70,8 +70,7 @@ class Filler:
             settle(self._store)
             # Every log passes through START, even that of a migrated store, which lacks its past.
             can_go_on = since != change_log.START and not is_short
-            news = change_log.read(records, since) if since and can_go_on else None
-            if news and not news.has_gap:
+            if since and can_go_on and not (news := change_log.read(records, since)).has_gap:
                 for entry in news.entries:
                     self._note([*entry.articles, *(story.key for story in entry.stories)])
             else:
@@ -120,14 +119,13 @@ def backlog(database: Database, end: LogPosition, asked_at: int) -> int:
     the changes up to there.
     """
     with database.errors():
-        own = position_in_log(database)
+        own = noted_position(database)
         pending = database.number("SELECT count(*) FROM {pending} WHERE ref <= ?", asked_at)
     is_noted = own is not None and (own == end or own.at > end.at)
     return max(pending, int(not is_noted))
 
 
-def position_in_log(database: Database) -> LogPosition | None:
-    """Give the place in the change log up to which the catalogue has noted the changes."""
+def noted_position(database: Database) -> LogPosition | None:
     with database.errors():
         page, entries, at = database.run("SELECT page, entries, at FROM {state}").fetchone()
     return None if page is None else LogPosition(page, entries, at)

@@ -52,9 +52,9 @@ class TermMaker:
                 )
                 yield _packed(np.concatenate([words, np.fromiter(labels, np.uint64)]))
 
-    def of_words(self, query: str) -> Terms:
-        """Give the terms that an article has if it has all of these words, in any order."""
-        return _packed(np.concatenate(self._hashes(query.split() or [""])))
+    def of_words(self, typed: str) -> str:
+        """Give the query for the articles that have all of these words, in any order."""
+        return spelled(_packed(np.concatenate(self._hashes(typed.split() or [""]))))
 
     def _hashes(self, texts: list[str]) -> list[NDArray[np.uint64]]:
         _, codes, hashes = self._coder.encode(*texts)
@@ -66,14 +66,14 @@ def name_for_pickups(match: MatchKind) -> str:
     return f"pickup:{match}"
 
 
-def term_of_key(key: int) -> Terms:
-    """Give the term of a name, from its `address_key`."""
-    return _packed(np.array([key], np.uint64))
+def term_of_name(name: str) -> str:
+    """Give the query for the articles that have this id, address or event id."""
+    return spelled(_packed(np.array([address_key(name)], np.uint64)))
 
 
-def term_of_source(source: str) -> Terms:
-    """Give the term that all articles of a source have, whatever the case of its name."""
-    return term_of_key(_source_hash(source))
+def term_of_source(source: str) -> str:
+    """Give the query for all articles of a source, whatever the case of its name."""
+    return spelled(_packed(np.array([_source_hash(source)], np.uint64)))
 
 
 def spelled(terms: Terms) -> str:
