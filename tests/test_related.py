@@ -9,8 +9,13 @@ from sklearn.preprocessing import normalize
 
 from streamdedup import Article
 from streamdedup.lab.related import Method, collection
-from streamdedup.lab.related.neighbours import every_pair, nearest
-from streamdedup.lab.related.tree import LEAF_SIZE, build_tree, tree_blocks
+from streamdedup.lab.related.neighbours import (
+    LEAF_SIZE,
+    build_tree,
+    every_pair,
+    nearest,
+    tree_blocks,
+)
 from tests.texts import EN, TEXTS, made_up_words, write_feed
 
 

@@ -3,11 +3,10 @@
 The page holds all of its data, which assets/snapshot.js reads.
 """
 
-import heapq
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from heapq import nlargest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,8 +37,6 @@ _NEAR_MISS_COVERAGE = 0.5
 _COPIES_WITH_TEXT = 200
 _FIRST_IDEOGRAPH, _LAST_IDEOGRAPH = 0x3400, 0x9FFF
 
-Sources = tuple[str | None, str | None]
-
 
 class Judged(NamedTuple):
     """The verdict on the articles with these two keys."""
@@ -51,14 +48,11 @@ class Judged(NamedTuple):
     reasons: Reasons
 
 
-@dataclass
-class Story:
-    """The keys of a story's articles in the order that they were seen, each with its verdict."""
-
-    members: dict[str, Judged | None] = field(default_factory=dict)
+# This has the keys of a story's articles in the order that they were seen, each with its verdict.
+StoryVerdicts = dict[str, Judged | None]
 
 
-class Findings:
+class Verdicts:
     """All that a review page is made from. Articles are known by their event ids."""
 
     most_near_misses = 500
@@ -66,23 +60,23 @@ class Findings:
 
     def __init__(self) -> None:
         self.articles: dict[str, Seen] = {}
-        self.stories: dict[str, Story] = {}
+        self.stories: dict[str, StoryVerdicts] = {}
         self.near_misses: list[Judged] = []
         # This has each article's date, and whether the article is a copy.
         self.timeline: list[tuple[str | None, bool]] = []
         self.stored_before = 0  # So many of the scan's articles were in the store already.
 
-    def first_of(self, story: Story) -> Seen:
+    def first_of(self, story: StoryVerdicts) -> Seen:
         """Give the article that had the story first: the events' `earliest`, or else `original`."""
-        first, *others = map(self.articles.__getitem__, story.members)
+        first, *others = map(self.articles.__getitem__, story)
         for other in others:
             if compare_dates(other.published, first.published) == "before":
                 first = other
         return first
 
 
-class Review(Findings):
-    """The findings of a scan."""
+class Review(Verdicts):
+    """The verdicts of a scan."""
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -104,12 +98,12 @@ class Review(Findings):
         story = self._story_for(outcome)
         for notice in outcome.new_notices:
             self._follow(notice, story)
-        story.members[key] = self._verdict_on(outcome)
+        story[key] = self._verdict_on(outcome)
         self._note_earliest(event, story)
         if not event.relation and outcome.match and _is_close(outcome.match):
             self.near_misses.append(self._judged(event, outcome.match))
 
-    def _story_for(self, outcome: Outcome) -> Story:
+    def _story_for(self, outcome: Outcome) -> StoryVerdicts:
         """Give the article's story. One that began before this scan starts with its first."""
         story_id, firsts = outcome.event.story_id, []
         if outcome.redelivery or (outcome.event.original and story_id not in self.stories):
@@ -120,7 +114,7 @@ class Review(Findings):
                 firsts = records.first_articles(stored)[:1]
         if story_id not in self.stories:
             keys = [self._remember(first.fingerprint) for first in firsts]
-            self.stories[story_id] = Story(dict.fromkeys(keys))
+            self.stories[story_id] = dict.fromkeys(keys)
         return self.stories[story_id]
 
     def _verdict_on(self, outcome: Outcome) -> Judged | None:
@@ -144,31 +138,31 @@ class Review(Findings):
         other = self._remember(match.article)
         return Judged(event.event_id, other, event.relation, match.verdict.score, reasons)
 
-    def _note_earliest(self, event: Event, story: Story) -> None:
+    def _note_earliest(self, event: Event, story: StoryVerdicts) -> None:
         """Add the article that the event names as the earliest, if it came before this scan."""
         if (found := event.earliest) and (found.source, found.id) not in self._names:
             key = f"{event.story_id}-earliest"
             self.articles[key] = Seen(key, found.id, found.source, None, found.published)
-            story.members[key] = None
+            story[key] = None
 
-    def _follow(self, notice: Notice, story: Story) -> None:
+    def _follow(self, notice: Notice, story: StoryVerdicts) -> None:
         """Act on a full text that merged another story into this one, or has left another."""
         if (other := self.stories.get(notice.story_id)) is None:
             return
         if notice.change == "merged":
             del self.stories[notice.story_id]
-            story.members |= other.members
+            story |= other
         elif notice.change == "split" and (left := notice.article):
-            for key in list(other.members):
+            for key in list(other):
                 if (self.articles[key].source, self.articles[key].id) == (left.source, left.id):
-                    del other.members[key]
-            if not other.members:
+                    del other[key]
+            if not other:
                 del self.stories[notice.story_id]
 
     def _remember(self, old: Fingerprint) -> str:
         """Give the key of a stored article, and note it without a text if it is not known."""
         key = old.event_id.hex()
-        self.articles.setdefault(key, Seen(key, old.id, old.source, old.url, old.published))
+        self.articles.setdefault(key, Seen.of(old))
         self._names.add((old.source, old.id))
         return key
 
@@ -179,15 +173,14 @@ def _is_close(match: Match) -> bool:
 
 
 def write_page(
-    path: Path, review: Findings, coder: TokenCoder, inputs: Sequence[str], settings: Settings
+    path: Path, review: Verdicts, coder: TokenCoder, inputs: Sequence[str], settings: Settings
 ) -> None:
-    """Write the review page of a scan of these inputs."""
     data = _PageData(review, coder).as_json() | _origin(inputs, settings)
     save_page(path, build_page("lab/assets/scan.js", REVIEW_LAYOUT, data))
 
 
 def write_what_if_page(
-    path: Path, changes: Findings, coder: TokenCoder, summary: Json, settings: Settings
+    path: Path, changes: Verdicts, coder: TokenCoder, summary: Json, settings: Settings
 ) -> None:
     """assets/what_if.js says what `summary` must hold."""
     data = _PageData(changes, coder).as_json() | _origin([str(settings.store)], settings) | summary
@@ -202,8 +195,10 @@ def _store_flags(settings: Settings) -> str | None:
     """Give the flags that name the scan's store in a shell, or None if it was a temporary one."""
     if not settings.store:
         return None
-    namespace = ["--namespace", settings.namespace] * (settings.namespace != Settings.namespace)
-    return shlex.join(["--store", _name_to_show(str(settings.store)), *namespace])
+    flags = ["--store", _name_to_show(str(settings.store))]
+    if settings.namespace != Settings.namespace:
+        flags += ["--namespace", settings.namespace]
+    return shlex.join(flags)
 
 
 def _name_to_show(path: str) -> str:
@@ -214,18 +209,16 @@ def _name_to_show(path: str) -> str:
 
 
 class _PageData:
-    """Turns findings into JSON. Only the articles that are compared get their whole text."""
+    """Turns verdicts into JSON. Only the articles that are compared get their whole text."""
 
-    def __init__(self, review: Findings, coder: TokenCoder) -> None:
+    def __init__(self, review: Verdicts, coder: TokenCoder) -> None:
         self._review, self._presenter = review, Presenter(coder)
         self._highlights: dict[str, Json] = {}  # They lie under the two keys, with a space between.
         self._id_counts = Counter(article.id for article in review.articles.values())
 
     def as_json(self) -> Json:
         review = self._review
-        closest = heapq.nlargest(
-            review.most_near_misses, review.near_misses, key=lambda pair: pair.score
-        )
+        closest = nlargest(review.most_near_misses, review.near_misses, key=lambda pair: pair.score)
         stories = [self._story(story_id, story) for story_id, story in review.stories.items()]
         for judged in closest:
             self._highlight(judged.article, judged.match)
@@ -243,26 +236,23 @@ class _PageData:
             "folding": _folding({c for article in articles for c in article["search"]}),
         }
 
-    def _story(self, story_id: str, story: Story) -> Json:
+    def _story(self, story_id: str, story: StoryVerdicts) -> Json:
         first = self._review.first_of(story)
-        for key, judged in list(story.members.items())[: _COPIES_WITH_TEXT + 1]:
+        for key, judged in list(story.items())[: _COPIES_WITH_TEXT + 1]:
             for other in (judged.match if judged else key, first.key):
                 self._highlight(key, other)
         return {
             "id": story_id,
             "first": first.key,
-            "firstBy": how_first(first, [self._review.articles[key] for key in story.members]),
-            "members": list(story.members),
-            "verdicts": [_verdict(judged) for judged in story.members.values() if judged],
+            "firstBy": how_first(first, [self._review.articles[key] for key in story]),
+            "members": list(story),
+            "verdicts": [_verdict(judged) for judged in story.values() if judged],
         }
 
     def _highlight(self, key: str, other: str) -> None:
-        if key != other and self._highlights.keys().isdisjoint(
-            {f"{key} {other}", f"{other} {key}"}
-        ):
-            articles = self._review.articles
-            found = self._presenter.highlights(articles[key], articles[other])
-            self._highlights[f"{key} {other}"] = found
+        both, articles = f"{key} {other}", self._review.articles
+        if key != other and self._highlights.keys().isdisjoint({both, f"{other} {key}"}):
+            self._highlights[both] = self._presenter.highlights(articles[key], articles[other])
 
     def _article(self, article: Seen, is_whole: bool) -> Json:
         shown = self._presenter.in_full(article, is_whole)
@@ -276,9 +266,10 @@ class _PageData:
     def _reprints(self) -> list[tuple[str | None, str | None, int, int]]:
         """Count who reprints whom, and how often dates show it. Versions count only once."""
         review = self._review
-        copies, dated = Counter[Sources](), Counter[Sources]()
+        copies: Counter[tuple[str | None, str | None]] = Counter()
+        dated: Counter[tuple[str | None, str | None]] = Counter()
         for story in review.stories.values():
-            first, members = review.first_of(story), map(review.articles.__getitem__, story.members)
+            first, members = review.first_of(story), map(review.articles.__getitem__, story)
             for copy in {(each.source, each.id): each for each in members if each.text}.values():
                 if copy.source != first.source:
                     sources = copy.source, first.source

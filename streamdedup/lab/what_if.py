@@ -1,10 +1,8 @@
-"""Finds the verdicts in a store that other settings would change.
+"""Finds the verdicts in a store that other settings would change, by judging its articles again.
 
 A replay differs from the past in small ways: articles have expired or been erased, and corrections
 hold from the start. So the articles are judged twice, under the store's settings and under the new
 ones. A verdict counts as changed only if it differs from that replay's, and from the stored one.
-
-Judges stored articles again, from their fingerprints, in a temporary store.
 """
 
 from collections.abc import Callable, Iterator
@@ -34,7 +32,7 @@ from streamdedup.store.base import Store
 from streamdedup.store.header import FOREVER_SECONDS, FORMAT_VERSION, CarriedSplit, Header
 from streamdedup.store.names import RecordId
 
-Kind = Literal["to-new-story", "to-duplicate", "to-other-story"]
+ChangeKind = Literal["to-new-story", "to-duplicate", "to-other-story"]
 
 
 class Judging(NamedTuple):
@@ -44,83 +42,7 @@ class Judging(NamedTuple):
     model: Model
 
 
-def as_prepared(articles: list[StoredArticle]) -> list[Prepared]:
-    """Give stored articles as they were before they were judged, but without their texts."""
-    fingerprints = [article.fingerprint for article in articles]
-    return [
-        Prepared(fingerprint, None, keys.anchors, False, b"", NO_ARTICLE, keys=keys)
-        for fingerprint, keys in zip(fingerprints, keys_of_stored(fingerprints), strict=True)
-    ]
-
-
-class Replay:
-    """Takes a store's articles in their order of arrival, and keeps their record ids.
-
-    Nothing expires in it, so it should be given only articles that are alive together.
-    """
-
-    def __init__(self, source: Header, splits: tuple[CarriedSplit, ...], judging: Judging) -> None:
-        header = Header(
-            FORMAT_VERSION,
-            FOREVER_SECONDS,
-            source.capacity,
-            source.recipes,
-            prefer_sources=source.prefer_sources,
-            carried_splits=splits,
-        )
-        self.store, self._judging = open_store(Settings(), header), judging
-        self._earliest_of_story: dict[RecordId, RecordId] = {}
-        # With this header, which has no blocks and keeps no records, no step needs a text.
-        self._judge = Judge(header, Extension())
-
-    def judge(
-        self, articles: list[StoredArticle], prepared: list[Prepared], source: Records
-    ) -> list[Outcome]:
-        """Give an outcome for each of the next articles, whose stories `source` has in hand.
-
-        `prepared` is what `as_prepared` gives for them, which several replays can share.
-        """
-        partners = [self._merged_with(article, source) for article in articles]
-        entries = [
-            entry._replace(draft=replace(entry.draft, record_id=article.record_id), may_match=not p)
-            for entry, article, p in zip(
-                self._judge.entries_for(prepared), articles, partners, strict=True
-            )
-        ]
-
-        def change(update: Update) -> list[Outcome]:
-            outcomes, judged = [], self._judge.judge_all(entries, update, Matcher(*self._judging))
-            for outcome, partner in zip(judged, partners, strict=True):
-                outcomes.append(outcome)
-                if partner:
-                    _merge_again(update.records, partner, outcome.record_id)
-            return outcomes
-
-        return write(self.store, change)
-
-    def close(self) -> None:
-        self.store.close()
-
-    def _merged_with(self, article: StoredArticle, source: Records) -> RecordId | None:
-        """If an editor merged the story that this article began, give the earlier beginning.
-
-        Such a story begins as it did, and is merged again at once.
-        """
-        story = source.story_of(article)
-        if not (story.was_merged_by_an_editor and source.first_beside(article) is article):
-            return None
-        earliest = self._earliest_of_story.setdefault(story.key, article.record_id)
-        return None if earliest == article.record_id else earliest
-
-
-def _merge_again(records: Records, earlier: RecordId, later: RecordId) -> None:
-    if stories := records.stories_of(records.load([earlier, later])):
-        for other in stories[1:]:
-            merge_stories(records, stories[0], other)
-        stories[0].was_merged_by_an_editor = True
-
-
-class Change(NamedTuple):
+class ChangedVerdict(NamedTuple):
     """An article whose verdict in the replay under the new settings is not the stored one."""
 
     stored: StoredArticle
@@ -129,7 +51,7 @@ class Change(NamedTuple):
     is_due_to_settings: bool  # If false, a replay under the store's own settings has it too.
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ChangeKind:
         if self.anew.link is None:
             return "to-new-story"
         return "to-other-story" if self.stored.link else "to-duplicate"
@@ -137,31 +59,28 @@ class Change(NamedTuple):
 
 def changes_in(
     store: Store, own: Judging, new: Judging, on_judged: Callable[[list[StoredArticle]], object]
-) -> Iterator[Change]:
+) -> Iterator[ChangedVerdict]:
     """Give the changes in their order of arrival. `on_judged` is told of all live articles."""
     splits = splits_in(store)
     with (
-        closing(Replay(store.header, splits, own)) as as_it_is,
-        closing(Replay(store.header, splits, new)) as as_it_would_be,
+        closing(_StoreReplay(store.header, splits, own)) as as_it_is,
+        closing(_StoreReplay(store.header, splits, new)) as as_it_would_be,
     ):
         for source, found in every_article(store, oldest_first=True):
             articles = [each for each in found if _still_counts(each, source)]
-            prepared = as_prepared(articles)
+            prepared = _as_prepared(articles)
             as_it_is.judge(articles, prepared, source)
             outcomes = as_it_would_be.judge(articles, prepared, source)
             before, after = Records(as_it_is.store), Records(as_it_would_be.store)
             for records in (before, after):
                 records.load(article.record_id for article in articles)
             for article, outcome in zip(articles, outcomes, strict=True):
-                if (
-                    outcome.redelivery
-                    or not source.is_live(article)
-                    or article.receipt.came_withdrawn
-                ):
+                was_judged = not (outcome.redelivery or article.receipt.came_withdrawn)
+                if not (was_judged and source.is_live(article)):
                     continue
                 [anew] = after.articles([article.record_id])
                 if _differs_from(anew, source):
-                    yield Change(article, anew, outcome.match, _differs_from(anew, before))
+                    yield ChangedVerdict(article, anew, outcome.match, _differs_from(anew, before))
             on_judged([each for each in articles if source.is_live(each)])
 
 
@@ -185,3 +104,79 @@ def _differs_from(anew: StoredArticle, records: Records) -> bool:
         return False
     matches = records.load([anew.link.match])
     return any(records.story_of(each) is not records.story_of(other) for each in matches)
+
+
+def _as_prepared(articles: list[StoredArticle]) -> list[Prepared]:
+    """Give stored articles as they were before they were judged, but without their texts."""
+    fingerprints = [article.fingerprint for article in articles]
+    return [
+        Prepared(fingerprint, None, keys.anchors, False, b"", NO_ARTICLE, keys=keys)
+        for fingerprint, keys in zip(fingerprints, keys_of_stored(fingerprints), strict=True)
+    ]
+
+
+class _StoreReplay:
+    """A temporary store that takes stored articles in order of arrival, with their record ids.
+
+    Nothing expires in it, so it should be given only articles that are alive together.
+    """
+
+    def __init__(self, source: Header, splits: tuple[CarriedSplit, ...], judging: Judging) -> None:
+        header = Header(
+            FORMAT_VERSION,
+            FOREVER_SECONDS,
+            source.capacity,
+            source.recipes,
+            prefer_sources=source.prefer_sources,
+            carried_splits=splits,
+        )
+        self.store, self._judging = open_store(Settings(), header), judging
+        self._earliest_of_story: dict[RecordId, RecordId] = {}
+        # With this header, which has no blocks and keeps no records, no step needs a text.
+        self._judge = Judge(header, Extension())
+
+    def judge(
+        self, articles: list[StoredArticle], prepared: list[Prepared], source: Records
+    ) -> list[Outcome]:
+        """Give an outcome for each of the next articles, whose stories `source` has in hand.
+
+        `prepared` is what `_as_prepared` gives for them, which several replays can share.
+        """
+        partners = [self._merged_with(article, source) for article in articles]
+        fresh = self._judge.entries_for(prepared)
+        entries = [
+            entry._replace(draft=replace(entry.draft, record_id=article.record_id), may_match=not p)
+            for entry, article, p in zip(fresh, articles, partners, strict=True)
+        ]
+
+        def change(update: Update) -> list[Outcome]:
+            outcomes, judged = [], self._judge.judge_all(entries, update, Matcher(*self._judging))
+            for outcome, partner in zip(judged, partners, strict=True):
+                outcomes.append(outcome)
+                if partner and not outcome.redelivery:
+                    _merge_again(update.records, partner, outcome.record_id)
+            return outcomes
+
+        return write(self.store, change)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def _merged_with(self, article: StoredArticle, source: Records) -> RecordId | None:
+        """If an editor merged the story that this article began, give the earlier beginning.
+
+        Such a story begins as it did, and is merged again at once.
+        """
+        story = source.story_of(article)
+        if not (story.was_merged_by_an_editor and source.first_beside(article) is article):
+            return None
+        earliest = self._earliest_of_story.setdefault(story.key, article.record_id)
+        return None if earliest == article.record_id else earliest
+
+
+def _merge_again(records: Records, earlier: RecordId, later: RecordId) -> None:
+    for partner in records.load([earlier]):
+        story, own = records.story_of(partner), records.story_of(records.get(later))
+        if story is not own:
+            merge_stories(records, story, own)
+        story.was_merged_by_an_editor = True

@@ -1,7 +1,4 @@
-"""What `what-if` prints: a row for each change, and the totals of each source.
-
-Puts the changed pairs on the review page, each with the verdict that it would get.
-"""
+"""What `what-if` gives: a row for each change, the totals of each source, and pairs to review."""
 
 from collections import Counter
 from typing import Literal, get_args
@@ -12,8 +9,8 @@ from streamdedup.core.index import kept_records
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, StoredArticle
 from streamdedup.core.stored_pairs import match_of
-from streamdedup.lab.review import Findings, Judged, Story
-from streamdedup.lab.what_if import Change, Judging, Kind
+from streamdedup.lab.review import Judged, StoryVerdicts, Verdicts
+from streamdedup.lab.what_if import ChangedVerdict, ChangeKind, Judging
 from streamdedup.model.events import Relation
 from streamdedup.pages.shown import Seen
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
@@ -40,13 +37,12 @@ class ChangeRow(msgspec.Struct, omit_defaults=True, kw_only=True):
     url: str | None = None
     title: str | None = None
     published: str | None = None
-    change: Kind
+    change: ChangeKind
     was: VerdictRow
     would_be: VerdictRow
 
 
-def row_for(change: Change, title: str | None) -> ChangeRow:
-    """Describe a change."""
+def row_for(change: ChangedVerdict, title: str | None) -> ChangeRow:
     own = change.stored.fingerprint
     return ChangeRow(
         id=own.id,
@@ -72,7 +68,7 @@ class Totals:
 
     def __init__(self) -> None:
         self.articles: Counter[str | None] = Counter()
-        self.changes: dict[str | None, Counter[Kind]] = {}
+        self.changes: dict[str | None, Counter[ChangeKind]] = {}
 
     def add_articles(self, articles: list[StoredArticle]) -> None:
         self.articles.update(each.fingerprint.source for each in articles if each.is_member)
@@ -86,16 +82,14 @@ class Totals:
         Its figures are the number of its articles, and then that of its changes of each kind.
         """
         ranked = sorted(self.changes.items(), key=lambda each: -each[1].total())
+        kinds = get_args(ChangeKind)
         return [
-            (
-                source or "(no source)",
-                [self.articles[source], *(changes[k] for k in get_args(Kind))],
-            )
+            (source or "(no source)", [self.articles[source], *(changes[k] for k in kinds)])
             for source, changes in ranked
         ]
 
 
-class ChangesToReview(Findings):
+class ChangesToReview(Verdicts):
     """Has the pairs that would be joined as stories, and those that would part as near misses."""
 
     most_near_misses = 5000
@@ -105,9 +99,9 @@ class ChangesToReview(Findings):
         super().__init__()
         self._store, self._judging = store, judging
         self.fingerprinter = Fingerprinter(store.header.recipes[0])
-        self._story_of: dict[str, Story] = {}
+        self._story_of: dict[str, StoryVerdicts] = {}
 
-    def add(self, change: Change) -> None:
+    def add(self, change: ChangedVerdict) -> None:
         """Note the pair that the change would part, and the pair that it would join."""
         records = Records(self._store)
         for article in records.load([change.stored.record_id]):  # It may have been erased since.
@@ -122,16 +116,16 @@ class ChangesToReview(Findings):
 
     def _join(self, pair: Judged) -> None:
         if pair.match not in self._story_of:
-            self.stories[pair.match] = self._story_of[pair.match] = Story({pair.match: None})
+            self.stories[pair.match] = self._story_of[pair.match] = {pair.match: None}
         story = self._story_of[pair.article] = self._story_of[pair.match]
-        story.members[pair.article] = pair
+        story[pair.article] = pair
 
-    def _in_favour(self, change: Change, link: Link) -> Reasons:
+    def _in_favour(self, change: ChangedVerdict, link: Link) -> Reasons:
         if change.match is None:
             return Reasons([joined_without_a_verdict(link.relation)], [])
         return reasons_for(change.match.verdict, self._judging.model, is_duplicate=True)
 
-    def _against(self, change: Change, former: StoredArticle) -> tuple[float, Reasons]:
+    def _against(self, change: ChangedVerdict, former: StoredArticle) -> tuple[float, Reasons]:
         """Give the new score of the article with its stored match, and why it would not join."""
         settings, model = self._judging
         match, old = change.match, former.fingerprint
@@ -146,11 +140,9 @@ class ChangesToReview(Findings):
 
     def _remember(self, article: StoredArticle, records: Records) -> str:
         """Give an article's key on the page. It has its text there if the store keeps records."""
-        own, key = article.fingerprint, article.fingerprint.event_id.hex()
+        key = article.fingerprint.event_id.hex()
         if key not in self.articles:
             kept = next(kept_records.read(records, [article.record_id]))
             text = self.fingerprinter.clean(kept.plain_text()) if kept else None
-            self.articles[key] = Seen(
-                key, own.id, own.source, own.url, own.published, own.lang, text
-            )
+            self.articles[key] = Seen.of(article.fingerprint, text)
         return key

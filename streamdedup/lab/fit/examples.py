@@ -11,8 +11,7 @@ import msgspec
 from streamdedup.core.engine import Engine
 from streamdedup.core.stored_pairs import surroundings_of
 from streamdedup.lab.evaluate import LabelledPair, positions_in
-from streamdedup.lab.fit.editor import words_in
-from streamdedup.lab.fit.edits import Duplicates, LookAlikes
+from streamdedup.lab.fit.edits import Duplicates, LookAlikes, words_in
 from streamdedup.model.article import Article
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared

@@ -11,28 +11,36 @@ from streamdedup.core.engine import Engine, judged
 from streamdedup.inputs.batching import ReadBatch, fingerprinted
 from streamdedup.inputs.items import Refusal
 from streamdedup.lab.related import Method
-from streamdedup.lab.related.neighbours import NOBODY, Block, Rows, Vectors, every_pair, nearest
+from streamdedup.lab.related.neighbours import (
+    NOBODY,
+    Matrix,
+    Pairs,
+    Rows,
+    every_pair,
+    nearest,
+    tree_blocks,
+)
 from streamdedup.model.errors import needs_extra
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.text.clean import plain_text
 
 if TYPE_CHECKING:
-    from streamdedup.lab.related.vectors import Terms
+    from streamdedup.lab.related.vectors import TermNumbers
 
 MOST_COMPARED_EXACTLY = 10_000
 
 
-class Link(msgspec.Struct):
+class RelatedArticle(msgspec.Struct):
     id: str
     score: float
 
 
-class Line(msgspec.Struct):
+class RelatedList(msgspec.Struct):
     id: str
-    related: list[Link]
+    related: list[RelatedArticle]
 
 
-class Collection:
+class ArticleCollection:
     """Collects articles. They pass through the detector, which shows the copies of each story."""
 
     def __init__(self, settings: Settings, method: Method) -> None:
@@ -48,7 +56,7 @@ class Collection:
         self._listed: list[tuple[str, int | None]] = []
         self.ids: list[str] = []
         self.stories: list[int] = []
-        self.documents: list[Terms] = []
+        self.documents: list[TermNumbers] = []
         self._simhashes: list[str] = []
 
     def add(self, batch: ReadBatch) -> list[Refusal]:
@@ -78,7 +86,7 @@ class Collection:
                 self.documents.append(terms)
         return refusals
 
-    def related(self, top: int, lowest: float, topics: int) -> Iterator[Line]:
+    def related(self, top: int, lowest: float, topics: int) -> Iterator[RelatedList]:
         """Give a line for each article, in the order that they were added. Call it only once.
 
         A line has up to `top` links that score at least `lowest`. Only lsi uses `topics`.
@@ -94,10 +102,10 @@ class Collection:
                 found = zip(neighbours.rows[row], neighbours.scores[row], strict=True)
                 for other, product in found:
                     if other != NOBODY and (score := self._score(float(product))) >= lowest:
-                        links.append(Link(self.ids[other], score))
-            yield Line(article_id, links)
+                        links.append(RelatedArticle(self.ids[other], score))
+            yield RelatedList(article_id, links)
 
-    def vectors(self, topics: int) -> Vectors:
+    def vectors(self, topics: int) -> Matrix:
         if self._vocabulary is None:
             bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(self._simhashes)), np.uint8))
             return (bits.reshape(-1, 64).astype(np.float32) - 0.5) / 4  # Each has length 1.
@@ -114,13 +122,11 @@ class Collection:
         return round(min(1.0, (product + 1) / 2 if self._method == "simhash" else product), 4)
 
 
-def _blocks_to_compare(vectors: Vectors, stories: Rows) -> Iterable[Block]:
+def _blocks_to_compare(vectors: Matrix, stories: Rows) -> Iterable[Pairs]:
     """Give every pair for a small collection, and otherwise those that the tree picks.
 
     The tree needs the extra. The method simhash works without that, and then compares every pair.
     """
     if len(stories) <= MOST_COMPARED_EXACTLY or find_spec("sklearn") is None:
         return every_pair(len(stories))
-    from streamdedup.lab.related.tree import tree_blocks
-
     return tree_blocks(vectors, stories)

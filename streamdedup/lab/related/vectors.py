@@ -17,7 +17,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from streamdedup.lab.related.neighbours import Vectors
+from streamdedup.lab.related.neighbours import Matrix
 from streamdedup.model.errors import needs_extra
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS, find_tokens
@@ -26,7 +26,7 @@ from streamdedup.similarity.text.normalise import Lexicon, fold
 from streamdedup.similarity.text.rulebook import Rules, load_rules
 from streamdedup.similarity.text.segment import Segmenter
 
-Terms = NDArray[np.int32]
+TermNumbers = NDArray[np.int32]
 
 _UNSPACED = re.compile(f"[{HAN}{KANA}{UNSPACED_ALPHABETS}]+")
 _OPENING_CHARACTERS = 150
@@ -54,7 +54,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def terms(self, text: Text, lang: str) -> Terms:
+    def terms(self, text: Text, lang: str) -> TermNumbers:
         if lang not in self._languages:
             self._languages[lang] = _Language(lang, self._rules.get(lang, Rules()), self._numbers)
         # The opening says what an article is about, so it counts twice.
@@ -96,7 +96,7 @@ def _stemmer_for(lang: str) -> Callable[[str], str]:
     return stem
 
 
-def tfidf(documents: list[Terms], vocabulary_size: int) -> Vectors:
+def tfidf(documents: list[TermNumbers], vocabulary_size: int) -> Matrix:
     """Give sparse TF-IDF vectors, without the terms that only a single article has."""
     tallies = [np.unique(terms, return_counts=True) for terms in documents]
     counts = sparse.csr_matrix(
@@ -112,7 +112,7 @@ def tfidf(documents: list[Terms], vocabulary_size: int) -> Vectors:
     return weights[:, weights.getnnz(axis=0) > 1]
 
 
-def lsi(documents: list[Terms], vocabulary_size: int, topics: int) -> Vectors:
+def lsi(documents: list[TermNumbers], vocabulary_size: int, topics: int) -> Matrix:
     weights = tfidf(documents, vocabulary_size)
     weights = weights[:, np.argsort(-weights.getnnz(axis=0), kind="stable")[:_LSI_TERMS]]
     # With a topic for every article, nothing would be generalised.
@@ -122,7 +122,7 @@ def lsi(documents: list[Terms], vocabulary_size: int, topics: int) -> Vectors:
     return normalize(TruncatedSVD(topics, random_state=0).fit_transform(weights))
 
 
-def doc2vec(documents: list[Terms]) -> Vectors:
+def doc2vec(documents: list[TermNumbers]) -> Matrix:
     with needs_extra("related"):
         from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
