@@ -18,9 +18,8 @@ from streamdedup import Settings
 from streamdedup.inputs.batching import in_batches
 from streamdedup.inputs.files import FileReader
 from streamdedup.lab.related import Method
-from streamdedup.lab.related.collection import Collection
-from streamdedup.lab.related.neighbours import Neighbours, Rows, Vectors, nearest
-from streamdedup.lab.related.tree import tree_blocks
+from streamdedup.lab.related.collection import ArticleCollection
+from streamdedup.lab.related.neighbours import Matrix, Neighbours, Rows, nearest, tree_blocks
 
 TOP = 5
 TOPICS = 350
@@ -29,8 +28,8 @@ CLOSE_SCORE = 0.5
 QUERIES_CHECKED = 2_000
 
 
-def collection_of(paths: tuple[str, ...], method: Method) -> Collection:
-    collection = Collection(Settings(), method)
+def collection_of(paths: tuple[str, ...], method: Method) -> ArticleCollection:
+    collection = ArticleCollection(Settings(), method)
     for batch in in_batches(FileReader().read(paths)):
         collection.add(batch)
     return collection
@@ -76,7 +75,7 @@ def tree(feeds: tuple[str, ...], times: int) -> None:
         )
 
 
-def other_subjects(vectors: Vectors, seed: int) -> Vectors:
+def other_subjects(vectors: Matrix, seed: int) -> Matrix:
     """Give the same articles with their terms swapped among those of like frequency."""
     noise = np.random.default_rng(seed).uniform(0.7, 1.3, vectors.shape[1])
     frequency = vectors.getnnz(axis=0)
@@ -85,7 +84,7 @@ def other_subjects(vectors: Vectors, seed: int) -> Vectors:
     return vectors[:, columns]
 
 
-def measure(vectors: Vectors, stories: Rows) -> None:
+def measure(vectors: Matrix, stories: Rows) -> None:
     started = time.perf_counter()
     found = nearest(vectors, stories, tree_blocks(vectors, stories), TOP)
     seconds = time.perf_counter() - started

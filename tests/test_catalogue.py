@@ -15,12 +15,12 @@ from streamdedup.core import corrections
 from streamdedup.core.corrections.undoing import logged_corrections
 from streamdedup.core.index import change_log
 from streamdedup.core.index.records import Records
-from streamdedup.desk.catalogue import filling, queries
+from streamdedup.desk.catalogue import filling, reader
 from streamdedup.desk.catalogue.file import open_catalogue
-from streamdedup.desk.catalogue.queries import Filters
-from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.reader import Filters, Reader
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES
+from tests import frozen
 from tests.reports import all_states, corrected, page, teaser
 from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored
@@ -154,6 +154,22 @@ def test_the_catalogue_of_another_store_is_made_anew(lasting_store, catalogued):
     assert (other.leads(), other.sources()) == (["2-0", "3-0"], {"site0": (2, 0, 0)})
 
 
+def test_the_catalogue_of_an_empty_store_shows_an_older_store_put_in_its_place(tmp_path):
+    older = frozen.restored(frozen.load("format-3-scripts"), tmp_path / "older.db")
+    path, own_path = tmp_path / "catalogue", tmp_path / "own-catalogue"
+
+    def stories(settings, path):
+        with (
+            frozen.engine_on(settings) as engine,
+            closing(open_catalogue(path, older.namespace)) as database,
+        ):
+            filling.Filler(engine.store, database).catch_up(lambda _: None)
+            return list(Reader(engine.store, path, older.namespace).states(Filters(), 0, None))
+
+    assert stories(replace(older, store=tmp_path / "empty.db"), path) == []
+    assert stories(older, path) == stories(older, own_path) != []
+
+
 HEADLINES = {
     "fr": ("L’œuvre de l’été coûte 8 000 euros", ["ETE oeuvre", "8000"], ["hiver oeuvre"]),
     "zh": ("学习新闻写作的方法", ["學習", "新闻写作", "法", "方法 新闻"], ["新写"]),
@@ -168,7 +184,7 @@ HEADLINES = {
 
 @pytest.mark.parametrize("few_hits", [0, 100], ids=["story by story", "hit by hit"])
 def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, few_hits):
-    monkeypatch.setattr(queries, "_FEW_HITS", few_hits)
+    monkeypatch.setattr(reader, "_FEW_HITS", few_hits)
     feed = [replace(made_up(lang), id=lang, title=own[0]) for lang, own in HEADLINES.items()]
     html = f"<p class='hidden'>{made_up('page').text}</p><p>Visible ending.</p>"
     feed.append(Article(id="n-12", source="A B", url="https://a.example/x/ferry-back", html=html))

@@ -11,7 +11,13 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.semantic.corpus import SAME_EVENT, Corpus
 from benchmarks.semantic.other_reports import closest_pairs_in, share_little_wording
-from streamdedup.wire.meaning.derivation import FEWEST_SENTENCES, WEIGHTS, Derivation, Kind, Signals
+from streamdedup.wire.meaning.derivation import (
+    FEWEST_SENTENCES,
+    WEIGHTS,
+    Derivation,
+    DerivationKind,
+    DerivationSignals,
+)
 from streamdedup.wire.meaning.document import Document
 from streamdedup.wire.meaning.encoder import Encoder
 
@@ -53,7 +59,7 @@ def examples_in_feed(feed: Path, encoder: Encoder) -> list[Example]:
     ]
 
 
-def fitted(examples: list[Example]) -> dict[Kind, Signals]:
+def fitted(examples: list[Example]) -> dict[DerivationKind, DerivationSignals]:
     """Give the weights for each kind of derivation."""
     weights = {}
     for kind in WEIGHTS:
@@ -64,7 +70,9 @@ def fitted(examples: list[Example]) -> dict[Kind, Signals]:
             [each.pool == "derived" for each in own],
             [_SHARES[each.pool] * len(own) / sizes[each.pool] for each in own],
         )
-        weights[kind] = Signals(*np.r_[model.intercept_, model.coef_[0]].round(1).tolist())
+        weights[kind] = DerivationSignals(
+            *np.r_[model.intercept_, model.coef_[0]].round(1).tolist()
+        )
     return weights
 
 

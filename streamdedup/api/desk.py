@@ -22,12 +22,9 @@ from streamdedup.api.schemas import as_json
 from streamdedup.api.service import Service
 from streamdedup.desk.catalogue.file import CatalogueError, usual_place
 from streamdedup.desk.catalogue.filling import following
-from streamdedup.desk.catalogue.queries import Filters, Order, SourceCounts
-from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.reader import Filters, Reader, SortOrder, SourceCounts
 from streamdedup.desk.corrections import log_entries, logged_labels
-from streamdedup.desk.lists import list_of_pairs, list_of_stories, overview_of
-from streamdedup.desk.page import desk_page
-from streamdedup.desk.views import Views
+from streamdedup.desk.views import Views, desk_page, list_of_pairs, list_of_stories, overview_of
 from streamdedup.model import limits
 from streamdedup.model.events import StoryState
 from streamdedup.model.settings import duration_from
@@ -151,7 +148,7 @@ def desk_routes(
     @get("/desk/list")
     async def rows(
         filters: _Filters,
-        order: Order = "size",
+        order: SortOrder = "size",
         pairs: bool = False,
         start: Annotated[int, Query(ge=0)] = 0,
     ) -> Response:

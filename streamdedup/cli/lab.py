@@ -180,9 +180,12 @@ def related(
     paths: tuple[str, ...], top: int, method: Method, topics: int, lowest: float, **options: Any
 ) -> None:
     """List, for each article, the others on the same subject."""
-    from streamdedup.lab.related.collection import Collection
+    from streamdedup.lab.related.collection import ArticleCollection
 
-    reading, collection = Reading(paths, options), Collection(shared.settings_from(options), method)
+    reading, collection = (
+        Reading(paths, options),
+        ArticleCollection(shared.settings_from(options), method),
+    )
     for batch in reading.batches():
         reading.refuse(*collection.add(batch))
     for lines in batches_of(collection.related(top, lowest, topics), 1000):

@@ -114,7 +114,7 @@ def copy(
 @_list_options
 def stories(source: str, search: str, **options: Any) -> None:
     """List the states of a store's stories, those with most sources first."""
-    from streamdedup.desk.catalogue.queries import Filters
+    from streamdedup.desk.catalogue.reader import Filters
 
     filters, most = Filters(options["since"], source, search), _most_rows(options)
     printed = 0
@@ -134,7 +134,7 @@ def stories(source: str, search: str, **options: Any) -> None:
 @_list_options
 def sources(**options: Any) -> None:
     """List each source's articles, its reprints of others, and those that others reprinted."""
-    from streamdedup.desk.catalogue.queries import Filters
+    from streamdedup.desk.catalogue.reader import Filters
 
     with _current_catalogue(options) as reader:
         rows = reader.sources(Filters(options["since"]))[: _most_rows(options)]

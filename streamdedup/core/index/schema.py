@@ -291,7 +291,7 @@ class DeadLetter(msgspec.Struct, array_like=True):
 
 
 class DispatchSentences(msgspec.Struct, array_like=True, gc=False):
-    """A dispatch's sentences. The vectors are in the form of `wire.meaning.vectors.packed`."""
+    """A dispatch's sentences. The vectors are in the form of `wire.meaning.encoder.packed`."""
 
     sentences: list[str]
     vectors: bytes

@@ -55,21 +55,22 @@ class Filler:
             advance(done)
 
     def note_changes(self) -> None:
-        """Note what has changed as pending. If the change log does not show it, that is all."""
+        """Note what has changed as pending, or everything if the change log cannot tell."""
         with self._db.transaction():
             records = Records(self._store)
             keeps_records = self._store.header.keeps_records
             swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
             if has_texts not in (None, keeps_records):
                 empty(self._db)
-            since, end = position_in_log(self._db), change_log.end(records)
+            since, end = noted_position(self._db), change_log.end(records)
             # With a longer window, or a clock that was set right, expired articles come back.
             is_short = (swept or 0) > int.from_bytes(records.horizon) + TOLERANCE_TICKS
             if since == end and not is_short:
                 return
             settle(self._store)
-            news = change_log.read(records, since) if since and not is_short else None
-            if news and not news.has_gap:
+            # Every log passes through START, even that of a migrated store, which lacks its past.
+            can_go_on = since != change_log.START and not is_short
+            if since and can_go_on and not (news := change_log.read(records, since)).has_gap:
                 for entry in news.entries:
                     self._note([*entry.articles, *(story.key for story in entry.stories)])
             else:
@@ -118,14 +119,13 @@ def backlog(database: Database, end: LogPosition, asked_at: int) -> int:
     the changes up to there.
     """
     with database.errors():
-        own = position_in_log(database)
+        own = noted_position(database)
         pending = database.number("SELECT count(*) FROM {pending} WHERE ref <= ?", asked_at)
     is_noted = own is not None and (own == end or own.at > end.at)
     return max(pending, int(not is_noted))
 
 
-def position_in_log(database: Database) -> LogPosition | None:
-    """Give the place in the change log up to which the catalogue has noted the changes."""
+def noted_position(database: Database) -> LogPosition | None:
     with database.errors():
         page, entries, at = database.run("SELECT page, entries, at FROM {state}").fetchone()
     return None if page is None else LogPosition(page, entries, at)
