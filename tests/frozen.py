@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
-from streamdedup.core.explain import save_dead_letter
+from streamdedup.core.index.logbook import save_dead_letter
 from streamdedup.core.index.schema import DeadLetter
 from streamdedup.core.index.update import write
 from streamdedup.core.store_settings import upgrade_store

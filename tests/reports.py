@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from streamdedup import Article
-from streamdedup.core.corrections.undoing import logged_corrections
 from streamdedup.core.index import change_log
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.schema import Cursor
 from streamdedup.core.index.states import latest_news, read_states
 from streamdedup.core.index.update import write

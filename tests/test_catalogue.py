@@ -12,8 +12,8 @@ import pytest
 
 from streamdedup import Article
 from streamdedup.core import corrections
-from streamdedup.core.corrections.undoing import logged_corrections
 from streamdedup.core.index import change_log
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.desk.catalogue import filling, reader
 from streamdedup.desk.catalogue.file import open_catalogue

@@ -14,7 +14,7 @@ import pytest
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
 from streamdedup.core.copying import copy_store
 from streamdedup.core.corrections import undo
-from streamdedup.core.explain import find_dead_letter
+from streamdedup.core.index.logbook import find_dead_letter
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.walk import every_record
 from streamdedup.core.store_settings import upgrade_store

@@ -7,8 +7,8 @@ import pytest
 
 from streamdedup.core import corrections
 from streamdedup.core.copying import copy_store
-from streamdedup.core.corrections.undoing import logged_corrections
 from streamdedup.core.explain import AbsentError, explain
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.model.errors import NotFoundError, SettingsError
 from tests.reports import all_states, corrected, page

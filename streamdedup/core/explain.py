@@ -3,15 +3,14 @@
 `Comparer` judges two stored articles again, for the desk, the review page and `fit` as well.
 """
 
-from collections.abc import Iterable
 from datetime import timedelta
 from typing import Literal
 
 import msgspec
 
-from streamdedup.core.corrections.undoing import logged_corrections
 from streamdedup.core.engine import Engine
 from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.logbook import find_dead_letter, logged_corrections
 from streamdedup.core.index.postings import Postings, load_hits, look_up
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import DeadLetter, Erasure, StoredArticle, Story
@@ -30,7 +29,7 @@ from streamdedup.similarity.match.pair import Context
 from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
 from streamdedup.similarity.match.verifier import Verdict
 from streamdedup.store.base import Store
-from streamdedup.store.names import DEAD_LETTERS, Name, RecordId, record_id_at, time_of
+from streamdedup.store.names import RecordId, time_of
 
 Reason = Literal["blocked", "forgotten", "dead-letter", "unknown"]
 
@@ -233,22 +232,6 @@ def why_absent(records: Records, name: str, source: str | None) -> AbsentError:
         expired = "" if header.is_forever else f", or last did more than a window ({window}) ago"
         reason, words = "unknown", f"it never arrived{expired}{source_hint(header, name, source)}"
     return AbsentError(reason, f"{not_found(name)}: {words}")
-
-
-def save_dead_letter(records: Records, names: Iterable[str], letter: DeadLetter) -> None:
-    """Store a dead letter under each id or address, in place of any earlier one."""
-    for name in names:
-        records.put(_name_of_letter(name), letter)
-
-
-def find_dead_letter(records: Records, name: str) -> DeadLetter | None:
-    """Give the last dead letter within the window that had this id or address."""
-    letter: DeadLetter | None = records.get(_name_of_letter(name))
-    return letter if letter and letter.at >= records.horizon else None
-
-
-def _name_of_letter(name: str) -> Name:
-    return DEAD_LETTERS + record_id_at(address_key(name))
 
 
 def _letter_in_words(letter: DeadLetter) -> str:

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from streamdedup.core import corrections
-from streamdedup.core.corrections.undoing import is_undoable, logged_corrections
+from streamdedup.core.corrections.undoing import is_undoable
+from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Correction, Erasure, Merge, Split
 from streamdedup.desk.articles import (

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 
-from streamdedup.core.explain import save_dead_letter
+from streamdedup.core.index.logbook import save_dead_letter
 from streamdedup.core.index.schema import DeadLetter
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.outcome import Outcome, is_due, is_forwarded

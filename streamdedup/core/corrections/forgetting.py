@@ -6,11 +6,11 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.undoing import log_correction
 from streamdedup.core.index import change_log
 from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
 from streamdedup.core.index.leads import identity_of, lead_of
+from streamdedup.core.index.logbook import log_correction
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Erasure, StoredArticle, Story, decode

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.undoing import log_correction
 from streamdedup.core.index.filing import refile, refile_stories, unfile
+from streamdedup.core.index.logbook import log_correction
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, Merge, Place, Split, StoredArticle, Story

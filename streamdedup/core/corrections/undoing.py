@@ -1,9 +1,10 @@
-"""`undo` and `unblock`, and the log of a window's corrections, from which they take one back."""
+"""`undo` and `unblock`, which take back a correction."""
 
 from msgspec.structs import replace
 
 from streamdedup.core.index.filing import refile, refile_stories, unfile
 from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.logbook import log_correction, logged_corrections, mark_as_undone
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
@@ -16,7 +17,6 @@ from streamdedup.core.index.schema import (
     StoredArticle,
     Story,
     Unblock,
-    Undoing,
 )
 from streamdedup.core.index.story_changes import merge_stories, relist, separate
 from streamdedup.core.index.update import Update, write
@@ -37,14 +37,8 @@ from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block, Header
 from streamdedup.store.names import (
-    CORRECTION_LIST,
-    CORRECTIONS,
     RecordId,
-    record_id_at,
 )
-
-# This record lists the corrections. It is rewritten at each of them, as they are rare.
-_LIST = CORRECTION_LIST + record_id_at(0)
 
 
 def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
@@ -69,7 +63,7 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
         else:
             _require_none_stored(update, done.lifted)
             exchange_blocks(update, done.narrowed, done.lifted)
-        _mark_as_undone(update, made, done, note)
+        mark_as_undone(update, made, done, note)
         return update.announce(notices)
 
     return write(store, change)
@@ -101,38 +95,13 @@ def is_undoable(done: Correction, header: Header) -> bool:
     return not (done.undone or is_final)
 
 
-def log_correction(update: Update, correction: Correction) -> None:
-    _save(update.records, update.new_record_id(), correction)
-
-
-def logged_corrections(records: Records) -> dict[RecordId, Correction]:
-    """Give the corrections that were made within the window and can be read, oldest first."""
-    times = [made for made in records.get(_LIST) or () if made >= records.horizon]
-    found = records.get_all([CORRECTIONS + made for made in times])
-    return {made: each for made, each in zip(times, found, strict=True) if each}
-
-
-def _mark_as_undone(update: Update, made: RecordId, done: Correction, note: str) -> None:
-    done.undone = Undoing(update.new_record_id(), note)
-    _save(update.records, made, done)
-
-
-def _save(records: Records, made: RecordId, correction: Correction) -> None:
-    records.put(CORRECTIONS + made, correction)
-    listed = {made, *(records.get(_LIST) or ())}
-    expired = {each for each in listed if each < records.trusted_horizon}
-    for each in expired:
-        records.put(CORRECTIONS + each, None)
-    records.put(_LIST, sorted(listed - expired) or None)
-
-
 def _close_lifted_erasures(update: Update, note: str) -> None:
     """Mark the logged blocks that are gone as undone, or they could lift a later, equal block."""
     standing = set(update.header.blocks)
     for made, done in logged_corrections(update.records).items():
         blocks = done.blocks if isinstance(done, Erasure) and not done.undone else []
         if blocks and standing.isdisjoint(blocks):
-            _mark_as_undone(update, made, done, note)
+            mark_as_undone(update, made, done, note)
 
 
 def _require_none_stored(update: Update, blocks: list[Block]) -> None:

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
@@ -36,6 +37,9 @@ _ROWS_PER_STEP = 1000
 
 _REST_SECONDS = 0.1
 _REST_AFTER_FAILURE_SECONDS = 2
+# A store that is still to be migrated has no change log, so any write has all of it read again.
+# The follower then rests this many times as long as it has worked.
+_REST_WITHOUT_A_LOG = 10
 _LAST_STEP_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -53,6 +57,16 @@ class Filler:
         self.note_changes()
         while done := self.step():
             advance(done)
+
+    def work_a_little(self, is_stopping: Callable[[], bool]) -> float:
+        """Note the latest changes and read some of them. Gives the seconds to rest afterwards."""
+        began = time.monotonic()
+        self.note_changes()
+        if self._store.header.is_current:
+            return 0 if self.step() else _REST_SECONDS
+        while self.step() and not is_stopping():
+            pass
+        return max(_REST_SECONDS, _REST_WITHOUT_A_LOG * (time.monotonic() - began))
 
     def note_changes(self) -> None:
         """Note what has changed as pending, or everything if the change log cannot tell."""
@@ -183,8 +197,7 @@ def _follow(get_store: Callable[[], Store], path: Path, namespace: str, stop: Co
                 filler, file_number = Filler(get_store(), database), _file_number(path)
                 # If the file is deleted, the catalogue is made again.
                 while _file_number(path) == file_number:
-                    filler.note_changes()
-                    if stop.poll(0 if filler.step() else _REST_SECONDS):
+                    if stop.poll(filler.work_a_little(stop.poll)):
                         return
                     last_failure = ""
         except StreamdedupError as error:

@@ -1,0 +1,60 @@
+"""What a store remembers for a window of editors' corrections, and of records that were refused."""
+
+from collections.abc import Iterable
+
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Correction, DeadLetter, Undoing
+from streamdedup.core.index.update import Update
+from streamdedup.similarity.fingerprint.keys import address_key
+from streamdedup.store.names import (
+    CORRECTION_LIST,
+    CORRECTIONS,
+    DEAD_LETTERS,
+    Name,
+    RecordId,
+    record_id_at,
+)
+
+# This record lists the corrections. It is rewritten at each of them, as they are rare.
+_LIST = CORRECTION_LIST + record_id_at(0)
+
+
+def log_correction(update: Update, correction: Correction) -> None:
+    _save(update.records, update.new_record_id(), correction)
+
+
+def logged_corrections(records: Records) -> dict[RecordId, Correction]:
+    """Give the corrections that were made within the window and can be read, oldest first."""
+    times = [made for made in records.get(_LIST) or () if made >= records.horizon]
+    found = records.get_all([CORRECTIONS + made for made in times])
+    return {made: each for made, each in zip(times, found, strict=True) if each}
+
+
+def mark_as_undone(update: Update, made: RecordId, done: Correction, note: str) -> None:
+    done.undone = Undoing(update.new_record_id(), note)
+    _save(update.records, made, done)
+
+
+def _save(records: Records, made: RecordId, correction: Correction) -> None:
+    records.put(CORRECTIONS + made, correction)
+    listed = {made, *(records.get(_LIST) or ())}
+    expired = {each for each in listed if each < records.trusted_horizon}
+    for each in expired:
+        records.put(CORRECTIONS + each, None)
+    records.put(_LIST, sorted(listed - expired) or None)
+
+
+def save_dead_letter(records: Records, names: Iterable[str], letter: DeadLetter) -> None:
+    """Store a dead letter under each id or address, in place of any earlier one."""
+    for name in names:
+        records.put(_name_of_letter(name), letter)
+
+
+def find_dead_letter(records: Records, name: str) -> DeadLetter | None:
+    """Give the last dead letter within the window that had this id or address."""
+    letter: DeadLetter | None = records.get(_name_of_letter(name))
+    return letter if letter and letter.at >= records.horizon else None
+
+
+def _name_of_letter(name: str) -> Name:
+    return DEAD_LETTERS + record_id_at(address_key(name))
