@@ -20,6 +20,7 @@ from streamdedup.core.index.search import is_in_index
 from streamdedup.core.index.walk import statistics
 from streamdedup.core.store_settings import upgrade_store
 from streamdedup.migrations import outdated
+from streamdedup.migrations.conversion import Conversion
 from streamdedup.model.errors import NotFoundError
 from streamdedup.similarity.fingerprint.recipe import in_short
 from streamdedup.similarity.match.model import load_model
@@ -162,6 +163,22 @@ def test_a_pass_that_release_0_3_had_not_finished_is_made_up_for(empty):
     migrate(timeline.store)
     assert members_by_story(timeline) == whole
     assert all_states(timeline.store)[EVENTS["kept-0"]["story_id"]]["articles"] == 6
+
+
+@pytest.mark.parametrize("step", ["change_log", "replacement", "_completed", "as_of_last_write"])
+def test_a_migration_that_another_overtakes_undoes_none_of_its_work(history, monkeypatch, step):
+    def overtaken(*arguments):
+        monkeypatch.setattr(Conversion, step, real)
+        (other := Timeline(history.engine.settings)).day = 12
+        monkeypatch.setattr(other.store._old, "finish", lambda: None)
+        migrate(other.store)
+        return real(*arguments)
+
+    real, states = getattr(Conversion, step), all_states(history.store)
+    monkeypatch.setattr(Conversion, step, overtaken)
+    migrate(history.store)
+    assert (members_by_story(history), all_states(history.store)) == (WHOLE, states)
+    assert len(waiting_notices(history.store)) == 1
 
 
 def test_a_reader_goes_on_when_another_process_migrates(history):

@@ -194,7 +194,7 @@ def _list_copies(records: Records, story: Story, copies: list[StoredArticle]) ->
         story.size = max(story.size, len(articles))
         story.articles = max(story.articles, len(current_versions(articles)))
         set_lead(story, best_of(records.store.header, articles))
-        records.save(story)
+    records.save(story)  # Even if it lacked none: another migration may have listed them just now.
 
 
 def _encoded_changes(records: Records) -> dict[Name, bytes]:
