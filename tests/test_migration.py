@@ -32,7 +32,7 @@ from streamdedup.store.sqlite_database import Database
 from tests import frozen
 from tests.frozen import ARTICLES, restored
 from tests.reports import all_states
-from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed
+from tests.texts import flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored, waiting_notices
 
 # Release 0.2.0 wrote this over twelve days, in which a feed kept listing most of its articles.
@@ -97,6 +97,8 @@ def test_readers_change_nothing(cli, version, empty, redis_server, tmp_path):
     assert (found.story_size, timeline.members(found.story_id)) == (2, ["latin", "reprint"])
     [checked] = timeline.engine.check(timeline.engine.fingerprinter.prepare_all(ARTICLES[-1:]))
     assert checked.redelivery
+    if isinstance(empty, Path):  # On Redis, this sets keys that are gone after a second.
+        timeline.store.check_writable()
     with pytest.raises(SettingsError, match="made with"):
         Detector(replace(settings, matching="simhash"))
     assert contents(settings, redis_server) == before
@@ -165,7 +167,7 @@ def test_a_pass_that_release_0_3_had_not_finished_is_made_up_for(empty):
     assert all_states(timeline.store)[EVENTS["kept-0"]["story_id"]]["articles"] == 6
 
 
-@pytest.mark.parametrize("step", ["change_log", "replacement", "_completed", "as_of_last_write"])
+@pytest.mark.parametrize("step", ["_decoded", "replacement", "_completed", "as_of_last_write"])
 def test_a_migration_that_another_overtakes_undoes_none_of_its_work(history, monkeypatch, step):
     def overtaken(*arguments):
         monkeypatch.setattr(Conversion, step, real)
@@ -194,22 +196,46 @@ def test_the_migration_files_the_addresses_of_format_1(empty):
     assert is_in_index(Records(store), "https://wire.example/greek")
 
 
-def test_own_rules_of_format_1_must_be_given_once(cli, tmp_path, monkeypatch):
+def test_own_rules_of_format_1_are_needed_only_to_read_new_text(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("time.time", lambda: frozen.FROZEN_AT)
     (rules := tmp_path / "rules.toml").write_text('[en]\nstop_words = ["ladle"]')
     settings = restored(SCRIPTS[1], tmp_path / "old.db")
+    feed = write_feed(tmp_path / "feed.jsonl", ARTICLES)
     with closing(sqlite3.connect(settings.store)) as database, database:
         state = f'"{settings.namespace}:state"'
         header = json.loads(database.execute(f"SELECT header FROM {state}").fetchone()[0])
         header["shaping"]["rules"] = summary = in_short('{"en": {"stop_words": ["ladle"]}}')
         database.execute(f"UPDATE {state} SET header = ?", [json.dumps(header).encode()])
-    before, flags = settings.store.read_bytes(), flags_of(settings)
-    assert json.loads(cli("stats", *flags, "--json").stdout)["rules"] == summary
-    assert "only their hash" in cli("split", "reprint", *flags, status=2).stderr
-    assert "made with rules" in cli("scan", EXAMPLE_FEED, *flags, status=2).stderr
-    assert settings.store.read_bytes() == before
-    cli("upgrade", *flags, "--rules", rules)
-    assert "has left story" in cli("split", "reprint", *flags).stdout
+    flags, copied = flags_of(settings), ("--store", tmp_path / "new.db", *flags_of(settings)[2:])
+    cli("copy", "--from", settings.store, "--to", *copied[1:])
+    for store in (flags, copied):
+        assert json.loads(cli("stats", *store, "--json").stdout)["rules"] == summary
+        cli("forget", "greek", "--block", *store)
+        stats = json.loads(cli("stats", *store, "--json").stdout)
+        assert (stats["rules"], stats["format_version"], stats["articles"]) == (summary, 4, 9)
+        assert "only their hash" in cli("upgrade", *store, status=2).stderr
+        assert "made with rules" in cli("scan", feed, *store, status=2).stderr
+        events = {e["id"]: e for e in cli("scan", feed, *store, "--rules", rules).events}
+        assert (events["greek"]["reason"], events["reprint"]["duplicate_of"]) == (
+            "blocked",
+            "latin",
+        )
+        assert cli("upgrade", *store, "--rules", rules).stdout.startswith("upgraded")
+
+
+def test_a_reader_sees_what_an_old_release_writes_meanwhile(tmp_path):
+    """The copy's record is put in as its writer would, with a later tick."""
+    settings = restored(SCRIPTS[2], tmp_path / "old.db")
+    [event] = [each for each in SCRIPTS[2]["events"] if each["id"] == "reprint"]
+    records, state = (f'"{settings.namespace}:{table}"' for table in ("records", "state"))
+    with closing(sqlite3.connect(settings.store, isolation_level=None)) as database:
+        its_row = f"FROM {records} WHERE instr(data, CAST('reprint' AS BLOB))"
+        [row] = database.execute(f"SELECT * {its_row}").fetchall()
+        database.execute(f"DELETE {its_row}")
+        assert (timeline := Timeline(settings)).members(event["story_id"]) == ["latin"]
+        database.execute(f"INSERT INTO {records} VALUES (?, ?, ?)", row)
+        database.execute(f"UPDATE {state} SET tick = tick + 1")
+    assert timeline.members(event["story_id"]) == ["latin", "reprint"]
 
 
 def test_a_migration_does_not_move_the_time_of_an_archive(tmp_path):
@@ -259,7 +285,7 @@ def test_a_migration_that_is_cut_off_anywhere_is_read_whole_and_can_be_run_again
 
         return call
 
-    monkeypatch.setattr(outdated, "NAMES_PER_STEP", 12)
+    monkeypatch.setattr(outdated, "_RECORDS_PER_STEP", 12)
     for lucky_calls in count(0, 7 if isinstance(empty, Path) else 2):
         first, second = Timeline(settings := restored(HISTORY, empty)), Timeline(settings)
         first.day = second.day = 12
@@ -281,7 +307,7 @@ def test_a_migration_shows_its_progress_and_survives_sigkill(empty):
         frozen.load("format-3-mixed"),
         [
             "from streamdedup.migrations import outdated",
-            "outdated.NAMES_PER_STEP, outdated._SECONDS_BETWEEN_REPORTS = 20, 0",
+            "outdated._RECORDS_PER_STEP, outdated._SECONDS_BETWEEN_REPORTS = 20, 0",
             "import time; from streamdedup.cli import store; real = store.migrate",
             "store.migrate = lambda s: real(s, lambda: time.sleep(0.05))",
             "from streamdedup.__main__ import main; main()",

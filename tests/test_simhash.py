@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import msgspec
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,11 +12,13 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.store_settings import new_header
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
+from streamdedup.similarity.fingerprint.keys import keys_of
 from streamdedup.similarity.fingerprint.ragged import Ragged
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.fingerprint.simhash import simhashes, split_blocks
 from streamdedup.store import open_store
 from streamdedup.store.names import record_id_at
+from tests.texts import made_up
 
 hashes = st.integers(0, 2**64 - 1)
 few_bits = st.sets(st.integers(0, 63), max_size=5).map(lambda bits: sum(1 << bit for bit in bits))
@@ -53,3 +56,11 @@ def test_the_tables_find_exactly_what_brute_force_finds(query, flips, strangers)
     assert set(found) == {
         record_id for record_id, simhash in stored.items() if (simhash ^ query).bit_count() <= 3
     }
+
+
+def test_the_tables_of_two_recipes_are_searched_in_a_fixed_order():
+    """The first of two equally near articles wins, so the order must not depend on the process."""
+    [article] = FINGERPRINTER.prepare_all([made_up(1)])
+    own = keys_of(article.fingerprint, article.anchors)
+    older = msgspec.structs.replace(own, tables=split_blocks(~article.fingerprint.simhash % 2**64))
+    assert own.joined_with(older).tables == own.tables + older.tables

@@ -44,6 +44,14 @@ class OldFile(SqliteStore):
         with self._db.errors():
             return self._records.read(names) | self._old_records.read(names)
 
+    def check_writable(self) -> None:
+        if self.header.is_current:
+            super().check_writable()
+        else:
+            with self._db.transaction():  # This fails on a read-only file, and changes no byte.
+                self._read_header()
+                self._db.run("UPDATE {progress} SET swept = swept")
+
     def last_tick(self) -> int:
         with self._db.errors():
             return self._db.number("SELECT tick FROM {progress}")

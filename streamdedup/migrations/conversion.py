@@ -89,8 +89,9 @@ class Conversion:
         articles = [new[name] for name in unfiled if isinstance(new.get(name), StoredArticle)]
         return Replacement(encoded | listed, articles)
 
+    @cached_property
     def change_log(self) -> dict[Name, bytes]:
-        """Give a log with what waits to be published, unless the migration has written that."""
+        """The pages of a log with what waits to be published, unless they are stored."""
         records, header = self.as_of_last_write(self._old), self._old.header
         if not isinstance(header, OldHeader) or records.get(change_log.HEAD):
             return {}
@@ -112,7 +113,7 @@ class Conversion:
 
     def as_of_last_write(self, store: Store) -> Records:
         """Give records in which nothing has expired since then, for the sake of archives."""
-        last = min(store.now(), self._old.last_tick())
+        last = min(self._old.now(), self._old.last_tick())
         return Records(store, Times(last, last, trusted=0))
 
     def _completed(self, new: dict[Name, Any], stories: list[Story]) -> dict[Name, bytes]:

@@ -43,18 +43,23 @@ class OldHeader(Header, frozen=True, omit_defaults=True):
         return replace(self if self.shaping else Header(**own), format_version=format_version)
 
     def to_json(self) -> bytes:
-        """Give the header that the store has during its migration, which older releases refuse."""
-        if self.shaping:
+        """Give a header that older releases refuse, and that this one opens through migrations/.
+
+        A store whose settings are missing keeps it after its migration, until a writer brings them.
+        """
+        if self.shaping and len(self.recipes) > 1:
             raise SettingsError(
                 "the store was made with rules or a dictionary of its own, and has only their hash."
-                " Give them to `streamdedup upgrade` first; a second upgrade can then change them"
+                " Give the very same ones to this first upgrade; a second can then change them"
             )
         locked = replace(self, format_version=FORMAT_VERSION, migrating_from=self.format_version)
+        if self.shaping:
+            locked = replace(locked, recipes=())  # Its recipe only stood in for the real one.
         return msgspec.json.encode(locked)
 
 
 def decode_any_header(stored: bytes, settings: Settings) -> Header:
-    """Give an OldHeader if the store is still to be migrated. Format 1 needs the settings."""
+    """Give an OldHeader if anything is left to migrate. Format 1 needs the settings."""
     with suppress(OutdatedStoreError):
         return decode_header(stored)
     try:
@@ -69,7 +74,8 @@ def decode_any_header(stored: bytes, settings: Settings) -> Header:
         return replace(old, shaping={})
     if not old.shaping:
         raise damaged_header("it names no settings")
-    return _with_recipe(old, settings)
+    old = _with_recipe(old, settings)
+    return old.plain(FORMAT_VERSION) if old.is_current else old
 
 
 def recipe_of_format_1(own: OwnSettings) -> Recipe:

@@ -21,7 +21,7 @@ from streamdedup.model.batches import batches_of
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.keys import identity_keys, name_keys
 from streamdedup.store import is_server
-from streamdedup.store.base import NAMES_PER_STEP, Changes, T
+from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.store.names import (
@@ -36,6 +36,8 @@ from streamdedup.store.names import (
     record_id_of,
 )
 
+# Each step writes postings all over their table, so a few large steps are faster than many small.
+_RECORDS_PER_STEP = 5000
 _SECONDS_BETWEEN_REPORTS = 5
 
 log = logging.getLogger(__name__)
@@ -47,10 +49,9 @@ class OutdatedStore:
     def __init__(self, settings: Settings, new_header: Header | None, clock: Clock | None) -> None:
         self._old = (OldRedis if is_server(settings) else OldFile)(settings, new_header, clock)
         self.troubles = self._old.troubles
-        self._conversion = Conversion(self._old, self, lambda _: None)
         self._shown = self._old.header, self._plain_header()
-        self._change_log: tuple[int | None, dict[Name, bytes]] = None, {}
-        self._side_products: dict[Name, bytes] = {}  # No older record lies under their names.
+        self._converted_at: int | None = None
+        self._convert_anew()
 
     @property
     def header(self) -> Header:
@@ -59,7 +60,14 @@ class OutdatedStore:
         return self._shown[1]
 
     def now(self) -> int:
-        return self._old.now()
+        now, header = self._old.now(), self._old.header
+        is_open_to_old_writers = isinstance(header, OldHeader) and not header.migrating_from
+        if (
+            tick := self._old.last_tick() if is_open_to_old_writers else None
+        ) != self._converted_at:
+            self._converted_at = tick
+            self._convert_anew()
+        return now
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         """An update that changes nothing, as for a mistyped name, is no reason to migrate."""
@@ -81,14 +89,14 @@ class OutdatedStore:
         places = (record_id_of(n) for n in names if kind_of(n) in (STORIES, RENEWALS, NOTICES))
         found = self._converted({*names, *places})
         if any(kind_of(name) == CHANGE_LOG for name in names):
-            found |= self._pages_of_the_log()
+            found |= self._conversion.change_log
         return {n: data for n in names if (data := self._side_products.get(n) or found.get(n))}
 
     def all_names(self) -> Iterator[list[Name]]:
         if self.header.is_current:
             yield from self._old.all_names()
             return
-        given = set(self._pages_of_the_log())
+        given = set(self._conversion.change_log)
         yield list(given)
         for names in self._old.all_names():
             found = [n for n, data in self._converted(names).items() if data and n not in given]
@@ -119,23 +127,21 @@ class OutdatedStore:
         self._old.lock()
         if self.header.is_current:  # Another process has done it since this one last looked.
             return
-        # What was read before the lock may be out of date.
-        self._conversion = Conversion(self._old, self, lambda n: report(f"{n:,} articles surveyed"))
-        self._side_products.clear()
-        self._old.update(partial(self._write, Replacement(self._conversion.change_log(), [])))
+        self._convert_anew(lambda count: report(f"{count:,} articles surveyed"))
+        self._old.update(partial(self._write, Replacement(self._conversion.change_log, [])))
         names: list[Name] = []
         for some in walk(self._old, ARTICLES, STORIES):
             names += some
             report(f"{len(names):,} records found")
-        for done, some in enumerate(batches_of(names, NAMES_PER_STEP)):
+        for done, some in enumerate(batches_of(names, _RECORDS_PER_STEP)):
             if self.header.is_current:  # Another process has finished first.
                 break
             replacement = self._conversion.replacement(self._old.records(some))
             if replacement.records:
                 self._old.update(partial(self._write, replacement))
-            report(f"{done * NAMES_PER_STEP:,} of {len(names):,} records converted")
+            report(f"{done * _RECORDS_PER_STEP:,} of {len(names):,} records converted")
         self._old.finish()
-        self._conversion = Conversion(self._old, self, lambda _: None)
+        self._convert_anew()
         log.warning("migrated %s; older releases can no longer use it", formats)
 
     def _write(self, new: Replacement, times: Times) -> tuple[Changes | None, None]:
@@ -148,6 +154,11 @@ class OutdatedStore:
         # The store's time stays where it was, or an archive could not be continued.
         return Changes((times.last or times.now) + 1, postings.lists_to_write(), new.records), None
 
+    def _convert_anew(self, on_surveyed: Callable[[int], None] = lambda _: None) -> None:
+        """Drop all that was worked out from the store, as it may have been written since."""
+        self._conversion = Conversion(self._old, self, on_surveyed)
+        self._side_products: dict[Name, bytes] = {}  # No older record lies under their names.
+
     def _plain_header(self) -> Header:
         old = self._old.header
         return old.plain(old.format_version) if isinstance(old, OldHeader) else old
@@ -159,11 +170,6 @@ class OutdatedStore:
             if kind_of(name) in (ARTICLES, MEMBER_PAGES):
                 self._side_products[name] = new[name]
         return stored | new
-
-    def _pages_of_the_log(self) -> dict[Name, bytes]:
-        if self._change_log[0] != (tick := self._old.last_tick()):
-            self._change_log = tick, self._conversion.change_log()
-        return self._change_log[1]
 
 
 def _file_by_names(postings: Postings, articles: list[StoredArticle]) -> None:

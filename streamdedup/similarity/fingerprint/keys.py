@@ -102,7 +102,7 @@ class Keys(msgspec.Struct, gc=False):
         delivery, identity, names, wording = (
             list(dict.fromkeys(old + own)) for old, own in zip(older.exact, self.exact, strict=True)
         )
-        tables = list({*self.tables, *older.tables})
+        tables = list(dict.fromkeys(self.tables + older.tables))
         anchors = Anchors(*map(list.__add__, self.anchors, older.anchors))
         return Keys(delivery, identity, names, wording, self.own_story, tables, anchors)
 
