@@ -62,9 +62,8 @@ class OutdatedStore:
     def now(self) -> int:
         now, header = self._old.now(), self._old.header
         is_open_to_old_writers = isinstance(header, OldHeader) and not header.migrating_from
-        if (
-            tick := self._old.last_tick() if is_open_to_old_writers else None
-        ) != self._converted_at:
+        tick = self._old.last_tick() if is_open_to_old_writers else None
+        if tick != self._converted_at:
             self._converted_at = tick
             self._convert_anew()
         return now
