@@ -10,8 +10,13 @@ from streamdedup.core.index.update import write
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.store.names import CHANGE_LOG, record_id_at
 from streamdedup.worker.health import Health, Outages
+from streamdedup.worker.journal.keeper import Journal
+from streamdedup.worker.journal.restoring import Restorer
+from streamdedup.worker.journal.topic import JournalTopic
 from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.reader import Reader
 from streamdedup.worker.relay import StoryRelay
+from streamdedup.worker.sender import Sender
 from streamdedup.worker.transactions import StorySender
 from tests.texts import made_up
 from tests.timeline import Timeline
@@ -29,9 +34,16 @@ class WatchedSender(StorySender):
         return super().publish(read)
 
 
-def new_relay(rig, store, topic):
+def new_relay(rig, engine, topic):
+    kafka, outages = KafkaConfig(rig.brokers, {}), Outages(Health(), Metrics(), threading.Event())
     sender = rig.enter_context(closing(WatchedSender(rig, topic)))
-    relay = StoryRelay(store, sender, "stories", Outages(Health(), Metrics(), threading.Event()))
+    states, steps = (Reader(kafka, name, outages) for name in (rig.output, rig.dead))
+    journal_sender = rig.enter_context(closing(Sender(kafka, steps.topic)))
+    rig.callback(steps.close)
+    journal_topic = JournalTopic(journal_sender, steps, rig.name, outages)
+    restorer = Restorer(engine, None, journal_topic, states, outages, accepts_loss=False)
+    journal = Journal(engine, journal_topic, restorer, outages)
+    relay = StoryRelay(engine.store, sender, states, journal, outages)
     relay.announce()
     return relay
 
@@ -40,7 +52,7 @@ def begin_a_pass(rig, **own):
     """Give a timeline of a single story, and a topic and its relay, whose pass has just sent it."""
     timeline, topic = Timeline(Settings(store=rig.store, namespace=rig.name, **own)), {}
     story_id = timeline.event(made_up(1)).story_id
-    relay = new_relay(rig, timeline.store, topic)
+    relay = new_relay(rig, timeline.engine, topic)
     while story_id not in topic:
         assert relay.publish_waiting()
     return timeline, topic, relay
@@ -61,7 +73,7 @@ def test_a_page_of_the_log_is_lost_during_a_pass(rig, monkeypatch):
 
 def test_another_worker_ends_the_pass_and_a_new_one_is_asked_for(rig):
     timeline, topic, relay = begin_a_pass(rig)
-    finish(new_relay(rig, timeline.store, {}))
+    finish(new_relay(rig, timeline.engine, {}))
     finish(relay)
     topic.clear()
     Timeline(replace(timeline.engine.settings, keep_records=True))

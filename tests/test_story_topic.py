@@ -8,12 +8,18 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import ConfigResource
 
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
 from streamdedup.core.engine import Engine
-from streamdedup.core.index import change_log
+from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.update import write
+from streamdedup.core.index.walk import walk
+from streamdedup.store import open_store
+from streamdedup.store.names import ARTICLES
 from tests.reports import all_states, corrected, page, teaser
 from tests.rig.servers import Server, wait_for
 from tests.rig.workers import Rig, Worker
@@ -40,6 +46,26 @@ def read_until_current(rig, topic, store):
     return rig.read(topic, lambda records: last_states(records) == all_states(store))
 
 
+def start_the_example(rig, topic, index):
+    command = [sys.executable, ROOT / "examples/search_index.py", rig.brokers, topic, index]
+    return rig.push(Server(lambda _: command).launch())
+
+
+def indexed(index):
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(index)) as database:
+        rows = database.execute("SELECT story_id, state FROM stories")
+        return {story_id: json.loads(state) for story_id, state in rows}
+
+
+def leads_in(records):
+    return {(s["lead"]["source"], s["lead"]["id"]) for s in last_states(records).values()}
+
+
+def settings_of(rig, topic):
+    [found] = rig.admin.describe_configs([ConfigResource("topic", topic)]).values()
+    return {name: entry.value for name, entry in found.result(30).items()}
+
+
 def send_keyed(rig, articles):
     """Each article's versions go to the same partition, as they do from `publish`."""
     for partition in range(rig.partitions):
@@ -51,11 +77,6 @@ def send_keyed(rig, articles):
 def test_the_example_index_equals_the_store_after_kills_and_corrections(
     brokers, redis_server, cli, tmp_path, mode
 ):
-    def indexed():
-        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(index)) as database:
-            rows = database.execute("SELECT story_id, state FROM stories")
-            return {story_id: json.loads(state) for story_id, state in rows}
-
     def die_while_publishing(step):
         program = [*CRASHING, "die", step, 1]
         return rig.enter_context(Worker(lambda own: rig.command(own.port, options, program)))
@@ -67,8 +88,7 @@ def test_the_example_index_equals_the_store_after_kills_and_corrections(
         topic, index = rig.new_topic(partitions=3, config=COMPACTED), tmp_path / f"{rig.name}.db"
         options = ["--story-topic", topic, "--keep-records", *HASTY, *mode]
         options += ["--kafka=max_poll_records=10", "--kafka=transaction_timeout_ms=3000"]
-        consumer = [sys.executable, ROOT / "examples/search_index.py", brokers, topic, index]
-        rig.push(Server(lambda _: consumer).launch())
+        start_the_example(rig, topic, index)
         store, flags = store_of(rig), ("--store", rig.store, "--namespace", rig.name)
 
         send_keyed(rig, [*map(teaser, pages), *pages])
@@ -86,7 +106,7 @@ def test_the_example_index_equals_the_store_after_kills_and_corrections(
         cli("forget", "site0-15", "--block", *flags)
         cli("scan", write_feed(tmp_path / "feed.jsonl", [page("post", 99)]), *flags)
         states = all_states(store)
-        wait_for(lambda: indexed() == states)
+        wait_for(lambda: indexed(index) == states)
 
         leads = {state["lead"]["id"]: state for state in states.values()}
         # A split and the scan add a story each. A kill, a merge and two erasures end one each.
@@ -166,6 +186,66 @@ def test_a_state_that_is_too_large_for_the_topic_goes_without_its_record(rig):
         "wire-3": True,
     }
     assert "too large" in worker.log()
+
+
+def test_an_erasure_reaches_stories_that_have_expired_from_the_store(rig, cli, tmp_path):
+    topic, flags = rig.new_topic(partitions=2), ("--store", rig.store, "--namespace", rig.name)
+    options = ["--story-topic", topic, "--keep-records", "--window", "4s", *HASTY]
+    shared = [page(source, n, id=name) for n, (source, name) in enumerate(["a7", "b7", "a8", "b8"])]
+    articles = [*shared, *(page("wire", number) for number in (10, 11, 12, 13))]
+    with rig.worker(*options):
+        rig.send(articles)
+        rig.read(topic, lambda records: len(leads_in(records)) == len(articles))
+        store = rig.enter_context(
+            closing(open_store(Settings(store=rig.store, namespace=rig.name), None))
+        )
+        wait_for(lambda: not any(walk(store, ARTICLES)))
+
+    said = cli("forget", "wire-10", f"{articles[5].url}?utm_source=mail", "7", *flags).stdout
+    assert said.count("the workers will erase it from the story topic") == 3
+    cli("forget", "8", "--source", "b", *flags)
+    cli("scan", write_feed(tmp_path / "feed.jsonl", [corrected(articles[6])]), *flags)
+    cli("forget", "wire-12", *flags)
+    worker = rig.start_worker(*options)
+    left = {("a", "7"), ("b", "7"), ("a", "8"), ("wire", "wire-13")}
+    rig.read(topic, lambda records: leads_in(records) == left)
+    wait_for(lambda: not write(store, lambda u: followers.erasures_for(u.records, topic)))
+    assert "'7' is not erased from the story topic, as several sources" in worker.log()
+
+
+def test_the_example_index_drops_a_story_whose_tombstone_it_has_missed(rig, tmp_path):
+    topic, index = rig.new_topic(), tmp_path / "index.db"
+    producer, state = Producer(rig.config), json.dumps({"lead": {}, "sources": 1})
+    for story_id in ("a" * 24, "b" * 24):
+        producer.produce(topic, state, story_id)
+    producer.flush(30)
+    example = start_the_example(rig, topic, index)
+    wait_for(lambda: len(indexed(index) or ()) == 2)
+    example.kill()
+    # This is what is left of a story once its tombstone has been dropped.
+    [deleted] = rig.admin.delete_records([TopicPartition(topic, 0, 1)]).values()
+    deleted.result(30)
+    example.launch()
+    wait_for(lambda: list(indexed(index)) == ["b" * 24])
+
+
+def test_a_new_story_topic_gets_the_settings_that_it_does_not_have_itself(rig):
+    topic = rig.new_topic(config={"delete.retention.ms": "5000"})
+    rig.start_worker("--story-topic", topic)
+    wanted = {"cleanup.policy": "compact", "max.compaction.lag.ms": "86400000"}
+    assert (wanted | {"delete.retention.ms": "5000"}).items() <= settings_of(rig, topic).items()
+
+
+@pytest.mark.parametrize("policy", [None, "compact,delete"])
+def test_a_story_topic_that_would_lose_its_states_is_refused(rig, policy):
+    topic = rig.new_topic(config=policy and {"cleanup.policy": policy})
+    if not policy:  # It may be another program's.
+        (producer := Producer(rig.config)).produce(topic, "value", "key")
+        producer.flush(30)
+    ended = rig.run_worker("--story-topic", topic)
+    assert ended.returncode == 2
+    assert f"--topic {topic} --add-config cleanup.policy=compact" in ended.stderr
+    assert settings_of(rig, topic)["cleanup.policy"] == (policy or "delete")
 
 
 @pytest.mark.parametrize("topic", ["stories", "articles"])

@@ -20,8 +20,10 @@ _TABLES_OF_PAIRS = ("field", "kafka")
 
 # The headings of every command's help, in order, and the flags that stand under each.
 OPTION_HEADINGS = {
-    "Kafka": "brokers group exactly-once kafka kafka-password kafka-password-file kafka-token-file",
-    "Topics": "input-topic output-topic dead-letter-topic unique-topic changes-topic story-topic",
+    "Kafka": "brokers group exactly-once accept-loss kafka kafka-password kafka-password-file"
+    " kafka-token-file",
+    "Topics": "input-topic output-topic dead-letter-topic unique-topic changes-topic story-topic"
+    " journal-topic",
     "Server": "host port token token-file read-token read-token-file",
     "Output": "unique forward annotate stories by details since until top limit format json"
     " output report changes",

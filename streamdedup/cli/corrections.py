@@ -9,6 +9,8 @@ from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
 from streamdedup.core import corrections
 from streamdedup.core import explain as explaining
+from streamdedup.core.index.followers import feeds_a_story_topic
+from streamdedup.core.index.records import Records
 from streamdedup.core.index.search import not_found
 from streamdedup.core.store_settings import model_noted_in
 from streamdedup.model import limits
@@ -97,6 +99,7 @@ def forget(
             click.echo(f"removed {corrections.forget_damaged(store)} damaged records")
         note = options["note"]
         counts = corrections.forget(store, list(names), source, block, note)[0] if names else {}
+        is_sought = feeds_a_story_topic(Records(store))
     for name, count in counts.items():
         if count:
             done = "forgot and blocked" if block else "forgot"
@@ -104,7 +107,10 @@ def forget(
             click.echo(printable(f"{done} {name}{versions}"))
         elif block:
             click.echo(printable(f"blocked {name}"))
-    if missing := [name for name, count in counts.items() if not (count or block)]:
+        elif is_sought:
+            later = "the workers will erase it from the story topic, if it is there"
+            click.echo(printable(f"{name} is not in the store; {later}"))
+    if missing := [name for name, count in counts.items() if not (count or block or is_sought)]:
         raise not_found(", ".join(missing))
 
 

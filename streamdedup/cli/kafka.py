@@ -1,5 +1,6 @@
 """The commands that talk to Kafka: `run` and `publish`."""
 
+import re
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,8 @@ _broker_options = shared.together(
 @shared.forward_option
 @setting("--changes-topic", help="Publish story-changed notices to this topic.")
 @setting("--story-topic", help="Keep each story's state in this compacted topic, under its id.")
+@setting("--journal-topic", help="What a lost store is restored by. Default: INPUT.GROUP.journal.")
+@setting("--accept-loss", is_flag=True, help="Go on with a store that cannot be restored in full.")
 @setting("--exactly-once", is_flag=True, help="Write output and offsets in one transaction.")
 @setting("--group", default="streamdedup", help="The consumer group.")
 @setting("--metrics-host", default="127.0.0.1")
@@ -54,6 +57,7 @@ def run(**options: Any) -> None:
         options["input_topic"],
         options["output_topic"],
         options["dead_letter_topic"],
+        options["journal_topic"] or _journal_topic_for(options["input_topic"], options["group"]),
         options["unique_topic"],
         options["changes_topic"],
         options["story_topic"],
@@ -69,6 +73,7 @@ def run(**options: Any) -> None:
         group=options["group"],
         forward=options["forward"],
         exactly_once=options["exactly_once"],
+        accept_loss=options["accept_loss"],
         jobs=options["jobs"],
         metrics_address=(options["metrics_host"], options["metrics_port"]),
     )
@@ -99,6 +104,11 @@ def publish(paths: tuple[str, ...], input_topic: str, **options: Any) -> None:
             reading.refuse(*too_large)
     tell(f"{sent:,} articles published to {input_topic}, {reading.refused:,} refused")
     reading.exit()
+
+
+def _journal_topic_for(input_topic: str, group: str) -> str:
+    """A group's name may have characters that a topic's may not."""
+    return re.sub(r"[^\w.-]", "_", f"{input_topic}.{group}.journal", flags=re.ASCII)
 
 
 def _kafka(options: shared.Options) -> "KafkaConfig":

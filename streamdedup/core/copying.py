@@ -30,6 +30,7 @@ from streamdedup.store.names import (
     CORRECTION_LIST,
     CORRECTIONS,
     DEAD_LETTERS,
+    FOLLOWERS,
     GIST_COUNTS,
     GISTS,
     KEPT_RECORDS,
@@ -43,7 +44,7 @@ from streamdedup.store.names import (
 
 # Nothing is built from records of these kinds.
 _COPIED_AS_THEY_ARE = (
-    *(CHANGE_LOG, NOTICES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS),
+    *(CHANGE_LOG, NOTICES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS, FOLLOWERS),
     *(SENTENCES, GISTS, GIST_COUNTS),
 )
 

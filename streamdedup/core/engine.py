@@ -28,11 +28,15 @@ from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match.model import Model, load_model
 from streamdedup.store import open_store
+from streamdedup.store.base import Store
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
 
 # No writer can have reached this tick, so record ids after it cannot equal a stored one.
 _FAR_FUTURE = 2**48 - 2**32
+
+# This is `write`, or a function that a worker has put around it.
+Writer = Callable[[Store, Callable[[Update], list[Outcome]]], list[Outcome]]
 
 
 class Engine:
@@ -87,7 +91,7 @@ class Engine:
         """Fingerprint articles without the store. One that is past the limits gives an error."""
         return self.fingerprinter.prepare(articles)
 
-    def process(self, articles: list[Prepared]) -> list[Outcome]:
+    def process(self, articles: list[Prepared], writer: Writer = write) -> list[Outcome]:
         """Judge and store articles in a single step, which no other process can come between."""
         if not articles:
             return []
@@ -102,7 +106,7 @@ class Engine:
             return outcomes
 
         header = self.store.header
-        outcomes = write(self.store, judge_and_announce)
+        outcomes = writer(self.store, judge_and_announce)
         self._note.follow(header, self.store.header)
         return outcomes
 

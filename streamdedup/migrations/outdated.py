@@ -108,6 +108,12 @@ class OutdatedStore:
     def check_writable(self) -> None:
         self._old.check_writable()
 
+    def loss(self) -> str | None:
+        return self._old.loss()
+
+    def accept_loss(self) -> None:
+        self._old.accept_loss()
+
     def close(self) -> None:
         self._old.close()
 

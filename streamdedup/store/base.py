@@ -13,7 +13,7 @@ from streamdedup.store.clock import Times
 from streamdedup.store.header import Header
 from streamdedup.store.names import Name
 
-Trouble = Literal["clock", "damaged-record"]
+Trouble = Literal["clock", "damaged-record", "lost-writes"]
 
 _MOST_MESSAGES = 100
 
@@ -70,7 +70,7 @@ class Store(Protocol):
     """A place for records and postings. Every method raises ServiceError when the store fails.
 
     What was written or renewed over a window ago may be deleted at any time, and is deleted for
-    sure while writing goes on.
+    sure while writing goes on. Only the records of followers stay.
     """
 
     troubles: Troubles
@@ -106,6 +106,15 @@ class Store(Protocol):
 
     def check_writable(self) -> None:
         """Raise ServiceError if the store is full or read-only."""
+
+    def loss(self) -> str | None:
+        """Say why the store is no longer whole, if it is known to have lost some part of its data.
+
+        A store that has gone back in time as a whole cannot tell. See worker/journal for that.
+        """
+
+    def accept_loss(self) -> None:
+        """Let the store count as whole again, as it is."""
 
     def close(self) -> None:
         """Let go of the file or the connections."""

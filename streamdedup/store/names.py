@@ -26,6 +26,7 @@ DEAD_LETTERS = b"D"  # These have the hash of an id or an address in place of a 
 SENTENCES = b"T"
 GISTS = b"G"  # These two have a plain number in place of a record id.
 GIST_COUNTS = b"H"
+FOLLOWERS = b"F"  # These have a hash in place of a record id, and they alone never expire.
 
 # Each kind, with the name of its table in SQLite.
 KINDS = {
@@ -42,6 +43,7 @@ KINDS = {
     SENTENCES: "sentences",
     GISTS: "gists",
     GIST_COUNTS: "gist_counts",
+    FOLLOWERS: "followers",
 }
 
 

@@ -99,6 +99,12 @@ class SqliteStore:
             self._db.run("UPDATE {progress} SET swept = swept + 1")
             self._db.run("UPDATE {progress} SET swept = swept - 1")
 
+    def loss(self) -> None:
+        return None
+
+    def accept_loss(self) -> None:
+        pass
+
     def close(self) -> None:
         self._db.close()
 

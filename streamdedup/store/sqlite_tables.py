@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from streamdedup.store.base import NAMES_PER_STEP, POSTING_BYTES, Changes
 from streamdedup.store.names import (
+    FOLLOWERS,
     KEPT_RECORDS,
     KINDS,
     RECORD_ID_BYTES,
@@ -72,8 +73,9 @@ class RecordTables:
 
     def sweep(self, horizon: int) -> None:
         """Delete the records that were last written or renewed before this tick."""
-        for table in self._tables.values():
-            self._db.run(f"DELETE FROM {table.name} WHERE written < ?", horizon)
+        for kind, table in self._tables.items():
+            if kind != FOLLOWERS:
+                self._db.run(f"DELETE FROM {table.name} WHERE written < ?", horizon)
 
 
 def _refs_by_kind(names: Iterable[Name]) -> dict[bytes, dict[int, Name]]:

@@ -114,6 +114,12 @@ class TemporaryStore:
     def check_writable(self) -> None:
         self._database.check_writable()
 
+    def loss(self) -> None:
+        return None
+
+    def accept_loss(self) -> None:
+        pass
+
     def close(self) -> None:
         self._database.close()
 

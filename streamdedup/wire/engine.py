@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import numpy as np
 from msgspec.structs import replace
 
-from streamdedup.core.engine import Engine
+from streamdedup.core.engine import Engine, Writer
 from streamdedup.core.index.dispatches import KILLS_KEY, uses_of
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
@@ -68,17 +68,17 @@ class WireEngine(Engine):
                 adopt_model(self.store, self.sentence_models.for_store(stored)[1])
             on_failure.pop_all()
 
-    def process(self, articles: list[Prepared]) -> list[Outcome]:
+    def process(self, articles: list[Prepared], writer: Writer = write) -> list[Outcome]:
         self.take_over_kills()
         model = self.store.header.sentence_model
         if not model or all(each.fingerprint.is_kill for each in articles):
-            return super().process(articles)
+            return super().process(articles, writer)
         from streamdedup.wire.meaning.dispatches import add_sentences
 
         # Every writer encodes dispatches, whatever its settings, or they could not be found by
         # meaning. The model is loaded first, so that nothing is written if it is missing.
         encoder, _ = self.sentence_models.for_store(model)
-        outcomes = super().process(articles)
+        outcomes = super().process(articles, writer)
         stored = {o.record_id: a for a, o in zip(articles, outcomes, strict=True) if o.record_id}
         add_sentences(self.store, stored, encoder, self.fingerprinter)
         return outcomes
@@ -93,12 +93,17 @@ class WireEngine(Engine):
         kills = _new_kills(self.reference.store, self._kills_taken_over)
 
         def take_over(update: Update) -> list[Notice]:
+            update.deed = "kills"
             missing = list(_missing_in(update, kills, self.fingerprinter))
             return update.announce(_notices_that_matter(self._judging(missing)(update)))
 
         for notice in write(self.store, take_over) if kills else ():
             self.on_kill_in_reference(notice)
         self._kills_taken_over.update(kill.record_id for kill in kills)
+
+    def look_at_kills_anew(self) -> None:
+        """Have the next `take_over_kills` check every kill, as the store may have lost some."""
+        self._kills_taken_over.clear()
 
     def close(self) -> None:
         super().close()

@@ -103,6 +103,12 @@ class Outages:
         self._metrics = metrics
         self._stop = stop
 
+    def exit_if_stopped(self) -> None:
+        """Call this between the steps of a long task that the next worker can go on with."""
+        self.health.beat()
+        if self._stop.is_set():
+            sys.exit()
+
     def keep_trying(self, service: Service, call: Callable[[], T]) -> T:
         """Repeat a call until it works. Its error is raised only once the worker is to stop."""
         pause = _FIRST_PAUSE_SECONDS

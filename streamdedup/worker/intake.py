@@ -93,10 +93,10 @@ class Intake:
         fingerprinted(self._prepare, [i for r in records for i in items_in_record(r, self.mapper)])
 
     def prepared(
-        self, records: list[ConsumerRecord]
+        self, records: list[ConsumerRecord], may_read_ahead: bool = True
     ) -> Iterator[tuple[list[Accepted], list[Refused]]]:
         """Give the articles in order. A record that holds several bad ones is refused once."""
-        ahead = self._ahead if len(records) >= _FEWEST_FOR_A_HELPER else None
+        ahead = self._ahead if may_read_ahead and len(records) >= _FEWEST_FOR_A_HELPER else None
         with self._metrics.timing("decode"):
             read = [
                 [(record, item) for record in part for item in items_in_record(record, self.mapper)]

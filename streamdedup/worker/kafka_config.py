@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from kafka import KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import AuthorizationError, KafkaConfigurationError, KafkaError
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
@@ -39,6 +39,13 @@ _CONSUMER = {
     "isolation_level": "read_committed",
     "max_partition_fetch_bytes": limits.KAFKA_POLL_BYTES,
     "session_timeout_ms": 15_000,
+}
+# A reader asks only for records that exist, and a fetch that waited would hold up its next call.
+_READER = {
+    "auto_offset_reset": "earliest",
+    "fetch_max_wait_ms": 0,
+    "isolation_level": "read_committed",
+    "max_poll_records": 500,
 }
 _PRODUCER = {
     "batch_size": 256 * 1024,
@@ -120,6 +127,12 @@ class KafkaConfig:
     def consumer(self, group: str) -> Any:
         return self._client(KafkaConsumer, _CONSUMER | {"group_id": group}, {})
 
+    def reader(self) -> Any:
+        return self._client(KafkaConsumer, _CONSUMER, _READER)
+
+    def admin(self) -> Any:
+        return self._client(KafkaAdminClient, {"request_timeout_ms": _REQUEST_MS}, {})
+
     def producer(self, transactional_id: str | None = None) -> Any:
         own = _PRODUCER | {"transactional_id": transactional_id}
         return self._client(KafkaProducer, own, self._time_outs())
@@ -171,10 +184,10 @@ class KafkaConfig:
     ) -> Any:
         keep_last_replies()
         watch_for_throttling()
-        own = {name: v for name, v in self._options.items() if name in kind.DEFAULT_CONFIG}
+        settings = {**_COMMON, **defaults, **self._options, **final}
         with self.errors("to connect"):
             try:
-                return kind(**{**_COMMON, **defaults, **own, **final})
+                return kind(**{n: v for n, v in settings.items() if n in kind.DEFAULT_CONFIG})
             except (KafkaConfigurationError, AssertionError, TypeError, ValueError) as error:
                 raise SettingsError(f"kafka: {error}") from error
 

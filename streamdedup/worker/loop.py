@@ -17,13 +17,14 @@ from streamdedup.core.index.schema import DeadLetter
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.outcome import Outcome, is_due, is_forwarded
 from streamdedup.model.article import without_lone_surrogates
-from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.batches import BATCH_SIZE
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import Kind
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused, names_in
+from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import (
     DETAIL_CHARACTERS,
     ConsumerRecord,
@@ -52,6 +53,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Worker:
     engine: WireEngine
+    journal: Journal
     intake: Intake
     receiver: Receiver
     sender: Sender
@@ -72,6 +74,7 @@ class Worker:
             if records:
                 self._handle(records)
             if time.monotonic() >= next_chores and not stop.is_set():
+                self.journal.tidy()
                 self.outages.keep_trying("store", self.engine.take_over_kills)
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
@@ -108,18 +111,18 @@ class Worker:
         find_poison = partial(poisonous_among, records, self.receiver, self.intake.try_to_read)
         poisonous = self.outages.keep_trying("broker", find_poison)
         refused = [Refused(r, POISONOUS) for r in records if place_of(r) in poisonous]
+        parts = self.intake.prepared([r for r in records if place_of(r) not in poisonous])
         accepted: list[Accepted] = []
-        outcomes: list[Outcome] = []
-        for some, more_refused in self.intake.prepared(
-            [r for r in records if place_of(r) not in poisonous]
-        ):
-            accepted += some
-            refused += more_refused
-            with self.metrics.timing("match"):
-                for batch in batches_of((each.article for each in some), BATCH_SIZE):
-                    outcomes += self.outages.keep_trying(
-                        "store", partial(self.engine.process, batch)
-                    )
+
+        def judge_all() -> list[Outcome]:
+            outcomes = self._judge(accepted)  # There are some only if this is a second try.
+            for some, more_refused in parts:
+                accepted.extend(some)
+                refused.extend(more_refused)
+                outcomes += self._judge(some)
+            return outcomes
+
+        outcomes = self.journal.secured(judge_all)
         with self.metrics.timing("publish"):
             pending = [self._dead_letter(record, error) for record, error in refused]
             for each, outcome in zip(accepted, outcomes, strict=True):
@@ -137,6 +140,13 @@ class Worker:
         if not isinstance(self.sender, TransactionalSender):  # which has committed already
             with self.metrics.timing("commit"):
                 self.outages.keep_trying("broker", self.receiver.commit)
+
+    def _judge(self, accepted: list[Accepted]) -> list[Outcome]:
+        outcomes = []
+        for start in range(0, len(accepted), BATCH_SIZE):
+            with self.metrics.timing("match"):
+                outcomes += self.journal.judge(accepted, start, start + BATCH_SIZE)
+        return outcomes
 
     def _messages_for(self, accepted: Accepted, outcome: Outcome) -> list[Message]:
         record, item, _ = accepted

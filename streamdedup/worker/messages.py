@@ -32,9 +32,10 @@ class Topics:
     articles: str
     events: str
     dead_letters: str
+    journal: str
     unique: str | None = None
     changes: str | None = None
-    stories: str | None = None  # It has a sender of its own, and is not among the `outputs`.
+    stories: str | None = None
 
     def __post_init__(self) -> None:
         if self.unique in (self.events, self.dead_letters):
@@ -43,12 +44,17 @@ class Topics:
             raise SettingsError("give --changes-topic a topic of its own")
         if self.stories in self.outputs():
             raise SettingsError(f"give --story-topic a topic of its own: {self.stories} is in use")
-        if self.articles in (*self.outputs(), self.stories):
+        if self.journal in (*self.outputs(), self.stories):
+            raise SettingsError(
+                f"give --journal-topic a topic of its own: {self.journal} is in use"
+            )
+        if self.articles in (*self.outputs(), self.stories, self.journal):
             raise SettingsError(
                 "the worker would read its own output: give the input its own topic"
             )
 
     def outputs(self) -> list[str]:
+        """Give the topics of a batch's output. The others have senders of their own."""
         return list(filter(None, (self.events, self.dead_letters, self.unique, self.changes)))
 
 

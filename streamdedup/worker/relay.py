@@ -5,16 +5,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from streamdedup.core.index import change_log
+from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.change_log import News
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import ChangedStory, Cursor, LogEntry
+from streamdedup.core.index.schema import ChangedStory, Cursor, HashedName, LogEntry
 from streamdedup.core.index.states import latest_news
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.index.walk import every_story
 from streamdedup.store.base import Store
+from streamdedup.store.names import record_id_at
+from streamdedup.worker.erasures import ErasedLeads
 from streamdedup.worker.health import Outages
+from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import notice_message
+from streamdedup.worker.reader import Reader
 from streamdedup.worker.sender import Sender
 from streamdedup.worker.transactions import StorySender
 
@@ -30,8 +34,9 @@ class Relay(ABC):
     not lose it.
     """
 
-    def __init__(self, store: Store, cursor_name: str, outages: Outages) -> None:
-        self._store, self._cursor_name, self._outages = store, cursor_name, outages
+    def __init__(self, store: Store, cursor_name: str, journal: Journal, outages: Outages) -> None:
+        self._store, self._cursor_name = store, cursor_name
+        self._journal, self._outages = journal, outages
         self._pass: Iterator[list[ChangedStory]] | None = None
         self._keeps_records = store.header.keeps_records  # This is as it was when that pass began.
 
@@ -85,15 +90,20 @@ class Relay(ABC):
         # Outside an update, a record that is committed but not yet applied would pass for expired.
         return self._outages.keep_trying("store", partial(write, self._store, change))
 
+    def _read_to_publish(self, read: Callable[[Update], T]) -> T:
+        return self._journal.secured(partial(self._in_store, read))
+
 
 class NoticeRelay(Relay):
-    def __init__(self, store: Store, sender: Sender, topic: str, outages: Outages) -> None:
-        super().__init__(store, "notices", outages)
+    def __init__(
+        self, store: Store, sender: Sender, topic: str, journal: Journal, outages: Outages
+    ) -> None:
+        super().__init__(store, "notices", journal, outages)
         self._sender, self._topic = sender, topic
 
     def _publish(self, entries: list[LogEntry]) -> bool:
         if names := change_log.notices_in(entries):
-            notices = self._in_store(lambda update: update.records.get_all(names))
+            notices = self._read_to_publish(lambda update: update.records.get_all(names))
             pending = [notice_message(each, self._topic) for each in notices if each]
             self._outages.keep_trying("broker", partial(self._sender.send, pending))
         return True
@@ -104,23 +114,55 @@ class NoticeRelay(Relay):
 
 
 class StoryRelay(Relay):
-    def __init__(self, store: Store, sender: StorySender, topic: str, outages: Outages) -> None:
-        super().__init__(store, change_log.story_cursor_name(topic), outages)
-        self._sender = sender
+    def __init__(
+        self, store: Store, sender: StorySender, reader: Reader, journal: Journal, outages: Outages
+    ) -> None:
+        super().__init__(store, change_log.story_cursor_name(reader.topic), journal, outages)
+        self._sender, self._reader = sender, reader
+        self._erasing: Iterator[bool] | None = None
 
     def announce(self) -> None:
         """Let a new topic start with the stories as they stand, and not with their past changes."""
 
         def change(update: Update) -> None:
+            self._erasures(update)
             if not change_log.cursor(records := update.records, self._cursor_name):
                 start = Cursor(change_log.end(records), needs_full_pass=True)
                 change_log.set_cursor(records, self._cursor_name, start)
 
         write(self._store, change)
 
+    def publish_waiting(self) -> bool:
+        has_more = super().publish_waiting()
+        self._erasing = self._erasing or self._erase_from_the_topic()
+        if not (is_erasing := next(self._erasing, False)):
+            self._erasing = None
+        return has_more or is_erasing
+
     def rest(self) -> None:
         super().rest()
+        self._erasing = None
         self._sender.close()
+
+    def _erase_from_the_topic(self) -> Iterator[bool]:
+        """Search the whole topic for erased articles, as the store forgets a story after a window.
+
+        It yields after each few records, so that articles are judged meanwhile.
+        """
+        if not (names := self._in_store(self._erasures)):
+            return
+        search = ErasedLeads(names)
+        for partition in self._reader.partitions():
+            for records in self._reader.read(partition, 0, self._reader.end_of(partition)):
+                search.add(records)
+                yield True
+        self._reader.close()
+        # A story that the store still has gets its present state, and any other a tombstone.
+        if self._send([ChangedStory(record_id_at(0), each, True) for each in search.story_ids()]):
+            self._in_store(lambda u: followers.end_erasures(u.records, self._reader.topic, names))
+
+    def _erasures(self, update: Update) -> list[HashedName]:
+        return followers.erasures_for(update.records, self._reader.topic)
 
     def _publish(self, entries: list[LogEntry]) -> bool:
         return self._send([story for entry in entries for story in entry.stories])
@@ -139,6 +181,6 @@ class StoryRelay(Relay):
         return some
 
     def _send(self, stories: list[ChangedStory]) -> bool:
-        read = partial(self._in_store, lambda update: latest_news(update.records, stories))
+        read = partial(self._read_to_publish, lambda update: latest_news(update.records, stories))
         send = partial(self._sender.publish, read)
         return not stories or self._outages.keep_trying("broker", send)

@@ -29,6 +29,7 @@ class Message(NamedTuple):
     instead: Callable[[InvalidArticleError], "Message | None"] | None = None
     # Stands in for a missing key on a compacted topic, which takes no record without one.
     spare_key: bytes | None = None
+    partition: int | None = None
 
 
 class RejectedError(KafkaError):  # type: ignore[misc]
@@ -117,10 +118,8 @@ class Sender:
         futures, errors = [], []
         try:
             for message in pending:
-                key = self._key_of(message)
-                futures.append(
-                    self._producer.send(message.topic, message.value, key, message.headers)
-                )
+                parts = message.value, self._key_of(message), message.headers, message.partition
+                futures.append(self._producer.send(message.topic, *parts))
         except KafkaTimeoutError:
             errors.append(KafkaError(f"the topic {message.topic} is missing or out of reach"))
         except KafkaError as error:

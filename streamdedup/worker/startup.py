@@ -2,11 +2,11 @@
 
 import logging
 import signal
-import sys
 import threading
 from collections.abc import Collection
 from contextlib import ExitStack, closing
 
+from streamdedup.core.store_settings import apply_to_store
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
 from streamdedup.model.events import Kind
@@ -16,12 +16,17 @@ from streamdedup.store import migrate
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Health, Outages, serving
 from streamdedup.worker.intake import Intake
+from streamdedup.worker.journal.keeper import Journal
+from streamdedup.worker.journal.restoring import Restorer
+from streamdedup.worker.journal.topic import JournalTopic
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.messages import Topics
+from streamdedup.worker.reader import Reader
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.relay import NoticeRelay, StoryRelay
 from streamdedup.worker.sender import Sender
+from streamdedup.worker.topics import check_story_topic, open_journal
 from streamdedup.worker.transactions import StorySender, TransactionalSender
 
 # Encoding is so slow that a poll of the usual size could outlast the group's patience.
@@ -41,6 +46,7 @@ def run_worker(
     group: str,
     forward: Collection[Kind],
     exactly_once: bool,
+    accept_loss: bool,
     jobs: int | None,
     metrics_address: tuple[str, int],
 ) -> None:
@@ -75,20 +81,40 @@ def run_worker(
 
         outages = Outages(health, metrics, stop)
         intake = Intake(engine, mapper, ahead, metrics, health)
-        worker = Worker(engine, intake, receiver, sender, topics, forward, metrics, outages)
+
+        def reader_of(topic: str) -> Reader:
+            return stack.enter_context(closing(Reader(kafka, topic, outages)))
+
+        journal_sender = open_journal(kafka, topics.journal, engine.store.header)
+        stack.callback(journal_sender.close)
+        (journal_reader := reader_of(topics.journal)).require_access()
+        steps = JournalTopic(journal_sender, journal_reader, settings.namespace, outages)
+        restorer = Restorer(engine, intake, steps, reader_of(topics.articles), outages, accept_loss)
+        journal = Journal(engine, steps, restorer, outages)
+        worker = Worker(
+            engine, journal, intake, receiver, sender, topics, forward, metrics, outages
+        )
         if topics.changes:
             engine.posts_notices = False
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
-            worker.relays.append(NoticeRelay(engine.store, notice_sender, topics.changes, outages))
+            relay = NoticeRelay(engine.store, notice_sender, topics.changes, journal, outages)
+            worker.relays.append(relay)
         story_relay = None
         if topics.stories:
             story_sender = stack.enter_context(closing(StorySender(kafka, topics.stories)))
-            story_relay = StoryRelay(engine.store, story_sender, topics.stories, outages)
+            (states := reader_of(topics.stories)).require_access()
+            check_story_topic(
+                kafka, topics.stories, not any(map(states.end_of, states.partitions()))
+            )
+            story_relay = StoryRelay(engine.store, story_sender, states, journal, outages)
             worker.relays.append(story_relay)
         # There is no way back from this, so it waits until the worker is sure to start.
-        migrate(engine.store, lambda: sys.exit() if stop.is_set() else health.beat())
+        migrate(engine.store, outages.exit_if_stopped)
         if story_relay:
             story_relay.announce()
+        journal.catch_up()
+        apply_to_store(engine.store, settings)  # A restore may have brought back older ones.
+        journal.tidy()
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")

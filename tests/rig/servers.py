@@ -111,6 +111,12 @@ class Redis(Server):
         self.url = f"redis://{self.address}"
         self.client = redis.from_url(self.url)
 
+    def go_back(self):
+        """Crash, and start again from the last snapshot, or empty if there is none."""
+        self.kill()
+        self.start()
+        wait_for(self.client.ping)
+
 
 class ClusterNode(Redis):
     def __init__(self, *options, program="redis-server"):

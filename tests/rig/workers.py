@@ -106,7 +106,8 @@ class Rig(ExitStack):
         consumer = Consumer(
             self.config | {"group.id": secrets.token_hex(4), "fetch.wait.max.ms": 100}
         )
-        consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
+        partitions = self.admin.list_topics(topic, timeout=30).topics[topic].partitions or [0]
+        consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in partitions])
         return consumer
 
     def read(self, topic, is_enough, seconds=90):

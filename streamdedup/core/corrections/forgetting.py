@@ -6,14 +6,23 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from streamdedup.core.index import change_log
+from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
 from streamdedup.core.index.leads import identity_of, lead_of
 from streamdedup.core.index.logbook import log_correction
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Erasure, StoredArticle, Story, decode
+from streamdedup.core.index.schema import (
+    Corrected,
+    Correction,
+    Erasure,
+    HashedName,
+    LogPosition,
+    StoredArticle,
+    Story,
+    decode,
+)
 from streamdedup.core.index.search import Identity, Search, not_found, with_namesakes
 from streamdedup.core.index.story_changes import relist, take_out
 from streamdedup.core.index.update import Update, settle, write
@@ -66,18 +75,24 @@ def forget(
         blocks = _blocks_for(update, found, source) if block else []
         if blocks:
             exchange_blocks(update, [], blocks)
-        if doomed or blocks:
-            log_correction(update, _erasure(found, blocks, note))
-        gone = _Gone(doomed, [name for name in names if not found[name]], source)
-        notices = _notices_for(update.records, doomed)
-        _erase_mentions(update.records, gone, doomed, met, traces.stories)
-        _erase(update, doomed)
-        later = change_log.read(update.records, since).entries
-        waiting = traces.notices.union(change_log.notices_in(later))
-        _erase_from_notices(update.records, list(waiting), gone)
-        return {name: len(versions) for name, versions in found.items()}, update.announce(notices)
+        unknown = [name for name in names if not found[name]]
+        # A story topic may still show an article that has expired here.
+        is_sought = followers.feeds_a_story_topic(update.records)
+        if doomed or blocks or is_sought:
+            erasure = _erasure(found, unknown if blocks or is_sought else [], blocks, note)
+            _log(update, erasure, doomed, _names_in_topics(found, source))
+        notices = _erase_all(update, doomed, _Gone(doomed, unknown, source), traces, since)
+        return {name: len(versions) for name, versions in found.items()}, notices
 
     return write(store, change)
+
+
+def forget_again(
+    update: Update, lost: Corrected, doomed: list[StoredArticle], since: LogPosition
+) -> None:
+    """Repeat an erasure that the store has lost. Waiting notices are sought from `since` on."""
+    _log(update, lost.correction, doomed, lost.erased)
+    _erase_all(update, doomed, _Gone(doomed, [], None), _Traces(), since)
 
 
 def forget_damaged(store: Store) -> int:
@@ -164,15 +179,47 @@ def _blocks_for(
     return blocks
 
 
-def _erasure(found: dict[str, list[StoredArticle]], blocks: list[Block], note: str) -> Erasure:
+def _erasure(
+    found: dict[str, list[StoredArticle]], unknown: list[str], blocks: list[Block], note: str
+) -> Erasure:
     """Describe an erasure for the log, which has only hashes of the articles' names."""
     versions = list(chain(*found.values()))
     names = {
         (key, source_key(v.name.source)) for v in versions for key in keys_of_names(v.fingerprint)
     }
-    only_blocked = [(address_key(name), 0) for name in found if blocks and not found[name]]
-    count = len(set(map(identity_of, versions))) + len(only_blocked)
-    return Erasure(note, None, sorted([*names, *only_blocked]), count, blocks)
+    names.update((address_key(name), 0) for name in unknown)
+    count = len(set(map(identity_of, versions))) + len(unknown)
+    return Erasure(note, None, sorted(names), count, blocks)
+
+
+def _names_in_topics(found: dict[str, list[StoredArticle]], source: str | None) -> list[HashedName]:
+    """Give the names by which a story topic may know these articles, also from earlier windows."""
+    given = [name for name in found if address_of(name).page or not found[name]]
+    names = {HashedName(address_key(n), 0 if source is None else source_key(source)) for n in given}
+    for own in (each.fingerprint for each in chain(*found.values())):
+        if own.has_own_id:
+            names.add(HashedName(address_key(own.id), source_key(own.source)))
+    return sorted(names)
+
+
+def _log(
+    update: Update, erasure: Correction, doomed: list[StoredArticle], names: list[HashedName]
+) -> None:
+    log_correction(update, erasure, doomed, names)
+    followers.erase_from_story_topics(update.records, names)
+
+
+def _erase_all(
+    update: Update, doomed: list[StoredArticle], gone: _Gone, traces: _Traces, since: LogPosition
+) -> list[Notice]:
+    """Erase the articles and their mentions, and give the notices of that."""
+    records = update.records
+    notices = _notices_for(records, doomed)
+    _erase_mentions(records, gone, doomed, records.articles(traces.articles), traces.stories)
+    _erase(update, doomed)
+    later = change_log.notices_in(change_log.read(records, since).entries)
+    _erase_from_notices(records, list(traces.notices.union(later)), gone)
+    return update.announce(notices)
 
 
 def _is_another_item(records: Records, other: StoredArticle, article: StoredArticle) -> bool:

@@ -1,6 +1,6 @@
 """`split` and `merge`, which move articles between stories."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -24,7 +24,7 @@ from streamdedup.core.outcome import new_notice
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.store.base import Store
-from streamdedup.store.names import RecordId
+from streamdedup.store.names import RecordId, record_id_at
 
 
 def split(store: Store, name: str, source: str | None = None, note: str = "") -> list[Notice]:
@@ -42,30 +42,32 @@ def split_off(
 
     `unlike` is the member that the editor compared the article with, if that is known.
     """
+    return write(store, lambda update: split_in(update, found, unlike, note))
 
-    def change(update: Update) -> list[Notice]:
-        records = update.records
-        named = _read_again(records, found)
-        story = records.story_of(named[0])
-        members = [each for each in Members(records, story).all() if each.is_member]
-        versions = [each for each in members if any(_is_same_article(each, n) for n in named)]
-        if len(versions) in (0, len(members)):
-            return []
-        places = [_place_of(records, version) for version in versions]
-        unfile(update, versions)
-        staying = take_out(records, story, set(map(by_arrival, versions)))
-        refile_stories(update, staying)
-        new = _start_apart(update, versions, story)
-        # For the log, a pair that was compared is better than any two of the articles.
-        pairs = [(named[0].record_id, unlike)]
-        pairs += [(place.record_id, place.link.match) for place in places if place.link]
-        others = set(map(by_arrival, staying))
-        fallback = versions[0].record_id, staying[0].record_id
-        pair = next(((own, other) for own, other in pairs if other and other in others), fallback)
-        log_correction(update, Split(note, None, pair, new.key, places))
-        return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
-    return write(store, change)
+def split_in(
+    update: Update, found: list[StoredArticle], unlike: RecordId | None, note: str
+) -> list[Notice]:
+    records = update.records
+    named = _read_again(records, found)
+    story = records.story_of(named[0])
+    members = [each for each in Members(records, story).all() if each.is_member]
+    versions = [each for each in members if any(_is_same_article(each, n) for n in named)]
+    if len(versions) in (0, len(members)):
+        return []
+    places = [_place_of(records, version) for version in versions]
+    unfile(update, versions)
+    staying = take_out(records, story, set(map(by_arrival, versions)))
+    refile_stories(update, staying)
+    new = _start_apart(update, versions, story)
+    # For the log, a pair that was compared is better than any two of the articles.
+    pairs = [(named[0].record_id, unlike)]
+    pairs += [(place.record_id, place.link.match) for place in places if place.link]
+    others = set(map(by_arrival, staying))
+    fallback = versions[0].record_id, staying[0].record_id
+    pair = next(((own, other) for own, other in pairs if other and other in others), fallback)
+    log_correction(update, Split(note, None, pair, new.key, places), named)
+    return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
 
 
 def merge(store: Store, names: Sequence[str], note: str = "") -> list[Notice]:
@@ -82,34 +84,28 @@ def merge(store: Store, names: Sequence[str], note: str = "") -> list[Notice]:
             return (records.first_articles(story) or Members(records, story).all())[0]
         return _read_again(records, found[name] or _in_a_single_story(records, name, None))[0]
 
-    return _merge(store, lambda records: [article_named(records, name) for name in names], note)
+    return write(store, lambda u: merge_in(u, [article_named(u.records, n) for n in names], note))
 
 
 def merge_pair(store: Store, pair: list[StoredArticle], note: str) -> list[Notice]:
     """Do as `merge` does, for the stories of two articles that are in hand."""
-    return _merge(store, lambda records: [_read_again(records, [each])[0] for each in pair], note)
+    return write(store, lambda update: merge_in(update, pair, note))
 
 
-def _merge(
-    store: Store, read_pair: Callable[[Records], list[StoredArticle]], note: str
-) -> list[Notice]:
-
-    def change(update: Update) -> list[Notice]:
-        records = update.records
-        a, b = read_pair(records)
-        older, newer = sorted(map(records.story_of, (a, b)), key=lambda story: story.key)
-        if older is newer:
-            return []
-        before = older.was_merged_by_an_editor, newer.was_merged_by_an_editor
-        logged = Merge(note, None, (a.record_id, b.record_id), newer.part_keys, newer.size, before)
-        merge_stories(records, older, newer)
-        older.was_merged_by_an_editor = True
-        refile_stories(update, Members(records, older).all())
-        log_correction(update, logged)
-        occasion = update.new_record_id()
-        return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
-
-    return write(store, change)
+def merge_in(update: Update, pair: list[StoredArticle], note: str) -> list[Notice]:
+    records = update.records
+    a, b = (_read_again(records, [each])[0] for each in pair)
+    older, newer = sorted(map(records.story_of, (a, b)), key=lambda story: story.key)
+    if older is newer:
+        return []
+    before = older.was_merged_by_an_editor, newer.was_merged_by_an_editor
+    logged = Merge(note, None, (a.record_id, b.record_id), newer.part_keys, newer.size, before)
+    merge_stories(records, older, newer)
+    older.was_merged_by_an_editor = True
+    refile_stories(update, Members(records, older).all())
+    log_correction(update, logged, [a, b])
+    occasion = record_id_at(update.at)
+    return update.announce([new_notice("merged", newer.id, occasion, None, older.id)])
 
 
 def _in_a_single_story(records: Records, name: str, source: str | None) -> list[StoredArticle]:
@@ -144,7 +140,8 @@ def _start_apart(update: Update, versions: list[StoredArticle], left: Story) -> 
     first, *later = versions
     records, key = update.records, update.new_record_id()
     # Its event id will not do, because that may be the id of the story that it has left.
-    story = start_story(records, first, key, hash_of(first.fingerprint.event_id, key))
+    story_id = hash_of(first.fingerprint.event_id, record_id_at(update.at))
+    story = start_story(records, first, key, story_id)
     for version in later:
         link = version.link or Link("", "revision", similarity=1, hamming=0)
         version.link = replace(link, duplicate_of=first.fingerprint.id, match=first.record_id)

@@ -30,15 +30,11 @@ from streamdedup.core.steps.blocks import (
 )
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.model.events import Notice
-from streamdedup.similarity.fingerprint.keys import (
-    keys_of_names,
-)
+from streamdedup.similarity.fingerprint.keys import keys_of_names
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block, Header
-from streamdedup.store.names import (
-    RecordId,
-)
+from streamdedup.store.names import RecordId
 
 
 def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
@@ -47,26 +43,26 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
     Undoing a block lifts it, but does not bring back what was erased. Raises NotFoundError for an
     unknown correction, and SettingsError for one that cannot be undone any more.
     """
+    return write(store, lambda update: undo_in(update, made, note))
 
-    def change(update: Update) -> list[Notice]:
-        if (done := logged_corrections(update.records).get(made)) is None:
-            raise NotFoundError("the log has no such correction, or it has expired")
-        if not is_undoable(done, update.header):
-            raise SettingsError("that correction has been undone already, or was an erasure")
-        notices = []
-        if isinstance(done, Split):
-            notices = _undo_split(update, done)
-        elif isinstance(done, Merge):
-            notices = _undo_merge(update, done)
-        elif isinstance(done, Erasure):
-            exchange_blocks(update, done.blocks, [])
-        else:
-            _require_none_stored(update, done.lifted)
-            exchange_blocks(update, done.narrowed, done.lifted)
-        mark_as_undone(update, made, done, note)
-        return update.announce(notices)
 
-    return write(store, change)
+def undo_in(update: Update, made: RecordId, note: str) -> list[Notice]:
+    if (done := logged_corrections(update.records).get(made)) is None:
+        raise NotFoundError("the log has no such correction, or it has expired")
+    if not is_undoable(done, update.header):
+        raise SettingsError("that correction has been undone already, or was an erasure")
+    notices = []
+    if isinstance(done, Split):
+        notices = _undo_split(update, done)
+    elif isinstance(done, Merge):
+        notices = _undo_merge(update, done)
+    elif isinstance(done, Erasure):
+        exchange_blocks(update, done.blocks, [])
+    else:
+        _require_none_stored(update, done.lifted)
+        exchange_blocks(update, done.narrowed, done.lifted)
+    mark_as_undone(update, made, done, note)
+    return update.announce(notices)
 
 
 def unblock(store: Store, name: str, source: str | None = None, note: str = "") -> None:
@@ -81,12 +77,15 @@ def unblock(store: Store, name: str, source: str | None = None, note: str = "") 
             raise NotFoundError(f"no block is known for {name}{hint}")
         if len({block.source for block in lifted} - {None}) > 1 and not address_of(name).page:
             raise SettingsError(f"{name} is blocked for several sources: give --source")
-        narrowed = narrowed_for(lifted, name, source)
-        exchange_blocks(update, lifted, narrowed)
-        _close_lifted_erasures(update, note)
-        log_correction(update, Unblock(note, None, lifted, narrowed))
+        unblock_in(update, Unblock(note, None, lifted, narrowed_for(lifted, name, source)))
 
     write(store, change)
+
+
+def unblock_in(update: Update, unblocking: Unblock) -> None:
+    exchange_blocks(update, unblocking.lifted, unblocking.narrowed)
+    _close_lifted_erasures(update, unblocking.note)
+    log_correction(update, unblocking)
 
 
 def is_undoable(done: Correction, header: Header) -> bool:

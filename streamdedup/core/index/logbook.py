@@ -1,9 +1,16 @@
 """What a store remembers for a window of editors' corrections, and of records that were refused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Correction, DeadLetter, Undoing
+from streamdedup.core.index.schema import (
+    Corrected,
+    Correction,
+    DeadLetter,
+    HashedName,
+    StoredArticle,
+    Undoing,
+)
 from streamdedup.core.index.update import Update
 from streamdedup.similarity.fingerprint.keys import address_key
 from streamdedup.store.names import (
@@ -19,8 +26,16 @@ from streamdedup.store.names import (
 _LIST = CORRECTION_LIST + record_id_at(0)
 
 
-def log_correction(update: Update, correction: Correction) -> None:
-    _save(update.records, update.new_record_id(), correction)
+def log_correction(
+    update: Update,
+    correction: Correction,
+    articles: Iterable[StoredArticle] = (),
+    erased: Sequence[HashedName] = (),
+) -> None:
+    """Log an update's only correction, under the update's time, and describe it to the journals."""
+    event_ids = {each.record_id: each.fingerprint.event_id for each in articles}
+    update.deed = Corrected(record_id_at(update.at), correction, event_ids, list(erased))
+    _save(update.records, update.deed.made, correction)
 
 
 def logged_corrections(records: Records) -> dict[RecordId, Correction]:
@@ -32,6 +47,7 @@ def logged_corrections(records: Records) -> dict[RecordId, Correction]:
 
 def mark_as_undone(update: Update, made: RecordId, done: Correction, note: str) -> None:
     done.undone = Undoing(update.new_record_id(), note)
+    update.deed = Corrected(made, done)
     _save(update.records, made, done)
 
 

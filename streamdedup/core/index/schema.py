@@ -5,8 +5,9 @@ refer to articles by record ids and hashes, and never by their own ids, so that 
 look there.
 """
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -281,6 +282,92 @@ class Unblock(_Correction):
 Correction = Split | Merge | Erasure | Unblock
 
 
+class HashedName(NamedTuple):
+    """The hashes of an id or an address, and of its source. A source of 0 stands for any."""
+
+    name: int
+    source: int
+
+
+class Span(NamedTuple):
+    """Consecutive records of a worker's input topic."""
+
+    partition: int
+    first: int
+    last: int
+
+
+class Judged(msgspec.Struct, array_like=True, tag=True):
+    """A worker judged `count` articles of these records, after the first `skipped` of them."""
+
+    spans: list[Span]
+    skipped: int
+    count: int
+
+
+class Corrected(msgspec.Struct, array_like=True, tag=True):
+    """An editor made the correction that is logged under `made`, or undid it."""
+
+    made: RecordId
+    correction: Correction
+    event_ids: dict[RecordId, bytes] = {}  # These are the articles that it concerns.
+    erased: list[HashedName] = []  # These are to be erased from story topics.
+
+
+# Kills can be taken from the reference again, but nothing has a copy of other writers' articles.
+Deed = Judged | Corrected | Literal["kills", "other articles"]
+
+
+class Step(msgspec.Struct, array_like=True):
+    """A write to the store, described so that it can be made again. See followers.py."""
+
+    at: int  # This is the write's first tick, which no other write has.
+    now: int
+    deed: Deed | None
+    settings: bytes = b""  # If they have changed, this is a header that has them, as JSON.
+    blocks_added: list[Block] = []
+    blocks_lifted: list[Block] = []
+
+    @property
+    def lane(self) -> int:
+        """The steps of a lane are taken one after another, as a partition has a single reader."""
+        return self.deed.spans[0].partition if isinstance(self.deed, Judged) else -1
+
+
+class Progress(msgspec.Struct, array_like=True, tag=True):
+    """Which of a journal's steps the store has."""
+
+    offset: int = 0  # It has all that lie before this offset,
+    done: dict[int, int] = {}  # and for each lane all up to this tick,
+    waiting: list[Step] = []  # and these, which may not have reached the journal yet.
+    restated_at: int = 0  # At this tick, all blocks and settings were last written to the journal.
+    restored_at: int = 0  # This changes whenever a lost step is repeated.
+
+    def has(self, step: Step) -> bool:
+        is_done = step.at <= self.done.get(step.lane, 0)
+        return is_done or any(each.at == step.at for each in self.waiting)
+
+    def advance(self, offset: int, steps: Collection[Step]) -> None:
+        """Note that the store has the journal up to this offset, and that has these steps."""
+        self.offset, ticks = max(self.offset, offset), {step.at for step in steps}
+        self.waiting = [each for each in self.waiting if each.at not in ticks]
+        for step in steps:
+            self.done[step.lane] = max(step.at, self.done.get(step.lane, 0))
+
+
+class TopicErasures(msgspec.Struct, array_like=True, tag=True):
+    """The erased articles that a story topic has still to be searched for."""
+
+    names: list[HashedName] = []
+
+
+class Followers(msgspec.Struct, array_like=True, tag=True):
+    """Lists the records of the two kinds above."""
+
+    journals: list[Name] = []
+    story_topics: list[Name] = []
+
+
 class DeadLetter(msgspec.Struct, array_like=True):
     """Why a Kafka record was refused. It is stored under the hash of an id or address in it."""
 
@@ -325,6 +412,7 @@ _TYPES: dict[bytes, Any] = {
     names.SENTENCES: DispatchSentences,
     names.GISTS: Gist,
     names.GIST_COUNTS: int,
+    names.FOLLOWERS: Followers | Progress | TopicErasures,
 }
 _DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
 encode = msgspec.msgpack.Encoder().encode

@@ -74,10 +74,16 @@ class RedisStore:
         return self._shards.all_names()
 
     def size_bytes(self) -> int:
-        return sum(node.get("used_memory", 0) for node in self._redis.memory_reports())
+        return sum(node.get("used_memory", 0) for node in self._redis.reports("memory"))
 
     def check_writable(self) -> None:
         self._shards.check_writable()
+
+    def loss(self) -> str | None:
+        return self._state.loss()
+
+    def accept_loss(self) -> None:
+        self._state.accept_loss()
 
     def close(self) -> None:
         self._redis.close()
@@ -94,11 +100,11 @@ class RedisStore:
         self._redis.call(("HDEL", self._state.keys.state, _RENEWING))
 
     def _warn_of_eviction(self) -> None:
-        reports = self._redis.memory_reports()
+        reports = self._redis.reports("memory")
         policies = {node.get("maxmemory_policy", "noeviction") for node in reports}
         for policy in sorted(policies - {"noeviction"}):
             log.warning(
-                "Redis has maxmemory-policy %s: when full it will silently drop articles,"
-                " and their duplicates will pass as new. Set it to noeviction",
+                "Redis has maxmemory-policy %s: when full it will drop parts of the store, and"
+                " workers will stop. Set it to noeviction",
                 policy,
             )

@@ -64,14 +64,14 @@ class Connection:
         with self._errors():
             yield from self._client.scan_iter(pattern, count=5000)
 
-    def memory_reports(self) -> list[dict[str, Any]]:
-        """Give the `INFO memory` of each master, or nothing if an ACL forbids that command."""
+    def reports(self, section: str) -> list[dict[str, Any]]:
+        """Give a section of `INFO` for each master, or nothing if an ACL forbids that command."""
         with self._errors():
             try:
                 if not isinstance(self._client, RedisCluster):
-                    return [self._client.info("memory")]
+                    return [self._client.info(section)]
                 nodes = self._client.get_primaries()
-                return [self._client.info("memory", target_nodes=node) for node in nodes]
+                return [self._client.info(section, target_nodes=node) for node in nodes]
             except ResponseError:
                 return []
 

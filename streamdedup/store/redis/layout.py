@@ -11,7 +11,7 @@ import numpy as np
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import POSTING_BYTES, Changes
 from streamdedup.store.header import Header
-from streamdedup.store.names import KINDS, RECORD_ID_BYTES, Name, spelled_out
+from streamdedup.store.names import FOLLOWERS, KINDS, RECORD_ID_BYTES, Name, kind_of, spelled_out
 
 # Each letter is the hash tag of a shard, so that a script may touch any of that shard's keys. These
 # letters spread evenly over the slots of a cluster.
@@ -92,8 +92,9 @@ class Layout:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
         self.record_pattern = f"{namespace}:{{?}}:*" + "[0-9a-f]" * 2 * RECORD_ID_BYTES
         self.probes = [prefix + b"writable" for prefix in self._prefixes]
-        # This matches records and buckets, but not the keys of the state.
-        self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp{b''.join(KINDS).decode()}][0-9a-f]*"
+        # This matches buckets and the records that expire, but not the keys of the state.
+        kinds = b"".join(KINDS.keys() - {FOLLOWERS}).decode()
+        self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp{kinds}][0-9a-f]*"
 
     def buckets(self, header: Header, now: int) -> list[Buckets]:
         """Give the buckets to write to, then those of earlier capacities that are still read."""
@@ -126,7 +127,8 @@ class Layout:
         for name in changes.renewed:
             records[_shard_of(name)][self.record(name)] = b"k"
         for name, data in changes.records.items():
-            records[_shard_of(name)][self.record(name)] = b"r" + data
+            letter = b"l" if kind_of(name) == FOLLOWERS else b"r"
+            records[_shard_of(name)][self.record(name)] = letter + data
         postings = changes.postings
         # A deleted list must not be found again in the buckets of an earlier capacity.
         deleted = [key for key, value in postings.items() if not value] if buckets[1:] else []

@@ -154,20 +154,35 @@ class LogWriter:
 
     def _apply(self, view: View, changes: Changes) -> None:
         """Write our own commit to the shards, once they have the commits before it."""
-        waiting = self._shards.apply(changes, after=view.tick if view.unsettled else 0)
+        waiting = self._shards.apply(changes, after=view.tick)
         for pause in _PAUSES_SECONDS:
             if waiting:
                 time.sleep(pause)
                 waiting = self._shards.send_again(waiting)
         if waiting:
             self._apply_unsettled(view)
-            self._shards.apply(changes)
+            self._apply_now(Commit(view.tick, changes))
         self._run(_SETTLE, changes.tick)
 
     def _apply_unsettled(self, view: View) -> None:
         """Write other writers' commits to the shards, oldest first."""
         while view.unsettled:
-            self._shards.apply(view.unsettled.pop(0).changes)
+            self._apply_now(view.unsettled.pop(0))
+
+    def _apply_now(self, commit: Commit) -> None:
+        """Write a commit whose forerunners were all applied. A refusal shows that Redis lost some.
+
+        If it has lost this commit too, the store is older but whole, and must stay so.
+        """
+        if not self._shards.apply(commit.changes, after=commit.previous):
+            return
+        if (
+            int(self._redis.call(("HGET", self._state.keys.state, "tick")) or 0)
+            < commit.changes.tick
+        ):
+            raise self._redis.failure("it has lost the last writes")
+        self._state.note_loss("a part of the store has lost writes that the rest has")
+        self._shards.apply(commit.changes)
 
     def _run(self, script: Script, *arguments: bytes | int) -> list[Any]:
         """Run a script of the log. They all start with the same keys and arguments."""

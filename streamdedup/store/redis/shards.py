@@ -12,6 +12,7 @@ from streamdedup.store.redis.state import State
 
 _POSTINGS, _APPLY = Script("cells", "postings"), Script("cells", "apply")
 _NOT_YET = b"not yet"
+_ANY_COMMIT = -1
 
 # These commands write a shard's part of a commit. There are several only for a very large commit.
 Pieces = list[Command]
@@ -60,11 +61,11 @@ class Shards:
             yield list(names - given)
             given |= names
 
-    def apply(self, changes: Changes, after: int = 0) -> list[Pieces]:
+    def apply(self, changes: Changes, after: int = _ANY_COMMIT) -> list[Pieces]:
         """Write a commit's changes to every shard. It is safe to repeat.
 
-        A shard that has not yet applied the commit with the tick `after` refuses. The commands
-        that were refused are returned, so that they can be sent again.
+        A shard refuses unless its last commit is the one with the tick `after`. The commands that
+        were refused are returned, so that they can be sent again.
         """
         state = self._state
         options = (after, self._window_ms(), state.now - state.header.window_ticks)

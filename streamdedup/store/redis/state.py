@@ -42,6 +42,7 @@ class State:
         self.header_hash = "none yet"  # Scripts send the header only if its hash is another.
         self.now = 0
         self._redis = redis
+        self._evicted: int | None = None
         self._clock, self._decode = clock, decode
         while (stored := redis.call(("HGET", self.keys.state, "header"))) is None:
             if new_header is None:
@@ -75,6 +76,26 @@ class State:
         latest = now + max(self.header.window_ticks, TOLERANCE_TICKS)
         last = next(tick for tick in (committed, newest, now) if tick <= latest)
         return Times(now, last, trusted=now)
+
+    def note_loss(self, cause: str) -> None:
+        """Mark the store as no longer whole, for every process to see."""
+        self._redis.call(("HSET", self.keys.state, "loss", cause))
+        self.troubles.report("lost-writes", f"Redis at {self._redis.address}: {cause}")
+
+    def loss(self) -> str | None:
+        """See `Store.loss`. Redis does not say whose keys it evicts, so any eviction counts."""
+        count = sum(node.get("evicted_keys", 0) for node in self._redis.reports("stats"))
+        cause, noted = self._redis.call(("HMGET", self.keys.state, "loss", "evicted"))
+        before = self._evicted if noted is None else int(noted)  # The note itself may be evicted.
+        if before is not None and count > before:
+            self.note_loss(cause := "it was full, and has evicted keys")
+        if noted is None or count != before:  # After a restart, Redis counts from zero.
+            self._redis.call(("HSET", self.keys.state, "evicted", count))
+        self._evicted = count
+        return cause.decode() if isinstance(cause, bytes) else cause
+
+    def accept_loss(self) -> None:
+        self._redis.call(("HDEL", self.keys.state, "loss"))
 
     def wait_for_lease(self, ask: Callable[[], list[Any]]) -> list[Any]:
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS

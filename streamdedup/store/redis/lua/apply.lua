@@ -1,12 +1,12 @@
 -- Apply one shard's part of a commit, or a piece of that. A repeat, or a late arrival, does no harm.
 -- KEYS: the shard's last applied tick, then the keys to change.
 -- ARGV: for the first key the new tick; for each other, a letter and its data;
--- then the tick of the commit that must come first, the window in ms or 0 for ever, the tick before
--- which everything has expired, and 1 if this is the last piece.
+-- then the tick of the commit that must come just before or -1 for any, the window in ms or 0 for
+-- ever, the tick before which everything has expired, and 1 if this is the last piece.
 local applied = redis.call('GET', KEYS[1]) or '0'
 if tonumber(applied) >= tonumber(ARGV[1]) then
   return
-elseif tonumber(applied) < tonumber(ARGV[#KEYS + 1]) then
+elseif ARGV[#KEYS + 1] ~= '-1' and ARGV[#KEYS + 1] ~= applied then
   return 'not yet'
 end
 -- Only a script's first write can be refused for lack of memory, so this is all or nothing.
@@ -28,8 +28,13 @@ local function set(key, value)
   end
 end
 
--- The letters are r to write a record, p to replace postings, and k to keep a record alive.
+-- The letters are r to write a record, l to write a lasting one, p to replace postings, and k to
+-- keep a record alive.
 local change = {r = set}
+
+function change.l(key, value)
+  redis.call('SET', key, value)
+end
 
 -- Replace a key's postings. New cells go last, so expired ones gather at the front.
 -- Each copy of a bucket costs time by the byte, so this makes few.

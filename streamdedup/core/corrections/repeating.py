@@ -1,0 +1,55 @@
+"""Makes a correction again, or a change of settings, after the store has lost it."""
+
+from streamdedup.core.corrections.forgetting import forget_again
+from streamdedup.core.corrections.regrouping import merge_in, split_in
+from streamdedup.core.corrections.undoing import unblock_in, undo_in
+from streamdedup.core.index import change_log, followers
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import (
+    Corrected,
+    Erasure,
+    LogPosition,
+    Merge,
+    Split,
+    Step,
+    StoredArticle,
+)
+from streamdedup.core.index.search import Search
+from streamdedup.core.index.update import Update
+from streamdedup.core.steps.blocks import exchange_blocks
+from streamdedup.store.names import RecordId
+
+
+def repeat_correction(update: Update, lost: Corrected, since: LogPosition) -> None:
+    """Raises SettingsError or NotFoundError if it no longer applies. See also `forget_again`."""
+    done, articles = lost.correction, _stored(update.records, lost.event_ids)
+    if done.undone:
+        undo_in(update, lost.made, done.undone.note)
+    elif isinstance(done, Erasure):
+        forget_again(update, lost, articles, since)
+    elif isinstance(done, Split):
+        if articles:
+            split_in(update, articles, done.pair[1], done.note)
+    elif isinstance(done, Merge):
+        if len(articles) == len(done.pair):
+            merge_in(update, articles, done.note)
+    else:
+        unblock_in(update, done)
+
+
+def repeat_header_change(update: Update, lost: Step) -> None:
+    if lost.settings:
+        kept_before = update.header.keeps_records
+        update.header = followers.with_settings(update.header, lost.settings)
+        if update.header.keeps_records != kept_before:
+            change_log.ask_for_full_passes(update.records)
+    if lost.blocks_added or lost.blocks_lifted:
+        exchange_blocks(update, lost.blocks_lifted, lost.blocks_added)
+
+
+def _stored(records: Records, event_ids: dict[RecordId, bytes]) -> list[StoredArticle]:
+    """Find articles where they were or, if they were restored under other record ids, by index."""
+    names = [event_id.hex() for event_id in event_ids.values()]
+    search = Search(names, None)
+    search.in_index(records, beginning_with=records.load(event_ids))
+    return list({each.record_id: each for name in names for each in search.named(name)}.values())

@@ -1,0 +1,72 @@
+"""Makes the journal's topic, and sees to it that the story topic keeps what it must and no more."""
+
+import logging
+from contextlib import closing
+from typing import Any
+
+from kafka.admin import ConfigResource
+from kafka.errors import KafkaError, TopicAlreadyExistsError
+
+from streamdedup.model.errors import ServiceError, SettingsError
+from streamdedup.store.header import Header
+from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.sender import Sender
+
+_DAY_MS = 86_400_000
+# Each of these is set on a story topic that has no value of its own for it.
+_ERASURE_SETTINGS = {
+    "max.compaction.lag.ms": (_DAY_MS, "an erased text may stay under its tombstone for ever"),
+    "delete.retention.ms": (365 * _DAY_MS, "a consumer that is away for a day misses tombstones"),
+}
+
+log = logging.getLogger(__name__)
+
+
+def open_journal(kafka: KafkaConfig, topic: str, header: Header) -> Sender:
+    """Give a sender for the journal, after making the topic if that is needed and allowed."""
+    # It must reach back beyond the window, to a day on which the blocks were restated.
+    kept_ms = round(max(header.window_seconds * 1000, 7 * _DAY_MS)) + 2 * _DAY_MS
+    settings = {"cleanup.policy": "delete", "retention.ms": "-1" if header.is_forever else kept_ms}
+    wanted = {"num_partitions": 1, "configs": {name: str(v) for name, v in settings.items()}}
+    refusal = ""
+    with closing(kafka.admin()) as admin:
+        try:
+            admin.create_topics({topic: wanted})
+        except TopicAlreadyExistsError:
+            pass
+        except KafkaError as error:  # It may exist all the same.
+            refusal = f", and this user cannot make it ({type(error).__name__})"
+    try:
+        return Sender(kafka, topic)
+    except ServiceError as error:
+        advice = "Workers keep their journal there: make it, or name another with --journal-topic"
+        raise ServiceError(f"{error}{refusal}. {advice}") from error
+
+
+def check_story_topic(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:
+    """Raise SettingsError unless the topic is compacted, or is so new that it can be made so."""
+    with closing(kafka.admin()) as admin, kafka.errors(f"DescribeConfigs on the topic {topic}"):
+        found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
+        if not (settings := found["topic"][topic]):
+            problem = f"this user is not authorised, and needs DescribeConfigs on the topic {topic}"
+            raise SettingsError(str(kafka.failure(problem)))
+        own = {n for n, each in settings.items() if each["config_source"] == "DYNAMIC_TOPIC_CONFIG"}
+        if (policy := settings["cleanup.policy"]["value"]) != "compact":
+            # With records in it, it may be another program's topic, which compaction would ruin.
+            is_new = is_empty and "cleanup.policy" not in own
+            if not (is_new and _set(admin, topic, "cleanup.policy", "compact")):
+                raise SettingsError(
+                    f"the story topic has cleanup.policy={policy}, and so would lose its states."
+                    f" Run: kafka-configs.sh --bootstrap-server BROKER --alter --topic {topic}"
+                    " --add-config cleanup.policy=compact"
+                )
+        for name, (value, harm) in _ERASURE_SETTINGS.items():
+            if name not in own and not _set(admin, topic, name, str(value)):
+                log.warning("set %s=%d on the topic %s, or %s", name, value, topic, harm)
+
+
+def _set(admin: Any, topic: str, name: str, value: str) -> bool:
+    change = ConfigResource("topic", topic, {name: value})
+    if is_set := admin.alter_configs([change], raise_on_unknown=False)["topic"][topic] == "OK":
+        log.info("set %s=%s on the topic %s", name, value, topic)
+    return bool(is_set)
