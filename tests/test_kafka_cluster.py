@@ -169,7 +169,7 @@ def test_a_leaderless_partition_holds_up_no_other(kafka, redis_server):
         wait_for(lambda: worker.metric("articles_total") == 14, LONGEST_STALL_SECONDS)
 
 
-def allow(kafka, rig, without=None):
+def allow(kafka, rig, without=None, story_topic=None):
     """The ACLs that docs/operations.md lists."""
     needed = {
         "input": (ResourceType.TOPIC, rig.input, AclOperation.READ),
@@ -177,13 +177,22 @@ def allow(kafka, rig, without=None):
         "output": (ResourceType.TOPIC, rig.output, AclOperation.WRITE),
         "dead": (ResourceType.TOPIC, rig.dead, AclOperation.WRITE),
         "unique": (ResourceType.TOPIC, rig.unique, AclOperation.WRITE),
+        "journal": (ResourceType.TOPIC, rig.journal, AclOperation.WRITE),
+        "making the journal": (ResourceType.TOPIC, rig.journal, AclOperation.CREATE),
+        "reading the journal": (ResourceType.TOPIC, rig.journal, AclOperation.READ),
         "transaction": (ResourceType.TRANSACTIONAL_ID, f"{rig.name}-", AclOperation.WRITE),
     }
+    if story_topic:
+        for operation in (AclOperation.READ, AclOperation.WRITE, AclOperation.DESCRIBE_CONFIGS):
+            needed[operation] = (ResourceType.TOPIC, story_topic, operation)
+        own_id = f"streamdedup-{story_topic}"
+        needed["states"] = (ResourceType.TRANSACTIONAL_ID, own_id, AclOperation.WRITE)
     if without in ("input", "unique"):  # it may see these, so only using them fails
         needed["seeing"] = (*needed[without][:2], AclOperation.DESCRIBE)
-    prefixed, allowed = ResourcePatternType.PREFIXED, AclPermissionType.ALLOW
+    patterns = {ResourceType.TRANSACTIONAL_ID: ResourcePatternType.PREFIXED}
+    literal, allowed = ResourcePatternType.LITERAL, AclPermissionType.ALLOW
     acls = [
-        AclBinding(kind, name, prefixed, "User:dedup", "*", operation, allowed)
+        AclBinding(kind, name, patterns.get(kind, literal), "User:dedup", "*", operation, allowed)
         for what, (kind, name, operation) in needed.items()
         if what != without
     ]
@@ -250,7 +259,9 @@ def last_line_of(result):
     return line
 
 
-@pytest.mark.parametrize("missing", ["input", "group", "output", "unique", "transaction"])
+@pytest.mark.parametrize(
+    "missing", ["input", "group", "output", "unique", "transaction", "reading the journal"]
+)
 def test_a_missing_acl_is_named_in_one_line(kafka, rig, missing):
     allow(kafka, rig, without=missing)
     rig.send([made_up(1)])
@@ -258,8 +269,21 @@ def test_a_missing_acl_is_named_in_one_line(kafka, rig, missing):
     line = last_line_of(rig.run_worker(*scram(kafka), *mode))
     name = {"group": f"group {rig.name}", "transaction": f"transactional id {rig.name}-"}
     assert "not authorised" in line
-    assert (name.get(missing) or getattr(rig, missing)) in line
+    assert (name.get(missing) or getattr(rig, missing.split()[-1])) in line
     assert rig.committed() == 0
+
+
+def test_a_journal_that_cannot_be_made_is_named_in_one_line(kafka, rig):
+    allow(kafka, rig, without="making the journal")
+    line = last_line_of(rig.run_worker(*scram(kafka), "--kafka", "max_block_ms=2000"))
+    assert f"{rig.journal} does not exist. Making it failed with TopicAuthorization" in line
+
+
+def test_a_story_topic_whose_settings_cannot_be_changed_gets_a_warning(kafka, rig):
+    topic = rig.new_topic(config={"cleanup.policy": "compact"})
+    allow(kafka, rig, story_topic=topic)
+    log = rig.start_worker(*scram(kafka), "--story-topic", topic).log()
+    assert f"set max.compaction.lag.ms=86400000 on the topic {topic}, or an erased text" in log
 
 
 @pytest.mark.parametrize("flag", ["--input-topic", "--unique-topic"])

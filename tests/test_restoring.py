@@ -56,10 +56,6 @@ def contents(store):
     return dict(records), set(store.header.blocks)
 
 
-def journal_of(rig):
-    return f"{rig.input}.{rig.name}.journal"
-
-
 def error_of(worker):
     assert worker.process.wait(60) == 1
     assert "Traceback" not in worker.log()
@@ -103,7 +99,8 @@ def test_workers_restore_the_very_records_and_publish_nothing_again(
 
         feed(rig, later := [page("site0", 32), *(page("later", n) for n in range(22, 32))])
         assert forwarded(rig) == handed_on
-        assert len(last := rig.read(rig.output, bool)[events:]) == len(later)
+        last = rig.read(rig.output, bool)[events:]
+        assert len(last) == len(later)
         reasons = {(event := json.loads(r.value()))["id"]: event.get("reason") for r in last}
         assert reasons["site0-32"] == "blocked"
         since = read_until_current(rig, topic, store_of(rig))[len(published) :]
@@ -205,8 +202,8 @@ def test_a_journal_that_was_deleted_begins_anew_with_the_blocks(rig, redis):
         corrections.forget(store_of(rig), ["wire-1"], block=True)
         feed(rig, [page("wire", 2)])
         worker.stop()
-    rig.admin.delete_topics([journal_of(rig)])[journal_of(rig)].result(30)
-    wait_for(lambda: journal_of(rig) not in rig.admin.list_topics(timeout=30).topics)
+    rig.admin.delete_topics([rig.journal])[rig.journal].result(30)
+    wait_for(lambda: rig.journal not in rig.admin.list_topics(timeout=30).topics)
     with rig.worker() as worker:
         feed(rig, [page("wire", 3)])
         worker.stop()

@@ -8,7 +8,11 @@ import random
 import sys
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -17,8 +21,7 @@ from confluent_kafka import Producer
 
 from benchmarks.soak.edits import Edits
 from benchmarks.soak.faults import Faults
-from benchmarks.soak.history import History
-from benchmarks.soak.replay import Replay
+from benchmarks.soak.replay import Place, Replay
 from benchmarks.soak.stories import story_problems
 from streamdedup import Article, Settings
 from streamdedup.core.engine import Engine
@@ -33,32 +36,60 @@ from tests.texts import as_record, made_up_words
 
 _RATE = 20
 _PARTITIONS = 6
+# These shares of the articles come as a teaser first, or are killed by their agency later.
+_TEASERS, _KILLS = 0.15, 0.03
 _EDITS = {"split": 20, "merge": 20, "undo": 20, "block": 8, "unblock": 4, "forget": 4}
 # These faults are spread evenly over the run, with at least so many among 10,000.
-_SCHEDULED = {"kill": 310, "broker_restart": 31, "upgrade": 2}
+_SCHEDULED = {
+    "kill": 310,
+    "broker_restart": 31,
+    "upgrade": 2,
+    "redis_goes_back": 40,
+    "redis_restarts_empty": 2,
+    "eviction": 2,
+}
 # Kafka would refuse the records of a worker whose clock is ahead.
 _BROKERS_TIME = {"log.message.timestamp.type": "LogAppendTime"}
 
 
-def send(rig: Any, feed: dict[str, Article], seed: int, stop: threading.Event) -> None:
-    """Send articles until `stop`. A story's copies go to different workers, which race for it."""
-    chance, producer = random.Random(seed), Producer(rig.config | {"enable.idempotence": True})
+def articles(seed: int) -> Iterator[tuple[int, Article]]:
+    """Give articles without end, each after a number that its later versions have too."""
+    chance, later = random.Random(seed), defaultdict[int, list[tuple[int, Article]]](list)
     for number in count():
-        if stop.wait(1 / _RATE):
-            break
         story = max(0, number // 4 - chance.choice([0, 0, 0, 1, 5, 50, 500]))
         words = made_up_words(story, 90)
         for _ in range(chance.choice([0, 2, 8, 25])):
             words[chance.randrange(len(words))] = made_up_words(chance.random(), 1)[0]
         text = " ".join(chance.choice([words, words, words[:35], words[40:]]))
         article = Article(id=f"{story}-{number}", source=f"site{number}", text=text)
-        feed[str(article.id)] = article
-        producer.produce(rig.input, json.dumps(as_record(article)), partition=number % _PARTITIONS)
+        due = later[number + chance.choice([1, 10, 100])]
+        if (kind := chance.random()) < _TEASERS:
+            due.append((number, replace(article, text=" ".join(words))))
+            summary = chance.choice([words[:20], made_up_words(f"summary {number}", 20)])
+            article = replace(article, text=" ".join(summary))
+        elif kind < _TEASERS + _KILLS:
+            due.append((number, Article(id=article.id, source=article.source, status="canceled")))
+        yield from [(number, article), *later.pop(number, [])]
+
+
+def send(rig: Any, feed: dict[Place, Article], seed: int, stop: threading.Event) -> None:
+    """Send articles until `stop`. A story's copies go to different workers, which race for it."""
+
+    def note(article: Article, _: object, record: Any) -> None:
+        feed[record.partition(), record.offset()] = article
+
+    producer = Producer(rig.config | {"enable.idempotence": True})
+    for number, article in articles(seed):
+        if stop.wait(1 / _RATE):
+            break
+        value, noted = json.dumps(as_record(article)), partial(note, article)
+        producer.produce(rig.input, value, partition=number % _PARTITIONS, on_delivery=noted)
+        producer.poll(0)
     if producer.flush(120):
         raise TimeoutError("the broker has not taken every article")
 
 
-def inject(faults: Faults, edits: Edits, history: History, total: int, seed: int) -> None:
+def inject(faults: Faults, edits: Edits, total: int, seed: int) -> None:
     chance = random.Random(seed)
     weights: dict[Any, int] = {**faults.weights(), **_EDITS}
     while (done := faults.counts.total()) < total:
@@ -71,7 +102,9 @@ def inject(faults: Faults, edits: Edits, history: History, total: int, seed: int
         if callable(fault):
             fault()
             faults.counts[fault.__name__] += 1
-        elif len(recent := history.latest_ids()) > 2:
+        # An edit of a store that is still behind would come before articles whose events were
+        # published earlier, and then no single order could explain the output.
+        elif faults.is_restored() and len(recent := edits.recent_ids()) > 2:
             edit = edits.chosen(fault, recent, chance)
             faults.counts[edit.kind] += edits.attempt(edit)
     faults.stop_cutting()
@@ -91,7 +124,7 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
         return bool(rig.committed() == len(feed) and write(own.store, has_published_all))
 
     put_tools_on_path()
-    feed: dict[str, Article] = {}
+    feed: dict[Place, Article] = {}
     stop, started = threading.Event(), time.monotonic()
     with (
         Broker(_BROKERS_TIME) as broker,
@@ -99,12 +132,17 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
         Rig(broker.address, redis.url, _PARTITIONS) as rig,
         closing(Engine(Settings(store=redis.url, namespace=rig.name, segmenter="rjieba"))) as own,
     ):
-        (history := History(redis.client, rig.name)).start()
         story_topic = rig.new_topic()
-        flags = ["--story-topic", story_topic, "--keep-records", *["--exactly-once"] * exactly_once]
-        faults = Faults(rig, broker, redis, seed, flags)
+        flags = [
+            "--story-topic",
+            story_topic,
+            "--keep-records",
+        ]
+        if exactly_once:
+            flags.append("--exactly-once")
+        faults = Faults(rig, broker, redis, own.store, seed, flags)
         (sender := threading.Thread(target=send, args=(rig, feed, seed, stop), daemon=True)).start()
-        inject(faults, edits := Edits(own.store), history, total, seed)
+        inject(faults, edits := Edits(own.store), total, seed)
         stop.set()
         sender.join()
         wait_for(has_caught_up, seconds=600)
@@ -112,13 +150,13 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
         problems = [f"a dead letter: {r.headers()}" for r in rig.read(rig.dead, lambda _: True)]
         problems += ["a worker logged a traceback"] * faults.tracebacks()
         published, stored = rig.read(story_topic, bool), all_states(own.store)
-        commits = list(history.commits())
-    replay = Replay(feed, commits, edits.by_tick)
+        journal = rig.read(rig.journal, bool)
+    replay = Replay(feed, journal, edits.by_tick)
     problems += replay.problems(events, forwarded, exactly_once)
     problems += story_problems(published, stored, replay.states())
     click.echo(f"{faults.counts.total():,} faults in {(time.monotonic() - started) / 60:.0f} min:")
     click.echo(", ".join(f"{n:,} {kind}" for kind, n in faults.counts.most_common()))
-    click.echo(f"{len(commits):,} commits")
+    click.echo(f"{len(journal):,} records in the journal")
     click.echo(f"{len(feed):,} articles, {len(events):,} events, {len(forwarded):,} forwarded")
     click.echo(f"{len(stored):,} stories, in {len(published):,} records of the story topic")
     click.echo("\n".join([f"{len(problems):,} problems", *problems[:20]]))

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from streamdedup import Settings, StreamdedupError
 from streamdedup.core import corrections
+from streamdedup.core.index import change_log
+from streamdedup.core.index.records import Records
 from streamdedup.core.store_settings import upgrade_store
 from streamdedup.store.base import Store
 from tests.reports import correction_log
@@ -20,6 +22,9 @@ class Edit(NamedTuple):
     kind: str
     ids: list[str]  # These are of the articles that it concerns.
     undoes: int = 0  # This is a position in the log of corrections.
+    new_stories: tuple[
+        str, ...
+    ] = ()  # These are the ids of those that it started when it was live.
 
     def make(self, store: Store) -> list[str]:
         """Make the edit on a store, and give the ids of the stories that it starts."""
@@ -45,17 +50,26 @@ class Edit(NamedTuple):
 
 
 class Edits:
-    """Notes the tick of each edit's commit, which is its place among the workers' commits."""
+    """Notes the tick of each edit's write, by which its step in the journal is known."""
 
     def __init__(self, store: Any) -> None:
-        self.by_tick: dict[int, tuple[Edit, list[str]]] = {}
+        self.by_tick: dict[int, Edit] = {}
         self._store = store
-        self._changes: Any = None
+        self._tick: int | None = None
+        self._position, self._recent = change_log.START, list[str]()
         store.update = partial(self._watched, store.update)
+
+    def recent_ids(self) -> list[str]:
+        """Give the ids of the articles that were last stored, as the workers may lag."""
+        news = change_log.read(records := Records(self._store), self._position)
+        articles = records.load(each for entry in news.entries for each in entry.articles)
+        self._position = news.position
+        self._recent = [*self._recent, *(each.fingerprint.id for each in articles)][-200:]
+        return sorted(set(self._recent))
 
     def chosen(self, kind: str, recent_ids: list[str], chance: random.Random) -> Edit:
         """Give an edit of this kind, of recent articles or of a recent correction."""
-        logged = [edit for edit, _ in self.by_tick.values() if edit.kind not in _NOT_LOGGED]
+        logged = [edit for edit in self.by_tick.values() if edit.kind not in _NOT_LOGGED]
         positions = [n for n, edit in enumerate(logged) if kind == "undo" or edit.kind == "block"]
         if kind in ("undo", "unblock") and positions:
             position = chance.choice(positions[-5:])
@@ -64,17 +78,20 @@ class Edits:
 
     def attempt(self, edit: Edit) -> bool:
         """Make an edit, and tell whether it changed anything. Its article may not be stored yet."""
-        self._changes = None
-        with suppress(StreamdedupError):
-            new_stories = edit.make(self._store)
-            if changes := self._changes:
-                self.by_tick[changes.tick] = edit, new_stories
+        self._tick = None
+        with suppress(
+            StreamdedupError, IndexError
+        ):  # The log is shorter if Redis has lost an edit.
+            new_stories = tuple(edit.make(self._store))
+            if self._tick:
+                self.by_tick[self._tick] = edit._replace(new_stories=new_stories)
                 return True
         return False
 
     def _watched(self, update: Callable[..., Any], decide: Callable[..., Any]) -> Any:
         def noted(times: Any) -> Any:
-            self._changes, result = decide(times)
-            return self._changes, result
+            changes, result = decide(times)
+            self._tick = times.next_tick if changes else None
+            return changes, result
 
         return update(noted)

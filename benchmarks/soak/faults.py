@@ -6,9 +6,14 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
+from confluent_kafka import Consumer, TopicPartition
+
+from streamdedup.core.index.followers import name_for
+from streamdedup.core.index.records import Records
+from streamdedup.store.base import Store
 from tests.rig.proxy import Proxy
 from tests.rig.servers import STREAMDEDUP, wait_for
 from tests.rig.workers import Worker
@@ -29,9 +34,12 @@ _WITH_WRONG_CLOCK = (
 class Faults:
     """Starts the workers. Redis's replies to them are cut at random, until `stop_cutting`."""
 
-    def __init__(self, rig: Any, broker: Any, redis: Any, seed: int, flags: list[str]) -> None:
+    def __init__(
+        self, rig: Any, broker: Any, redis: Any, store: Store, seed: int, flags: list[str]
+    ) -> None:
         self.counts: Counter[str] = Counter()
-        self._broker, self._redis = broker, redis
+        self._rig, self._broker, self._redis, self._store = rig, broker, redis, store
+        self._lost_at_offset: int | None = None
         self._chance = random.Random(seed)
         self._is_cutting = True
         self._program = STREAMDEDUP
@@ -45,10 +53,13 @@ class Faults:
             self.pause: 1000,
             self.full_redis: 150,
             self.wrong_clock: 3,
+            self.snapshot: 100,
         }
 
     def stop_cutting(self) -> None:
+        """Call it at the end, while articles are still being sent."""
         self._is_cutting = False
+        wait_for(self.is_restored, seconds=900)
 
     def restart_those_that_ended(self) -> None:
         """Act as a supervisor. A worker ends if a server fails while it starts."""
@@ -86,6 +97,54 @@ class Faults:
     def broker_restart(self) -> None:
         self._broker.stop()
         self._broker.start()
+
+    def snapshot(self) -> None:
+        self._redis.client.save()
+
+    def redis_goes_back(self) -> None:
+        """To a worker, a failover that loses the last writes is just the same."""
+        if not (self._redis.folder / "dump.rdb").exists():
+            self.snapshot()
+        self._redis.go_back()
+        self._lost_at_offset = self._journal_end()
+
+    def redis_restarts_empty(self) -> None:
+        (self._redis.folder / "dump.rdb").unlink(missing_ok=True)
+        self._redis.go_back()
+        self._wait_for_a_full_restore()
+
+    def eviction(self) -> None:
+        """Let Redis evict keys until all workers have stopped, and do as their message says."""
+        client = self._redis.client
+        wait_for(lambda: len(self._at_work()) == _WORKERS, seconds=300)
+        client.config_set("maxmemory-policy", "allkeys-random")
+        client.config_set("maxmemory", client.info()["used_memory"] * 3 // 4)
+        for worker in self._workers:
+            worker.process.wait(120)
+        client.config_set("maxmemory", 0)
+        client.config_set("maxmemory-policy", "noeviction")
+        client.flushall()
+        (self._redis.folder / "dump.rdb").unlink(missing_ok=True)
+        self._wait_for_a_full_restore()
+
+    def is_restored(self) -> bool:
+        """Tell whether the store has got beyond where the journal ended at the last loss."""
+        self.restart_those_that_ended()
+        if self._lost_at_offset is not None:
+            progress = Records(self._store).get(name_for(self._rig.journal, self._rig.name))
+            if progress and progress.offset > self._lost_at_offset:
+                self._lost_at_offset = None
+        return self._lost_at_offset is None
+
+    def _wait_for_a_full_restore(self) -> None:
+        """With a cut after every commit, that would take hours."""
+        self._is_cutting, self._lost_at_offset = False, self._journal_end()
+        wait_for(self.is_restored, seconds=900)
+        self._is_cutting = True
+
+    def _journal_end(self) -> int:
+        with closing(Consumer(self._rig.config | {"group.id": "soak"})) as consumer:
+            return int(consumer.get_watermark_offsets(TopicPartition(self._rig.journal, 0), 60)[1])
 
     def _at_work(self) -> list[Any]:
         self.restart_those_that_ended()

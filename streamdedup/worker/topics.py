@@ -7,7 +7,7 @@ from typing import Any
 from kafka.admin import ConfigResource
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
-from streamdedup.model.errors import ServiceError, SettingsError
+from streamdedup.model.errors import SettingsError, StreamdedupError
 from streamdedup.store.header import Header
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.sender import Sender
@@ -35,12 +35,12 @@ def open_journal(kafka: KafkaConfig, topic: str, header: Header) -> Sender:
         except TopicAlreadyExistsError:
             pass
         except KafkaError as error:  # It may exist all the same.
-            refusal = f", and this user cannot make it ({type(error).__name__})"
+            refusal = f". Making it failed with {type(error).__name__}"
     try:
         return Sender(kafka, topic)
-    except ServiceError as error:
-        advice = "Workers keep their journal there: make it, or name another with --journal-topic"
-        raise ServiceError(f"{error}{refusal}. {advice}") from error
+    except StreamdedupError as error:
+        advice = "Workers keep their journal there, unless --journal-topic names another topic"
+        raise type(error)(f"{error}{refusal}. {advice}") from error
 
 
 def check_story_topic(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:

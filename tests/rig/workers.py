@@ -51,6 +51,7 @@ class Rig(ExitStack):
         kinds = ("in", "out", "dead", "unique")
         topics = topics or [f"{self.name}-{kind}" for kind in kinds]
         self.input, self.output, self.dead, self.unique = topics
+        self.journal = f"{self.input}.{self.name}.journal"
         self.partitions = partitions
         self.config = {"bootstrap.servers": brokers, "log_level": 0}
         self.admin = AdminClient(self.config)

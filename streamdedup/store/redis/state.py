@@ -5,8 +5,10 @@ import random
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from streamdedup.model.errors import ServiceError
 from streamdedup.store.base import Troubles
 from streamdedup.store.clock import TOLERANCE_TICKS, Clock, Times, future_write_warning, tick_at
 from streamdedup.store.header import Header, no_index_in
@@ -86,13 +88,16 @@ class State:
         """See `Store.loss`. Redis does not say whose keys it evicts, so any eviction counts."""
         count = sum(node.get("evicted_keys", 0) for node in self._redis.reports("stats"))
         cause, noted = self._redis.call(("HMGET", self.keys.state, "loss", "evicted"))
-        before = self._evicted if noted is None else int(noted)  # The note itself may be evicted.
-        if before is not None and count > before:
-            self.note_loss(cause := "it was full, and has evicted keys")
-        if noted is None or count != before:  # After a restart, Redis counts from zero.
-            self._redis.call(("HSET", self.keys.state, "evicted", count))
+        # The noted count may itself have been evicted. After a restart, Redis counts from zero.
+        known = [int(each) for each in (noted, self._evicted) if each is not None]
+        if count > min(known, default=count):
+            cause = b"it was full, and has evicted keys"
         self._evicted = count
-        return cause.decode() if isinstance(cause, bytes) else cause
+        if noted is None or int(noted) != count:
+            fields = ("evicted", count, "loss", cause) if cause else ("evicted", count)
+            with suppress(ServiceError):  # It may be too full even for this.
+                self._redis.call(("HSET", self.keys.state, *fields))
+        return cause.decode() if cause else None
 
     def accept_loss(self) -> None:
         self._redis.call(("HDEL", self.keys.state, "loss"))

@@ -95,7 +95,7 @@ class Journal:
                 self._start, self._end, self._tail = 0, 0, {}
                 write(self._store, partial(self._begin_anew, noted if end < noted else None))
             if noted >= self._start:
-                self._tail |= {step.at: step for step in self._topic.steps(self._end, end)}
+                self._tail |= {step.at: step for _, step in self._topic.steps(self._end, end)}
                 self._end = end
             if self._is_current(progress := self._progress()):
                 return progress

@@ -31,6 +31,7 @@ from streamdedup.worker.reader import Reader
 
 T = TypeVar("T")
 
+_RESTORE = "restore"  # A worker is not ready while this is among the things that fail.
 _ACCEPT = "start a worker once with --accept-loss, and some stories may be forwarded again"
 
 log = logging.getLogger(__name__)
@@ -77,8 +78,9 @@ class Restorer:
         self._accepts_loss = accepts_loss
         self.progress_name = followers.name_for(topic.name, engine.settings.namespace)
         self._read_ahead: dict[int, dict[int, ConsumerRecord]] = {}
-        self._previous: Step | None = None
-        self._start = 0
+        # These are the store's progress as it was last seen, the offset after the step in hand,
+        # and the steps before that which still wait in the store.
+        self._progress, self._offset, self._published = Progress(), 0, list[Step]()
         self._log_position = change_log.START
 
     def require_a_whole_store(self) -> None:
@@ -95,43 +97,41 @@ class Restorer:
 
     def restore(self, progress: Progress, end: int) -> None:
         """Repeat what the store lacks of the journal up to `end`, and note that offset in it."""
-        self._start, self._previous = progress.offset, None
-        self._log_position = change_log.end(Records(self._store))
-        waiting, published, count = {step.at for step in progress.waiting}, [], 0
+        self._progress, self._published, health = progress, [], self._outages.health
         try:
-            for step in self._topic.steps(progress.offset, end):
-                if step.at in waiting:
-                    published.append(step)
-                elif not progress.has(step):
-                    if not count:
-                        self._begin(step, progress, end)
+            for offset, step in self._topic.steps(progress.offset, end):
+                if any(each.at == step.at for each in progress.waiting):
+                    self._published.append(step)
+                elif not self._progress.has(step):
+                    if _RESTORE not in health.failing:
+                        health.failing.add(_RESTORE)
+                        self._begin(step, end)
                     self._outages.exit_if_stopped()
+                    self._offset = offset + 1
                     self._repeat(step)
-                    progress.advance(0, [step])
-                    self._previous, count = step, count + 1
-            write(self._store, lambda update: self._checked(update).advance(end, published))
+            write(self._store, lambda update: self._checked(update).advance(end, self._published))
         finally:
             self._read_ahead = {}
             self._articles.close()
-        if count:
+        if _RESTORE in health.failing:
+            health.failing.remove(_RESTORE)
             self._engine.look_at_kills_anew()
-            log.warning("the store is restored: %s lost writes were made again", f"{count:,}")
-        self._outages.health.failing.discard("restore")
+            log.warning("the store is restored")
 
-    def _begin(self, first: Step, progress: Progress, end: int) -> None:
-        self._outages.health.failing.add("restore")
+    def _begin(self, first: Step, end: int) -> None:
         self._store.troubles.report(
             "lost-writes",
             f"the store has gone back in time, and lacks the writes from {_time_of(first)} on;"
             f" restoring them from the topics {self._topic.name} and {self._articles.topic}",
         )
-        if progress.offset < self._topic.start() and self._is_in_window(first):
+        self._log_position = change_log.end(Records(self._store))
+        if self._progress.offset < self._topic.start() and self._is_in_window(first):
             self._meet_loss(f"the journal begins only at {_time_of(first)}")
-        if progress == Progress():
+        if self._progress == Progress():
             # An empty Redis has got a process's latest header back, whose blocks would keep out
             # articles that began stories before they were blocked.
             steps = self._topic.steps(0, end)
-            early = {block for step in steps if step.deed for block in step.blocks_added}
+            early = {block for _, step in steps if step.deed for block in step.blocks_added}
             write(self._store, lambda update: self._lift(update, early))
 
     def _lift(self, update: Update, blocks: set[Block]) -> None:
@@ -163,20 +163,22 @@ class Restorer:
             writer(self._store, lambda _: None)
 
     def _write(self, step: Step, store: Store, change: Callable[[Update], T]) -> T:
-        def marked(update: Update) -> T:
+        def marked(update: Update) -> tuple[T, Progress]:
             if (progress := self._checked(update)).has(step):
+                self._progress = progress
                 raise _DoneAlreadyError
-            progress.advance(0, [step])
+            progress.advance(self._offset, [*self._published, step])
             progress.restored_at = time.time_ns()
             result = change(update)
             repeat_header_change(update, step)
-            return result
+            return result, progress
 
-        return write_again(store, step, marked)
+        result, self._progress = write_again(store, step, marked)
+        return result
 
     def _checked(self, update: Update) -> Progress:
         progress = followers.progress_of(update.records, self.progress_name)
-        if progress.offset < self._start or (self._previous and not progress.has(self._previous)):
+        if progress.offset < self._progress.offset:
             raise BehindError
         return progress
 

@@ -26,12 +26,12 @@ class JournalTopic:
     def end(self) -> int:
         return self._reader.end_of(0)
 
-    def steps(self, start: int, end: int) -> Iterator[Step]:
-        """Give the steps in the order in which they were taken. A step may come again later."""
+    def steps(self, start: int, end: int) -> Iterator[tuple[int, Step]]:
+        """Give each step after its offset, in the order of their writes. A step may come twice."""
         for records in self._reader.read(0, start, end):
             for record in (each for each in records if each.key == self._key):
                 with suppress(msgspec.DecodeError):
-                    yield msgspec.msgpack.decode(record.value or b"", type=Step)
+                    yield record.offset, msgspec.msgpack.decode(record.value or b"", type=Step)
 
     def append(self, steps: Iterable[Step]) -> None:
         if pending := list(map(self._message, steps)):
