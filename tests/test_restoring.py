@@ -11,6 +11,7 @@ from confluent_kafka import TopicPartition
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
 from streamdedup.core.engine import Engine
+from streamdedup.core.index import logbook
 from streamdedup.core.index.walk import every_record
 from streamdedup.model.errors import ServiceError
 from streamdedup.store.names import ARTICLES, CORRECTIONS, KEPT_RECORDS, STORIES
@@ -108,15 +109,20 @@ def test_workers_restore_the_very_records_and_publish_nothing_again(
         wait_for(lambda: all(worker.is_ready() for worker in workers))
 
 
-def test_a_new_worker_restores_a_lone_correction_and_keeps_a_newer_one(rig, redis):
+def test_a_new_worker_restores_a_lone_correction_and_keeps_a_newer_one(
+    rig, redis, caplog, monkeypatch
+):
     store = store_of(rig)
     with rig.worker("--story-topic", topic := rig.new_topic(), *HASTY):
         feed(rig, [page("wire", number) for number in range(3)])
         redis.client.save()
+        monkeypatch.setattr(logbook, "_LONGEST_WAIT_SECONDS", 60)
         corrections.forget(store, ["wire-0"], block=True)
-        read_until_current(rig, topic, store)
     redis.go_back()
+    assert "no worker" not in caplog.text
+    monkeypatch.setattr(logbook, "_LONGEST_WAIT_SECONDS", 0)
     corrections.forget(store := store_of(rig), ["wire-1"], block=True)
+    assert "no worker has copied it to Kafka yet" in caplog.text
     assert RESTORED in rig.start_worker("--story-topic", topic).log()
     assert [state["lead"]["id"] for state in all_states(store).values()] == ["wire-2"]
     assert len(store.header.blocks) == 2

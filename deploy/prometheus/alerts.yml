@@ -26,6 +26,12 @@ groups:
         annotations:
           summary: Records went to the dead-letter topic; their headers say why.
 
+      - alert: StreamdedupLostWrites
+        expr: sum(increase(streamdedup_errors_total{cause="lost-writes"}[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Redis has lost writes. The workers' logs say whether all were restored.
+
       - record: streamdedup:dedup_rate:30m
         expr: >
           sum(rate(streamdedup_articles_total{verdict="duplicate-of"}[30m]))

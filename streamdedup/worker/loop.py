@@ -73,6 +73,8 @@ class Worker:
                 on_joined()
             if records:
                 self._handle(records)
+            else:
+                self.journal.tidy()  # An editor may be waiting for this.
             if time.monotonic() >= next_chores and not stop.is_set():
                 self.journal.tidy()
                 self.outages.keep_trying("store", self.engine.take_over_kills)

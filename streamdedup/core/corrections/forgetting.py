@@ -10,7 +10,7 @@ from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
 from streamdedup.core.index.leads import identity_of, lead_of
-from streamdedup.core.index.logbook import log_correction
+from streamdedup.core.index.logbook import log_correction, write_correction
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
@@ -84,7 +84,7 @@ def forget(
         notices = _erase_all(update, doomed, _Gone(doomed, unknown, source), traces, since)
         return {name: len(versions) for name, versions in found.items()}, notices
 
-    return write(store, change)
+    return write_correction(store, change)
 
 
 def forget_again(

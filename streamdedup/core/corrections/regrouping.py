@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from streamdedup.core.index.filing import refile, refile_stories, unfile
-from streamdedup.core.index.logbook import log_correction
+from streamdedup.core.index.logbook import log_correction, write_correction
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, Merge, Place, Split, StoredArticle, Story
@@ -19,7 +19,7 @@ from streamdedup.core.index.story_changes import (
     start_story,
     take_out,
 )
-from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.update import Update
 from streamdedup.core.outcome import new_notice
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
@@ -42,7 +42,7 @@ def split_off(
 
     `unlike` is the member that the editor compared the article with, if that is known.
     """
-    return write(store, lambda update: split_in(update, found, unlike, note))
+    return write_correction(store, lambda update: split_in(update, found, unlike, note))
 
 
 def split_in(
@@ -84,12 +84,15 @@ def merge(store: Store, names: Sequence[str], note: str = "") -> list[Notice]:
             return (records.first_articles(story) or Members(records, story).all())[0]
         return _read_again(records, found[name] or _in_a_single_story(records, name, None))[0]
 
-    return write(store, lambda u: merge_in(u, [article_named(u.records, n) for n in names], note))
+    def change(update: Update) -> list[Notice]:
+        return merge_in(update, [article_named(update.records, name) for name in names], note)
+
+    return write_correction(store, change)
 
 
 def merge_pair(store: Store, pair: list[StoredArticle], note: str) -> list[Notice]:
     """Do as `merge` does, for the stories of two articles that are in hand."""
-    return write(store, lambda update: merge_in(update, pair, note))
+    return write_correction(store, lambda update: merge_in(update, pair, note))
 
 
 def merge_in(update: Update, pair: list[StoredArticle], note: str) -> list[Notice]:

@@ -4,7 +4,12 @@ from msgspec.structs import replace
 
 from streamdedup.core.index.filing import refile, refile_stories, unfile
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.logbook import log_correction, logged_corrections, mark_as_undone
+from streamdedup.core.index.logbook import (
+    log_correction,
+    logged_corrections,
+    mark_as_undone,
+    write_correction,
+)
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
@@ -19,7 +24,7 @@ from streamdedup.core.index.schema import (
     Unblock,
 )
 from streamdedup.core.index.story_changes import merge_stories, relist, separate
-from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.update import Update
 from streamdedup.core.outcome import new_notice
 from streamdedup.core.steps.blocks import (
     blocks_on,
@@ -43,7 +48,7 @@ def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
     Undoing a block lifts it, but does not bring back what was erased. Raises NotFoundError for an
     unknown correction, and SettingsError for one that cannot be undone any more.
     """
-    return write(store, lambda update: undo_in(update, made, note))
+    return write_correction(store, lambda update: undo_in(update, made, note))
 
 
 def undo_in(update: Update, made: RecordId, note: str) -> list[Notice]:
@@ -79,7 +84,7 @@ def unblock(store: Store, name: str, source: str | None = None, note: str = "") 
             raise SettingsError(f"{name} is blocked for several sources: give --source")
         unblock_in(update, Unblock(note, None, lifted, narrowed_for(lifted, name, source)))
 
-    write(store, change)
+    write_correction(store, change)
 
 
 def unblock_in(update: Update, unblocking: Unblock) -> None:

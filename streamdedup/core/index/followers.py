@@ -10,7 +10,14 @@ These records never expire, as a worker may be away for longer than the window.
 from msgspec.structs import replace
 
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Followers, HashedName, Progress, Step, TopicErasures
+from streamdedup.core.index.schema import (
+    OTHER_LANE,
+    Followers,
+    HashedName,
+    Progress,
+    Step,
+    TopicErasures,
+)
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.store.header import Header, decode_header
 from streamdedup.store.names import FOLLOWERS, Name, record_id_at
@@ -38,6 +45,13 @@ def note_step(records: Records, step: Step, journals: list[Name] | None) -> None
         is_repeat = step.deed == "other articles" and waiting and waiting[-1].deed == step.deed
         if step.settings or not is_repeat:
             waiting.append(step)
+
+
+def is_waiting_for_a_journal(records: Records, at: int) -> bool:
+    """Tell whether the store has journals, and none of them the correction made at this tick."""
+    journals = _listed(records).journals
+    found = filter(None, records.get_all(journals))
+    return bool(journals) and all(each.done.get(OTHER_LANE, 0) < at for each in found)
 
 
 def with_header_change(step: Step, old: Header, new: Header) -> Step:

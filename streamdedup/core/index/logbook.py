@@ -1,7 +1,10 @@
 """What a store remembers for a window of editors' corrections, and of records that were refused."""
 
-from collections.abc import Iterable, Sequence
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
 
+from streamdedup.core.index import followers
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
     Corrected,
@@ -11,8 +14,9 @@ from streamdedup.core.index.schema import (
     StoredArticle,
     Undoing,
 )
-from streamdedup.core.index.update import Update
+from streamdedup.core.index.update import T, Update, write
 from streamdedup.similarity.fingerprint.keys import address_key
+from streamdedup.store.base import Store
 from streamdedup.store.names import (
     CORRECTION_LIST,
     CORRECTIONS,
@@ -24,6 +28,29 @@ from streamdedup.store.names import (
 
 # This record lists the corrections. It is rewritten at each of them, as they are rare.
 _LIST = CORRECTION_LIST + record_id_at(0)
+_LONGEST_WAIT_SECONDS = 3
+
+log = logging.getLogger(__name__)
+
+
+def write_correction(store: Store, change: Callable[[Update], T]) -> T:
+    """Do as `write` does, and wait a little until a worker has put the correction in its journal.
+
+    Only from then on does it outlast a Redis that goes back in time.
+    """
+
+    def noted(update: Update) -> tuple[T, int | None]:
+        result = change(update)
+        return result, update.at if isinstance(update.deed, Corrected) else None
+
+    result, at = write(store, noted)
+    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+    while at and followers.is_waiting_for_a_journal(Records(store), at):
+        if time.monotonic() > deadline:
+            log.warning("the correction is made, but no worker has copied it to Kafka yet")
+            break
+        time.sleep(0.05)
+    return result
 
 
 def log_correction(

@@ -316,6 +316,7 @@ class Corrected(msgspec.Struct, array_like=True, tag=True):
 
 # Kills can be taken from the reference again, but nothing has a copy of other writers' articles.
 Deed = Judged | Corrected | Literal["kills", "other articles"]
+OTHER_LANE = -1  # It has all steps but the workers' batches, whose lanes are their partitions.
 
 
 class Step(msgspec.Struct, array_like=True):
@@ -331,7 +332,7 @@ class Step(msgspec.Struct, array_like=True):
     @property
     def lane(self) -> int:
         """The steps of a lane are taken one after another, as a partition has a single reader."""
-        return self.deed.spans[0].partition if isinstance(self.deed, Judged) else -1
+        return self.deed.spans[0].partition if isinstance(self.deed, Judged) else OTHER_LANE
 
 
 class Progress(msgspec.Struct, array_like=True, tag=True):
