@@ -8,6 +8,7 @@ tests:
       - { series: streamdedup_consumer_lag_records, values: 5000-100x20 3000+500x30 }
       - { series: streamdedup_dead_letters_total, values: 3x15 4x5 }
       - { series: streamdedup_busiest_story_copies, values: 40x10 900x10 }
+      - { series: 'streamdedup_errors_total{cause="lost-writes"}', values: 0x15 1x5 }
     alert_rule_test:
       - { eval_time: 10m, alertname: StreamdedupStalled, exp_alerts: [] }
       - eval_time: 18m
@@ -31,6 +32,13 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: Records went to the dead-letter topic; their headers say why.
+      - { eval_time: 14m, alertname: StreamdedupLostWrites, exp_alerts: [] }
+      - eval_time: 18m
+        alertname: StreamdedupLostWrites
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Redis has lost writes. The workers' logs say whether all were restored.
       - { eval_time: 10m, alertname: StreamdedupRunawayStory, exp_alerts: [] }
       - eval_time: 19m
         alertname: StreamdedupRunawayStory
