@@ -13,6 +13,7 @@ from streamdedup.cli.scan import scan
 from streamdedup.cli.serve import serve
 from streamdedup.cli.store import copy, sources, stats, stories, upgrade
 from streamdedup.model.errors import MissingSettingError, SettingsError, StreamdedupError
+from streamdedup.model.logins import without_secrets
 
 _COMMANDS_BY_JOB = {
     "Pass on each story once": [scan, run, publish],
@@ -34,9 +35,12 @@ class _Commands(click.Group):
         logging.basicConfig(handlers=[_Warnings(logging.WARNING)], force=True)
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            error.message = without_secrets(error.message)  # Click repeats what it cannot use.
+            raise
         except StreamdedupError as error:
             flags = f" ({error.flags})" if isinstance(error, MissingSettingError) else ""
-            tell(f"Error: {error}{flags}")
+            tell(f"Error: {without_secrets(str(error))}{flags}")
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import fields
 from datetime import timedelta
 from functools import reduce
@@ -16,6 +16,7 @@ from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.formats import is_url
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import Kind
+from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import FOREVER, Matching, SegmenterName, Settings, duration_from
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
@@ -25,10 +26,24 @@ Options = dict[str, Any]
 
 class _PathOrUrl(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return value if is_url(str(value)) else super().convert(value, param, ctx)
+        try:
+            return value if is_url(value) else super().convert(value, param, ctx)
+        except click.BadParameter:
+            if not re.search("[:?]|//", value):
+                raise
+        problem = "is no file, and a URL starts with http:// or https://"
+        self.fail(f"{url_to_show(value)!r} {problem}", param, ctx)
+
+
+class _FileOfSecret(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        with suppress(click.BadParameter):  # It repeats the value, which may be the secret itself.
+            return super().convert(value, param, ctx)
+        self.fail("it names no file that can be read", param, ctx)
 
 
 INPUT = _PathOrUrl(exists=True, allow_dash=True)
+SECRET_FILE = _FileOfSecret(exists=True, dir_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 PORT = click.IntRange(0, 65535)
@@ -43,7 +58,7 @@ def secret(flag: str, meaning: str) -> Decorator:
     """Make a setting for a secret, and a second one that names a file with that secret."""
     return together(
         setting(flag, help=f"{meaning} Other users can see flags: prefer the variable or a file."),
-        setting(f"{flag}-file", type=FILE, help="A file that holds it."),
+        setting(f"{flag}-file", type=SECRET_FILE, help="A file that holds it."),
     )
 
 

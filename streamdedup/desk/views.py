@@ -30,9 +30,9 @@ from streamdedup.desk.catalogue.reader import (
     standing_stories,
 )
 from streamdedup.desk.catalogue.terms import name_for_pickups
-from streamdedup.inputs.formats import url_to_show
 from streamdedup.model.errors import NotFoundError
 from streamdedup.model.events import MatchKind
+from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import Settings
 from streamdedup.pages import REVIEW_LAYOUT, build_page
 from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first

@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import re
 import ssl
 import time
 import urllib.request
@@ -17,9 +18,9 @@ import httpx
 from socksio import SOCKSError
 
 from streamdedup.inputs.decoding import too_large
-from streamdedup.inputs.formats import url_to_show
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.logins import url_to_show, without_secrets
 
 _LONGEST_PAUSE_SECONDS = 86_400
 _VALIDATORS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
@@ -44,11 +45,11 @@ class Feed:
 
     @property
     def name(self) -> str:
-        return self.url if self.is_file else url_to_show(self.url)
+        return without_secrets(self.url) if self.is_file else url_to_show(self.url)
 
     @property
     def host(self) -> str:
-        return self.name.partition("://")[2].partition("/")[0].lower()
+        return re.split("[/?#]", self.url.partition("://")[2])[0].rpartition("@")[2].lower()
 
 
 class Download(NamedTuple):

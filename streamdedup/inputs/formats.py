@@ -123,11 +123,6 @@ def is_url(path: str) -> bool:
     return path.lower().startswith(("http://", "https://"))
 
 
-def url_to_show(url: str) -> str:
-    """Give a URL without its login and its query, where API keys stand."""
-    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url, flags=re.S)
-
-
 def is_opml(source: str | bytes) -> bool:
     """Tell whether a path or a download is an OPML list. A pipe is none: looking uses it up."""
     if isinstance(source, str) and (is_url(source) or not Path(source).is_file()):

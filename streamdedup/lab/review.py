@@ -15,9 +15,9 @@ from streamdedup.core.explain import Comparer, match_of
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.states import find_story
 from streamdedup.core.outcome import Outcome
-from streamdedup.inputs.formats import url_to_show
 from streamdedup.model.article import Article
 from streamdedup.model.events import WITHHELD, Event, Notice, Relation
+from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import Settings
 from streamdedup.pages import REVIEW_LAYOUT, build_page, save_page
 from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first, milliseconds_of

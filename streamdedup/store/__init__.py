@@ -5,11 +5,13 @@ A store holds bytes and does not look into them. `core.index` gives them their m
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from streamdedup.model.errors import SettingsError
+from streamdedup.model.logins import NAMED_SECRET, are_hosts
 from streamdedup.model.settings import Settings
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Clock
@@ -20,6 +22,8 @@ from streamdedup.store.temporary import TemporaryStore
 _IS_URL = re.compile(r"\w[\w+]*://|rediss?(?:\+\w+)?(?::|//)", re.I).match
 # This matches a mistyped URL, a login, or a list of hosts and ports.
 _IS_LIKE_AN_ADDRESS = re.compile(r"[:;]//|//:|:.*@|^[\w.:,@\[\]-]*:\d+(?:/\d*)?$").search
+# This matches the rest of a connection string, but not `seen-10:30.db` or `day=1/seen`.
+_ENDS_UNLIKE_A_FILE = re.compile(r"[:=@][^/\\]*(?<!\.db)(?<!\.sqlite)(?<!\.sqlite3)$").search
 
 
 def open_store(settings: Settings, new_header: Header | None, clock: Clock | None = None) -> Store:
@@ -60,13 +64,22 @@ def _address_in(settings: Settings) -> str:
 
 
 def _checked(settings: Settings) -> Settings:
-    """Tidy a server's address, and refuse a mistyped one that would become the name of a file."""
+    """Tidy a server's address, and refuse a mistyped one that would become the name of a file.
+
+    The messages do not show the value, because it may hold a password.
+    """
     address = _address_in(settings)
     if is_server(settings):
+        place = address.partition("//")[2].rpartition("@")[2].partition("?")[0]
+        if NAMED_SECRET.search(place) or not are_hosts(place.partition("/")[0]):
+            raise SettingsError("store: the URL has a bad host or port, or a misplaced password")
         return replace(settings, store=address)
-    is_file = address.startswith(("/", "./", "../")) or Path(settings.store or "").is_file()
-    if _IS_LIKE_AN_ADDRESS(address) and not is_file:
-        # The message does not show the value, because it may hold a password.
+    with suppress(OSError):  # A name with a long token in it is too long for a file.
+        if Path(settings.store or "").is_file():
+            return settings
+    is_a_path = address.startswith(("/", "./", "../"))
+    is_odd = _IS_LIKE_AN_ADDRESS(address) or _ENDS_UNLIKE_A_FILE(address)
+    if (is_odd and not is_a_path) or (NAMED_SECRET.search(address) and address[:2] != "./"):
         raise SettingsError(
             "store: this looks like a server's address, but a URL starts with redis://."
             " For a file of this name, put ./ before it"

@@ -15,6 +15,7 @@ from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from streamdedup.model import limits
 from streamdedup.model.errors import ServiceError, SettingsError, StreamdedupError
+from streamdedup.model.logins import are_hosts
 from streamdedup.worker.client_patches import (
     RetryingClient,
     keep_last_replies,
@@ -94,6 +95,12 @@ class KafkaConfig:
             raise SettingsError(f"kafka: there is no client setting {min(unknown)}")
         if reserved := options.keys() & _RESERVED:
             raise SettingsError(f"kafka: {min(reserved)} cannot be changed")
+        # Like Kafka's own client, ours ignores a listener's name, such as `SASL_SSL://`.
+        if not are_hosts(re.sub(r"[\w+]+://", "", brokers)):
+            raise SettingsError(  # The value is not shown: it may hold a password.
+                "brokers takes HOST:PORT,… and nothing else. Give a login with"
+                " --kafka sasl_plain_username=NAME and --kafka-password"
+            )
         self.brokers = brokers
         # It is called before each long wait, so that a series of those does not pass for a hang.
         self.before_waiting: Callable[[], None] = lambda: None

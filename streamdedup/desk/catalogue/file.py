@@ -5,8 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from streamdedup.inputs.formats import url_to_show
 from streamdedup.model.errors import ServiceError, SettingsError
+from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.store.clock import TICKS_PER_SECOND
