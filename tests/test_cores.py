@@ -90,6 +90,19 @@ def test_the_death_of_any_process_ends_them_all(victim):
             assert b"was killed; is memory short?" in scan.stderr.read()
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_all_that_was_read_before_an_error_is_judged(tmp_path, jobs):
+    program = program_with(
+        "read_ahead._PATIENCE_SECONDS = -1000",
+        "from streamdedup.inputs.files import FileReader; from itertools import chain",
+        "read = FileReader.read",
+        "FileReader.read = lambda *given: chain(read(*given), (1 / 0 for _ in 'x'))",
+    )
+    feed = write_feed(tmp_path / "feed.jsonl", FEED)
+    status, output, _ = scanned(program, feed, "--jobs", jobs)
+    assert (status, output.count(b"\n")) == (1, len(FEED))
+
+
 def test_an_unforeseen_error_in_the_helper_ends_its_pool_and_the_scan(tmp_path):
     program = program_with(
         "read_ahead._PATIENCE_SECONDS = -1000", "read_ahead._collected = lambda *_: 1 / 0"

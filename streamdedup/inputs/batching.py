@@ -6,7 +6,6 @@ A refusal keeps its place among the items throughout.
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 
 from streamdedup.inputs.items import Item, Refusal
 from streamdedup.model.article import Article
@@ -32,11 +31,12 @@ def in_batches(
 ) -> Iterator[ReadBatch]:
     """Give the items in batches of up to `most`. None among them stands for a pause in the input.
 
-    A pause, and the end of the input, finish the batch in hand and then give an empty one.
+    A pause, and the end of the input, finish the batch in hand and then give an empty one. So does
+    an error in reading, which is raised only after that.
     """
     batch: ReadBatch = []
     size = 0
-    for item in chain(items, [None]):
+    for item in _ending_in_a_pause(items):
         if item is not None:
             batch.append(item)
         if isinstance(item, Item):
@@ -46,6 +46,15 @@ def in_batches(
             batch, size = [], 0
         if item is None:
             yield []
+
+
+def _ending_in_a_pause(items: Iterable[Item | Refusal | None]) -> Iterator[Item | Refusal | None]:
+    try:
+        yield from items
+    except Exception:
+        yield None
+        raise
+    yield None
 
 
 def is_full(items: int, size: int, most: int = BATCH_SIZE) -> bool:
