@@ -150,6 +150,11 @@ def test_the_librarys_positions_are_no_identity_either(lasting_store):
         "reddis://:s3cret@127.0.0.1",
         "re-dis://:s3cret@127.0.0.1",
         "store=redis://:s3cret@127.0.0.1",
+        "127.0.0.1:6379,password=s3cret",
+        "127.0.0.1:6379,password=s3cret/" + "x" * 300,
+        "Host=127.0.0.1;Pwd=s3cret",
+        "127.0.0.1:6379 s3cret",
+        "s3cret@127.0.0.1",
     ],
 )
 def test_an_address_is_not_taken_for_a_file_or_shown(cli, tmp_path, monkeypatch, address):

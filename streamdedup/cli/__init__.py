@@ -35,9 +35,8 @@ class _Commands(click.Group):
         logging.basicConfig(handlers=[_Warnings(logging.WARNING)], force=True)
         try:
             return super().invoke(ctx)
-        except click.UsageError as error:
-            error.message = without_secrets(error.message)  # Click repeats what it cannot use.
-            raise
+        except click.UsageError as error:  # Click repeats a value that it cannot use.
+            raise click.UsageError(without_secrets(error.format_message()), error.ctx) from None
         except StreamdedupError as error:
             flags = f" ({error.flags})" if isinstance(error, MissingSettingError) else ""
             tell(f"Error: {without_secrets(str(error))}{flags}")

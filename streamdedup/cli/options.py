@@ -32,14 +32,14 @@ class _PathOrUrl(click.Path):
             if not re.search("[:?]|//", value):
                 raise
         problem = "is no file, and a URL starts with http:// or https://"
-        self.fail(f"{url_to_show(value)!r} {problem}", param, ctx)
+        raise click.BadParameter(f"{url_to_show(value)!r} {problem}", ctx, param)
 
 
 class _FileOfSecret(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         with suppress(click.BadParameter):  # It repeats the value, which may be the secret itself.
             return super().convert(value, param, ctx)
-        self.fail("it names no file that can be read", param, ctx)
+        raise click.BadParameter("it names no file that can be read", ctx, param)
 
 
 INPUT = _PathOrUrl(exists=True, allow_dash=True)

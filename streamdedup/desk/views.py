@@ -112,7 +112,9 @@ class Views:
         """Say what the store is like, and how much of it the lists still lack."""
         lacking, is_trailing = self._reader.wait_until_current(_WAIT_FOR_THE_CATALOGUE_SECONDS)
         newest, header = change_log.end(Records(self._reader.store)), self._reader.store.header
-        place = f"{url_to_show(str(self._settings.store))} {self._settings.namespace}"
+        address = str(self._settings.store)
+        address = url_to_show(address) if "://" in address else address
+        place = f"{address} {self._settings.namespace}"
         return {
             "namespace": self._settings.namespace,
             "store": hash_of(place.encode(errors="replace")).hex(),  # Marks are kept under this.
