@@ -6,7 +6,10 @@ import tracemalloc
 import unicodedata
 from unittest.mock import Mock
 
+import numpy
+import pyarrow.parquet
 import pytest
+from PIL import Image
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings
 from streamdedup.inputs.batching import fingerprinted, in_batches
@@ -18,6 +21,7 @@ from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.text import boundaries, html
 from streamdedup.worker.intake import items_in_value
 from tests.awkward import SHAPES, feed, record
+from tests.rig.web import Site
 from tests.texts import EN
 
 FINGERPRINTER = Fingerprinter(recipe_for(Settings()))
@@ -85,6 +89,52 @@ def test_normalising_is_spared_long_runs_of_marks(monkeypatch, run):
 def test_what_cannot_be_articles_is_refused(cli, tmp_path, name, count, message):
     (path := tmp_path / f"{name}.gz").write_bytes(gzip.compress(SHAPES[name](count).encode()))
     assert message in cli("scan", path, status=1).stderr.splitlines()[-2]
+
+
+BOMBS = {
+    "tags.rss": ("<rss><channel>", "<a/>", "too many tags"),
+    "items.rss": ("<rss><channel>", "<item><title>a</title></item>", "too many tags"),
+    "outlines.opml": ("<opml><body>", "<outline/>", "too many tags"),
+    "numbers.json": ("[", "0,", "too many objects"),
+    "one line": ('{"a": [', '"ab",', "too many"),
+    "wide text.json": ('[{"text": "😀', "a", "over 350 MB of memory"),
+    "rows.csv": ("id,text\n", "1,a b c\n", "too many rows"),
+    "blank lines.jsonl": (record(id="no text"), "\n", "lines"),
+}
+
+
+@pytest.mark.parametrize("name", BOMBS)
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_bomb_is_refused_before_it_is_parsed(cli, saved, name, is_served):
+    start, unit, message = BOMBS[name]
+    megabyte = gzip.compress(unit.encode() * (limits.MEGABYTE // len(unit)))
+    bomb, good = gzip.compress(start.encode()) + 200 * megabyte, record(id="good", text="a b c")
+    with Site({"/": bomb}) as site:
+        source = site.url if is_served else saved(f"{name}.gz", bomb)
+        result = cli("scan", source, saved("good.jsonl", good), "--jobs", 1, status=1)
+    assert message in result.stderr
+    assert [event["id"] for event in result.events] == ["good"]
+
+
+@pytest.mark.parametrize("cell", ["ab,", '"a\n",'])
+def test_an_endless_row_costs_only_itself(cli, saved, cell):
+    row = (cell + "x" * 200 + ",") * (limits.ARTICLE_BYTES // 200)
+    blank_rows = ",\n" * 2**20  # A spreadsheet may save all that it has.
+    table = saved("a.csv", f"id,text\n{row}\nnext,a b c\n{blank_rows}")
+    result = cli("scan", table, "--jobs", 1, status=1)
+    assert "a.csv:2: over the limit of 8 MB" in result.stderr
+    assert [event["id"] for event in result.events] == ["next"]
+
+
+def test_a_parquet_bomb_is_refused(cli, tmp_path):
+    zeros = pyarrow.ListArray.from_arrays([0, 2_000_000], numpy.zeros(2_000_000, "int8"))
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["a"], "x": zeros}), tmp_path / "a.parquet")
+    assert "too much for its size" in cli("scan", tmp_path / "a.parquet", status=1).stderr
+
+
+def test_an_image_of_too_many_pixels_is_refused(cli, tmp_path):
+    Image.new("1", (10_000, 10_000)).save(tmp_path / "a.png")
+    assert "over 50,000,000 pixels" in cli("scan", tmp_path / "a.png", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ import socket
 import threading
 import time
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import pytest
 
-from streamdedup.inputs import fetching, polling
+from streamdedup.inputs import fetching, listing, polling
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
 from tests.rig.proxy import Proxy
@@ -101,6 +102,25 @@ def test_a_quiet_feed_is_not_printed_again_after_a_short_window(cli, saved, tmp_
             wait_for(lambda: '"2-0"' in scan.log())
             assert scan.log().count('"1-0"') == 1
     assert any(headers["If-None-Match"] for _, headers in site.requests)
+
+
+@pytest.mark.parametrize(
+    "failure", [(500, ""), (200, "<html>We are sorry"), (200, "[]"), (200, "<rss><channel>")]
+)
+def test_items_that_expired_while_their_feed_failed_do_not_come_again(monkeypatch, failure):
+    def serve(status, content):
+        site.pages["/"], before = lambda _: (status, {}, content), len(site.requests)
+        wait_for(lambda: len(site.requests) > before + 4)
+
+    clock = SimpleNamespace(time=lambda: 0)
+    monkeypatch.setattr(listing, "time", clock)
+    with Site({"/": story(1)}) as site, polled(site.url, every=0.002) as arrived:
+        wait_for(lambda: arrived.count("1-0") > 1)
+        serve(*failure)
+        clock.time, old = lambda: 2 * 86_400, arrived.count("1-0")
+        serve(200, f"{story(2)[:-1]},{story(1)[1:]}")
+        wait_for(lambda: arrived.count("2-0") > 2)
+    assert arrived.count("1-0") == old
 
 
 @pytest.mark.parametrize("year", ["99999", "9" * 30, "0001"])

@@ -10,7 +10,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.exceptions import HTTPException
 
 from streamdedup.api import is_loopback
-from streamdedup.inputs.decoding import too_large
+from streamdedup.inputs.decoding import in_charset_of, too_large
 from streamdedup.model import limits
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -90,4 +90,4 @@ async def _body(request: Request) -> bytes:
         body += chunk
         if len(body) > limits.REQUEST_BYTES:
             raise too_large(limits.REQUEST_BYTES)
-    return bytes(body)
+    return in_charset_of(request.headers.get("content-type", ""), bytes(body))

@@ -72,8 +72,6 @@ class Reading:
             if self._every:
                 for number in (signal.SIGTERM, signal.SIGINT):  # Nothing else ends it.
                     signal.signal(number, lambda *_: stop.set())
-                if 2 * self._every > self.window_seconds:
-                    tell("warning: --every is over half the window, so old items may come as new")
             poller = Poller(self._reader, self._every, self.window_seconds, stop)
             return in_batches(with_pauses(poller.read(paths, skipped)), most)
         items = self._reader.read(paths, skipped)

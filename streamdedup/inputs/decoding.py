@@ -1,32 +1,74 @@
 """Bytes to text, and text to JSON."""
 
+import codecs
 import json
+import re
+from contextlib import suppress
 
 import msgspec
-from resiliparse.parse.encoding import bytes_to_str, detect_encoding
+from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
 
+from streamdedup.inputs.cost import LEAST_COSTLY_BYTES, Cost
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.I)
+# Python knows these codecs for text, besides those of the web. Its others are no charsets.
+_IS_A_CHARSET = re.compile(r"cp(?:85|86|9\d)\d$|iso8859|mac-").match
+
 
 def decode_text(data: bytes, is_page: bool = False, declared: str | None = None) -> str:
-    """Give the text of a table, a page or a plain file.
+    """Give the text of a table, a page, XML or a plain file.
 
     Files are often saved again as UTF-8 under their old declaration, so the bytes count for more.
     """
-    if not data.isascii() and data.decode(errors="ignore").encode() == data:
-        declared = "utf-8"
-    encoding = declared or detect_encoding(data, limits.ARTICLE_BYTES, from_html_meta=is_page)
-    return bytes_to_str(data, encoding or "utf-8", errors="replace", fallback_encodings=())
+    encoding = (
+        _evident_encoding(data)
+        or _legacy_encoding(declared)
+        or detect_encoding(data, limits.ARTICLE_BYTES, from_html_meta=is_page)
+    )
+    return data.decode(encoding or "utf-8", errors="replace")
+
+
+def in_charset_of(content_type: str, data: bytes) -> bytes:
+    """Give the body of an HTTP message in UTF-8, if its header names another charset.
+
+    As evident UTF-8 wins over any declaration in the body, the header then does too.
+    """
+    encoding = _legacy_encoding(found[1]) if (found := _CHARSET.search(content_type)) else None
+    if not encoding or _evident_encoding(data):
+        return data
+    return data.decode(encoding, errors="replace").encode()
+
+
+def _evident_encoding(data: bytes) -> str | None:
+    """Name the form of Unicode that the bytes show, even if a few characters are cut in half."""
+    if (by_first_bytes := json.detect_encoding(data)) != "utf-8":
+        return by_first_bytes
+    if data.isascii():
+        return None
+    text = data.decode(errors="ignore")
+    valid_bytes = len(text.encode())
+    return "utf-8" if valid_bytes - len(text) > 4 * (len(data) - valid_bytes) else None
+
+
+def _legacy_encoding(label: str | None) -> str | None:
+    """Give a label's codec. Servers claim Unicode or ASCII for anything, so those give None."""
+    with suppress(LookupError):
+        own = codecs.lookup(label or "utf-8").name
+        if own == "ascii" or own.startswith("utf"):
+            return None
+        if _IS_A_CHARSET(own):
+            return map_encoding_to_html5(own, fallback_utf8=False) or own
+    return map_encoding_to_html5(label or "", fallback_utf8=False)
 
 
 def decode_json(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
     """Give the value of JSON in UTF-8, 16 or 32. Raises InvalidArticleError if there is none."""
     if len(data) > most_bytes:
         raise too_large(most_bytes)
-    most = limits.JSON_CONTAINERS + len(data) // limits.JSON_BYTES_PER_CONTAINER
-    if len(data) > most and data.count(b"{") + data.count(b"[") > most:
-        raise InvalidArticleError("too-large", f"JSON has over {most:,} objects and arrays")
+    if len(data) > LEAST_COSTLY_BYTES:
+        Cost("json").add(data, len(data))
     try:
         value = msgspec.json.decode(data)
     except (ValueError, RecursionError):

@@ -8,8 +8,18 @@ from itertools import islice
 from urllib.parse import urljoin
 
 from streamdedup.inputs.agency_xml import newsml_1_records, newsml_g2_records, nitf_records
+from streamdedup.inputs.decoding import too_large
 from streamdedup.inputs.values import plain_name, visible_length
-from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of, parse_xml
+from streamdedup.inputs.xml import (
+    LANGUAGE,
+    Element,
+    children,
+    content_of,
+    name_of,
+    parse_xml,
+    too_long,
+)
+from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
@@ -29,8 +39,8 @@ _SEAM = re.compile(
 _MOST_DOCUMENTS = 10_000
 
 
-def records_in_xml(data: bytes) -> Iterator[dict[str, object]]:
-    """Give the records in XML. Damage is raised only after all that can be read is given."""
+def records_in_xml(data: bytes) -> Iterator[dict[str, object] | InvalidArticleError]:
+    """Give the records in XML, and an error for each part of it that is lost."""
     pieces = [*_SEAM.split(data, _MOST_DOCUMENTS), b""]
     if len(pieces) > 2 * _MOST_DOCUMENTS:
         raise InvalidArticleError("too-large", f"over {_MOST_DOCUMENTS:,} feeds in one file")
@@ -39,13 +49,17 @@ def records_in_xml(data: bytes) -> Iterator[dict[str, object]]:
         if (reader := _READERS.get(name_of(root))) is None:
             what = f"XML whose root is <{name_of(root)[:40]}>"
             raise InvalidArticleError("syntax", f"{what}: not an RSS or Atom feed, NewsML or NITF")
+        for part in too_long(root) if len(start) > limits.ARTICLE_BYTES else ():
+            yield too_large(limits.ARTICLE_BYTES)
+            part.clear()
+            part.tag = "refused"
         record = None
         for record in reader(root):
             yield record
-        if record is None and reader is not _feed_records:  # only a feed may be empty
-            raise InvalidArticleError("no-text", f"<{name_of(root)}> holds no news item")
         if damage:
-            raise InvalidArticleError("syntax", f"the XML is broken or cut short: {damage}")
+            yield InvalidArticleError("syntax", f"the XML is broken or cut short: {damage}")
+        elif record is None and reader is not _feed_records:  # only a feed may be empty
+            yield InvalidArticleError("no-text", f"<{name_of(root)}> holds no news item")
 
 
 def _feed_records(root: Element) -> Iterator[dict[str, object]]:

@@ -54,6 +54,7 @@ class Feed:
 
 class Download(NamedTuple):
     content: bytes
+    content_type: str
     url: str  # This is the address after any redirects.
     is_from_public: bool
 
@@ -109,7 +110,9 @@ async def _follow_redirects(feed: Feed) -> Download | None:
             if reply.status_code == 304:
                 return None
             if not reply.has_redirect_location:
-                return Download(await _content_of(reply, feed), str(url), must_be_public)
+                content_type = reply.headers.get("content-type", "")
+                content = await _content_of(reply, feed)
+                return Download(content, content_type, str(url), must_be_public)
             url = _with_login_of(url, url.join(reply.headers["location"]))
     raise _cannot_fetch(f"over {limits.FEED_REDIRECTS} redirects")
 

@@ -4,8 +4,9 @@ import codecs
 import io
 import json
 import shutil
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 
 from streamdedup.inputs.decoding import decode_text, too_large
@@ -48,13 +49,19 @@ class FileReader:
                         skipped(file)
 
     def read_download(
-        self, data: bytes, name: str, may_be_a_page: bool
+        self, data: bytes, content_type: str, name: str, may_be_a_page: bool
     ) -> Iterator[Item | Refusal]:
         """Give a download's articles. Only its content tells its kind, and not its address."""
         try:
-            with opened(data) as (stream, head):
+            with opened(data, content_type) as (stream, head):
                 if (kind := format_of("", head)) == "html" and not may_be_a_page:
                     raise InvalidArticleError("syntax", "a web page, where a feed was listed")
+                # These may be endless in a file, but a download must not keep other feeds waiting.
+                if kind == "lines":
+                    stream.read_document(kind)
+                elif kind == "warc":
+                    read_whole(stream, limits.DOCUMENT_BYTES)
+            with opened(data, content_type) as (stream, head):
                 yield from _until_too_many_refusals(self._read_stream(kind, stream, head, name))
         except InvalidArticleError as error:
             yield Refusal(name, error)
@@ -77,11 +84,11 @@ class FileReader:
             case "lines":
                 yield from _read_json_lines(stream, head, name, mapper)
             case "json":
-                data = read_whole(stream, limits.DOCUMENT_BYTES)
+                data = stream.in_its_charset(stream.read_document("json"))
                 yield from items_in_json(data, name, mapper, limits.DOCUMENT_BYTES)
             case "table":
                 wanted = "a title, text or html. Name one with --field text=COLUMN"
-                table = decode_text(read_whole(stream, limits.DOCUMENT_BYTES))
+                table = decode_text(stream.in_its_charset(stream.read_document("table")))
                 rows = read_table(table, mapper.is_header, wanted)
                 yield from (self._item(row, f"{name}:{line}") for line, row in rows)
             case "xml" | "warc" | "parquet":
@@ -94,7 +101,8 @@ class FileReader:
                 text = _read_scan(read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)
                 yield item_from({**own_id, "text": text}, name, Mapper())
             case field:
-                content = decode_text(read_whole(stream, limits.ARTICLE_BYTES), field == "html")
+                data = stream.in_its_charset(read_whole(stream, limits.ARTICLE_BYTES))
+                content = decode_text(data, field == "html")
                 refuse_an_export(content)
                 yield item_from({**own_id, field: content}, name, Mapper())
 
@@ -115,7 +123,7 @@ def _records_in(kind: Format, stream: Stream) -> Iterator[object]:
         return parquet_rows(io.BytesIO(read_whole(stream, limits.DOCUMENT_BYTES)))
     from streamdedup.inputs.feeds import records_in_xml
 
-    return records_in_xml(read_whole(stream, limits.DOCUMENT_BYTES))
+    return records_in_xml(stream.in_its_charset(stream.read_document("xml")))
 
 
 def _until_too_many_refusals(items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
@@ -133,16 +141,25 @@ def _read_json_lines(
 ) -> Iterator[Item | Refusal]:
     """Give each line's articles. A first line that may be a whole document may be as large."""
     lines, may_be_a_document = _in_utf_8(stream, head), format_by_name(name) != "lines"
+    last_filled = 0
     for number in count(1):
-        most = limits.DOCUMENT_BYTES if number == 1 and may_be_a_document else limits.ARTICLE_BYTES
-        line = lines.readline(most + 1)
-        place = f"{name}:{number}"
-        if not line:
+        most, place = limits.ARTICLE_BYTES, f"{name}:{number}"
+        if not (line := lines.readline(most + 1)):
             return
+        if len(line) > most and number == 1 and may_be_a_document:
+            most, line = limits.DOCUMENT_BYTES, stream.read_document("json", _parts(line, lines))
         if len(line) > most:
             yield Refusal(place, too_large(most))
-            _skip_rest(line, lines)
-        elif (data := line.removeprefix(codecs.BOM_UTF8)) and not data.isspace():
+            _skip(_parts(line, lines))
+        elif (
+            not (data := stream.in_its_charset(line).removeprefix(codecs.BOM_UTF8))
+            or data.isspace()
+        ):
+            if number - last_filled > limits.BLANK_LINES_IN_A_ROW:
+                detail = f"over {limits.BLANK_LINES_IN_A_ROW:,} blank lines in a row"
+                raise InvalidArticleError("too-large", f"{detail}, so the rest was not read")
+        else:
+            last_filled = number
             for item in items_in_json(data, place, mapper, most):
                 if isinstance(item, Item) and item.place == place:
                     yield Item(place, item.article, data, len(data))
@@ -165,13 +182,16 @@ def _in_utf_8(stream: Stream, head: bytes) -> Stream | _Recoded:
     return stream if is_usual else _Recoded(stream, encoding)
 
 
-def _skip_rest(part: bytes, lines: Stream | _Recoded) -> None:
-    skipped = 0
+def _parts(start: bytes, lines: Stream | _Recoded) -> Iterator[bytes]:
+    """Give the start of a long line, and then the rest of it in small parts."""
+    yield (part := start)
     while part and not part.endswith(b"\n"):
-        part = lines.readline(limits.MEGABYTE)
-        skipped += len(part)
-        if skipped > limits.DOCUMENT_BYTES:
-            raise too_large(limits.DOCUMENT_BYTES)
+        yield (part := lines.readline(limits.MEGABYTE))
+
+
+def _skip(parts: Iterable[bytes]) -> None:
+    if any(size > limits.DOCUMENT_BYTES for size in accumulate(map(len, parts))):
+        raise too_large(limits.DOCUMENT_BYTES)
 
 
 def _read_scan(data: bytes, languages: str) -> str:
@@ -186,9 +206,17 @@ def _read_scan(data: bytes, languages: str) -> str:
         detail = "cannot read scans: install Tesseract (tesseract-ocr on Debian) and put it on PATH"
         raise InvalidArticleError("unreadable", detail)
     try:
-        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF")) as image:
-            pages = (page.convert("RGBA") for page in ImageSequence.Iterator(image))
-            return "\n".join(pytesseract.image_to_string(page, lang=languages) for page in pages)
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "TIFF")) as image,
+        ):
+            texts = []
+            for page in ImageSequence.Iterator(image):
+                if page.width * page.height > limits.IMAGE_PIXELS:
+                    raise ValueError(f"a page has over {limits.IMAGE_PIXELS:,} pixels")
+                gray = page.convert("LA" if page.has_transparency_data else "L")
+                texts.append(pytesseract.image_to_string(gray, lang=languages))
+            return "\n".join(texts)
     except UnidentifiedImageError as error:
         raise InvalidArticleError("unreadable", "not a PNG, JPEG or TIFF image") from error
     except (OSError, ValueError, Image.DecompressionBombError, pytesseract.TesseractError) as error:

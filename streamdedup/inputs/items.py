@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from streamdedup.inputs.decoding import decode_json
+from streamdedup.inputs.cost import LEAST_COSTLY_BYTES, Cost
+from streamdedup.inputs.decoding import decode_json, too_large
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
 from streamdedup.model import limits
@@ -79,11 +80,19 @@ def items_in_payload(payload: object, place: str, mapper: Mapper) -> Iterator[It
 
 def decode_payload(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> object:
     """Decode a Kafka record or a request. XML gives what JSON with the same articles would."""
-    if not _STARTS_AS_XML(data) or len(data) > most_bytes:
+    if len(data) > most_bytes:
+        raise too_large(most_bytes)
+    is_xml = _STARTS_AS_XML(data)
+    if len(data) > LEAST_COSTLY_BYTES:
+        Cost("xml" if is_xml else "json", is_remote=True).add(data, len(data))
+    if not is_xml:
         return decode_json(data, most_bytes)
     from streamdedup.inputs.feeds import records_in_xml
 
     records = list(islice(records_in_xml(data), limits.REQUEST_ARTICLES + 1))
+    for record in records:
+        if isinstance(record, InvalidArticleError):
+            raise record
     return records[0] if len(records) == 1 else records
 
 

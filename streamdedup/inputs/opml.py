@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 
 from streamdedup.inputs.fetching import Download, Feed
 from streamdedup.inputs.formats import is_url
-from streamdedup.inputs.streams import opened, read_whole
+from streamdedup.inputs.streams import opened
 from streamdedup.inputs.xml import Element, name_of, parse_xml
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
@@ -21,8 +21,9 @@ def listed_feeds(own: Feed, download: Download | None = None) -> list[Feed]:
     """
     if own.depth > limits.OPML_DEPTH:
         raise InvalidArticleError("too-deep", f"lists include lists over {limits.OPML_DEPTH} deep")
-    with opened(download.content if download else own.url) as (stream, _):
-        root = parse_xml(read_whole(stream, limits.FEED_BYTES))[0]
+    source = opened(download.content, download.content_type) if download else opened(own.url)
+    with source as (stream, _):
+        root = parse_xml(stream.in_its_charset(stream.read_document("xml")))[0]
     feeds, must_be_public = [], bool(download and download.is_from_public)
     for address, is_a_list in _addresses(root):
         is_file = is_a_list and not download and not is_url(address)

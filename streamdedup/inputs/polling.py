@@ -16,6 +16,7 @@ from streamdedup.inputs.fetching import Download, Feed, StatusError, fetch
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_opml, is_url
 from streamdedup.inputs.items import Item, Refusal
+from streamdedup.inputs.listing import Listing
 from streamdedup.inputs.opml import listed_feeds
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
@@ -48,9 +49,9 @@ class Poller:
         self, reader: FileReader, every: float | None, window: float, stop: threading.Event
     ) -> None:
         """Without `every`, each feed is fetched once. Both it and `window` are in seconds."""
-        self._reader, self._every, self._stop = reader, every, stop
+        self._reader, self._every, self._window, self._stop = reader, every, window, stop
         self._reread_seconds = min(_REREAD_SECONDS, window / _REREADS_PER_WINDOW)
-        self._arrived: queue.Queue[Callable[[], Items]] = queue.Queue(1)
+        self._arrived: queue.Queue[Items] = queue.Queue(1)
         self._downloads = Downloads()
         self._group = asyncio.TaskGroup()
         # An address is polled once, however many lists name it. That also ends a circle of lists.
@@ -60,15 +61,19 @@ class Poller:
         """Give the files' articles in order, and then those of the feeds as they answer."""
         feeds = [Feed(p, is_file=not is_url(p)) for p in paths if is_url(p) or is_opml(p)]
         not_files = {feed.url for feed in feeds}
-        files = [path for path in paths if path not in not_files]
-        read_files = partial(self._reader.read, files, skipped)
+        files = [(path, Listing(self._window)) for path in paths if path not in not_files]
+
+        def read_files() -> Items:
+            for path, listing in files:
+                yield from listing.without_expired(self._reader.read([path], skipped))
+
         yield from read_files()
         with ThreadPoolExecutor(1) as thread:
             polling = thread.submit(asyncio.run, self._run_until_stopped(feeds, read_files))
             try:
                 while not (polling.done() and self._arrived.empty()):
                     with suppress(queue.Empty):
-                        yield from self._arrived.get(timeout=_STEP_SECONDS)()
+                        yield from self._arrived.get(timeout=_STEP_SECONDS)
                 polling.result()
             finally:
                 self._stop.set()
@@ -88,7 +93,7 @@ class Poller:
             self._follow(feeds, {})
             while self._every:
                 await asyncio.sleep(self._every)
-                await self._hand_over(read_files)
+                await self._hand_over(read_files())
 
     def _follow(self, feeds: list[Feed], tasks: Tasks) -> None:
         """Start and stop a list's `tasks`, so that they are those of these feeds."""
@@ -104,19 +109,19 @@ class Poller:
         """Poll an address and, if it is a list, whatever that named when it was last read."""
         listed: list[Feed] = []
         tasks: Tasks = {}
-        read_whole_at = time.monotonic()
+        listing, read_whole_at = Listing(self._window), time.monotonic()
         try:
             while True:
                 if not feed.conditions:
                     read_whole_at = time.monotonic()
                 status = None
                 try:
-                    listed = await self._read(feed, listed)
+                    listed = await self._read(feed, listed, listing)
                     feed.failures = 0
                 except InvalidArticleError as error:
                     status = error.status if isinstance(error, StatusError) else None
                     feed.failures += 1
-                    await self._hand_over(partial(iter, [Refusal(feed.name, error)]))
+                    await self._hand_over(iter([Refusal(feed.name, error)]))
                 self._follow(listed, tasks)
                 if not self._every:
                     return
@@ -138,7 +143,7 @@ class Poller:
             rest = max(_SHORTEST_PAUSE_AFTER_429_SECONDS, 2 * every)
         return max(every, back_off, rest)
 
-    async def _read(self, feed: Feed, listed: list[Feed]) -> list[Feed]:
+    async def _read(self, feed: Feed, listed: list[Feed], listing: Listing) -> list[Feed]:
         """Hand a feed's articles over. Gives what a list names, or `listed` if it is unchanged."""
         if feed.is_file:
             return self._within_limit(listed_feeds(feed))
@@ -147,8 +152,10 @@ class Poller:
                 return listed
             if not feed.is_listed and is_opml(download.content):
                 return self._within_limit(listed_feeds(feed, download))
-            read = partial(self._reader.read_download, download.content, feed.name, not feed.depth)
-            await self._hand_over(read)
+            items = self._reader.read_download(
+                download.content, download.content_type, feed.name, not feed.depth
+            )
+            await self._hand_over(listing.without_expired(items))
             return listed
 
     def _within_limit(self, listed: list[Feed]) -> list[Feed]:
@@ -156,10 +163,11 @@ class Poller:
             raise InvalidArticleError("too-large", f"the lists name over {limits.FEEDS:,} feeds")
         return listed
 
-    async def _hand_over(self, read: Callable[[], Items]) -> None:
+    async def _hand_over(self, items: Items) -> None:
+        """Queue items that are yet to be read. The thread that iterates does that work."""
         while self._arrived.full():
             await asyncio.sleep(_STEP_SECONDS / 5)
-        self._arrived.put(read)
+        self._arrived.put(items)
 
 
 class Downloads:

@@ -4,13 +4,15 @@ import bz2
 import io
 import lzma
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from isal import igzip, igzip_lib
 
-from streamdedup.inputs.decoding import too_large
+from streamdedup.inputs.cost import Cost, Syntax
+from streamdedup.inputs.decoding import in_charset_of, too_large
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 
@@ -19,10 +21,9 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-Stream = io.BufferedReader
 STDIN = "-"
 ZIPPED_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
-_UNZIPPERS: dict[bytes, Callable[[Stream], Any]] = {
+_UNZIPPERS: dict[bytes, Callable[[io.BufferedReader], Any]] = {
     b"\x1f\x8b": lambda file: igzip.IGzipFile(fileobj=file),
     b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
     b"\xfd7zXZ\0": lzma.LZMAFile,
@@ -34,24 +35,49 @@ _BUFFER_BYTES = 64 * 1024
 _ENOUGH_TO_TELL = 4096
 
 
+class Stream(io.BufferedReader):
+    """Unzipped bytes. `stored_bytes` tells how many have been read from the file to give them."""
+
+    def __init__(self, raw: Any, stored_bytes: Callable[[], int], content_type: str | None) -> None:
+        super().__init__(raw, _BUFFER_BYTES)
+        self._stored_bytes, self._content_type = stored_bytes, content_type
+
+    def in_its_charset(self, data: bytes) -> bytes:
+        return in_charset_of(self._content_type, data) if self._content_type else data
+
+    def read_document(self, syntax: Syntax, parts: Iterable[bytes] | None = None) -> bytes:
+        """Give all that is left, or these parts of it. Stops as soon as it is too much to parse."""
+        cost, whole = Cost(syntax, self._content_type is not None), io.BytesIO()
+        for part in parts or iter(partial(self.read, limits.MEGABYTE), b""):
+            cost.add(part, self._stored_bytes())
+            whole.write(part)
+            if whole.tell() > limits.DOCUMENT_BYTES:
+                raise too_large(limits.DOCUMENT_BYTES)
+        return whole.getvalue()
+
+
 @contextmanager
-def opened(source: str | bytes) -> Iterator[tuple[Stream, bytes]]:
-    """Give the stream of a path or a download, and its first bytes.
+def opened(source: str | bytes, content_type: str | None = None) -> Iterator[tuple[Stream, bytes]]:
+    """Give the stream of a path, or of a download with its HTTP header, and its first bytes.
 
     Any failure to open, unzip or read it is raised as an InvalidArticleError.
     """
     try:
         with _raw(source) as raw:
-            stream: Stream = io.BufferedReader(raw if raw.seekable() else _Pipe(raw), _BUFFER_BYTES)
+            file = raw if raw.seekable() else _Pipe(raw)
+            layer = partial(Stream, stored_bytes=file.tell, content_type=content_type)
+            stream = layer(file)
             for _ in range(_MOST_LAYERS):
                 head = stream.peek(_BUFFER_BYTES)
                 for magic, unzip in _UNZIPPERS.items():
                     if head.startswith(magic):
-                        stream = io.BufferedReader(_Pipe(unzip(stream)), _BUFFER_BYTES)
+                        stream = layer(_Pipe(unzip(stream)))
             yield stream, stream.peek(_BUFFER_BYTES)
     except (OSError, EOFError, igzip_lib.IsalError, lzma.LZMAError, zstd.ZstdError) as error:
         detail = getattr(error, "strerror", None) or str(error)
         raise InvalidArticleError("unreadable", detail) from error
+    except MemoryError as error:
+        raise InvalidArticleError("too-large", "there is too little memory to read it") from error
 
 
 def _raw(source: str | bytes) -> Any:
@@ -60,13 +86,12 @@ def _raw(source: str | bytes) -> Any:
     return io.FileIO(sys.stdin.fileno(), closefd=False) if source == STDIN else io.FileIO(source)
 
 
-def read_whole(stream: Stream, most_bytes: int) -> bytes:
-    parts, size = [], 0
-    while part := stream.read(limits.MEGABYTE):
-        parts.append(part)
-        if (size := size + len(part)) > most_bytes:
+def read_whole(stream: io.BufferedIOBase, most_bytes: int) -> bytes:
+    whole = io.BytesIO()  # Joining a list of parts would take twice the memory.
+    while whole.write(stream.read(limits.MEGABYTE)):
+        if whole.tell() > most_bytes:
             raise too_large(most_bytes)
-    return b"".join(parts)
+    return whole.getvalue()
 
 
 class _Pipe(io.RawIOBase):

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Literal
 
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
-from resiliparse.parse.encoding import map_encoding_to_html5
 
 from streamdedup.inputs.decoding import decode_text, too_large
 from streamdedup.inputs.streams import Stream
@@ -46,7 +45,7 @@ def _read(record: WarcRecord) -> Iterator[Record]:
     labels = {"url": url, "source": address_of(url).site}
     data = record.reader.read(limits.ARTICLE_BYTES + 1)
     if record.record_type == WarcRecordType.conversion:
-        yield {**labels, "text": decode_text(_within_limit(data), declared="utf-8")}
+        yield {**labels, "text": _within_limit(data).decode("utf-8-sig", errors="replace")}
     elif _STARTS_AS_A_PAGE(data):
         yield {**labels, "html": decode_text(_within_limit(data), is_page=True)}
     elif data.startswith(b"HTTP/") and (page := _page_in(data)) is not None:
@@ -64,8 +63,7 @@ def _page_in(data: bytes) -> str | None:
         with suppress(OSError):
             body = reply.reader.read(limits.ARTICLE_BYTES + 1)
             if to_undo == "all" or _STARTS_AS_A_PAGE(body):
-                declared = map_encoding_to_html5(reply.http_charset or "", fallback_utf8=False)
-                return decode_text(_within_limit(body), is_page=True, declared=declared)
+                return decode_text(_within_limit(body), is_page=True, declared=reply.http_charset)
     raise InvalidArticleError("unreadable", "cannot undo the coding of the page")
 
 

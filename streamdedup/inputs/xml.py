@@ -3,43 +3,68 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
-from html.entities import html5
+from contextlib import suppress
 from itertools import islice
 
 from lxml import etree
 
 from streamdedup.inputs.decoding import decode_text
+from streamdedup.inputs.mending import has_a_cut_section, mended
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 
 Element = etree._Element
 LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
-_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#\w+;|(?:amp|lt|gt);)(\w{1,40};)?", re.S)
-_OWN_ENTITY = re.compile(r"<!ENTITY\s+(\w+)")
-_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
-_MOST_REPAIRS = 500_000
+_ENCODING = re.compile(rb"""<\?xml[^<>]*?encoding\s*=\s*["']([\w.:-]+)""")
+# libxml2 lets entities make a document five times as long, which only a small one can afford.
+_ENTITY_OF_MANY_CHARACTERS = re.compile(rb"""<!ENTITY\s++\S++\s++["'](?!(?:&#\w++;|.{,3})["'])""")
+_TOO_DEEP = f"boolean({'/*' * (limits.XML_DEPTH + 1)})"
+_ITEMS = ("item", "entry", "newsitem")
 
 
 def parse_xml(data: bytes) -> tuple[Element, str | None]:
-    """Give the root and, if the document is cut short, what the parser said."""
-    # Files are often saved again as UTF-8 under their old declaration.
-    for encoding in ("utf-8", None):
-        try:
-            return etree.fromstring(data, _parser(encoding=encoding)), None
-        except etree.XMLSyntaxError as error:
-            complaint = error.msg
-    if "amplification" in complaint or "loop" in complaint:
-        raise InvalidArticleError("too-large", "the XML's own entities expand to too much text")
-    text = _repaired(decode_text(data))
+    """Give the root, with all that can be read. If something is lost, the second value says why."""
+    declared = _ENCODING.search(data[:1024])
+    if not (data.isascii() and b"\0" not in data and b"\x1b" not in data):
+        data = decode_text(data, declared=declared[1].decode() if declared else None).encode()
+    too_much = InvalidArticleError("too-large", "the XML's own entities expand to too much text")
+    if len(data) > limits.MEGABYTE and _ENTITY_OF_MANY_CHARACTERS.search(data):
+        raise too_much
+    complaint = "a comment, a CDATA section or a tag is left open"
     try:
-        root = etree.fromstring(text.encode(), _parser(recover=True, encoding="utf-8"))
-    except etree.XMLSyntaxError:
-        root = None
+        if not has_a_cut_section(data):
+            whole = etree.fromstring(data, _parser())
+            if not whole.xpath(_TOO_DEEP):
+                return whole, None
+    except etree.XMLSyntaxError as error:
+        complaint = error.msg
+    if "amplification" in complaint or "loop" in complaint:
+        raise too_much
+    data, loss = mended(data)
+    root, parser = None, _parser(recover=True)  # That lets it accept an undeclared prefix.
+    with suppress(etree.XMLSyntaxError):
+        root = etree.fromstring(data, parser)
     if root is None:
         raise InvalidArticleError("syntax", f"not XML: {complaint}")
-    is_whole = re.search(rf"</(?:[\w.-]+:)?{re.escape(name_of(root))}\s*>", text[-10_000:], re.I)
-    return root, None if is_whole else complaint
+    lost = (each.message for each in parser.error_log.filter_from_fatals() if _is_a_loss(each))
+    return root, f"{loss} ({complaint})" if loss else next(lost, None)
+
+
+def _is_a_loss(error: etree._LogEntry) -> bool:
+    """An entity that names a file is left out on purpose, and the parser goes on after it."""
+    return "ENTITY" not in error.type_name
+
+
+def too_long(element: Element) -> Iterator[Element]:
+    """Give the items, and the parts beside them, that have more text than an article may have."""
+    if element.xpath(f"string-length() > {limits.ARTICLE_BYTES}"):
+        inner = (name_of(each) in _ITEMS for each in element.iterdescendants())
+        if name_of(element) in _ITEMS or not any(inner):
+            yield element
+        else:
+            for child in element:
+                yield from too_long(child)
 
 
 def name_of(element: Element) -> str:
@@ -65,26 +90,13 @@ def content_of(element: Element) -> str:
     return "".join(parts).replace("<br></br>", "<br>").strip()
 
 
-def _parser(recover: bool = False, encoding: str | None = None) -> etree.XMLParser:
+def _parser(recover: bool = False) -> etree.XMLParser:
     """Give a parser that opens nothing which a document names, and bounds its entities."""
     return etree.XMLParser(
         recover=recover,
-        encoding=encoding,
+        encoding="utf-8",
+        huge_tree=True,  # Otherwise a long text in one item would end the whole document.
         resolve_entities="internal",
         remove_comments=True,
         remove_pis=True,
     )
-
-
-def _repaired(text: str) -> str:
-    """Mend what the parser would otherwise drop: HTML's entities, and a bare ampersand."""
-    own = {f"{name};" for name in _OWN_ENTITY.findall(text)}
-
-    def mended(found: re.Match[str]) -> str:
-        name = found[1] or ""
-        if found[0].startswith("<") or name in own:
-            return found[0]
-        return html.escape(html5[name]) if name in html5 else f"&amp;{name}"
-
-    text = _CONTROL.sub("", text[max(0, text.find("<")) :])
-    return _AMPERSAND.sub(mended, text, _MOST_REPAIRS)

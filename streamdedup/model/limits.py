@@ -16,15 +16,21 @@ REQUEST_ARTICLES = 5_000
 UPLOAD_SECONDS = 120
 # A file with this many bad records in a row is not what it was taken for.
 REFUSALS_IN_A_ROW = 10_000
+BLANK_LINES_IN_A_ROW = 1_000_000
 # This is for an id, a source, a URL or a date, which are stored and echoed.
 LABEL_CHARACTERS = 4096
 # This is for an editor's note on a correction.
 NOTE_CHARACTERS = 2000
 JSON_DEPTH = 64
-# An empty object takes 3 bytes to write and 70 to hold. There may be this many objects and arrays,
-# and one more for every so many bytes.
-JSON_CONTAINERS = 250_000
-JSON_BYTES_PER_CONTAINER = 32
+# inputs/cost.py foretells the memory that parsing takes. A document may take this much, and a file
+# may instead take so many times its size on disk.
+MEMORY = 350 * MEGABYTE
+MEMORY_PER_STORED_BYTE = 200
+# Of that, its tags, values or rows may take this much, and so much more for each unzipped byte.
+MEMORY_FOR_PARTS = 32 * MEGABYTE
+MEMORY_FOR_PARTS_PER_BYTE = 16
+IMAGE_PIXELS = 50_000_000
+XML_DEPTH = 256
 RECORD_FIELDS = 10_000
 # A user's patterns may take this long on an article.
 RULE_SECONDS = 0.25
