@@ -61,6 +61,8 @@ SHAPES = {
     "namespaces.rss": lambda n: feed("<x " + numbered('xmlns:a{0}="u{0}" ', n) + "/>"),
     "ampersands.rss": lambda n: feed(f"<description>{'& ' * n}</description>"),
     "open tags.rss": lambda n: feed("<b>" * n),
+    "open sections.rss": lambda n: feed("<![CDATA[<!--" * n + "</item><item>"),
+    "stray ends.rss": lambda n: feed("</p></item> " * n),
     "entities.rss": entity,
     "lists.json": lambda n: "{" + numbered('"l{}":[{{"a":0}}],', n) + '"z":[]}',
     "empty columns.json": lambda n: json.dumps({"title": [None] * n, "text": [None] * n}),

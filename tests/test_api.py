@@ -52,6 +52,12 @@ def test_wire_xml_is_taken_like_json(api):
     assert [event["id"] for event in api.post("/check", content=NEWSML_G2).json()] == ["1", "2"]
 
 
+def test_a_request_is_read_in_the_charset_that_it_names(api):
+    body = "<rss><item><title>Мост</title></item></rss>".encode("koi8-r")
+    reply = api.post("/check", content=body, headers={"Content-Type": "text/xml; charset=koi8-r"})
+    assert reply.json()["title"] == "Мост"
+
+
 def test_check_records_nothing(api):
     checked = api.post("/check", json=copies("b", 2)).json()
     assert api.get(f"/stories/{checked[0]['story_id']}").status_code == 404

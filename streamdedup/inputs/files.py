@@ -90,10 +90,10 @@ class FileReader:
                 wanted = "a title, text or html. Name one with --field text=COLUMN"
                 table = decode_text(stream.in_its_charset(stream.read_document("table")))
                 rows = read_table(table, mapper.is_header, wanted)
-                yield from (self._item(row, f"{name}:{line}") for line, row in rows)
+                yield from (item_from(row, f"{name}:{line}", mapper) for line, row in rows)
             case "xml" | "warc" | "parquet":
                 for number, record in enumerate(_records_in(kind, stream), 1):
-                    yield self._item(record, f"{name}#{number}")
+                    yield item_from(record, f"{name}#{number}", mapper)
             case "opml":
                 detail = "an OPML list is read only where it is named itself"
                 raise InvalidArticleError("shape", detail)
@@ -105,11 +105,6 @@ class FileReader:
                 content = decode_text(data, field == "html")
                 refuse_an_export(content)
                 yield item_from({**own_id, field: content}, name, Mapper())
-
-    def _item(self, record: object, place: str) -> Item | Refusal:
-        if isinstance(record, InvalidArticleError):
-            return Refusal(place, record)
-        return item_from(record, place, self._mapper)
 
 
 def _records_in(kind: Format, stream: Stream) -> Iterator[object]:

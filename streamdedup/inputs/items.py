@@ -58,6 +58,9 @@ class Refusal:
 def item_from(
     record: object, place: str, mapper: Mapper, feed_title: str | None = None
 ) -> Item | Refusal:
+    """A reader may give an error in place of a record that it could not read."""
+    if isinstance(record, InvalidArticleError):
+        return Refusal(place, record)
     try:
         return Item(place, mapper.article(record, place, feed_title), record)
     except InvalidArticleError as error:
@@ -90,9 +93,6 @@ def decode_payload(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> objec
     from streamdedup.inputs.feeds import records_in_xml
 
     records = list(islice(records_in_xml(data), limits.REQUEST_ARTICLES + 1))
-    for record in records:
-        if isinstance(record, InvalidArticleError):
-            raise record
     return records[0] if len(records) == 1 else records
 
 
