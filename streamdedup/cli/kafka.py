@@ -22,7 +22,11 @@ _broker_options = shared.together(
     setting("--input-topic", default="articles"),
     setting("--kafka", multiple=True, metavar="NAME=VALUE", help="A kafka-python client setting."),
     shared.secret("--kafka-password", "The SASL password."),
-    setting("--kafka-token-file", type=shared.FILE, help="A file that holds an OAUTHBEARER token."),
+    setting(
+        "--kafka-token-file",
+        type=shared.SECRET_FILE,
+        help="A file that holds an OAUTHBEARER token.",
+    ),
 )
 
 
