@@ -1,5 +1,6 @@
 import sys
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings, SettingsError
+from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.text import language
@@ -61,6 +63,18 @@ def test_cached_tokens_have_the_hashes_and_codes_of_tokens_spelled_one_by_one(te
     tokens, codes, hashes = DEFAULT.coder.encode(*texts)
     plain = [DEFAULT.coder._hashes_and_codes([token]) for token in tokens.strings()]
     assert [*zip(hashes.values, codes.values, strict=True)] == [(h[0], c[0]) for h, c in plain]
+
+
+def test_threads_may_share_a_coder():
+    def hashes(coder, text):
+        return coder.encode(text).hashes.values.tobytes()
+
+    texts = [EN.body * 3**power for power in range(5)]  # Each makes the coder's tables grow.
+    expected = [hashes(DEFAULT.coder, text) for text in texts]
+    with ThreadPoolExecutor(4) as threads:
+        for _ in range(30):
+            shared = [TokenCoder(DEFAULT.lexicon)] * len(texts)
+            assert list(threads.map(hashes, shared, texts[::-1])) == expected[::-1]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """From text to token codes and hashes, without a Python step for every token."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,10 @@ class Encoded(NamedTuple):
 
 
 class TokenCoder:
-    """Remembers the tokens it has spelled and hashed, in a cache of fixed size."""
+    """Remembers the tokens it has spelled and hashed, in a cache of fixed size.
+
+    Threads may share one, as those of `serve` that fingerprint and that judge do.
+    """
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
@@ -35,16 +39,18 @@ class TokenCoder:
         # The key's top bits are lost by that shift, but they are the number of the row.
         self._cache = np.zeros((2**_CACHE_BITS, 2), dtype="<u8")
         self._powers = self._inverse_powers = np.empty(0, dtype=np.uint64)
+        self._lock = threading.Lock()
 
     def encode(self, *texts: str) -> Encoded:
         """Give the tokens of the texts, with their codes and hashes. Invisible ones are dropped."""
         tokens = find_tokens(*texts, whole_korean_words=self.lexicon.whole_korean_words)
-        keys = self._keys(tokens)
-        slots = (keys >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
-        rows = self._cache.take(slots, axis=0)
-        missing = ((rows[:, 1] ^ (keys << _CODE_BITS)) >= 2**_CODE_BITS).nonzero()[0]
-        if len(missing):
-            self._cache[slots[missing]] = rows[missing] = self._new_rows(tokens, keys, missing)
+        with self._lock:
+            keys = self._keys(tokens)
+            slots = (keys >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
+            rows = self._cache.take(slots, axis=0)
+            missing = ((rows[:, 1] ^ (keys << _CODE_BITS)) >= 2**_CODE_BITS).nonzero()[0]
+            if len(missing):
+                self._cache[slots[missing]] = rows[missing] = self._new_rows(tokens, keys, missing)
         hashes, token_codes = rows[:, 0].copy(), rows[:, 1].astype(np.uint32) & (2**_CODE_BITS - 1)
         if token_codes.max(initial=0) >= _INVISIBLE.start:
             visible = token_codes < _INVISIBLE.start
