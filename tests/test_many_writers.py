@@ -107,7 +107,7 @@ def test_a_batch_cut_off_at_any_step_can_be_repeated_by_another(
         events = first.process_batch(feed[:60])
         round_trips.count, round_trips.fail_at, round_trips.sent = 0, trip, sent
         with pytest.raises(ServiceError):
-            first.process_batch(feed[60:120])
+            first._engine.process(first._engine.fingerprinter.prepare_all(feed[60:120]))
         redis_server.client.delete(f"{settings.namespace}:{{3}}:lease")  # as if it had run out
         assert events + second.process_batch(feed[60:]) == expected
 
@@ -157,6 +157,28 @@ def test_deciding_again_gives_the_serial_events_and_verifies_little_twice(
         monkeypatch.setattr(choice, "verify", verify := Mock(wraps=choice.verify))
         assert decided_around(engine, feed[210:], meanwhile) == (expected[210:], 2)
     assert calls[1] < calls[0] / 4
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ServiceError])
+def test_a_writer_that_fails_gives_up_the_lease(redis_server, error):
+    def meanwhile(decision):
+        if decision == 1:
+            other.process(made_up(2))
+        else:
+            assert redis_server.client.exists(lease)
+            raise error
+
+    settings = Settings(store=redis_server.url, namespace=f"failing-{error.__name__.lower()}")
+    lease = f"{settings.namespace}:{{3}}:lease"
+    with closing(Engine(settings)) as engine, Detector(settings) as other, pytest.raises(error):
+        decided_around(engine, [made_up(1)], meanwhile)
+    assert not redis_server.client.exists(lease)
+
+
+def test_a_mistake_in_making_a_command_is_no_outage(redis_server):
+    redis = connection.Connection(redis_server.url, None)
+    with closing(redis), pytest.raises(AttributeError):
+        redis.send(("GET", key.hex()) for key in (b"a", None))
 
 
 def test_a_burst_of_one_story_from_many_writers_does_not_livelock(lasting_store):

@@ -40,6 +40,10 @@ class ServiceError(StreamdedupError):
     """The store or the broker failed. The same call may be made again."""
 
 
+class UnconfirmedWriteError(ServiceError):
+    """The store failed during a write, and may have all of that write or none."""
+
+
 class NotFoundError(StreamdedupError):
     """A store has no article or story of the name that was given."""
 

@@ -87,8 +87,7 @@ class Connection:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        # redis-py raises AttributeError when a slot moves to a node that it has not heard of.
-        except (RedisError, RedisClusterException, OSError, AttributeError) as error:
+        except (RedisError, RedisClusterException, OSError) as error:
             # The client may hold on to a master that is now a replica, or to a stale map of slots.
             self.close()
             raise self.failure(str(error).partition(" script: ")[0]) from error
@@ -117,7 +116,13 @@ def _send_to_a_cluster(client: Any, commands: Iterable[Command]) -> list[Any]:
     with client.pipeline(transaction=False) as pipeline:
         for command in commands:
             pipeline.execute_command(*command)
-        replies: list[Any] = pipeline.execute(raise_on_error=False)
+        try:
+            replies: list[Any] = pipeline.execute(raise_on_error=False)
+        except AttributeError as error:
+            if error.obj is not None:
+                raise
+            # redis-py has None for a node that it has not heard of, and goes on to use that.
+            raise RedisClusterException("a slot is moving to a new node") from error
     for reply in replies:
         if isinstance(reply, Exception):
             raise reply

@@ -13,11 +13,13 @@
 
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from streamdedup.model.errors import ServiceError, UnconfirmedWriteError
 from streamdedup.store.base import Changes, T
 from streamdedup.store.clock import Times
 from streamdedup.store.names import Name
@@ -27,9 +29,9 @@ from streamdedup.store.redis.state import LEASE_MS, State
 
 K = TypeVar("K")
 
-_LOOK, _TAKE_LEASE, _COMMIT, _SETTLE = (
+_LOOK, _TAKE_LEASE, _DROP_LEASE, _COMMIT, _SETTLE = (
     Script("header", "log/common", f"log/{name}")
-    for name in ("look", "take_lease", "commit", "settle")
+    for name in ("look", "take_lease", "drop_lease", "commit", "settle")
 )
 _DONE = [1]
 # A writer waits this long for the writer before it to apply its commit, and then takes it for dead.
@@ -91,6 +93,18 @@ class LogWriter:
         self.view: View | None = None
 
     def update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
+        self._met_another = self._may_have_written = False
+        try:
+            return self._update(decide)
+        except BaseException as error:
+            if self._met_another:  # The others need not wait until the lease runs out.
+                with suppress(ServiceError):
+                    self._run(_DROP_LEASE)
+            if self._may_have_written and isinstance(error, ServiceError):
+                raise UnconfirmedWriteError(str(error)) from error
+            raise
+
+    def _update(self, decide: Callable[[Times], tuple[Changes | None, T]]) -> T:
         view, times = self._look()
         lease_ms = LEASE_MS
         while True:
@@ -104,8 +118,10 @@ class LogWriter:
             if view.unsettled and (changes is None or changes.header):
                 self._apply_unsettled(view)
                 self._run(_SETTLE, view.tick)
+            self._may_have_written = changes is not None
             if (reply := self._commit(view, changes, lease_ms)) == _DONE:
                 break
+            self._met_another, self._may_have_written = True, False
             take_lease = partial(self._run, _TAKE_LEASE, view.tick, lease_ms)
             view, times = self._caught_up(view, reply or self._state.wait_for_lease(take_lease))
             lease_ms *= 2  # If the lease runs out, the next must be long enough.

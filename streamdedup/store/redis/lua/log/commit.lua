@@ -14,8 +14,5 @@ end
 if header ~= '' then
   set_header(header)
 end
-redis.call('HDEL', KEYS[4], owner)
-if not another_has_lease() then
-  redis.call('DEL', KEYS[2])
-end
+drop_lease()
 return {1}

@@ -22,6 +22,13 @@ local function news(since)
   return {header_news(), tick, field('settled'), field('newest'), time, entries}
 end
 
+local function drop_lease()
+  redis.call('HDEL', KEYS[4], owner)
+  if not another_has_lease() then
+    redis.call('DEL', KEYS[2])
+  end
+end
+
 local function take_lease(since, lease_ms)
   if another_has_lease() then
     return {}

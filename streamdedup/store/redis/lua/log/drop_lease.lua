@@ -1,0 +1,3 @@
+-- Give up an update without a commit.
+drop_lease()
+return {}
