@@ -1,23 +1,39 @@
 """The library's way in to the engine."""
 
+import secrets
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+from msgspec import structs
 
 from streamdedup.core.index.states import read_states
+from streamdedup.core.outcome import Outcome, ticket_for
 from streamdedup.inputs.batching import fingerprinted
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item, Refusal, item_from
 from streamdedup.inputs.values import as_json_value
 from streamdedup.model.article import Article, Position
-from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.batches import batches_by_size
+from streamdedup.model.errors import InvalidArticleError, UnconfirmedWriteError
 from streamdedup.model.events import Event, StoryState
+from streamdedup.model.numbering import Numbering
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.wire.engine import WireEngine
 
 ArticleLike = Article | Mapping[Any, Any] | str
+
+# A call is a single write, of up to 10,000 rows. Other writers wait for that, and would give up on
+# a much larger one. Nor does Redis take over 512 MB at once.
+_LEAST_WEIGHT, _WEIGHT_OF_A_WRITE = 10_000, 100_000_000
+_PLACE = Position("article")
+
+
+class _Rows(NamedTuple):
+    results: list[Prepared | InvalidArticleError]  # An error names its row if there are several.
+    hashes: list[int]
 
 
 class _LibraryMapper(Mapper):
@@ -34,14 +50,16 @@ class Detector:
     """Tells new stories from duplicates. Threads may share one; processes may share a store.
 
     Raises SettingsError for settings that the store refuses, InvalidArticleError for an article
-    past the limits, and ServiceError when the store fails. A failed call is safe to repeat.
+    past the limits, and ServiceError when the store fails. A failed call is safe to repeat:
+    this detector then gives the events that it would have given, with the same `redelivered`.
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._engine = WireEngine(settings or Settings())
         self._lock = threading.Lock()
         self._mapper = _LibraryMapper(warns=True)
-        self._rows_taken = 0
+        # These two make each row's ticket: see core/outcome.py.
+        self._name, self._numbering = secrets.token_hex(8), Numbering()
 
     def process(self, article: ArticleLike) -> Event:
         """Judge an article and record it.
@@ -56,16 +74,16 @@ class Detector:
         If an article is refused, none is recorded, and the error names its row.
         """
         with self._lock:
-            prepared = _all_or_error(self._prepare(articles))
-            return self._recorded(prepared, len(prepared))
+            rows = self._prepare(articles)
+            return self._record(rows, _all_or_error(rows.results))
 
     def process_each(self, articles: Iterable[ArticleLike]) -> list[Event | InvalidArticleError]:
         """Do as `process_batch` does, but give an error in the place of each refused article."""
         with self._lock:
-            results = self._prepare(articles)
-            good = [each for each in results if isinstance(each, Prepared)]
-            events = iter(self._recorded(good, len(results)))
-            return [next(events) if isinstance(each, Prepared) else each for each in results]
+            rows = self._prepare(articles)
+            good = [each for each in rows.results if isinstance(each, Prepared)]
+            events = iter(self._record(rows, good))
+            return [next(events) if isinstance(each, Prepared) else each for each in rows.results]
 
     def check(self, article: ArticleLike) -> Event:
         """Give the event that `process` would give, and record nothing."""
@@ -74,8 +92,8 @@ class Detector:
     def check_batch(self, articles: Iterable[ArticleLike]) -> list[Event]:
         """Give the events that `process_batch` would give, and record nothing."""
         with self._lock:
-            prepared = _all_or_error(self._prepare(articles))
-            return [outcome.event for outcome in self._engine.check(prepared)]
+            prepared = _all_or_error(self._prepare(articles).results)
+            return list(map(_event_of, self._engine.check(prepared)))
 
     def story(self, story_id: str) -> StoryState | None:
         """Give the story with this id as it stands now, or the story that it was merged into.
@@ -94,15 +112,27 @@ class Detector:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _recorded(self, prepared: list[Prepared], rows: int) -> list[Event]:
-        events = [outcome.event for outcome in self._engine.process_all(prepared)]
-        self._rows_taken += rows
+    def _record(self, rows: _Rows, articles: list[Prepared]) -> list[Event]:
+        numbers = self._numbering.take(rows.hashes)
+        events: list[Event] = []
+        try:
+            for batch in batches_by_size(articles, _weight_of, _WEIGHT_OF_A_WRITE):
+                try:
+                    outcomes = self._engine.process(batch)
+                # Find out at once, as another process could not tell the rows from repeated ones.
+                except UnconfirmedWriteError:
+                    outcomes = self._engine.process(batch)
+                events += map(_event_of, outcomes)
+        except BaseException:
+            self._numbering.give_back(rows.hashes, numbers)
+            raise
         return events
 
-    def _prepare(self, given: Iterable[ArticleLike]) -> list[Prepared | InvalidArticleError]:
-        """Give each row's fingerprint, or an error that names the row if there are several."""
-        rows = enumerate(_rows_of(given), self._rows_taken + 1)
-        batch = [self._read(row, f"article:{number}") for number, row in rows]
+    def _prepare(self, given: Iterable[ArticleLike]) -> _Rows:
+        batch = list(map(self._read, _rows_of(given)))
+        hashes = [hash(each.article) if isinstance(each, Item) else 0 for each in batch]
+        numbers = self._numbering.preview(hashes)
+        batch = list(map(_numbered, batch, numbers))
         results: list[Prepared | InvalidArticleError] = []
         for row, entry in enumerate(fingerprinted(self._engine.prepare, batch)):
             if isinstance(entry, Refusal):
@@ -110,18 +140,35 @@ class Detector:
                 where = f"row {row} (counting from 0): " if len(batch) > 1 else ""
                 results.append(InvalidArticleError(error.cause, where + error.detail, error.field))
             else:
+                entry[1].ticket = ticket_for(f"{self._name}:{numbers[row]}")
                 results.append(entry[1])
-        return results
+        return _Rows(results, hashes)
 
-    def _read(self, row: ArticleLike, position: str) -> Item | Refusal:
+    def _read(self, row: ArticleLike) -> Item | Refusal:
         if isinstance(row, Article):
-            named = row if row.id or row.url else replace(row, id=Position(position))
-            return Item(position, named, None)
+            return Item(_PLACE, row if row.id or row.url else replace(row, id=_PLACE), None)
         try:
             record = {"text": row} if isinstance(row, str) else as_json_value(row)
         except InvalidArticleError as error:
-            return Refusal(position, error)
-        return item_from(record, position, self._mapper)
+            return Refusal(_PLACE, error)
+        return item_from(record, _PLACE, self._mapper)
+
+
+def _event_of(outcome: Outcome) -> Event:
+    """Give the event, without the mark of a redelivery if only a failed call has had this row."""
+    return structs.replace(outcome.event) if outcome.same_ticket else outcome.event
+
+
+def _numbered(row: Item | Refusal, number: int) -> Item | Refusal:
+    if isinstance(row, Item) and isinstance(row.article.id, Position):
+        return row._replace(article=replace(row.article, id=Position(f"{_PLACE}:{number}")))
+    return row
+
+
+def _weight_of(prepared: Prepared) -> int:
+    """Weigh a row by its characters, as a store may keep them."""
+    article = prepared.article
+    return max(_LEAST_WEIGHT, len(article.text or "") + len(article.html or ""))
 
 
 def _rows_of(given: Iterable[ArticleLike]) -> Iterable[ArticleLike]:

@@ -11,6 +11,7 @@ import pytest
 
 from streamdedup.model import limits
 from tests.rig import servers
+from tests.rig.proxy import Outage
 from tests.samples import NEWSML_G2
 from tests.texts import EN, as_record, flags_of, made_up
 
@@ -132,6 +133,19 @@ def test_concurrent_requests_to_two_servers_make_each_story_once_and_survive_an_
         assert statuses == [200, 200, 503]
         redis.start()
         assert clients[0].post("/articles", json=copies(1, 1)).status_code == 200
+
+
+def test_a_failed_request_without_ids_is_safe_to_repeat_after_another(redis_server):
+    outage, rows = Outage(redis_server.port), [{"text": made_up(n).text} for n in range(300)]
+    options = ("--store", outage.url, "--namespace", "repeated-request")
+    with outage.proxy, api_server(*options) as server, client_of(server) as api:
+        outage.begin(at_commit=2)
+        assert api.post("/articles", json=rows).status_code == 503
+        outage.end()
+        assert api.post("/articles", json=rows[:1]).json()[0]["type"] == "duplicate-of"
+        for route in ("/check", "/articles"):
+            assert {event["type"] for event in api.post(route, json=rows).json()} == {"new-story"}
+        assert api.post("/articles", json=rows).json()[0]["type"] == "duplicate-of"
 
 
 def test_another_address_needs_a_token(cli):

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import Concatenate, ParamSpec
 
 import msgspec
@@ -40,6 +39,7 @@ from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload,
 from streamdedup.model import limits
 from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import InvalidArticleError, ServiceError
+from streamdedup.model.numbering import Numbering
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.base import Store
@@ -73,28 +73,27 @@ class Service:
         self.engine = engine
         self._mapper = mapper
         self.store_executor, self._fingerprinting = SerialExecutor(), SerialExecutor()
-        # An article's place names its request by number. A failed request's number goes to the
-        # next, which is likely the same request again.
-        self._request_numbers, self._spare_numbers = count(2), [1]
+        self._requests = Numbering()  # An article's place names its request by number.
         self._write_failed_at = -math.inf
         self.metrics = Metrics()
         self.metrics.watch(engine.store)
 
     async def process(self, body: bytes) -> object:
         payload = await _decoded(body)
-        number = self._spare_numbers.pop()
-        self._spare_numbers = self._spare_numbers or [next(self._request_numbers)]
-        try:
-            with self.metrics.latency.time():
-                outcomes = await self._record(await self._prepare(payload, f"request:{number}"))
-        except BaseException:
-            self._spare_numbers.append(number)
-            raise
+        [number] = self._requests.take([hash(body)])
+        with self.metrics.latency.time():
+            articles = await self._prepare(payload, f"request:{number}")
+            try:
+                outcomes = await self._record(articles)
+            except BaseException:
+                self._requests.give_back([hash(body)], [number])
+                raise
         return self._shaped_like(payload, outcomes)
 
     async def check(self, body: bytes) -> object:
         payload = await _decoded(body)
-        articles = await self._prepare(payload, f"request:{self._spare_numbers[-1]}")
+        [number] = self._requests.preview([hash(body)])
+        articles = await self._prepare(payload, f"request:{number}")
         outcomes = await self.store_executor.run(self.engine.check, articles)
         return self._shaped_like(payload, outcomes)
 

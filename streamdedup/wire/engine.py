@@ -21,6 +21,7 @@ from streamdedup.core.judge import Extension
 from streamdedup.core.outcome import Outcome, new_notice
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.model.article import Article
+from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.model.errors import MissingSettingError
 from streamdedup.model.events import Notice, Original, Pickup
 from streamdedup.model.settings import Settings
@@ -80,7 +81,8 @@ class WireEngine(Engine):
         encoder, _ = self.sentence_models.for_store(model)
         outcomes = super().process(articles)
         stored = {o.record_id: a for a, o in zip(articles, outcomes, strict=True) if o.record_id}
-        add_sentences(self.store, stored, encoder, self.fingerprinter)
+        for batch in batches_of(stored.items(), BATCH_SIZE):
+            add_sentences(self.store, dict(batch), encoder, self.fingerprinter)
         return outcomes
 
     def take_over_kills(self) -> None:
@@ -107,7 +109,8 @@ class WireEngine(Engine):
 
     def _judging(self, articles: list[Prepared]) -> Callable[[Update], list[Outcome]]:
         if self.reference:
-            self.reference.add_pickups(articles, self.fingerprinter)
+            for batch in batches_of(articles, BATCH_SIZE):
+                self.reference.add_pickups(batch, self.fingerprinter)
         return super()._judging(articles)
 
 

@@ -37,6 +37,36 @@ class Proxy:
             _pump(client, to, self._new_guard())
 
 
+class Outage:
+    """Makes a proxy to Redis lose the answer to a write, once the server has run that write."""
+
+    def __init__(self, target):
+        self.proxy = Proxy(target, self._answer, lambda: self._request)
+        self.url = f"redis://{self.proxy.address}"
+        self.end()
+
+    def begin(self, at_commit, lasts=True):
+        """Lose the answer to this commit, counting from 1. If it `lasts`, refuse all later ones."""
+        self._commits_left, self._lasts = at_commit, lasts
+
+    def end(self):
+        self._commits_left, self._is_losing, self._is_down = -1, False, False
+
+    def _request(self, data):
+        if self._is_down:
+            raise OSError
+        if b"'ZADD'" in data:
+            self._commits_left -= 1
+            self._is_losing = self._commits_left == 0
+        return data
+
+    def _answer(self, data):
+        if self._is_losing:
+            self._is_losing, self._is_down = False, self._lasts
+            raise OSError
+        return data
+
+
 def _pump(source, sink, edit):
     with suppress(OSError):
         while data := source.recv(2**16):
