@@ -104,8 +104,8 @@ def _copy_stories(source: Records, stories: list[Story], update: Update) -> None
     for story in stories:
         for part in source.parts_of(story):
             update.records.save(replace(part, newest_copies=[], pages=[]))
-        for first in source.first_articles(story):
-            update.records.save(first)
+            for first in source.articles(filter(None, [part.first])):
+                update.records.save(first)
 
 
 def _copy_articles(

@@ -169,7 +169,8 @@ def new_notice(
 def _original_for(article: StoredArticle, records: Records) -> Original:
     """Name the first article of the story that the event gave, even if that was merged since."""
     story = records.story_of(article)
-    named = [part.first for part in records.parts_of(story) if part.id == article.story_id]
+    parts = [story] if story.id == article.story_id else records.parts_of(story)
+    named = [part.first for part in parts if part.id == article.story_id]
     firsts = records.articles(filter(None, named))
     return (firsts[0] if firsts else records.original_of(article)).name
 

@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import asdict, astuple
 
 from streamdedup.core.index.schema import (
+    NEAR_PARTS,
     Dispatch,
     Embargo,
     Link,
@@ -138,7 +139,7 @@ def convert(name: Name, data: bytes, is_reference: bool) -> Converted | None:
     try:
         if kind_of(name) == STORIES:
             fields = asdict(_decode_story_3(data))
-            lacks_list = fields.pop("has_older_list")
+            lacks_list = fields.pop("has_older_list") or len(fields["merged"]) > NEAR_PARTS
             converted = Converted({name: Story(**fields)}, lacks_list)
         elif kind_of(name) == ARTICLES:
             converted = _from_article(name, data, is_reference)

@@ -13,7 +13,7 @@ from streamdedup.core.index.dispatches import (
 )
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.postings import CROWDED_BYTES, STORIES_PER_KEY, Postings
-from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.schema import NEAR_PARTS, StoredArticle, Story
 from streamdedup.core.index.update import Update
 from streamdedup.similarity.fingerprint.anchors import QUOTAS, Anchors, passage_keys
 from streamdedup.similarity.fingerprint.fingerprint import key_of
@@ -29,6 +29,8 @@ from streamdedup.store.names import RecordId
 
 # An article that leaves may have replaced other copies' postings, so this many are filed again.
 _COPIES_REFILED = 200
+# Renewing a story's far parts with every copy would make each merge dearer than the last.
+_FAR_RENEWALS_PER_WINDOW = 100
 _HIDDEN_STORIES_PER_SIMHASH = 100
 _PICKUPS_PER_DISPATCH = _KILLS_LISTED = 2000
 
@@ -61,11 +63,24 @@ def file_article(update: Update, article: StoredArticle, keys: Keys) -> set[str]
     # A lead is shown for as long as its story lives, so a kill must find it after its keys expire.
     if (lead := lead_of(records, story)) and lead is not article:
         postings.overwrite([lead_key(lead.fingerprint.source, lead.fingerprint.id)], posting)
-    for part in records.parts_of(story):
-        # The article that gave a story its id has just filed that id under its delivery key.
-        if part.id != article.fingerprint.event_id:
-            postings.overwrite([story_id_key(part.id)], seen + part.key)
+    parts, tick = records.near_parts_of(story), int.from_bytes(seen)
+    if len(story.merged) > NEAR_PARTS:
+        parts.append(records.story_joined_by(article))
+        if tick - story.far_parts_renewed > update.header.window_ticks // _FAR_RENEWALS_PER_WINDOW:
+            parts, story.far_parts_renewed = records.parts_of(story), tick
+            records.save(story)
+    renew_parts(update, parts, article)
     return caps
+
+
+def renew_parts(update: Update, parts: list[Story], article: StoredArticle) -> None:
+    """Let these parts of a story, and their ids, last for as long as this article of it."""
+    for part in parts:
+        if part.merged_into:
+            update.records.keep_alive(part)
+        # The article that gave a story its id has filed that id under its delivery key.
+        if part.id != article.fingerprint.event_id:
+            update.postings.overwrite([story_id_key(part.id)], article.last_seen + part.key)
 
 
 def extra_keys(header: Header, article: StoredArticle) -> list[ExtraKey]:
@@ -102,6 +117,8 @@ def post_extra_keys(update: Update, article: StoredArticle, keys: list[ExtraKey]
 def refile(update: Update, articles: list[StoredArticle]) -> None:
     """File stored articles again, each in its place by age. Expired ones are passed over."""
     live = sorted(filter(update.records.is_live, articles), key=_by_last_seen)
+    for story in update.records.stories_of(live):
+        story.far_parts_renewed = 0  # The index may have lost their ids.
     for article, keys in zip(live, _read_keys(update, live), strict=True):
         file_article(update, article, keys)
     update.postings.restore_order()

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 from operator import attrgetter
 
-from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.leads import identity_of, lead_of
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Member, PageSummary, StoredArticle, Story
+from streamdedup.core.index.schema import NEAR_PARTS, Member, PageSummary, StoredArticle, Story
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.fingerprint.keys import name_key
 from streamdedup.store.names import MEMBER_PAGES, RecordId
@@ -27,7 +27,7 @@ _by_key = attrgetter("key")
 class Members:
     """Reads and changes the list of a story that is not merged into another.
 
-    Its members are its live copies, and the first article of each of its parts, live or not.
+    Its members are its live copies, and the first article of each near part, live or not.
     """
 
     def __init__(self, records: Records, story: Story) -> None:
@@ -46,12 +46,21 @@ class Members:
 
         The lead is given too, as it may have outlived its place in the list.
         """
-        copies = self._live_copies(self._story.pages)
+        copies = self._live_copies(self._story.pages) if hashes else []
         found = self._with_firsts(m for m in copies if not hashes.isdisjoint(m.name_hashes))
         lead = lead_of(self._records, self._story)
         if lead and all(each is not lead for each in found):
             insort(found, lead, key=by_arrival)
         return found
+
+    def versions_of(self, articles: list[StoredArticle]) -> list[StoredArticle]:
+        """Give the members that are versions of these articles of another story."""
+        sources = [_source_hashes(article) for article in articles]
+        # If their sources are new to the story, no page need be searched.
+        are_new = all(own and own[0] not in self._story.sources for own in sources)
+        found = self.named(set() if are_new else {name_hash(a.fingerprint.id) for a in articles})
+        identities = set(map(identity_of, articles))
+        return [each for each in found if identity_of(each) in identities]
 
     def after(self, record_id: RecordId, count: int) -> list[StoredArticle]:
         """Give the next `count` members that arrived after this record id, oldest first."""
@@ -79,16 +88,20 @@ class Members:
 
     def note(self, article: StoredArticle) -> None:
         """List an article that has joined the story, or note that a listed one was seen again."""
-        story = self._story
-        if self._records.story_joined_by(article).first == article.record_id:
-            return
+        story, part = self._story, self._records.story_joined_by(article)
+        if part.first == article.record_id:
+            if part is story or part.key in story.merged[:NEAR_PARTS]:
+                return
+            story.apart_from = tuple(sorted({*story.apart_from, *article.former_stories}))
+            if not article.is_member:
+                return
         member = _member_for(article)
         for source in _source_hashes(article):
             story.sources[source] = max(story.sources.get(source, b""), member.last_seen)
         at = bisect_left(story.pages, member.record_id, key=_by_key)
         if at < len(story.pages):
             _put_in_order(members := self._page(story.pages[at]), member)
-            story.pages[at] = self._saved_page(story.pages[at].key, members)
+            story.pages[at : at + 1] = self._saved_pages(story.pages[at].key, members)
         else:
             _put_in_order(story.newest_copies, member)
             if len(story.newest_copies) >= COPIES_PER_PAGE:
@@ -100,10 +113,20 @@ class Members:
         story = self._story
         for page in story.pages:
             self._records.put(MEMBER_PAGES + page.key, None)
-        story.newest_copies, story.pages, story.sources = [], [], {}
+        story.newest_copies, story.pages, story.sources, story.apart_from = [], [], {}, ()
         self._records.save(story)
         for article in sorted(articles, key=by_arrival):
             self.note(article)
+
+    def take_list_of(self, kept: Story, dropped: Story) -> None:
+        """Give the story the list of one of two that are merged, and the sources of both."""
+        story, sources = self._story, kept.sources
+        for source, seen in dropped.sources.items():
+            sources[source] = max(seen, sources.get(source, b""))
+        listed = kept.newest_copies, kept.pages, sources, kept.apart_from + dropped.apart_from
+        Members(self._records, dropped).replace_with([])
+        kept.newest_copies, kept.pages, kept.sources, kept.apart_from = [], [], {}, ()
+        story.newest_copies, story.pages, story.sources, story.apart_from = listed
 
     def _turn_the_page(self) -> None:
         """Move the newest copies to a page, and let go of whatever has expired for sure."""
@@ -115,6 +138,13 @@ class Members:
             story.pages.append(self._saved_page(members[-1].record_id, members))
         if len(story.sources) > 2 * COPIES_PER_PAGE * len(story.pages):
             story.sources = {key: seen for key, seen in story.sources.items() if seen >= horizon}
+
+    def _saved_pages(self, key: RecordId, members: list[Member]) -> list[PageSummary]:
+        """Save a page, as two if merges have made it twice too long."""
+        if len(members) < 2 * COPIES_PER_PAGE:
+            return [self._saved_page(key, members)]
+        older, newer = members[:COPIES_PER_PAGE], members[COPIES_PER_PAGE:]
+        return [self._saved_page(older[-1].record_id, older), self._saved_page(key, newer)]
 
     def _saved_page(self, key: RecordId, members: list[Member]) -> PageSummary:
         self._records.put(MEMBER_PAGES + key, members)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from streamdedup.core.index.schema import (
+    NEAR_PARTS,
     ChangedStory,
     StoredArticle,
     Story,
@@ -23,6 +24,9 @@ from streamdedup.store.names import (
     kind_of,
     spelled_out,
 )
+
+# A far part leads to its story in two steps, or in three after a correction or a migration.
+MOST_STEPS_TO_A_STORY = 3
 
 
 class Records:
@@ -108,19 +112,31 @@ class Records:
 
     def after_merges(self, story: Story) -> Story:
         """Give the story that this was merged into, or else this story itself."""
-        return (story.merged_into and self._known.get(STORIES + story.merged_into)) or story
+        for _ in range(MOST_STEPS_TO_A_STORY):
+            if not story.merged_into:
+                break
+            story = self._known.get(STORIES + story.merged_into) or story
+        return story
 
     def parts_of(self, story: Story) -> list[Story]:
-        """Give the story, and then those that were merged into it."""
+        """Give the story, and then those that were merged into it. This reads the far ones."""
+        self.load([], story.merged[NEAR_PARTS:])
         return [story, *self.stories(story.merged)]
 
+    def near_parts_of(self, story: Story) -> list[Story]:
+        return [story, *self.stories(story.merged[:NEAR_PARTS])]
+
     def first_articles(self, story: Story) -> list[StoredArticle]:
-        """Give the first article of each of the story's parts. The story's `original` leads."""
-        return self.articles([part.first for part in self.parts_of(story) if part.first])
+        """Give the first article of each of the story's near parts. Its `original` leads."""
+        return self.articles([part.first for part in self.near_parts_of(story) if part.first])
 
     def original_of(self, article: StoredArticle) -> StoredArticle:
         """Give the first article of the story that this one is in now, or else this one."""
-        return next(iter(self.first_articles(self.story_of(article))), article)
+        story = self.story_of(article)
+        firsts = self.first_articles(story) or self.articles(
+            part.first for part in self.parts_of(story) if part.first
+        )
+        return firsts[0] if firsts else article
 
     def first_beside(self, article: StoredArticle) -> StoredArticle:
         """Give the first article of the story that this one joined."""
@@ -154,7 +170,7 @@ class Records:
     def add_to(self, changes: Changes) -> None:
         """Encode all that was saved, and name all that is to live for another window."""
         for story in self._kept_alive.values():
-            for part in self.parts_of(story):
+            for part in self.near_parts_of(story):
                 self._renewed.add(STORIES + part.key)
                 for record_id in filter(None, (part.first, part.lead)):
                     self._renewed.add(record_id)
@@ -181,7 +197,7 @@ def _referred_to(record: object) -> Iterable[Name]:
     if isinstance(record, StoredArticle):
         return [*_places_of_story(record.story), *filter(None, [record.outdated_by])]
     if isinstance(record, Story):
-        related = [record.merged_into] if record.merged_into else record.merged
+        related = [record.merged_into] if record.merged_into else record.merged[:NEAR_PARTS]
         places = [name for key in related for name in _places_of_story(key)]
         return [*filter(None, (record.first, record.lead)), *places]
     return [record] if isinstance(record, bytes) else []

@@ -17,6 +17,9 @@ from streamdedup.store import names
 from streamdedup.store.header import Block
 from streamdedup.store.names import RECORD_ID_BYTES, Name, RecordId, kind_of, time_of
 
+# So many of the stories that were merged into another are read and renewed with it. See `Story`.
+NEAR_PARTS = 16
+
 
 class Link(msgspec.Struct, array_like=True, gc=False):
     """The earlier article that a duplicate matched, and how closely."""
@@ -143,6 +146,10 @@ class Story(msgspec.Struct, array_like=True, gc=False):
 
     A story that is merged into another gives up its copies and counts, but its record stays. Its
     id must keep answering, and new articles that resemble its copies are compared with its text.
+
+    Teasers can give a story thousands of such parts. Only the first few are *near*. The *far* ones
+    are read when needed, and their first articles are listed as ordinary copies. They point to the
+    last near part, the *hub*, so they need not be written when the story is merged in its turn.
     """
 
     key: RecordId  # The story is stored under this, which is the record id of when it began.
@@ -153,7 +160,7 @@ class Story(msgspec.Struct, array_like=True, gc=False):
     size: int = 1  # This counts every article that has joined and not left, expired or not.
     version: int = 1  # This rises with every change that a user could see.
 
-    # members.py keeps these three. They list and count every member but the first articles.
+    # members.py keeps these three. They list and count every member but the near first articles.
     newest_copies: list[Member] = []
     pages: list[PageSummary] = []
     sources: dict[int, RecordId] = {}  # For each source's hash, this is when it was last seen.
@@ -169,6 +176,8 @@ class Story(msgspec.Struct, array_like=True, gc=False):
     lead: RecordId | None = None
     was_merged_by_an_editor: bool = False  # So its articles stay together, whatever their texts.
     dates: DateSpan | None = None  # None stands for the date of the first article.
+    far_parts_renewed: int = 0  # This is a tick: see filing.py.
+    apart_from: tuple[RecordId, ...] = ()  # These are the `former_stories` of far first articles.
 
     @property
     def part_keys(self) -> list[RecordId]:
@@ -180,7 +189,7 @@ class Story(msgspec.Struct, array_like=True, gc=False):
         optional = (self.first, self.merged_into, self.lead, self.updated)
         keys = [self.key, *filter(None, optional), *self.merged]
         has_whole_codes = self.text is None or len(self.text.reference) % 2 == 0
-        return has_whole_codes and all(len(key) == RECORD_ID_BYTES for key in keys)
+        return has_whole_codes and set(map(len, keys)) == {RECORD_ID_BYTES}
 
 
 class ChangedStory(NamedTuple):

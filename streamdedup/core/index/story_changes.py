@@ -6,9 +6,9 @@ These functions change records only. Their callers file the articles under their
 from collections.abc import Iterable, Set
 
 from streamdedup.core.index.leads import best_of, current_versions, identity_of, lead_of, set_lead
-from streamdedup.core.index.members import Members, name_hash
+from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
+from streamdedup.core.index.schema import NEAR_PARTS, ChangedStory, StoredArticle, Story
 from streamdedup.model.events import Earliest
 from streamdedup.similarity.fingerprint.fingerprint import StoryText
 from streamdedup.similarity.text.dates import DateSpan, compare_dates, date_span_of, joint_span
@@ -107,30 +107,44 @@ def dismiss(records: Records, story: Story, article: StoredArticle) -> None:
 
 
 def merge_stories(records: Records, story: Story, other: Story) -> None:
-    """Merge `other` into `story`. Of the members of `story`, hardly any need to be read."""
-    members, joining = Members(records, story), Members(records, other).all()
-    identities = set(map(identity_of, joining))
-    namesakes = members.named({name_hash(article.fingerprint.id) for article in joining})
-    in_both = [each for each in namesakes if identity_of(each) in identities]
+    """Merge `other` into `story`. Only one of the two is read whole, and not one of many parts."""
+    is_other_larger = len(other.merged) > max(NEAR_PARTS, len(story.merged))
+    small, large = (story, other) if is_other_larger else (other, story)
+    joining = Members(records, small).all()
+    in_both = Members(records, large).versions_of(joining)
     leads = [lead for each in (story, other) if (lead := lead_of(records, each))]
     set_lead(story, best_of(records.store.header, _with_versions(leads, in_both + joining)))
     story.size += other.size
     story.dates = joint_span(dates_of(records, each) for each in (story, other))
     story.was_merged_by_an_editor |= other.was_merged_by_an_editor
     story.articles += other.articles - len(current_versions(in_both))
-    for source, seen in other.sources.items():
-        story.sources[source] = max(seen, story.sources.get(source, b""))
-    Members(records, other).replace_with([])
-    for part in records.parts_of(other):
-        story.merged.append(part.key)
-        part.merged_into, part.merged, part.size, part.earliest = story.key, [], 0, None
-        part.articles, part.lead, part.dates = 0, None, None
-        records.save(part)
+    Members(records, story).take_list_of(large, small)
+    if is_other_larger:
+        dated, known = records.first_articles(other)[:1], other.earliest
+        joining += records.first_articles(other)  # These may become far.
+        moved = records.near_parts_of(other) + records.parts_of(story)[1:]
+        hub = other.merged.pop(NEAR_PARTS - 1)  # It keeps its place, as far parts point to it.
+        story.merged += other.part_keys
+        story.merged.insert(NEAR_PARTS - 1, hub)
+        story.far_parts_renewed = other.far_parts_renewed
+    else:
+        dated, known, moved = joining, None, records.parts_of(other)
+        story.merged += [part.key for part in moved]
+    other.merged, other.size, other.earliest = [], 0, None
+    other.articles, other.lead, other.dates = 0, None, None
+    _point_to(records, story, moved)
     for article in joining:
-        members.note(article)
-    story.earliest = _earliest_with(records, story, story.earliest, joining)
+        Members(records, story).note(article)
+    story.earliest = _earliest_with(records, story, story.earliest, dated, known)
     _save_visible_change(records, other)
     _save_visible_change(records, story)
+
+
+def _point_to(records: Records, story: Story, parts: list[Story]) -> None:
+    near = story.merged[:NEAR_PARTS]
+    for part in parts:
+        part.merged_into = story.key if part.key in near else near[-1]
+        records.save(part)
 
 
 def separate(
@@ -144,12 +158,12 @@ def separate(
     members, lead = Members(records, story).all(), lead_of(records, story)
     leaving = [each for each in members if each.story in part_keys]
     staying = [each for each in members if each.story not in part_keys]
+    records.load([], story.merged)
     new, *others = parts = records.stories(part_keys)
     story.merged = [key for key in story.merged if key not in part_keys]
-    for part in parts:
-        part.merged_into = None if part is new else new.key
-        records.save(part)
-    new.merged = [part.key for part in others]
+    new.merged_into, new.merged = None, [part.key for part in others]
+    _point_to(records, new, others)
+    _point_to(records, story, records.stories(story.merged))
     new.size = max(former_size, len(leaving))
     story.size = max(story.size - new.size, len(staying))
     ids = {part.id for part in parts}
@@ -210,9 +224,13 @@ def _with_versions(
 
 
 def _earliest_with(
-    records: Records, story: Story, earliest: Earliest | None, others: Iterable[StoredArticle]
+    records: Records,
+    story: Story,
+    earliest: Earliest | None,
+    others: Iterable[StoredArticle],
+    known: Earliest | None = None,
 ) -> Earliest | None:
-    """Give the article that was published first once `others` have joined.
+    """Give the article that was published first once `others`, and a `known` one, have joined.
 
     It is None if that is the story's first article, or if the dates do not tell.
     """
@@ -222,4 +240,6 @@ def _earliest_with(
         own = article.fingerprint
         if compare_dates(own.published, published or None, article.arrived) == "before":
             earliest, published = Earliest(own.id, own.source, own.published), own.published
+    if known and compare_dates(known.published, published or None) == "before":
+        return known
     return earliest

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from streamdedup.core.index.records import Records, read_decoded
+from streamdedup.core.index.records import MOST_STEPS_TO_A_STORY, Records, read_decoded
 from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Store
@@ -63,10 +63,12 @@ def statistics(store: Store) -> dict[str, object]:
             stories.add(record.story)
             if record.link:
                 duplicates.add(record.record_id)
+    for _ in range(MOST_STEPS_TO_A_STORY):
+        stories = {merged.get(story, story) for story in stories}
     header = store.header
     return {
         "articles": len(articles),
-        "stories": len({merged.get(story, story) for story in stories}),
+        "stories": len(stories),
         "duplicates": len(duplicates),
         "damaged": damaged,
         "size_bytes": store.size_bytes(),

@@ -5,6 +5,7 @@ own, and now and then it joins the wrong one. When the full text comes, the stor
 they would have been without the teaser: two of them merge, or the article leaves its story.
 """
 
+from streamdedup.core.index.filing import renew_parts
 from streamdedup.core.index.leads import (
     current_versions,
     identity_of,
@@ -27,9 +28,10 @@ from streamdedup.similarity.match.look_alikes import SERIES_HOURS
 from streamdedup.similarity.match.pair import SUMMARY_WORDS
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import hours_between
+from streamdedup.store.names import RecordId
 
-# Each merged story stays a part of the whole, and makes every later copy a little dearer.
-_MOST_PARTS = 1000
+# Each merged story stays a part of the whole, so without a limit a story could grow for ever.
+_MOST_PARTS = 20_000
 # To take an article out, all of the story's members are read.
 _LARGEST_STORY_TO_LEAVE = 250
 # Besides its lead, so many of a story's oldest members are compared with the full text.
@@ -98,7 +100,10 @@ def _merge(arrival: Arrival, found: Closest) -> None:
     record, records = arrival.record, arrival.update.records
     own = records.story_of(record)
     older, newer = sorted((own, records.story_of(found.article)), key=lambda story: story.key)
+    small, large = sorted((newer, older), key=lambda story: len(story.merged))
+    may_become_far = records.near_parts_of(large) + records.parts_of(small)
     merge_stories(records, older, newer)
+    renew_parts(arrival.update, may_become_far, record)
     # It is filed with the text that it matched. Were each full text filed with its own teaser, that
     # text would seem to recur in many stories, and be taken for boilerplate.
     part = records.story_joined_by(found.article)
@@ -227,16 +232,18 @@ class _FullText:
 
     def _may_merge_with(self, other: Story) -> bool:
         own, matcher = self._story, self._arrival.matcher
-        if len(own.part_keys) + len(other.part_keys) > _MOST_PARTS:
+        if len(own.merged) + len(other.merged) + 2 > _MOST_PARTS:
             return False
         if not matcher.date_limit.lets_merge(own, other, self._records):
             return False
         newer = max(own, other, key=lambda story: story.key)
         if any(matcher.is_exempt(each.fingerprint) for each in self._records.first_articles(newer)):
             return False
-        return self._ancestry(own).isdisjoint(self._ancestry(other))
+        ours, theirs = map(self._former_stories, (own, other))
+        has_left_the_other = any(key in theirs or key in other.part_keys for key in ours)
+        return not (has_left_the_other or any(key in own.part_keys for key in theirs))
 
-    def _ancestry(self, story: Story) -> set[bytes]:
-        """Give the keys of the story's parts, and of the stories that those were split off from."""
+    def _former_stories(self, story: Story) -> set[RecordId]:
+        """Give the keys of the stories that the story's parts were split off from."""
         firsts = self._records.first_articles(story)
-        return set(story.part_keys).union(*(first.former_stories for first in firsts))
+        return set(story.apart_from).union(*(first.former_stories for first in firsts))

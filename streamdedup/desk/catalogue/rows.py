@@ -33,7 +33,7 @@ def refresh(database: Database, records: Records, maker: TermMaker, refs: list[i
     )
     database.run_many(
         "UPDATE {articles} SET story = ? WHERE story = ?",
-        [(_ref(s.merged_into), _ref(s.key)) for s in named if s.merged_into],
+        [(_ref(records.after_merges(s).key), _ref(s.key)) for s in named if s.merged_into],
     )
     gone = set(refs).difference(map(_ref, stories))
     database.run_many("DELETE FROM {stories} WHERE key = ?", [(key,) for key in gone])
