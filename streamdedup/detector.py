@@ -25,9 +25,9 @@ from streamdedup.wire.engine import WireEngine
 
 ArticleLike = Article | Mapping[Any, Any] | str
 
-# A call is a single write, of up to 10,000 rows. Other writers wait for that, and would give up on
+# A call is a single write, of up to 5,000 rows. Other writers wait for that, and would give up on
 # a much larger one. Nor does Redis take over 512 MB at once.
-_LEAST_WEIGHT, _WEIGHT_OF_A_WRITE = 10_000, 100_000_000
+_LEAST_WEIGHT, _WEIGHT_OF_A_WRITE = 20_000, 100_000_000
 _PLACE = Position("article")
 
 

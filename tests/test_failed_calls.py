@@ -56,7 +56,7 @@ def test_a_lost_answer_is_no_failure_if_redis_is_still_there(outage):
 def test_rows_that_a_failed_call_has_stored_are_new_to_its_retry(
     outage, monkeypatch, at_commit, has_ids, retry
 ):
-    monkeypatch.setattr(streamdedup.detector, "_WEIGHT_OF_A_WRITE", 50_000)  # This is five rows.
+    monkeypatch.setattr(streamdedup.detector, "_WEIGHT_OF_A_WRITE", 100_000)  # This is five rows.
     rows = [row if has_ids else replace(row, id=None, url=None) for row in ROWS[:12] + ROWS[:2]]
     with Detector() as reference:
         expected = [(event, event.redelivered) for event in reference.process_batch(rows)]
