@@ -242,6 +242,6 @@ def test_a_commit_that_is_cut_off_between_its_pieces_is_finished_by_another(
     with Detector(settings) as first, Detector(settings) as second:
         monkeypatch.setattr(connection, "_stream", stream)
         with pytest.raises(ServiceError):
-            first.process_batch(feed[:100])
+            first._engine.process(first._engine.fingerprinter.prepare_all(feed[:100]))
         assert second.process_batch(feed[:100]) + second.process_batch(feed[100:]) == expected
         assert all(event.redelivered for event in second.process_batch(feed))
