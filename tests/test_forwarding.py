@@ -28,8 +28,8 @@ def as_lines(tmp_path, *lines):
 
 @pytest.mark.parametrize("kinds", KINDS)
 def test_forward_chooses_what_scan_lets_through(cli, tmp_path, kinds):
-    feed = as_lines(tmp_path, *map(json.dumps, VERSIONS + VERSIONS))
-    lines = cli("scan", feed, "--unique", "--forward", kinds).stdout.splitlines()
+    feed = as_lines(tmp_path, *map(json.dumps, VERSIONS))
+    lines = cli("scan", feed, feed, "--unique", "--forward", kinds).stdout.splitlines()
     assert list(map(json.loads, lines)) == [VERSIONS[n] for n in KINDS[kinds]]
 
 

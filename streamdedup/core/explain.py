@@ -13,7 +13,7 @@ from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.logbook import find_dead_letter, logged_corrections
 from streamdedup.core.index.postings import Postings, load_hits, look_up
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import DeadLetter, Erasure, StoredArticle, Story
+from streamdedup.core.index.schema import FOR_GOOD, DeadLetter, Erasure, StoredArticle, Story
 from streamdedup.core.index.search import find_versions, not_found
 from streamdedup.core.matcher import DateLimit, Shortlist, context_for, shortlist
 from streamdedup.core.steps.blocks import blocks_on, source_hint, source_key
@@ -120,6 +120,11 @@ def reason_for_place(record: StoredArticle, story: Story) -> str:
         reason = "it joined no story when it arrived"
     if record.story_id != story.id:
         reason += f"; its story {record.story_id.hex()} was merged into this one"
+    if record.held_until:
+        end = record.held_until
+        reason += "; it is held back" + (
+            "" if end == FOR_GOOD else f" until {time_of(end):%F %R} UTC"
+        )
     return f"{reason}; it has been withdrawn" if record.is_withdrawn else reason
 
 

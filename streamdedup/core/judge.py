@@ -12,22 +12,28 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.filing import extra_keys, file_article
-from streamdedup.core.index.leads import challenge_lead, kinds_of
+from streamdedup.core.index.filing import EMBARGOES_KEY, extra_keys, file_article
+from streamdedup.core.index.leads import challenge_lead, chosen_lead, kinds_of
 from streamdedup.core.index.postings import Hits, load_hits, look_up
-from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, Receipt, StoredArticle
-from streamdedup.core.index.states import story_with_id
-from streamdedup.core.index.story_changes import join_story, renew, set_text, start_story
+from streamdedup.core.index.states import find_stories, story_with_id
+from streamdedup.core.index.story_changes import (
+    choose_lead,
+    join_story,
+    renew,
+    set_text,
+    start_story,
+)
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
 from streamdedup.core.outcome import Outcome, blocked_event, event_for
-from streamdedup.core.steps import kills, splits, teasers
+from streamdedup.core.steps import holds, kills, splits, teasers, versions
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
+from streamdedup.model.deliveries import JUST_NOW
 from streamdedup.model.events import Notice
-from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
-from streamdedup.similarity.fingerprint.keys import Keys, keys_of
+from streamdedup.similarity.fingerprint.fingerprint import Prepared, hash_of
+from streamdedup.similarity.fingerprint.keys import Keys, delivery_key, keys_of
 from streamdedup.similarity.fingerprint.simhash import hamming
 from streamdedup.similarity.match.choice import Match, relation_of
 from streamdedup.store.header import Header
@@ -89,12 +95,14 @@ class Judge:
     ) -> Iterator[Outcome]:
         """Judge the entries in order into an update, which the caller may write or throw away."""
         postings = update.postings
-        postings.read(chain.from_iterable(entry.keys_to_read for entry in entries))
+        postings.read(chain([EMBARGOES_KEY], *(entry.keys_to_read for entry in entries)))
+        holds.end_embargoes(update)
         stored_hits = [look_up(postings, entry.sought_under) for entry in entries]
         load_hits(update.records, stored_hits)
         for entry, hits in zip(entries, stored_hits, strict=True):
             if not postings.changed.keys().isdisjoint(entry.keys_to_read):
                 hits = look_up(postings, entry.sought_under)  # The batch has added to them.
+                load_hits(update.records, [hits])
             yield self.judge(entry, hits, update, matcher)
 
     def judge(self, entry: Entry, hits: Hits, update: Update, matcher: Matcher) -> Outcome:
@@ -105,28 +113,31 @@ class Judge:
         if entry.is_blocked:
             return Outcome(blocked_event(article.fingerprint), b"")
 
-        # 2. An article that was delivered before gets the same outcome again.
-        if known := _delivered_before(article.fingerprint, hits, records):
-            arrival = Arrival(article, known, hits, update, matcher, set())
-            _keep_alive(arrival, entry)
-            return _as_redelivery(arrival, self._extension.review(arrival, is_new=False))
+        # 2. An article that was delivered before gets the same outcome again, unless its source has
+        #    come back to that text, or has changed its URL or its hold.
+        arrival, replaced = Arrival(article, entry.draft, hits, update, matcher, set()), None
+        if repeated := versions.with_the_same_content(arrival):
+            if (replaced := versions.find_replaced(arrival, repeated)) is None:
+                arrival = arrival._replace(record=versions.note_redelivery(arrival, repeated))
+                _keep_alive(arrival, entry)
+                return _as_redelivery(arrival, self._extension.review(arrival, is_new=False))
+            entry = _as_version_after(replaced, entry, update)
+            article = entry.article
 
         # An article that `what-if` judges again keeps the record id that it has in its own store.
         record_id = entry.draft.record_id or update.new_record_id()
-        record = replace(entry.draft, record_id=record_id, receipt=Receipt())
+        sent = dict([article.sent]) if article.sent and article.sent != JUST_NOW else {}
+        record = replace(entry.draft, record_id=record_id, receipt=Receipt(), sent=sent)
         arrival = Arrival(article, record, hits, update, matcher, set())
         arrival.find_hidden()
 
         # 3. It follows an earlier form of itself, whatever its text, if that was killed or split
-        #    off, or is its teaser. But a full text may show that its teaser is in the wrong story.
+        #    off, or is replaced by it, or is its teaser.
         withdrawn = kills.find_withdrawal(arrival)
         split_off = splits.find_split_off(arrival) or self._carried_splits.set_apart(arrival)
         earlier = withdrawn or split_off
         if not (record.is_withdrawn or record.is_split_off):
-            earlier = teasers.find_other_form(arrival)
-            if earlier and teasers.was_misplaced(arrival, earlier):
-                teasers.leave_story(arrival, earlier)
-                earlier = None
+            earlier = replaced or _find_earlier_form(arrival)
 
         # 4. Otherwise its text decides: it joins the story of its closest match, or starts one.
         match = _follow(arrival, earlier) if earlier else _join_or_start(arrival, entry.may_match)
@@ -134,8 +145,8 @@ class Judge:
         self._carried_splits.note_story(arrival)
 
         # 5. A copy may become its story's lead, and a full text may merge two stories.
-        if record.link and record.is_member:
-            challenge_lead(records, record, arrival.current_version(records.story_of(record)))
+        if record.is_member:
+            _contend_for_the_lead(arrival)
         if record.receipt.left_story:
             teasers.avoid_a_second_beginning(arrival)
         elif record.link and not record.is_withdrawn:
@@ -153,11 +164,39 @@ class Judge:
         return _conclude(arrival, notices, match, tuple(caps))
 
 
-def _delivered_before(new: Fingerprint, hits: Hits, records: Records) -> StoredArticle | None:
-    """Find this very article in the store, even if it is kept only as its story's first."""
-    firsts = [story.first for story in records.stories(hits.own_stories) if story.first]
-    found = records.articles(hits.same_event_id + firsts + hits.named)
-    return next((each for each in found if each.fingerprint.event_id == new.event_id), None)
+def _as_version_after(replaced: StoredArticle, entry: Entry, update: Update) -> Entry:
+    """Give known content an event id of its own, which follows from the version it replaces."""
+    old = entry.draft.fingerprint
+    event_id = hash_of(old.event_id, replaced.fingerprint.event_id)
+    new = replace(old, event_id=event_id, content_id=old.event_id)
+    update.postings.read(keys := [delivery_key(event_id)])
+    return entry._replace(
+        article=replace(entry.article, fingerprint=new),
+        draft=replace(entry.draft, fingerprint=new),
+        filed_under=replace(entry.filed_under, delivery=keys),
+    )
+
+
+def _find_earlier_form(arrival: Arrival) -> StoredArticle | None:
+    """Give the version to follow, unless a full text shows its teaser to be in the wrong story."""
+    earlier = teasers.find_other_form(arrival)
+    if earlier is None or versions.is_other_news(arrival, earlier):
+        earlier = versions.find_superseded(arrival)
+    if earlier and teasers.was_misplaced(arrival, earlier):
+        teasers.leave_story(arrival, earlier)
+        return None
+    return earlier
+
+
+def _contend_for_the_lead(arrival: Arrival) -> None:
+    record, records = arrival.record, arrival.update.records
+    story = records.story_of(record)
+    previous = arrival.current_version(story) if record.link else None
+    holds.hold_back(arrival.update, record, previous)
+    if record.link:
+        challenge_lead(records, record, previous)
+        if record.held_until and chosen_lead(records, story) is record:
+            choose_lead(records, story)
 
 
 def _keep_alive(arrival: Arrival, entry: Entry) -> None:
@@ -168,14 +207,16 @@ def _keep_alive(arrival: Arrival, entry: Entry) -> None:
         return
     old, new = record.fingerprint, entry.article.fingerprint
     if old.recipe != new.recipe:
-        in_event = ("lang", "simhash", "too_short", "url", "published")
+        in_event: tuple[str, ...] = ("lang", "simhash", "too_short", "url", "published")
+        in_event += ("event_id", "content_id", "hold", "updated", "version")
         record.fingerprint = replace(new, **{name: getattr(old, name) for name in in_event})
         story = records.story_joined_by(record)
         if story.first == record.record_id and story.text and not story.text.reference:
             story.text = None  # It counted the tokens that this article had under the old recipe.
             records.save(story)
     renew(records, record, update.new_record_id())
-    file_article(update, record, entry.filed_under)
+    update.postings.read(keys := [delivery_key(old.event_id)])
+    file_article(update, record, replace(entry.filed_under, delivery=keys))
 
 
 def _follow(arrival: Arrival, earlier: StoredArticle) -> Match | None:
@@ -195,7 +236,8 @@ def _join_or_start(arrival: Arrival, may_match: bool) -> Match | None:
     else:
         story_id = record.fingerprint.event_id
         if story_with_id(records, story_id, hits.own_stories):  # It was taken out of that story.
-            story_id = hash_of(story_id, record.record_id)
+            while find_stories(records, [story_id := hash_of(story_id)]):
+                pass
         start_story(records, record, record.record_id, story_id)
     return found.match if found else None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from streamdedup.inputs.values import is_side_role, plain_name
 from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
-from streamdedup.model.article import code_in, is_kill
+from streamdedup.model.article import OPEN_EMBARGO, code_in, is_kill
 from streamdedup.similarity.text.dates import compare_dates
 from streamdedup.similarity.text.written_dates import as_iso
 
@@ -19,7 +19,6 @@ _ROLE_OF_THE_TEXT = re.compile("body|main|text|story|article|content").match
 _ROLE_OF_NO_TEXT = re.compile("head|title|style|contact|logo|slug").search
 # A NITF document that kills another is only an advisory, unless it has this many words of its own.
 _WORDS_OF_A_REPLACEMENT = 100
-_OPEN_EMBARGO = "until further notice"
 
 
 class _Parts:
@@ -80,7 +79,7 @@ def newsml_g2_records(root: Element) -> Iterator[Record]:
             lang=parts.attribute("tag", "language") or item.get(LANGUAGE),
             status=status,
             version=item.get("version"),
-            embargoed=_first(_words(each) or _OPEN_EMBARGO for each in parts.named("embargoed")),
+            embargoed=_first(_words(each) or OPEN_EMBARGO for each in parts.named("embargoed")),
             byline=parts.lines("by", "creditline", "creator", "dateline"),
         )
 

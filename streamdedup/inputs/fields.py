@@ -25,8 +25,8 @@ from streamdedup.model.article import (
     FIELDS,
     Article,
     Position,
-    is_kill,
     is_restriction,
+    needs_no_text,
 )
 from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.model.limits import LABEL_CHARACTERS, RECORD_FIELDS
@@ -97,7 +97,7 @@ class Mapper:
         if summary and visible_length(body) < min(SHORTEST_REAL_BODY, visible_length(summary) + 1):
             values["text"], values["html"] = summary, None
         has_content = any(values.get(field) is not None for field in CONTENT_FIELDS)
-        if not (has_content or is_kill(values.get("status"))):
+        if not (has_content or needs_no_text(values.get("status"))):
             raise self._no_text(record)
         values = {f: v if f in CONTENT_FIELDS else v or None for f, v in values.items()}
         url = values.get("url") or ""
@@ -165,7 +165,7 @@ class Mapper:
 
 
 def has_text(values: Values) -> bool:
-    return any(values.get(field) for field in TEXT_FIELDS) or is_kill(values.get("status"))
+    return any(values.get(field) for field in TEXT_FIELDS) or needs_no_text(values.get("status"))
 
 
 @lru_cache(maxsize=64)

@@ -13,8 +13,9 @@ _EVIDENCE_FIELDS = (
     *("byline", "embargoed"),
 )
 _KILLS = ("canceled", "cancelled", "kill", "killed", "withdrawn", "retracted")
-# These statuses hold an article back for a time. They are passed on, and change no verdict.
+# These statuses hold an article back for a time, in which it does not lead its story.
 _HOLDS = ("withheld", "embargoed")
+OPEN_EMBARGO = "until further notice"
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,8 +33,8 @@ class Article:
     A numeric `id` is kept as a string. `published` is ISO 8601; anything else counts as unknown.
     A `status` such as `canceled` withdraws the article that has this id, and needs no text.
     `updated` is a time too, and `version` a whole number. They show which version is the newer.
-    `byline` says whom the article credits, and `embargoed` is the time before which it must not
-    be published. Only pickups use those two.
+    An article does not lead its story while its status is `withheld`, which needs no text either,
+    or before the time in `embargoed`. `byline` says whom it credits, which only pickups use.
     """
 
     id: str | int | None = None
@@ -59,7 +60,7 @@ class Article:
             if value is not None and (checked := _checked(name, value)) is not value:
                 object.__setattr__(self, name, checked)
         is_empty = self.title is None and self.text is None and self.html is None
-        if is_empty and not is_kill(self.status):
+        if is_empty and not needs_no_text(self.status):
             raise InvalidArticleError("no-text", "an article needs a title, text or html", "text")
 
 
@@ -73,6 +74,14 @@ def as_record(article: Article) -> dict[str, str]:
 def is_kill(status: str | None) -> bool:
     """Tell whether a status withdraws an article for good."""
     return bool(status) and code_in(str(status)) in _KILLS
+
+
+def is_withheld(status: str | None) -> bool:
+    return bool(status) and code_in(str(status)) == "withheld"
+
+
+def needs_no_text(status: str | None) -> bool:
+    return is_kill(status) or is_withheld(status)
 
 
 def is_restriction(status: str | None) -> bool:

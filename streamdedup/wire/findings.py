@@ -122,7 +122,8 @@ class WireDesk:
         kept = kept_records.read(Records(self._reference.store), record_ids)
         for (key, dispatch), record in zip(new.items(), kept, strict=True):
             text = record.plain_text() if record else None
-            self._used[key] = dispatch, plain_text(self._given[key]) if key in self._given else text
+            given = self._given.get(dispatch.fingerprint.content_id or key)
+            self._used[key] = dispatch, plain_text(given) if given else text
 
     def _with_kills_in_crawl(self, finding: Finding) -> Finding:
         """Apply a kill that came with the crawl, and not with the dispatches."""

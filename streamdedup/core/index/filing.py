@@ -11,14 +11,15 @@ from streamdedup.core.index.dispatches import (
     versions_named_by,
     whole_text_of,
 )
-from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.leads import chosen_lead
 from streamdedup.core.index.postings import CROWDED_BYTES, STORIES_PER_KEY, Postings
-from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.schema import FOR_GOOD, StoredArticle
 from streamdedup.core.index.update import Update
 from streamdedup.similarity.fingerprint.anchors import QUOTAS, Anchors, passage_keys
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.fingerprint.keys import (
     Keys,
+    delivery_key,
     identity_key,
     keys_of_stored,
     lead_key,
@@ -31,6 +32,9 @@ from streamdedup.store.names import RecordId
 _COPIES_REFILED = 200
 _HIDDEN_STORIES_PER_SIMHASH = 100
 _PICKUPS_PER_DISPATCH = _KILLS_LISTED = 2000
+_VERSIONS_PER_CONTENT, _EMBARGOES_LISTED = 64, 10_000
+
+EMBARGOES_KEY = key_of("embargoes")
 
 _by_last_seen = attrgetter("last_seen")
 
@@ -59,7 +63,7 @@ def file_article(update: Update, article: StoredArticle, keys: Keys) -> set[str]
         caps.add("anchor")
     story = records.story_of(article)
     # A lead is shown for as long as its story lives, so a kill must find it after its keys expire.
-    if (lead := lead_of(records, story)) and lead is not article:
+    if (lead := chosen_lead(records, story)) and lead is not article:
         postings.overwrite([lead_key(lead.fingerprint.source, lead.fingerprint.id)], posting)
     for part in records.parts_of(story):
         # The article that gave a story its id has just filed that id under its delivery key.
@@ -69,7 +73,11 @@ def file_article(update: Update, article: StoredArticle, keys: Keys) -> set[str]
 
 
 def extra_keys(header: Header, article: StoredArticle) -> list[ExtraKey]:
-    own, keys = article.fingerprint, []
+    own, keys = article.fingerprint, embargo_keys(article)
+    if own.content_id:
+        keys.append(
+            ExtraKey(delivery_key(own.content_id), article.record_id, _VERSIONS_PER_CONTENT)
+        )
     if article.is_hidden:
         keys.append(hidden_key(article))
     # A kill that named no source is filed as if it had named those that it turned out to mean.
@@ -85,6 +93,12 @@ def extra_keys(header: Header, article: StoredArticle) -> list[ExtraKey]:
     if header.is_reference and article.is_member:
         keys += [ExtraKey(key, article.story) for key in passage_keys(whole_text_of(article))]
     return keys
+
+
+def embargo_keys(article: StoredArticle) -> list[ExtraKey]:
+    """Give the key that lists an embargo which is going to end, if the article has one."""
+    has_end = article.held_until not in (b"", FOR_GOOD)
+    return [ExtraKey(EMBARGOES_KEY, article.held_until, _EMBARGOES_LISTED)] if has_end else []
 
 
 def hidden_key(article: StoredArticle) -> ExtraKey:

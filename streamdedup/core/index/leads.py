@@ -17,8 +17,10 @@ from streamdedup.model.events import Kind
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.match.choice import TRIMMED_RATIO, is_much_shorter
 from streamdedup.similarity.match.pair import SUMMARY_WORDS
+from streamdedup.similarity.match.versions import is_meant_to_replace, order_by_number
 from streamdedup.similarity.text.dates import compare_dates, moment_of
 from streamdedup.store.header import Header
+from streamdedup.store.names import record_id_at
 
 # Two copies are about equally full if the shorter has this share of the longer one's words.
 _ABOUT_EQUAL = 0.8
@@ -33,7 +35,13 @@ _SHARE_BEFORE_THE_CUT = 0.85
 
 
 def lead_of(records: Records, story: Story) -> StoredArticle | None:
-    """Give the story's lead, or None if all of its articles are withdrawn."""
+    """Give the story's lead, or None if all of its articles are withdrawn or held back."""
+    lead = chosen_lead(records, story)
+    return lead if lead and lead.held_until <= record_id_at(records.times.now) else None
+
+
+def chosen_lead(records: Records, story: Story) -> StoredArticle | None:
+    """Give the lead even if it is held back, which it is only if no other copy can be shown."""
     found = records.articles([story.lead]) if story.lead else []
     # If the lead's record is damaged, the first article stands in for it.
     lead = next(iter(found or records.articles(filter(None, [story.first]))), None)
@@ -59,9 +67,11 @@ def challenge_lead(records: Records, record: StoredArticle, previous: StoredArti
     if record.is_withdrawn or record.outdated_by:
         return
     lead = lead_of(records, story)
-    if previous and lead is previous:
+    if previous and chosen_lead(records, story) is previous:
         set_lead(story, record)
         record.receipt.is_step_up = is_teaser_of(previous.fingerprint, record.fingerprint)
+    elif record.held_until:
+        return
     elif lead is None or is_better(records.store.header, record, lead):
         set_lead(story, record)
         record.receipt.is_step_up = True
@@ -77,7 +87,7 @@ def note_better_copies(records: Records, record: StoredArticle) -> None:
         old
         for old in filter(None, (lead, records.original_of(record)))
         if identity_of(old) != identity_of(record) and old.is_member and not old.is_withdrawn
-        if is_better(records.store.header, old, record)
+        if not old.held_until and is_better(records.store.header, old, record)
     ]
     record.receipt.better_kinds = tuple(sorted({kind for old in better for kind in kinds_of(old)}))
 
@@ -85,20 +95,25 @@ def note_better_copies(records: Records, record: StoredArticle) -> None:
 def kinds_of(article: StoredArticle) -> tuple[Kind, ...]:
     """Give the kinds of `--forward` that ask for this article."""
     relation = article.link and article.link.relation
+    is_fuller = relation == "extended" or article.receipt.is_step_up
     applies: dict[Kind, bool] = {
         "new": article.link is None or article.story_id == article.fingerprint.event_id,
-        "extended": relation == "extended" or article.receipt.is_step_up,
-        "revision": relation == "revision",
+        "extended": is_fuller and not article.fingerprint.takes_down,
+        "revision": relation == "revision" or article.receipt.is_later_version,
     }
     return tuple(kind for kind in applies if applies[kind])
 
 
 def best_of(header: Header, members: Iterable[StoredArticle]) -> StoredArticle | None:
-    """Give the best copy among these members, or None if all are withdrawn."""
+    """Give the best copy among these members, or None if all are withdrawn.
+
+    It is one that is held back only if all are, as the first article would stand in for None.
+    """
     lead = None
     copies = current_versions(each for each in members if not each.is_withdrawn)
     # If an article's current version has expired, an outdated one of it is only a last resort.
-    for copy in [each for each in copies if not (each.is_replaced or each.outdated_by)] or copies:
+    copies = [each for each in copies if each.is_current] or copies
+    for copy in [each for each in copies if not each.held_until] or copies:
         if lead is None or is_better(header, copy, lead):
             lead = copy
     return lead
@@ -153,22 +168,18 @@ def current_versions(members: Iterable[StoredArticle]) -> list[StoredArticle]:
 
 def _better_version(earlier: StoredArticle, later: StoredArticle) -> StoredArticle:
     """Choose between two versions, which are named by the order in which they arrived."""
-    older, newer = sorted((earlier, later), key=lambda each: each.fingerprint.version or 0)
-    low, high = older.fingerprint, newer.fingerprint
-    # A number is the source's own word, and holds even for a correction that cuts a short text.
-    is_numbered = None not in (low.version, high.version) and low.version != high.version
-    if is_numbered and high.words >= _FAR_SHORTER * low.words:
-        return newer
-    if is_teaser_of(earlier.fingerprint, later.fingerprint):
-        return later
-    if is_teaser_of(later.fingerprint, earlier.fingerprint) or _was_written_before(later, earlier):
+    old, new = earlier.fingerprint, later.fingerprint
+    if order := order_by_number(new, old):
+        return later if order == "after" else earlier
+    if is_teaser_of(new, old) and not is_meant_to_replace(new, old):
         return earlier
-    return later
+    if is_teaser_of(old, new) and not is_meant_to_replace(old, new):
+        return later
+    return earlier if _was_written_before(later, earlier) else later
 
 
 def _was_written_before(article: StoredArticle, other: StoredArticle) -> bool:
-    ours, theirs = article.fingerprint, other.fingerprint
-    our_date, their_date = ours.updated or ours.published, theirs.updated or theirs.published
+    our_date, their_date = article.fingerprint.issued, other.fingerprint.issued
     # A date in the future is a mistake, which must not hold off every later correction.
     moment = moment_of(their_date)
     if moment is None or moment.timestamp() > (other.arrived + timedelta(days=1)).timestamp():
@@ -183,8 +194,7 @@ def _relate_versions(records: Records, previous: StoredArticle, new: StoredArtic
     new.receipt.is_later_version = True
     if current is previous:
         new.outdated_by = previous.record_id
-    # A first article outlives its correction, and must not pass for the current version then.
-    elif records.first_beside(previous) is previous:
+    else:
         previous.is_replaced = True
         records.save(previous)
     if fullness > current.fullness:

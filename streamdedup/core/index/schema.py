@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamdedup.model.deliveries import Offset
 from streamdedup.model.events import Earliest, Kind, Notice, Original, Pickup, Relation
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.text.dates import DateSpan
 from streamdedup.store import names
 from streamdedup.store.header import Block
 from streamdedup.store.names import RECORD_ID_BYTES, Name, RecordId, kind_of, time_of
+
+FOR_GOOD = b"\xff" * RECORD_ID_BYTES  # No time is later than this.
 
 
 class Link(msgspec.Struct, array_like=True, gc=False):
@@ -81,7 +84,7 @@ class StoredArticle(msgspec.Struct, array_like=True, gc=False):
     dispatch: Dispatch | None = None
     # These three say how it stands among the versions of its article.
     outdated_by: RecordId | None = None  # This version stayed the current one when it arrived.
-    is_replaced: bool = False  # It is a first article, and a later version has become the current.
+    is_replaced: bool = False  # A later version has become the current one.
     earlier_words: int = 0  # An older version of it was longer, with so many words.
     # The others say what editors, kills and dates have done to it.
     is_split_off: bool = False
@@ -89,11 +92,18 @@ class StoredArticle(msgspec.Struct, array_like=True, gc=False):
     is_withdrawn: bool = False
     killed_sources: tuple[str | None, ...] | None = None  # A kill withdraws these sources' article.
     is_hidden: bool = False  # An article with a distant date has replaced it in the simhash tables.
+    held_until: RecordId = b""  # It must not lead before this time: see steps/holds.py.
+    # This says where each stream first had this version. It is None for those of older formats.
+    sent: dict[bytes, Offset] | None = None
 
     @property
     def last_seen(self) -> RecordId:
         """The record id that its postings have, and from which its window runs."""
         return self.renewed or self.record_id
+
+    @property
+    def is_current(self) -> bool:
+        return not (self.is_replaced or self.outdated_by)
 
     @property
     def name(self) -> Original:

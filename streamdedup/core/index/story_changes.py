@@ -5,7 +5,15 @@ These functions change records only. Their callers file the articles under their
 
 from collections.abc import Iterable, Set
 
-from streamdedup.core.index.leads import best_of, current_versions, identity_of, lead_of, set_lead
+from streamdedup.core.index.leads import (
+    best_of,
+    chosen_lead,
+    current_versions,
+    identity_of,
+    is_better,
+    lead_of,
+    set_lead,
+)
 from streamdedup.core.index.members import Members, name_hash
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
@@ -112,7 +120,7 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     identities = set(map(identity_of, joining))
     namesakes = members.named({name_hash(article.fingerprint.id) for article in joining})
     in_both = [each for each in namesakes if identity_of(each) in identities]
-    leads = [lead for each in (story, other) if (lead := lead_of(records, each))]
+    leads = [lead for each in (story, other) if (lead := chosen_lead(records, each))]
     set_lead(story, best_of(records.store.header, _with_versions(leads, in_both + joining)))
     story.size += other.size
     story.dates = joint_span(dates_of(records, each) for each in (story, other))
@@ -185,9 +193,26 @@ def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> N
     for version in versions:
         version.is_withdrawn = True
         records.save(version)
+    choose_lead(records, story)
+
+
+def choose_lead(records: Records, story: Story) -> None:
+    """Let the best other copy take over if the lead has been withdrawn or held back."""
     if lead_of(records, story) is None:
         set_lead(story, best_of(records.store.header, Members(records, story).all()))
     _save_visible_change(records, story)
+
+
+def release(records: Records, article: StoredArticle) -> None:
+    """End an article's embargo, and let it lead if it would have done so without that."""
+    story = records.story_of(article)
+    article.held_until = b""
+    records.save(article)
+    if article.is_member and article.is_current and not article.is_withdrawn:
+        lead = lead_of(records, story)
+        if lead is None or lead is article or is_better(records.store.header, article, lead):
+            set_lead(story, article)
+            _save_visible_change(records, story)
 
 
 def _save_visible_change(records: Records, story: Story) -> None:

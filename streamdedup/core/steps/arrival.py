@@ -1,10 +1,11 @@
 """What every step is given."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from streamdedup.core.index.filing import hidden_key, post_extra_keys
-from streamdedup.core.index.leads import current_of, lead_of
-from streamdedup.core.index.members import by_arrival
+from streamdedup.core.index.leads import chosen_lead, current_of
+from streamdedup.core.index.members import Members, by_arrival, name_hash
 from streamdedup.core.index.postings import Hits
 from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.update import Update
@@ -41,16 +42,18 @@ class Arrival(NamedTuple):
         if not (story or self.hits.same_identity):
             return None
         # The lead and the first article stay stored when their keys have expired.
-        lasting = [lead_of(records, story), records.first_beside(new)] if story else []
-        versions = [
-            old
-            for old in filter(None, (*self.named(), *lasting))
-            if old is not new and old.is_member and new.fingerprint.is_version_of(old.fingerprint)
-        ]
-        if versions and not story:
-            story = records.story_of(max(versions, key=by_arrival))
+        lasting = [chosen_lead(records, story), *records.first_articles(story)] if story else []
+        if not (versions := self._versions_among([*self.named(), *lasting])):
+            return None
+        story = story or records.story_of(max(versions, key=by_arrival))
         versions = [old for old in versions if records.story_of(old) is story]
         versions += records.articles([old.outdated_by for old in versions if old.outdated_by])
+        # A key leads to the version that was last seen, which may be a redelivered old one.
+        is_outdated = versions and not any(old.is_current for old in versions)
+        if is_outdated and not new.receipt.is_later_version:  # It has not just replaced them.
+            namesakes = Members(records, story).named({name_hash(new.fingerprint.id)})
+            versions += self._versions_among(namesakes)
+        versions = [old for old in versions if old.is_current] or versions
         return current_of(versions) if versions else None
 
     def match_with(self, old: StoredArticle) -> Match | None:
@@ -80,6 +83,11 @@ class Arrival(NamedTuple):
                 old.is_hidden = True
                 self.update.records.save(old)
                 post_extra_keys(self.update, old, [hidden_key(old)])
+
+    def _versions_among(self, found: Iterable[StoredArticle | None]) -> list[StoredArticle]:
+        new = self.record
+        members = (old for old in found if old and old is not new and old.is_member)
+        return [old for old in members if new.fingerprint.is_version_of(old.fingerprint)]
 
     def _ruled_out_by_dates(self) -> list[StoredArticle]:
         new, records, limit = self.record.fingerprint, self.update.records, self.matcher.date_limit

@@ -104,7 +104,7 @@ def block_for(
     is_shared = any(fragment_of(other.url_or_id) == fragment_of(url) for other in neighbours)
     is_named = address_of(name).is_of(url)
     is_own = not is_shared and (is_named or address_of(url).is_specific or bool(fragment_of(url)))
-    keys = {delivery_key(article.event_id), *_text_keys(article)}
+    keys = {*map(delivery_key, article.event_ids), *_text_keys(article)}
     if article.has_id_beyond_address:
         keys.add(identity_key(article.source, article.id))
     if not is_shared:  # The posts on a page may all have that page's headline.

@@ -17,6 +17,11 @@ from streamdedup.core.steps.arrival import Arrival
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.keys import identity_key, lead_key
+from streamdedup.similarity.match.versions import (
+    are_related,
+    is_issued_long_after,
+    may_reuse_the_id,
+)
 from streamdedup.similarity.text.addresses import address_of
 
 Sources = tuple[str | None, ...]
@@ -48,7 +53,22 @@ def _kill_of_dispatch(arrival: Arrival) -> StoredArticle | None:
             post_extra_keys(update, old, extra_keys(update.header, old))
         if new.source in _sources_of(old):
             found.append(old)
-    return _latest(found)
+    return None if not found or _has_taken_the_id(arrival, found) else _latest(found)
+
+
+def _has_taken_the_id(arrival: Arrival, withdrawn: list[StoredArticle]) -> bool:
+    """Tell whether the new article is other news than the dispatch of these versions and kills."""
+    new = arrival.record.fingerprint
+    kills = [old.fingerprint for old in withdrawn if not old.is_member]
+    versions = [old for old in withdrawn if old.is_member]
+    # In doubt it stays withdrawn, so a rewrite counts although it is no duplicate.
+    if any(are_related(new, old.fingerprint) or arrival.is_duplicate_of(old) for old in versions):
+        return False
+    if (current := arrival.current_version()) and not current.is_withdrawn:
+        return True
+    if any(is_issued_long_after(new, kill) for kill in kills):
+        return True
+    return bool(versions) and all(may_reuse_the_id(new, old.fingerprint) for old in versions)
 
 
 def _dispatch_of_kill(arrival: Arrival) -> StoredArticle | None:
@@ -92,6 +112,8 @@ def withdraw_dispatch(arrival: Arrival) -> Notice:
     """Mark every version of a kill's dispatch, and give a notice with the copies that are known."""
     kill, records = arrival.record, arrival.update.records
     versions = {each.record_id: each for each in _killed_by(arrival) if each.is_member}
+    # A redelivered kill spares the articles that have taken the id since.
+    versions = {at: v for at, v in versions.items() if v.is_withdrawn or at < kill.record_id}
     newly_withdrawn = [version for version in versions.values() if not version.is_withdrawn]
     for story in records.stories_of(newly_withdrawn):
         withdraw(records, story, [v for v in newly_withdrawn if records.story_of(v) is story])

@@ -10,12 +10,15 @@ import mmh3
 import msgspec
 
 from streamdedup.model.article import Article
+from streamdedup.model.deliveries import JUST_NOW, Sent, stream_of
 from streamdedup.model.events import Pickup, SentencePair
 from streamdedup.similarity.fingerprint.anchors import Anchors
 from streamdedup.similarity.text.addresses import address_of, fragment_of
 
 if TYPE_CHECKING:
     from streamdedup.similarity.fingerprint.keys import Keys
+
+WITHHELD_HOLD = "withheld"
 
 Span = tuple[int, int]  # These are the positions of a first token, and of that after the last.
 
@@ -53,6 +56,25 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     headline_letters: int | None = None  # This tells a typo from another word: see `letters_of`.
     updated: str | None = None  # These two tell an older version from a newer one.
     version: int | None = None
+    hold: str | None = None  # This is WITHHELD_HOLD, or an embargo's end, or an open embargo.
+    is_removal_notice: bool = False
+    # A version that repeats an earlier one's content has an event id of its own. This is then the
+    # event id that the content would have.
+    content_id: bytes = b""
+
+    @property
+    def event_ids(self) -> tuple[bytes, bytes]:
+        """Its own event id, and the one that any delivery of its content has until it is judged."""
+        return self.event_id, self.content_id or self.event_id
+
+    @property
+    def issued(self) -> str | None:
+        return self.updated or self.published
+
+    @property
+    def takes_down(self) -> bool:
+        """Whether it says that its article must not be shown, so that its own text is no news."""
+        return self.is_removal_notice or self.hold == WITHHELD_HOLD
 
     @property
     def url_or_id(self) -> str:
@@ -94,6 +116,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     earlier: list["Prepared"] = []
     record: object = None  # This is an Item's input record, for a store that keeps those.
     ticket: bytes = b""  # This names the delivery: see core/outcome.py.
+    sent: Sent | None = None  # Without this, only a date or a number can bring an old text back.
     pickups: tuple[Pickup, ...] | None = None
     # These show how it was translated or rewritten. Its first pickup is of that dispatch.
     aligned_sentences: tuple[SentencePair, ...] = ()
@@ -101,6 +124,19 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
 
     def under_each_recipe(self) -> list["Prepared"]:
         return [self, *self.earlier]
+
+
+def note_as_one_call(articles: list[Prepared]) -> None:
+    """Note where the articles of a request, or of a call to the library, were sent.
+
+    They are the latest word. But a call that has several versions of an article is a history, and
+    to repeat the very same call must not run through that again.
+    """
+    own = [article.fingerprint for article in articles]
+    is_history = len({(each.source, each.id) for each in own}) < len(own)
+    stream = stream_of(b"".join(each.event_id for each in own))
+    for row, article in enumerate(articles):
+        article.sent = Sent(stream, (row, 0)) if is_history else JUST_NOW
 
 
 def hash_of(*parts: bytes) -> bytes:

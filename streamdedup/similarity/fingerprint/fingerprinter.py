@@ -9,12 +9,20 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdedup.model.article import Article, Position, is_kill
+from streamdedup.model.article import (
+    OPEN_EMBARGO,
+    Article,
+    Position,
+    is_kill,
+    is_restriction,
+    is_withheld,
+)
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.fingerprint.anchors import anchors_of
 from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprint import (
+    WITHHELD_HOLD,
     Fingerprint,
     HeadlineCore,
     Prepared,
@@ -32,11 +40,13 @@ from streamdedup.similarity.fingerprint.sketch import (
     without_case,
 )
 from streamdedup.similarity.text.clean import Cleaner, Text, plain_text, read_article
+from streamdedup.similarity.text.dates import moment_of
 from streamdedup.similarity.text.headlines import dressing_of
 from streamdedup.similarity.text.html import PageLabels
 from streamdedup.similarity.text.language import language_of
 from streamdedup.similarity.text.normalise import Lexicon, fold
 from streamdedup.similarity.text.quotations import quoted_tokens
+from streamdedup.similarity.text.removals import is_removal_notice
 from streamdedup.similarity.text.segment import Segmenter, korean_words
 
 # Articles are hashed in groups that fit the processor's cache.
@@ -98,7 +108,7 @@ class Fingerprinter:
         if isinstance(anew, InvalidArticleError):
             return article
         anew.record, anew.ticket, anew.pickups = article.record, article.ticket, article.pickups
-        anew.aligned_sentences = article.aligned_sentences
+        anew.aligned_sentences, anew.sent = article.aligned_sentences, article.sent
         return anew
 
     def quoted_in(self, article: Article) -> NDArray[np.bool_]:
@@ -280,10 +290,22 @@ class Draft:
             headline_letters=letters_of(plain.title) if len(title.hashes) else None,
             updated=article.updated if article.updated != article.published else None,
             version=int(number) if _IS_NUMBER(number := str(article.version)) else None,
+            hold=None if kills else _hold_of(article),
+            is_removal_notice=not kills and is_removal_notice(plain.body or plain.title),
         )
 
     def _words(self) -> int:
         return int(len(self.judged.cased) * self.script.words_per_token)
+
+
+def _hold_of(article: Article) -> str | None:
+    """Give what holds an article back. An embargo that is no date may be a word such as "none"."""
+    if is_withheld(article.status):
+        return WITHHELD_HOLD
+    if moment_of(article.embargoed):
+        return article.embargoed
+    is_open = is_restriction(article.status) or article.embargoed == OPEN_EMBARGO
+    return OPEN_EMBARGO if is_open else None
 
 
 def _core_of(

@@ -128,7 +128,7 @@ def judge_pair(
 
 def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
     """Return how `new` relates to `old`, given that it is a duplicate of it."""
-    if new.text_hash == old.text_hash:
+    if new.text_hash == old.text_hash and not new.content_id:
         return "identical"
     if new.is_version_of(old):
         return "revision"

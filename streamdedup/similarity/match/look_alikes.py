@@ -53,6 +53,16 @@ def is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
     return hours >= SERIES_HOURS and not is_listed_again
 
 
+def is_next_edition(pair: Pair) -> bool:
+    """Return whether a source uses an id again for unrelated text, as for a daily briefing."""
+    new, old = pair.new, pair.old
+    if not (new.article.is_version_of(old.article) and pair.overlap) or pair.shares_text:
+        return False
+    names_an_event = new.core_hash == old.core_hash and new.headline.words > _SHORT_HEADLINE_WORDS
+    is_later = (new.hours_from(old) or 0) >= SERIES_HOURS
+    return is_later and not names_an_event and not new.has_the_words_of(old)
+
+
 def is_notice_on_other_subject(pair: Pair) -> bool:
     """Return whether the pair is the same standard notice, issued about two different subjects.
 

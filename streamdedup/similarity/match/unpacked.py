@@ -34,6 +34,8 @@ _STOP_WORDS = frozenset(map(chr, STOP_WORDS))
 _WORDS_BESIDE_A_REPEAT = 6
 # A longer text that also stands as the headline is a flash, which other articles may reprint.
 _LONGEST_REPEAT_WORDS = 20
+# A summary or a rewrite takes at least this share of its terms from the other text.
+_SHARE_OF_RELATED_TERMS = 0.5
 
 
 def terms_of(codes: str) -> list[str]:
@@ -181,6 +183,12 @@ class Unpacked:
             return ours.source == theirs.source
         sites = address_of(ours.url).site, address_of(theirs.url).site
         return sites[0] == sites[1] if all(sites) else None
+
+    def has_the_words_of(self, other: "Unpacked") -> bool:
+        """Return whether the shorter text is mostly made of the other's words, in any order."""
+        short, full = sorted((self, other), key=lambda each: each.article.words)
+        terms = distinct_terms_of(short.sketch.body or short.headline.text)
+        return share_found(terms, full.headline.text + full.sketch.body) >= _SHARE_OF_RELATED_TERMS
 
     def hours_from(self, other: "Unpacked") -> float | None:
         """If either has no time of day, only the days are compared."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from streamdedup.similarity.match.look_alikes import (
     SERIES_HOURS,
+    is_next_edition,
     is_next_of_a_series,
     is_notice_on_other_subject,
     is_refilled_form,
@@ -52,6 +53,8 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
         return Verdict(_HIGHEST_SCORE, "an item is only the opening words of the other's text")
     if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
+    if is_next_edition(pair):
+        return Verdict(0.0, "the source uses this id again for another day's text", pair)
     if _is_sent_again(pair):
         same = "the address" if pair.is_at_same_address else "all of the shorter text"
         return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair)

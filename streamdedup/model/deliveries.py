@@ -1,0 +1,51 @@
+"""Where a delivery was sent, which shows the order of versions that have no dates or numbers.
+
+"Three", "Thirty" and "Three" again may be a correction that was taken back, or the start of a file
+that is read a second time. The third stands after the second only in the first case.
+"""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import mmh3
+
+Offset = tuple[int, int]  # This is a line or an offset, and the number of an item in that.
+
+_parts_of = re.compile(r"(.*?)(?::(\d{1,18}))?(?:#(\d{1,18}))?", re.S).fullmatch
+
+
+class Sent(NamedTuple):
+    """A place in a stream, which is a file, a feed, a Kafka partition, a request or a call."""
+
+    stream: bytes
+    position: Offset
+
+
+# This comes after everything that is stored.
+JUST_NOW = Sent(b"", (0, 0))
+
+
+def sent_at(place: str) -> Sent:
+    """Read a place such as `file:line`, `url#item` or `topic:partition:offset`."""
+    parts = _parts_of(place)
+    assert parts is not None
+    name = parts[1]
+    with suppress(OSError):  # The working directory has been deleted.
+        name = _whole_name(name, Path.cwd())
+    stream = stream_of(name.encode(errors="backslashreplace"))
+    return Sent(stream, (int(parts[2] or 0), int(parts[3] or 0)))
+
+
+def stream_of(name: bytes) -> bytes:
+    return mmh3.hash_bytes(name)[:6]
+
+
+@lru_cache(maxsize=1024)
+def _whole_name(name: str, folder: Path) -> str:
+    """Give the same name for a file, whichever folder it is named from."""
+    with suppress(OSError, ValueError):  # It is no file.
+        return str((folder / name).resolve(strict=True))
+    return name
