@@ -61,6 +61,7 @@ class Matcher:
         self._settings = settings
         self._model = model
         self.date_limit = DateLimit(settings.published_within)
+        self.allows_edits = settings.threshold < 1  # Only identical texts score 1.
         self._exempt = {source.casefold() for source in settings.exempt_sources}
         self._unpacked: dict[tuple[bytes, int], Unpacked] = {}
         self._matches: dict[object, Match | None] = {}

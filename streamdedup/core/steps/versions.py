@@ -109,7 +109,8 @@ def find_superseded(arrival: Arrival) -> StoredArticle | None:
     # A later date alone is no reason to tie an equally long text to the earlier one.
     is_said = order_by_number(later, earlier) or later.words < earlier.words
     may_join = not matcher.is_exempt(new) and matcher.date_limit.lets_join(new, old, update.records)
-    replaces = is_correction_of(later, earlier) or (is_said and is_meant_to_replace(later, earlier))
+    is_correction = matcher.allows_edits and is_correction_of(later, earlier)
+    replaces = is_correction or (is_said and is_meant_to_replace(later, earlier))
     follows = later.takes_down or (replaces and may_join)
     return old if follows and not is_other_news(arrival, old) else None
 
