@@ -20,7 +20,7 @@ from streamdedup.model.errors import InvalidArticleError, UnconfirmedWriteError
 from streamdedup.model.events import Event, StoryState
 from streamdedup.model.numbering import Numbering
 from streamdedup.model.settings import Settings
-from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
 from streamdedup.wire.engine import WireEngine
 
 ArticleLike = Article | Mapping[Any, Any] | str
@@ -142,6 +142,7 @@ class Detector:
             else:
                 entry[1].ticket = ticket_for(f"{self._name}:{numbers[row]}")
                 results.append(entry[1])
+        note_as_one_call([each for each in results if isinstance(each, Prepared)])
         return _Rows(results, hashes)
 
     def _read(self, row: ArticleLike) -> Item | Refusal:

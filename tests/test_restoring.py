@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -81,6 +82,9 @@ def test_workers_restore_the_very_records_and_publish_nothing_again(
 
         kill = Article(id="site0-21", source="site0", status="kill")
         feed(rig, [*map(teaser, pages[20:40]), *pages[20:], *map(corrected, pages[3::5]), kill])
+        soon = (datetime.now(UTC) + timedelta(seconds=2)).isoformat()
+        feed(rig, [pages[3], page("wire", 99, embargoed=soon)])
+        wait_for(lambda: not any(getattr(r, "held_until", 0) for r in contents(store)[0].values()))
         corrections.forget(store, ["site0-2", "site0-32"], block=True, note="by order")
         corrections.forget(store, ["site0-33"])
         corrections.unblock(store, "site0-1")

@@ -41,7 +41,7 @@ from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import InvalidArticleError, ServiceError
 from streamdedup.model.numbering import Numbering
 from streamdedup.monitoring.metrics import Metrics
-from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
 from streamdedup.wire.engine import WireEngine
@@ -162,6 +162,7 @@ class Service:
             if isinstance(entry, Refusal):
                 raise RefusedArticleError(entry.error, index)
             articles.append(entry[1])
+        note_as_one_call(articles)
         return articles
 
     def _groups(self, articles: list[Prepared], threshold: float | None) -> Groups:

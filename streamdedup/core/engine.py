@@ -21,6 +21,7 @@ from streamdedup.inputs.batching import FingerprintedBatch
 from streamdedup.inputs.items import Item, Refusal
 from streamdedup.model.article import Article
 from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.deliveries import sent_at
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
@@ -164,8 +165,9 @@ def judged(
 ) -> Iterator[tuple[Item, Outcome] | Refusal]:
     """Judge a batch, and give each item with its outcome, or its refusal, in order."""
     articles = [entry[1] for entry in batch if not isinstance(entry, Refusal)]
-    for article in articles:
-        article.ticket = ticket
+    for entry in batch:
+        if not isinstance(entry, Refusal):
+            entry[1].ticket, entry[1].sent = ticket, sent_at(entry[0].place)
     outcomes = iter(engine.process(articles))
     for entry in batch:
         yield entry if isinstance(entry, Refusal) else (entry[0], next(outcomes))

@@ -22,6 +22,7 @@ from streamdedup.inputs.items import Item, Refusal, at_most_a_request, decode_pa
 from streamdedup.inputs.read_ahead import ReadAhead
 from streamdedup.model import limits
 from streamdedup.model.article import Article, Position
+from streamdedup.model.deliveries import sent_at
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
@@ -118,6 +119,7 @@ class Intake:
                     refused.setdefault(place_of(record), Refused(record, entry.error))
                 else:
                     entry[1].ticket = ticket_for(entry[0].place)
+                    entry[1].sent = sent_at(entry[0].place)
                     accepted.append(Accepted(record, *entry))
             yield accepted, list(refused.values())
         next(batches, None)  # Otherwise the next poll would get the helper's closing message.

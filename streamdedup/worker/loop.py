@@ -78,6 +78,7 @@ class Worker:
             if time.monotonic() >= next_chores and not stop.is_set():
                 self.journal.tidy()
                 self.outages.keep_trying("store", self.engine.take_over_kills)
+                self.journal.end_embargoes()
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
                 is_behind = self._relay_for_a_while()

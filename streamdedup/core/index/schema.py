@@ -332,8 +332,9 @@ class Corrected(msgspec.Struct, array_like=True, tag=True):
     erased: list[HashedName] = []  # These are to be erased from story topics.
 
 
-# Kills can be taken from the reference again, but nothing has a copy of other writers' articles.
-Deed = Judged | Corrected | Literal["kills", "other articles"]
+# Embargoes can be ended again, and a reference still has its kills. But nothing has a copy of the
+# articles that other writers than workers have judged.
+Deed = Judged | Corrected | Literal["embargoes", "kills", "other articles"]
 OTHER_LANE = -1  # It has all steps but the workers' batches, whose lanes are their partitions.
 
 

@@ -192,10 +192,8 @@ class LogWriter:
         """
         if not self._shards.apply(commit.changes, after=commit.previous):
             return
-        if (
-            int(self._redis.call(("HGET", self._state.keys.state, "tick")) or 0)
-            < commit.changes.tick
-        ):
+        last_tick = int(self._redis.call(("HGET", self._state.keys.state, "tick")) or 0)
+        if last_tick < commit.changes.tick:
             raise self._redis.failure("it has lost the last writes")
         self._state.note_loss("a part of the store has lost writes that the rest has")
         self._shards.apply(commit.changes)

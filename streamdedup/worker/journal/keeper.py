@@ -9,6 +9,7 @@ from streamdedup.core.index.records import read_decoded
 from streamdedup.core.index.schema import Deed, Judged, Progress, Step
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.outcome import Outcome
+from streamdedup.core.steps import holds
 from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import ServiceError
 from streamdedup.store.base import Store
@@ -79,10 +80,20 @@ class Journal:
     def tidy(self) -> None:
         """Publish other processes' steps, and let the store forget those that are published."""
         self.secured(lambda: None)
+        self._do_chore(self._restate)
+
+    def end_embargoes(self) -> None:
+        def change(update: Update) -> None:
+            update.deed = "embargoes"
+            holds.end_embargoes(update)
+
+        self._do_chore(change)
+
+    def _do_chore(self, change: Callable[[Update], None]) -> None:
         try:
-            self._outages.keep_trying("store", partial(self._write, self._store, self._restate))
+            self._outages.keep_trying("store", partial(self._write, self._store, change))
         except BehindError:
-            self.catch_up()
+            self.catch_up()  # The chore comes round again.
 
     def _catch_up(self) -> Progress:
         while True:

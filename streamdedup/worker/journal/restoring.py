@@ -17,6 +17,7 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Corrected, Judged, Progress, Span, Step
 from streamdedup.core.index.update import Update, write, write_again
 from streamdedup.core.steps.blocks import exchange_blocks
+from streamdedup.core.steps.holds import end_embargoes
 from streamdedup.model.errors import NotFoundError, SettingsError, StreamdedupError
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.base import Store
@@ -160,7 +161,7 @@ class Restorer:
                     f"it held articles at {_time_of(step)} that are not in the journal, as they"
                     " came from a scan, over HTTP, or before the journal began"
                 )
-            writer(self._store, lambda _: None)
+            writer(self._store, end_embargoes if deed == "embargoes" else lambda _: None)
 
     def _write(self, step: Step, store: Store, change: Callable[[Update], T]) -> T:
         def marked(update: Update) -> tuple[T, Progress]:
