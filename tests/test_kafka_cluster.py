@@ -169,6 +169,16 @@ def test_a_leaderless_partition_holds_up_no_other(kafka, redis_server):
         wait_for(lambda: worker.metric("articles_total") == 14, LONGEST_STALL_SECONDS)
 
 
+def test_work_goes_on_without_the_broker_that_leads_the_journal(kafka, rig):
+    rig.start_worker()
+    journal = wait_for(lambda: kafka.partitions().get((rig.journal, 0)))
+    assert len(journal.replicas) == 3
+    with under_load(rig):
+        kafka.brokers[journal.leader].stop()
+    kafka.brokers[journal.leader].start()
+    kafka.wait_until_in_sync()
+
+
 def allow(kafka, rig, without=None, story_topic=None):
     """The ACLs that docs/operations.md lists."""
     needed = {
@@ -283,7 +293,7 @@ def test_a_story_topic_whose_settings_cannot_be_changed_gets_a_warning(kafka, ri
     topic = rig.new_topic(config={"cleanup.policy": "compact"})
     allow(kafka, rig, story_topic=topic)
     log = rig.start_worker(*scram(kafka), "--story-topic", topic).log()
-    assert f"set max.compaction.lag.ms=86400000 on the topic {topic}, or an erased text" in log
+    assert f"cannot set max.compaction.lag.ms=86400000 on the topic {topic}" in log
 
 
 @pytest.mark.parametrize("flag", ["--input-topic", "--unique-topic"])

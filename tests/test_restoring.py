@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from confluent_kafka import TopicPartition
+from confluent_kafka import Producer, TopicPartition
 
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
@@ -21,7 +21,7 @@ from tests.reports import all_states, corrected, correction_log, page, teaser
 from tests.rig import servers
 from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
-from tests.test_story_topic import HASTY, read_until_current, send_keyed, store_of
+from tests.test_story_topic import COMPACTED, HASTY, read_until_current, send_keyed, store_of
 from tests.texts import as_record, made_up, write_feed
 
 pytestmark = pytest.mark.usefixtures("quick_segmenter")
@@ -58,6 +58,10 @@ def contents(store):
     return dict(records), set(store.header.blocks)
 
 
+def leads(store):
+    return {state["lead"]["id"] for state in all_states(store).values()}
+
+
 def error_of(worker):
     assert worker.process.wait(60) == 1
     assert "Traceback" not in worker.log()
@@ -65,7 +69,9 @@ def error_of(worker):
 
 
 @pytest.mark.parametrize(
-    ("has_snapshot", "mode"), [(True, []), (False, ["--exactly-once"])], ids=["snapshot", "empty"]
+    ("has_snapshot", "mode"),
+    [(True, []), pytest.param(False, ["--exactly-once"], marks=pytest.mark.extended)],
+    ids=["snapshot", "empty"],
 )
 def test_workers_restore_the_very_records_and_publish_nothing_again(
     brokers, redis, has_snapshot, mode
@@ -113,22 +119,24 @@ def test_workers_restore_the_very_records_and_publish_nothing_again(
         wait_for(lambda: all(worker.is_ready() for worker in workers))
 
 
-def test_a_new_worker_restores_a_lone_correction_and_keeps_a_newer_one(
+def test_a_new_worker_restores_a_correction_and_applies_newer_ones_to_what_comes_back(
     rig, redis, caplog, monkeypatch
 ):
     store = store_of(rig)
     with rig.worker("--story-topic", topic := rig.new_topic(), *HASTY):
         feed(rig, [page("wire", number) for number in range(3)])
         redis.client.save()
+        feed(rig, [page("wire", 3), corrected(page("wire", 1))])
         monkeypatch.setattr(logbook, "_LONGEST_WAIT_SECONDS", 60)
         corrections.forget(store, ["wire-0"], block=True)
     redis.go_back()
     assert "no worker" not in caplog.text
     monkeypatch.setattr(logbook, "_LONGEST_WAIT_SECONDS", 0)
     corrections.forget(store := store_of(rig), ["wire-1"], block=True)
+    corrections.forget(store, [page("wire", 3).url])  # The store lacks that just now.
     assert "no worker has copied it to Kafka yet" in caplog.text
     assert RESTORED in rig.start_worker("--story-topic", topic).log()
-    assert [state["lead"]["id"] for state in all_states(store).values()] == ["wire-2"]
+    assert leads(store) == {"wire-2"}
     assert len(store.header.blocks) == 2
     read_until_current(rig, topic, store)
 
@@ -153,30 +161,36 @@ def test_a_deleted_file_is_filled_again_from_records_with_many_articles(brokers,
         assert len(before[0]) == 2 * 900
 
 
-@pytest.mark.parametrize("cause", ["no longer has the articles", "came from a scan"])
+@pytest.mark.parametrize("cause", ["no longer has all articles", "came from a scan"])
 def test_a_loss_that_kafka_cannot_make_good_stops_the_worker_until_it_is_accepted(
     rig, redis, cli, tmp_path, cause
 ):
+    articles = [made_up(number) for number in range(4)]
+    rig.send(articles[:3] if "all" in cause else articles[1:3])  # They make a single batch.
     worker = rig.start_worker(*HASTY)
-    redis.client.save()
+    rig.events(2)
     if "scan" in cause:
-        file = write_feed(tmp_path / "feed.jsonl", [made_up(1)])
+        file = write_feed(tmp_path / "feed.jsonl", articles[:1])
         cli("scan", file, "--store", rig.store, "--namespace", rig.name)
     else:
-        feed(rig, [made_up(1)])
         [deleted] = rig.admin.delete_records([TopicPartition(rig.input, 0, 1)]).values()
         deleted.result(30)
-    feed(rig, [made_up(2)])
+    corrections.forget(store_of(rig), [articles[1].id], block=True)
+    rig.send(articles[3:])
+    rig.read(rig.output, lambda records: b'"3-0"' in records[-1].value() if records else False)
     redis.go_back()
     assert cause in (error := error_of(worker))
     assert "--accept-loss" in error
+    assert leads(store := store_of(rig)) == {"2-0", "3-0"}
+    assert store.header.blocks
 
-    assert RESTORED in rig.start_worker("--accept-loss").log()
-    feed(rig, [made_up(2, 1)])
-    assert rig.events(2)[-1]["duplicate_of"] == made_up(2).id
+    with rig.worker("--accept-loss") as worker:
+        wait_for(worker.is_ready)
+        worker.stop()
+    rig.start_worker()
 
 
-@pytest.mark.parametrize("cause", ["evicted keys", "a part of the store has lost writes"])
+@pytest.mark.parametrize("cause", ["evicted keys", "a part of it has lost writes"])
 def test_a_store_with_holes_stops_the_worker_and_is_filled_again_once_emptied(rig, redis, cause):
     worker, applied = rig.start_worker(*HASTY), f"{rig.name}:{{{SHARDS[5]}}}:applied"
     feed(rig, map(made_up, range(200)))
@@ -197,6 +211,64 @@ def test_a_store_with_holes_stops_the_worker_and_is_filled_again_once_emptied(ri
     assert forwarded(rig) == {made_up(number).id: 1 for number in range(200)}
 
 
+@pytest.mark.extended
+def test_a_worker_that_has_left_its_group_during_a_restore_forwards_its_batch_once(rig, redis):
+    options = [*HASTY, "--kafka=max_poll_interval_ms=1600", "--kafka=max_poll_records=1"]
+    worker = rig.start_worker(*options)
+    feed(rig, map(made_up, range(800)))
+    redis.kill()
+    rig.send([made_up(800)])
+    redis.start()
+    wait_for(lambda: RESTORED in worker.log() and rig.committed() == 801)
+    assert forwarded(rig) == {made_up(number).id: 1 for number in range(801)}
+
+
+@pytest.mark.extended
+def test_groups_that_share_a_journal_restore_each_others_articles_and_kills(
+    brokers, rig, redis, cli, tmp_path
+):
+    def to_the_reference(article):
+        file = write_feed(tmp_path / "wire.jsonl", [article])
+        cli("scan", file, "--store", tmp_path / "wire.db", "--as-reference")
+
+    to_the_reference(page("wire", 1))
+    options = ["--namespace", rig.name, "--journal-topic", rig.journal, *HASTY]
+    options += ["--reference", tmp_path / "wire.db"]
+    with Rig(brokers, redis.url) as other, rig.worker(*options), other.worker(*options):
+        feed(rig, [page("wire", 1), page("post", 2)])
+        to_the_reference(Article(id="wire-1", source="wire", status="kill"))
+        feed(other, [page("mail", 2), page("mail", 3)])
+        feed(rig, [page("post", 3)])
+    before = all_states(store_of(rig))
+    assert {state["lead"]["id"] for state in before.values()} == {"post-2", "mail-3"}
+    redis.go_back()
+    rig.start_worker(*options)
+    assert all_states(store_of(rig)) == before
+
+
+@pytest.mark.extended
+def test_a_snapshot_from_just_before_the_journal_began_is_enough(rig, redis, cli, tmp_path):
+    file = write_feed(tmp_path / "feed.jsonl", [made_up(1)])
+    cli("scan", file, "--store", rig.store, "--namespace", rig.name)
+    redis.client.save()
+    worker = rig.start_worker()
+    feed(rig, [made_up(2)])
+    redis.go_back()
+    wait_for(lambda: RESTORED in worker.log())
+    assert leads(store_of(rig)) == {"1-0", "2-0"}
+
+
+@pytest.mark.extended
+def test_an_erasure_of_an_expired_story_outlasts_an_empty_redis(rig, redis):
+    topic, state = rig.new_topic(config=COMPACTED), json.dumps({"lead": {"id": "old"}})
+    (producer := Producer(rig.config)).produce(topic, state, "a" * 24)
+    producer.flush(30)
+    rig.start_worker("--story-topic", topic)
+    corrections.forget(store_of(rig), ["old"])
+    redis.go_back()
+    rig.read(topic, lambda records: records and records[-1].value() is None)
+
+
 def test_an_idle_store_with_a_short_window_has_lost_nothing(rig):
     worker = rig.start_worker("--window", "1s")
     feed(rig, [made_up(1)])
@@ -206,6 +278,7 @@ def test_an_idle_store_with_a_short_window_has_lost_nothing(rig):
     assert "gone back" not in worker.log()
 
 
+@pytest.mark.extended
 def test_a_journal_that_was_deleted_begins_anew_with_the_blocks(rig, redis):
     with rig.worker() as worker:
         feed(rig, [page("wire", 1)])

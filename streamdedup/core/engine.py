@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from msgspec.structs import replace
 
 from streamdedup.core.copying import carry_corrections, check_source
-from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.update import Update, Writer, write
 from streamdedup.core.judge import Entry, Extension, Judge
 from streamdedup.core.matcher import Matcher
 from streamdedup.core.outcome import Outcome
@@ -29,15 +29,11 @@ from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match.model import Model, load_model
 from streamdedup.store import open_store
-from streamdedup.store.base import Store
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
 
 # No writer can have reached this tick, so record ids after it cannot equal a stored one.
 _FAR_FUTURE = 2**48 - 2**32
-
-# This is `write`, or a function that a worker has put around it.
-Writer = Callable[[Store, Callable[[Update], list[Outcome]]], list[Outcome]]
 
 
 class Engine:
@@ -92,7 +88,9 @@ class Engine:
         """Fingerprint articles without the store. One that is past the limits gives an error."""
         return self.fingerprinter.prepare(articles)
 
-    def process(self, articles: list[Prepared], writer: Writer = write) -> list[Outcome]:
+    def process(
+        self, articles: list[Prepared], writer: Writer[list[Outcome]] = write
+    ) -> list[Outcome]:
         """Judge and store articles in a single step, which no other process can come between."""
         if not articles:
             return []

@@ -7,16 +7,17 @@ several read the same reference.
 
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from streamdedup.core.engine import Engine, Writer
+from streamdedup.core.engine import Engine
 from streamdedup.core.index.dispatches import KILLS_KEY, uses_of
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Dispatch, Embargo, StoredArticle
-from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.schema import Dispatch, Embargo, StoredArticle, TookKills
+from streamdedup.core.index.update import Update, Writer, write
 from streamdedup.core.judge import Extension
 from streamdedup.core.outcome import Outcome, new_notice
 from streamdedup.core.steps.arrival import Arrival
@@ -54,6 +55,7 @@ class WireEngine(Engine):
         self.sentence_models = SentenceModels(settings.sentence_model)
         # This is called with each notice that no article's outcome has. See `take_over_kills`.
         self.on_kill_in_reference: Callable[[Notice], None] = lambda _: None
+        self.takes_over_kills = True  # A worker turns this off, and does that through its journal.
         self._kills_taken_over: set[RecordId] = set()
         self.reference = None
         with ExitStack() as on_failure:
@@ -69,8 +71,11 @@ class WireEngine(Engine):
                 adopt_model(self.store, self.sentence_models.for_store(stored)[1])
             on_failure.pop_all()
 
-    def process(self, articles: list[Prepared], writer: Writer = write) -> list[Outcome]:
-        self.take_over_kills()
+    def process(
+        self, articles: list[Prepared], writer: Writer[list[Outcome]] = write
+    ) -> list[Outcome]:
+        if self.takes_over_kills:
+            self.take_over_kills()
         model = self.store.header.sentence_model
         if not model or all(each.fingerprint.is_kill for each in articles):
             return super().process(articles, writer)
@@ -85,27 +90,20 @@ class WireEngine(Engine):
             add_sentences(self.store, dict(batch), encoder, self.fingerprinter)
         return outcomes
 
-    def take_over_kills(self) -> None:
+    def take_over_kills(self, writer: Writer[list[Notice]] = write) -> None:
         """Apply the reference's new kills to this store, as if they had been sent here too.
 
         They give no events. Their notices wait in the store for a worker to publish them.
         """
-        if not self.reference:
-            return
-        kills = _new_kills(self.reference.store, self._kills_taken_over)
+        if self.reference and (kills := _new_kills(self.reference.store, self._kills_taken_over)):
+            for notice in writer(self.store, partial(self.apply_kills, kills)):
+                self.on_kill_in_reference(notice)
+            self._kills_taken_over.update(kill.record_id for kill in kills)
 
-        def take_over(update: Update) -> list[Notice]:
-            update.deed = "kills"
-            missing = list(_missing_in(update, kills, self.fingerprinter))
-            return update.announce(_notices_that_matter(self._judging(missing)(update)))
-
-        for notice in write(self.store, take_over) if kills else ():
-            self.on_kill_in_reference(notice)
-        self._kills_taken_over.update(kill.record_id for kill in kills)
-
-    def look_at_kills_anew(self) -> None:
-        """Have the next `take_over_kills` check every kill, as the store may have lost some."""
-        self._kills_taken_over.clear()
+    def apply_kills(self, kills: list[StoredArticle], update: Update) -> list[Notice]:
+        update.deed = TookKills([kill.record_id for kill in kills])
+        missing = list(_missing_in(update, kills, self.fingerprinter))
+        return update.announce(_notices_that_matter(self._judging(missing)(update)))
 
     def close(self) -> None:
         super().close()

@@ -24,6 +24,7 @@ from streamdedup.monitoring.metrics import Metrics
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused, names_in
+from streamdedup.worker.journal.articles import described
 from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import (
     DETAIL_CHARACTERS,
@@ -73,12 +74,10 @@ class Worker:
                 on_joined()
             if records:
                 self._handle(records)
-            else:
-                self.journal.tidy()  # An editor may be waiting for this.
-            if time.monotonic() >= next_chores and not stop.is_set():
-                self.journal.tidy()
-                self.outages.keep_trying("store", self.engine.take_over_kills)
-                self.journal.end_embargoes()
+            is_time = time.monotonic() >= next_chores and not stop.is_set()
+            if is_time or not records:  # An editor may be waiting for the journal.
+                self.journal.do_chores()
+            if is_time:
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
                 is_behind = self._relay_for_a_while()
@@ -118,14 +117,17 @@ class Worker:
         accepted: list[Accepted] = []
 
         def judge_all() -> list[Outcome]:
-            outcomes = self._judge(accepted)  # There are some only if this is a second try.
+            outcomes = []
             for some, more_refused in parts:
                 accepted.extend(some)
                 refused.extend(more_refused)
-                outcomes += self._judge(some)
+                with self.metrics.timing("match"):
+                    outcomes += self._judge(some)
             return outcomes
 
-        outcomes = self.journal.secured(judge_all)
+        if (outcomes := self.journal.secured(judge_all)) is None:
+            self.receiver.rewind()  # After a long restore, the records may be another worker's.
+            return
         with self.metrics.timing("publish"):
             pending = [self._dead_letter(record, error) for record, error in refused]
             for each, outcome in zip(accepted, outcomes, strict=True):
@@ -145,10 +147,10 @@ class Worker:
                 self.outages.keep_trying("broker", self.receiver.commit)
 
     def _judge(self, accepted: list[Accepted]) -> list[Outcome]:
-        outcomes = []
+        outcomes, articles = [], [each.article for each in accepted]
         for start in range(0, len(accepted), BATCH_SIZE):
-            with self.metrics.timing("match"):
-                outcomes += self.journal.judge(accepted, start, start + BATCH_SIZE)
+            deed = described(accepted, start, start + BATCH_SIZE, self.receiver.group)
+            outcomes += self.journal.judge(articles[start : start + BATCH_SIZE], deed)
         return outcomes
 
     def _messages_for(self, accepted: Accepted, outcome: Outcome) -> list[Message]:

@@ -54,7 +54,7 @@ class Receiver:
         limit_zipped_batches()
         limit_poll_bytes()
         finish_slow_joins()
-        self._config, self._topic, self._group = config, topic, group
+        self._config, self._topic, self.group = config, topic, group
         self._consumer = config.consumer(group)
         self._membership = Membership(self._consumer, topic)
         self._is_broken = False
@@ -145,9 +145,9 @@ class Receiver:
         silent_seconds = membership.silent_seconds()
         if not membership.has_coordinator() and silent_seconds > _OUTAGE_SECONDS:
             self._is_broken = silent_seconds > _RECONNECT_SECONDS
-            problem = f"no coordinator answers for the group {self._group}"
+            problem = f"no coordinator answers for the group {self.group}"
         elif silent_seconds > _REBALANCE_SECONDS:
-            problem = f"cannot join the group {self._group}: its rebalance does not end"
+            problem = f"cannot join the group {self.group}: its rebalance does not end"
         elif membership.is_topic_missing():
             problem = f"the topic {self._topic} does not exist"
         else:
@@ -155,10 +155,10 @@ class Receiver:
         raise self._config.failure(problem)
 
     def _reconnect(self) -> None:
-        consumer = self._config.consumer(self._group)  # first, as it may fail
+        consumer = self._config.consumer(self.group)  # first, as it may fail
         self.close()
         self._consumer, self._membership = consumer, Membership(consumer, self._topic)
         self.offsets, self._is_broken = {}, False
 
     def _access(self) -> str:
-        return f"Read on the topic {self._topic} and on the group {self._group}"
+        return f"Read on the topic {self._topic} and on the group {self.group}"

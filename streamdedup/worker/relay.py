@@ -1,5 +1,6 @@
 """Publishes what any writer has put in the store's change log: notices, and states of stories."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,6 +26,8 @@ from streamdedup.worker.transactions import StorySender
 T = TypeVar("T")
 
 _RECORDS_AT_A_TIME = 1000
+
+log = logging.getLogger(__name__)
 
 
 class Relay(ABC):
@@ -91,7 +94,9 @@ class Relay(ABC):
         return self._outages.keep_trying("store", partial(write, self._store, change))
 
     def _read_to_publish(self, read: Callable[[Update], T]) -> T:
-        return self._journal.secured(partial(self._in_store, read))
+        while (result := self._journal.secured(partial(self._in_store, read))) is None:
+            pass
+        return result
 
 
 class NoticeRelay(Relay):
@@ -158,8 +163,10 @@ class StoryRelay(Relay):
                 yield True
         self._reader.close()
         # A story that the store still has gets its present state, and any other a tombstone.
-        if self._send([ChangedStory(record_id_at(0), each, True) for each in search.story_ids()]):
+        found = [ChangedStory(record_id_at(0), each, True) for each in search.story_ids()]
+        if self._send(found):
             self._in_store(lambda u: followers.end_erasures(u.records, self._reader.topic, names))
+            log.info("searched the story topic for erased articles, and found %d", len(found))
 
     def _erasures(self, update: Update) -> list[HashedName]:
         return followers.erasures_for(update.records, self._reader.topic)

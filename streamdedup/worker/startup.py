@@ -16,6 +16,7 @@ from streamdedup.store import migrate
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Health, Outages, serving
 from streamdedup.worker.intake import Intake
+from streamdedup.worker.journal.articles import PastArticles
 from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.journal.restoring import Restorer
 from streamdedup.worker.journal.topic import JournalTopic
@@ -85,11 +86,12 @@ def run_worker(
         def reader_of(topic: str) -> Reader:
             return stack.enter_context(closing(Reader(kafka, topic, outages)))
 
-        journal_sender = open_journal(kafka, topics.journal, engine.store.header)
+        journal_sender = open_journal(kafka, topics.journal, topics.articles, engine.store.header)
         stack.callback(journal_sender.close)
         (journal_reader := reader_of(topics.journal)).require_access()
         steps = JournalTopic(journal_sender, journal_reader, settings.namespace, outages)
-        restorer = Restorer(engine, intake, steps, reader_of(topics.articles), outages, accept_loss)
+        past = PastArticles(intake, reader_of)
+        restorer = Restorer(engine, steps, past, outages, topics.stories, accept_loss)
         journal = Journal(engine, steps, restorer, outages)
         worker = Worker(
             engine, journal, intake, receiver, sender, topics, forward, metrics, outages
@@ -114,7 +116,7 @@ def run_worker(
             story_relay.announce()
         journal.catch_up()
         apply_to_store(engine.store, settings)  # A restore may have brought back older ones.
-        journal.tidy()
+        journal.do_chores()
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")

@@ -9,6 +9,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from streamdedup.model.errors import SettingsError, StreamdedupError
 from streamdedup.store.header import Header
+from streamdedup.worker.journal.topic import seconds_to_keep
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.sender import Sender
 
@@ -22,16 +23,22 @@ _ERASURE_SETTINGS = {
 log = logging.getLogger(__name__)
 
 
-def open_journal(kafka: KafkaConfig, topic: str, header: Header) -> Sender:
+def open_journal(kafka: KafkaConfig, topic: str, input_topic: str, header: Header) -> Sender:
     """Give a sender for the journal, after making the topic if that is needed and allowed."""
-    # It must reach back beyond the window, to a day on which the blocks were restated.
-    kept_ms = round(max(header.window_seconds * 1000, 7 * _DAY_MS)) + 2 * _DAY_MS
-    settings = {"cleanup.policy": "delete", "retention.ms": "-1" if header.is_forever else kept_ms}
-    wanted = {"num_partitions": 1, "configs": {name: str(v) for name, v in settings.items()}}
+    kept_ms = -1 if header.is_forever else round(seconds_to_keep(header) * 1000)
+    settings = {"cleanup.policy": "delete", "retention.ms": str(kept_ms)}
     refusal = ""
     with closing(kafka.admin()) as admin:
+        with kafka.errors(f"Read on the topic {input_topic}"):
+            found = admin.describe_topics([input_topic, topic])
+        replicas = {t["name"]: len(p["replica_nodes"]) for t in found for p in t["partitions"]}
+        # Every batch waits for the journal, so that must outlast a broker if the input does.
+        wanted = replicas.get(input_topic, 1)
+        if replicas.get(topic, wanted) < wanted:
+            log.warning("give %s %d replicas, or a single broker can stop all work", topic, wanted)
         try:
-            admin.create_topics({topic: wanted})
+            shape = {"num_partitions": 1, "replication_factor": wanted if wanted > 1 else -1}
+            admin.create_topics({topic: shape | {"configs": settings}})
         except TopicAlreadyExistsError:
             pass
         except KafkaError as error:  # It may exist all the same.
@@ -62,7 +69,9 @@ def check_story_topic(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:
                 )
         for name, (value, harm) in _ERASURE_SETTINGS.items():
             if name not in own and not _set(admin, topic, name, str(value)):
-                log.warning("set %s=%d on the topic %s, or %s", name, value, topic, harm)
+                log.warning(
+                    "cannot set %s=%d on the topic %s: do so, or %s", name, value, topic, harm
+                )
 
 
 def _set(admin: Any, topic: str, name: str, value: str) -> bool:

@@ -197,7 +197,7 @@ def _names_in_topics(found: dict[str, list[StoredArticle]], source: str | None) 
     given = [name for name in found if address_of(name).page or not found[name]]
     names = {HashedName(address_key(n), 0 if source is None else source_key(source)) for n in given}
     for own in (each.fingerprint for each in chain(*found.values())):
-        if own.has_own_id:
+        if own.has_id_beyond_address:
             names.add(HashedName(address_key(own.id), source_key(own.source)))
     return sorted(names)
 

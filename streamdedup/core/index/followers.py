@@ -37,6 +37,17 @@ def progress_of(records: Records, journal: Name) -> Progress:
     return progress
 
 
+def other_journals(records: Records, own: Name, retired_before: int) -> int:
+    """Count the store's other journals, and drop those that no worker has kept since this tick."""
+    listed = _listed(records)
+    for name in set(listed.journals) - {own}:
+        if 0 < (records.get(name) or Progress()).restated_at < retired_before:
+            listed.journals.remove(name)
+            records.put(name, None)
+            records.put(LIST, listed)
+    return len(set(listed.journals) - {own})
+
+
 def note_step(records: Records, step: Step, journals: list[Name] | None) -> None:
     """Leave a step for these journals, or else for all."""
     for journal in _listed(records).journals if journals is None else journals:

@@ -318,9 +318,11 @@ class Span(NamedTuple):
 class Judged(msgspec.Struct, array_like=True, tag=True):
     """A worker judged `count` articles of these records, after the first `skipped` of them."""
 
+    topic: str
     spans: list[Span]
     skipped: int
     count: int
+    lane: int  # This is a hash of its group and its first partition. See `Step.lane`.
 
 
 class Corrected(msgspec.Struct, array_like=True, tag=True):
@@ -332,10 +334,21 @@ class Corrected(msgspec.Struct, array_like=True, tag=True):
     erased: list[HashedName] = []  # These are to be erased from story topics.
 
 
-# Embargoes can be ended again, and a reference still has its kills. But nothing has a copy of the
-# articles that other writers than workers have judged.
-Deed = Judged | Corrected | Literal["embargoes", "kills", "other articles"]
-OTHER_LANE = -1  # It has all steps but the workers' batches, whose lanes are their partitions.
+class TookKills(msgspec.Struct, array_like=True, tag=True):
+    """The kills that the reference has under these record ids were applied."""
+
+    record_ids: list[RecordId]
+
+
+class Began(msgspec.Struct, array_like=True, tag=True):
+    """The journal began, and the store's change log ended at this time then."""
+
+    log_end: RecordId
+
+
+# Kafka has no copy of "other articles", which are those that no worker has judged.
+Deed = Judged | Corrected | TookKills | Began | Literal["embargoes", "other articles"]
+OTHER_LANE = -1  # It has all steps but the workers' batches.
 
 
 class Step(msgspec.Struct, array_like=True):
@@ -351,7 +364,7 @@ class Step(msgspec.Struct, array_like=True):
     @property
     def lane(self) -> int:
         """The steps of a lane are taken one after another, as a partition has a single reader."""
-        return self.deed.spans[0].partition if isinstance(self.deed, Judged) else OTHER_LANE
+        return self.deed.lane if isinstance(self.deed, Judged) else OTHER_LANE
 
 
 class Progress(msgspec.Struct, array_like=True, tag=True):
@@ -362,6 +375,9 @@ class Progress(msgspec.Struct, array_like=True, tag=True):
     waiting: list[Step] = []  # and these, which may not have reached the journal yet.
     restated_at: int = 0  # At this tick, all blocks and settings were last written to the journal.
     restored_at: int = 0  # This changes whenever a lost step is repeated.
+    # These were made while the store was behind, and must also reach what is being restored.
+    early_erasures: list[Corrected] = []
+    loss: str = ""  # A restore could not make this good, and nobody has accepted that yet.
 
     def has(self, step: Step) -> bool:
         is_done = step.at <= self.done.get(step.lane, 0)

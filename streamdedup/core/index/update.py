@@ -68,6 +68,10 @@ class Update:
             followers.note_step(self.records, step, self.journals)
 
 
+# This is `write`, or a function that a worker has put around it.
+Writer = Callable[[Store, Callable[[Update], T]], T]
+
+
 def write(store: Store, change: Callable[[Update], T]) -> T:
     """Call `change` with an update, write all that it changed or nothing, and give its result.
 

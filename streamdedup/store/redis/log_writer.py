@@ -195,7 +195,9 @@ class LogWriter:
         last_tick = int(self._redis.call(("HGET", self._state.keys.state, "tick")) or 0)
         if last_tick < commit.changes.tick:
             raise self._redis.failure("it has lost the last writes")
-        self._state.note_loss("a part of the store has lost writes that the rest has")
+        self._state.note_loss(
+            "a part of it has lost writes that the rest has, as in a cluster's failover"
+        )
         self._shards.apply(commit.changes)
 
     def _run(self, script: Script, *arguments: bytes | int) -> list[Any]:

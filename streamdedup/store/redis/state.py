@@ -91,7 +91,7 @@ class State:
         # The noted count may itself have been evicted. After a restart, Redis counts from zero.
         known = [int(each) for each in (noted, self._evicted) if each is not None]
         if count > min(known, default=count):
-            cause = b"it was full, and has evicted keys"
+            cause = b"it has evicted keys, so give it room and maxmemory-policy noeviction"
         self._evicted = count
         if noted is None or int(noted) != count:
             fields = ("evicted", count, "loss", cause) if cause else ("evicted", count)
