@@ -42,8 +42,9 @@ def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(brokers, redis_s
     with Rig(brokers, redis_server.url) as rig:
         values = [(json.dumps(as_record(a)), f"bad {n}") for n, a in enumerate(feed)]
         rig.send_raw(*({"value": value} for pair in values for value in pair))
-        in_kafka = ["publish", *(["offsets", "transaction"] if mode else ["commit"])]
-        for point in [*(("redis", n) for n in range(1, 9)), *((step, 1) for step in in_kafka)]:
+        in_kafka = ["journal", "publish", *(["offsets", "transaction"] if mode else ["commit"])]
+        # The first three calls to Redis only hold it against the journal.
+        for point in [*(("redis", n) for n in range(4, 12)), *((step, 1) for step in in_kafka)]:
             killed = rig.run_worker(*options, program=[*CRASHING, "die", *point])
             assert killed.returncode == -signal.SIGKILL, killed.stderr
             redis_server.client.delete(f"{rig.name}:{{3}}:lease")  # as if it had run out

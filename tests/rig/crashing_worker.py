@@ -16,6 +16,7 @@ from kafka import KafkaProducer
 from streamdedup.__main__ import main
 from streamdedup.store.redis.connection import Connection
 from streamdedup.worker import relay
+from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.sender import Sender
@@ -24,6 +25,7 @@ from streamdedup.worker.transactions import StorySender
 STEPS = {
     "poll": (Receiver, "poll"),
     "redis": (Connection, "send"),
+    "journal": (Journal, "secured"),
     "publish": (Sender, "_send_together"),
     "commit": (Receiver, "commit"),
     "offsets": (KafkaProducer, "send_offsets_to_transaction"),
@@ -39,7 +41,8 @@ def after_call(number, owner, name, action):
 
     def counted(*arguments):
         result = method(*arguments)
-        if next(calls) == number:
+        is_for_the_journal = owner is Sender and arguments[0]._topics[0].endswith(".journal")
+        if not is_for_the_journal and next(calls) == number:
             action()
         return result
 
