@@ -15,6 +15,7 @@ from streamdedup.model import limits
 from streamdedup.model.article import Article
 from streamdedup.model.errors import InvalidArticleError
 
+_ENDS_WITH_AN_ITEM = re.compile(rb"</(?:\w+:)?(?:item|entry|newsItem)>\s*$", re.I).search
 _STARTS_AS_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<").match
 
 
@@ -93,6 +94,11 @@ def decode_payload(data: bytes, most_bytes: int = limits.ARTICLE_BYTES) -> objec
     from streamdedup.inputs.feeds import records_in_xml
 
     records = list(islice(records_in_xml(data), limits.REQUEST_ARTICLES + 1))
+    # The last item of a cut document may lack its end, and must not be handed on as if whole.
+    last = records[-1] if records else None
+    is_cut = isinstance(last, InvalidArticleError) and last.cause == "syntax"
+    if is_cut and not _ENDS_WITH_AN_ITEM(data[-100:]):
+        del records[-2:-1]
     return records[0] if len(records) == 1 else records
 
 

@@ -1,6 +1,8 @@
 """Keeps the journal, and holds the store against it."""
 
 import logging
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -26,6 +28,9 @@ T = TypeVar("T")
 # Blocks and settings outlast the topic's retention, so they are written to it again this often.
 _RESTATED_EVERY_TICKS = 86_400 * TICKS_PER_SECOND
 _BLOCKS_PER_STEP = 1000
+# With a backlog, the check after a batch also serves as the one before the next. Each write checks
+# all that was known by then, and Redis hardly goes back so fast without a call failing.
+_SECONDS_THAT_A_CHECK_HOLDS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +49,7 @@ class Journal:
         self._start = self._end = topic.end()
         self._tail: dict[int, Step] = {}
         self._unsent: dict[int, Step] = {}  # The store was seen to have these, and the topic not.
-        self._restored_at = 0
+        self._restored_at, self._current_at = 0, -math.inf
         self._has_failed = False
 
     def catch_up(self) -> None:
@@ -57,7 +62,8 @@ class Journal:
         Gives None if the store was restored meanwhile, as the result may be of the older store.
         """
         before = self._restored_at
-        self.catch_up()
+        if time.monotonic() > self._current_at + _SECONDS_THAT_A_CHECK_HOLDS:
+            self.catch_up()
         result = call()
         self._remember(self._outages.keep_trying("store", self._progress))
         self.catch_up()
@@ -94,18 +100,19 @@ class Journal:
         while True:
             self._restorer.require_no_holes()
             self._topic.append(self._unsent.values())
-            self._unsent = {}
+            sent, self._unsent = self._unsent, {}
             # The store is read last, so it must have whatever the topic had.
             noted, end = self._progress().offset, self._topic.end()
             if end < max(noted, self._end):  # The topic was deleted, and has been made again.
                 self._start, self._end, self._tail = 0, 0, {}
                 write(self._store, partial(self._begin_anew, end))
             if noted >= self._start:
-                self._tail |= {step.at: step for _, step in self._topic.steps(self._end, end)}
-                self._end = end
+                if end != self._end + len(sent):  # Others have written too.
+                    sent = {step.at: step for _, step in self._topic.steps(self._end, end)}
+                self._tail, self._end = self._tail | sent, end
             progress = self._progress()
             if self._is_current(progress):
-                self._restored_at = progress.restored_at
+                self._restored_at, self._current_at = progress.restored_at, time.monotonic()
                 self._restorer.conclude(progress)
                 return
             with suppress(BehindError):  # It has gone back once more.
