@@ -4,6 +4,7 @@
 that is read a second time. The third stands after the second only in the first case.
 """
 
+import os
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -34,7 +35,7 @@ def sent_at(place: str) -> Sent:
     assert parts is not None
     name = parts[1]
     with suppress(OSError):  # The working directory has been deleted.
-        name = _whole_name(name, Path.cwd())
+        name = _whole_name(name, os.getcwd())  # noqa: PTH109 (a Path costs more than all else here)
     stream = stream_of(name.encode(errors="backslashreplace"))
     return Sent(stream, (int(parts[2] or 0), int(parts[3] or 0)))
 
@@ -44,8 +45,8 @@ def stream_of(name: bytes) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _whole_name(name: str, folder: Path) -> str:
+def _whole_name(name: str, folder: str) -> str:
     """Give the same name for a file, whichever folder it is named from."""
     with suppress(OSError, ValueError):  # It is no file.
-        return str((folder / name).resolve(strict=True))
+        return str(Path(folder, name).resolve(strict=True))
     return name
