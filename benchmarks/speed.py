@@ -34,6 +34,7 @@ MEASURES = (
     "writers",
     "run",
     "latency",
+    "restore",
     "memory",
     "records",
     "floods",
@@ -134,6 +135,11 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
             case "latency":
                 middle, p99 = streaming.latency_ms(growth.grown(feed), seconds=30)
                 click.echo(f"input to event at 100/s: median {middle:.0f} ms, p99 {p99:.0f} ms")
+            case "restore":
+                for batch, articles in ((500, feed), (1, feed[:1000])):
+                    live, again = streaming.restore_rates(articles, batch)
+                    rates = f"judged at {live:,.0f}/s, restored at {again:,.0f}/s"
+                    click.echo(f"in polls of up to {batch}: {rates}, {again / live:.2f}x")
             case "memory":
                 growth.memory(feed, stored)
             case "records":

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -76,3 +77,22 @@ def latency_ms(feed: Iterator[Article], seconds: int) -> tuple[float, float]:
         threading.Thread(target=send_steadily).start()
         delays = np.subtract(_arrivals(rig, len(values)), sent)[_WARM_UP:] * 1000
     return float(np.median(delays)), float(np.percentile(delays, 99))
+
+
+def restore_rates(feed: list[Article], batch: int) -> tuple[float, float]:
+    """Give the articles a second at which a worker judges a feed, and fills an empty Redis anew."""
+    with Broker() as kafka, Redis() as redis, Rig(kafka.address, redis.url) as rig:
+        worker = rig.start_worker(f"--kafka=max_poll_records={batch}")
+        times = [time.perf_counter()]
+        rig.send(feed)
+        wait_for(lambda: rig.committed() == len(feed), seconds=60 + len(feed) // 10)
+        times.append(time.perf_counter())
+        redis.go_back()
+        for message in ("has gone back", "is restored"):
+            wait_for(partial(_has_logged, worker, message), seconds=60 + len(feed) // 10)
+            times.append(time.perf_counter())
+    return len(feed) / (times[1] - times[0]), len(feed) / (times[3] - times[2])
+
+
+def _has_logged(worker: Any, message: str) -> bool:
+    return message in worker.log()

@@ -64,6 +64,8 @@ class Restorer:
         # and the steps before that which still wait in the store.
         self._progress, self._offset, self._published = Progress(), 0, list[Step]()
         self._log_position = change_log.START  # The change log ended here before the restore.
+        self._gap = ""  # This says so if the journal does not reach back to the store.
+        self._later_blocks: set[Block] = set()
         self._reported_at = 0.0
 
     def require_no_holes(self) -> None:
@@ -89,6 +91,7 @@ class Restorer:
                 self._report(step)
                 with suppress(_DoneAlreadyError):
                     self._repeat(step)
+                self._gap = ""
         write(self._store, partial(self._finish, end))
 
     def conclude(self, progress: Progress) -> None:
@@ -107,15 +110,6 @@ class Restorer:
             log.warning("the store is restored")
 
     def _begin(self, first: Step, end: int) -> None:
-        def prepare(update: Update) -> None:
-            progress, update.journals = self._checked(update), []
-            if progress == Progress():  # Otherwise another worker is further on.
-                exchange_blocks(update, later_blocks, [])
-            if is_cut and not progress.has(first):
-                progress.loss = f"the journal begins only at {_time_of(first)}"
-            if self._story_topic:  # The erasures that are repeated must reach it.
-                followers.erasures_for(update.records, self._story_topic)
-
         if _RESTORE not in self._outages.health.failing:
             self._outages.health.failing.add(_RESTORE)
             self._store.troubles.on_report("lost-writes")
@@ -124,13 +118,10 @@ class Restorer:
             lack = f"lacks the writes from {_time_of(first)} on"
             log.warning("the store has gone back in time, and %s; restoring them from Kafka", lack)
         is_cut = self._progress.offset < self._topic.start() and self._is_in_window(first)
-        # An empty Redis has got a process's latest header back, whose blocks would keep out
-        # articles that began stories before they were blocked.
-        later_blocks: set[Block] = set()
+        self._gap = f"the journal begins only at {_time_of(first)}" if is_cut else ""
         if self._progress == Progress():
             edits = (s for _, s in self._topic.steps(0, end) if isinstance(s.deed, Corrected))
-            later_blocks = {block for step in edits for block in step.blocks_added}
-        write(self._store, prepare)
+            self._later_blocks = {block for step in edits for block in step.blocks_added}
 
     def _report(self, step: Step) -> None:
         self._outages.exit_if_stopped()
@@ -186,11 +177,17 @@ class Restorer:
             if (progress := self._checked(update)).has(step):
                 self._progress = progress
                 raise _DoneAlreadyError
+            # An empty Redis has got a process's latest header back, whose blocks would keep out
+            # articles that began stories before they were blocked.
+            if progress == Progress():
+                exchange_blocks(update, self._later_blocks, [])
+            if self._story_topic:  # The erasures that are repeated must reach it.
+                followers.erasures_for(update.records, self._story_topic)
             later = [each.deed for each in progress.waiting if each.at > step.at]
             erasures = [each for each in later if isinstance(each, Corrected) and each.erased]
             progress.early_erasures += [e for e in erasures if e not in progress.early_erasures]
             progress.advance(self._offset, [*self._published, step])
-            progress.restored_at, progress.loss = time.time_ns(), progress.loss or loss
+            progress.restored_at, progress.loss = time.time_ns(), progress.loss or self._gap or loss
             result = change(update)
             repeat_header_change(update, step)
             return result, progress
