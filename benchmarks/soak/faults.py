@@ -19,9 +19,9 @@ from tests.rig.servers import STREAMDEDUP, wait_for
 from tests.rig.workers import Worker
 
 _WORKERS = 3
-# A worker is cut off within this many replies of a commit. Cuts that let it commit nothing would
-# only leave it backing off.
-_MOST_REPLIES_TO_A_CUT = 16
+# A worker is cut off within this many replies of a commit. To apply that takes up to 17, and cuts
+# that never let it finish would only leave it backing off.
+_MOST_REPLIES_TO_A_CUT = 32
 _COMMITTED = b"*1\r\n:1\r\n"
 # So that a dead worker's partitions move within seconds.
 _HASTY = ("session_timeout_ms=2000", "heartbeat_interval_ms=300", "transaction_timeout_ms=3000")

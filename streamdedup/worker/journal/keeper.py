@@ -132,7 +132,7 @@ class Journal:
                 raise BehindError
             if deed:
                 update.deed, update.journals = deed, [self._name]
-            if deed or progress.offset < self._end:
+            if progress.offset < self._end:
                 progress = followers.progress_of(update.records, self._name)
                 progress.advance(self._end, self._tail.values())
             return change(update), progress
