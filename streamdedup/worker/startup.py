@@ -86,7 +86,7 @@ def run_worker(
         def reader_of(topic: str) -> Reader:
             return stack.enter_context(closing(Reader(kafka, topic, outages)))
 
-        journal_sender = open_journal(kafka, topics.journal, topics.articles, engine.store.header)
+        journal_sender = open_journal(kafka, topics, engine.store.header)
         stack.callback(journal_sender.close)
         (journal_reader := reader_of(topics.journal)).require_access()
         steps = JournalTopic(journal_sender, journal_reader, settings.namespace, outages)

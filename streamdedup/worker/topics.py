@@ -11,6 +11,7 @@ from streamdedup.model.errors import SettingsError, StreamdedupError
 from streamdedup.store.header import Header
 from streamdedup.worker.journal.topic import seconds_to_keep
 from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.messages import Topics
 from streamdedup.worker.sender import Sender
 
 _DAY_MS = 86_400_000
@@ -23,17 +24,17 @@ _ERASURE_SETTINGS = {
 log = logging.getLogger(__name__)
 
 
-def open_journal(kafka: KafkaConfig, topic: str, input_topic: str, header: Header) -> Sender:
+def open_journal(kafka: KafkaConfig, topics: Topics, header: Header) -> Sender:
     """Give a sender for the journal, after making the topic if that is needed and allowed."""
     kept_ms = -1 if header.is_forever else round(seconds_to_keep(header) * 1000)
     settings = {"cleanup.policy": "delete", "retention.ms": str(kept_ms)}
-    refusal = ""
+    topic, others, refusal = topics.journal, [topics.articles, topics.events], ""
     with closing(kafka.admin()) as admin:
-        with kafka.errors(f"Read on the topic {input_topic}"):
-            found = admin.describe_topics([input_topic, topic])
+        with kafka.errors(f"Read on the topic {topics.articles}"):
+            found = admin.describe_topics([*others, topic])
         replicas = {t["name"]: len(p["replica_nodes"]) for t in found for p in t["partitions"]}
-        # Every batch waits for the journal, so that must outlast a broker if the input does.
-        wanted = replicas.get(input_topic, 1)
+        # Every batch waits for the journal, so that must outlast a broker if the other topics do.
+        wanted = max(replicas.get(name, 1) for name in others)
         if replicas.get(topic, wanted) < wanted:
             log.warning("give %s %d replicas, or a single broker can stop all work", topic, wanted)
         try:
