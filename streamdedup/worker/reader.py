@@ -17,6 +17,9 @@ T = TypeVar("T")
 
 _POLL_MS = 100
 _CALL_MS = 10_000
+# The client keeps asking a dead leader for offsets, while a new client finds the next at once. So
+# the first wait is short, and each further one is longer, for a broker that is merely slow.
+_FIRST_WAIT_MS, _LONGER_BY_MS, _LONGEST_WAIT_MS = 2_000, 1_000, 30_000
 
 
 class Reader:
@@ -25,17 +28,18 @@ class Reader:
     def __init__(self, config: KafkaConfig, topic: str, outages: Outages) -> None:
         self.topic, self._config, self._outages = topic, config, outages
         self._consumer: Any = None
+        self._wait_ms = _FIRST_WAIT_MS
 
     def partitions(self) -> list[int]:
         return self._ask(lambda consumer: sorted(consumer.partitions_for_topic(self.topic)))
 
     def start_of(self, partition: int) -> int:
         place = TopicPartition(self.topic, partition)
-        return int(self._ask(lambda c: c.beginning_offsets([place], _CALL_MS)[place]))
+        return int(self._ask(lambda c: c.beginning_offsets([place], self._wait_ms)[place]))
 
     def end_of(self, partition: int) -> int:
         place = TopicPartition(self.topic, partition)
-        return int(self._ask(lambda c: c.end_offsets([place], _CALL_MS)[place]))
+        return int(self._ask(lambda c: c.end_offsets([place], self._wait_ms)[place]))
 
     def read(self, partition: int, start: int, end: int) -> Iterator[list[ConsumerRecord]]:
         """Give those records between two offsets that still exist. `end` must have been reached."""
@@ -69,9 +73,12 @@ class Reader:
                     return call(self._consumer)
             except BaseException:
                 self.close()  # A new client also finds brokers that have all moved.
+                self._wait_ms = min(self._wait_ms + _LONGER_BY_MS, _LONGEST_WAIT_MS)
                 raise
 
-        return self._outages.keep_trying("broker", attempt)
+        result = self._outages.keep_trying("broker", attempt)
+        self._wait_ms = _FIRST_WAIT_MS
+        return result
 
 
 def _next_records(place: Any, offset: int, consumer: Any) -> tuple[list[ConsumerRecord], int]:
