@@ -15,7 +15,6 @@ from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.story_changes import dates_of
 from streamdedup.model.settings import DEFAULT_WINDOW, Settings
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
-from streamdedup.similarity.match.alignment import STORIES_THAT_MAKE_BOILERPLATE
 from streamdedup.similarity.match.choice import (
     Candidate,
     Match,
@@ -23,8 +22,8 @@ from streamdedup.similarity.match.choice import (
     judge_pair,
     nearest_simhash,
 )
+from streamdedup.similarity.match.habits import Context
 from streamdedup.similarity.match.model import Model
-from streamdedup.similarity.match.pair import Context
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import are_published_apart, date_span_of, joint_span
@@ -33,7 +32,8 @@ from streamdedup.store.names import RecordId
 _STORIES_VERIFIED = 4
 # This many copies of each story are verified, besides its first article.
 _COPIES_VERIFIED = 2
-_BOILERPLATE_WITNESSES = 8
+# So many stories that share passages, and so many with the same headline, may show a habit.
+_WITNESSES_BY_TEXT, _WITNESSES_BY_HEADLINE = 8, 3
 
 
 class Closest(NamedTuple):
@@ -47,7 +47,7 @@ class Shortlist(NamedTuple):
     """What a new article is to be compared with. Merged stories count as separate ones here."""
 
     stories: list[list[StoredArticle]]  # Each has its likeliest copies, and then its first article.
-    witnesses: list[StoredArticle]  # These share passages with it, which may be boilerplate.
+    witnesses: list[StoredArticle]  # These share wording with it, which may be a habit.
     is_address_shared: bool  # Several stories have its address, which therefore proves nothing.
 
 
@@ -213,7 +213,7 @@ def shortlist(
         first = records.first_beside(copies[0])
         others = [copy for copy in copies if copy is not first]
         stories.append([*others, first] if first.is_member and records.is_live(first) else copies)
-    witnesses = _witnesses(hits, records, passed_over, may_witness) if found else []
+    witnesses = _witnesses(hits, records, passed_over, may_witness)
     return Shortlist(stories, witnesses, is_address_shared)
 
 
@@ -263,18 +263,17 @@ def _witnesses(
     passed_over: Container[RecordId],
     may_witness: Callable[[StoredArticle], bool],
 ) -> list[StoredArticle]:
-    """Give an article from each of the stories that share the most anchors, if there are enough."""
+    """Give articles with the same headline, and one of each story that shares the most anchors."""
     articles = {
         key: found
         for key, found in hits.anchored.articles.items()
         if key not in passed_over and all(map(may_witness, records.articles(found[-1:])))
     }
-    if len(articles) < STORIES_THAT_MAKE_BOILERPLATE:
-        return []
     stories = sorted(articles, key=lambda story: (len(articles[story]), story))
-    return [
+    namesakes = records.articles(hits.same_wording[-_WITNESSES_BY_HEADLINE:])
+    return [old for old in namesakes if old.story not in passed_over and may_witness(old)] + [
         article
-        for story in stories[-_BOILERPLATE_WITNESSES:]
+        for story in stories[-_WITNESSES_BY_TEXT:]
         for article in _most_anchored(articles[story], records)[:1]
     ]
 

@@ -126,11 +126,11 @@ class Highlighted:
 
     def passages_beside(self, other: "Highlighted") -> tuple[list[Highlight], list[Highlight]]:
         """Align the texts, and give the highlights of this one and those of the other."""
-        shared_own, shared_other, substitutions = align(Overlap(self.sketch, other.sketch))
+        shared_own, shared_other, changes = align(Overlap(self.sketch, other.sketch))
         own, others = (
             np.where(s, "shared", "changed").astype("U8") for s in (shared_own, shared_other)
         )
-        for change in substitutions:
+        for change in changes:
             kind = "conflict" if change.kind in FACTS else "changed"
             own[change.in_a] = others[change.in_b] = kind
         return self._stretches(own.tolist()), other._stretches(others.tolist())

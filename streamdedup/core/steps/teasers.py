@@ -24,8 +24,7 @@ from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.fingerprint.simhash import hamming
 from streamdedup.similarity.match.choice import is_much_shorter
-from streamdedup.similarity.match.look_alikes import SERIES_HOURS
-from streamdedup.similarity.match.pair import SUMMARY_WORDS
+from streamdedup.similarity.match.pair import SERIES_HOURS, SUMMARY_WORDS
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import hours_between
 from streamdedup.store.names import RecordId

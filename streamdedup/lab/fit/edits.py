@@ -7,9 +7,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from streamdedup.model.article import Article
+from streamdedup.similarity.fingerprint.reversals import reversing_words
 from streamdedup.similarity.text.clean import Text
 
-Both = tuple[Article, Article]
+# These are a pair, and then any other stories that show what is a habit.
+Both = tuple[Article, ...]
 # Each edit, with how often it is made. One that gives None does not suit that article.
 Edits = dict[Callable[[Article], Both | None], int]
 
@@ -20,6 +22,7 @@ _WORD = re.compile(
 _SOME_DAY = datetime(2020, 6, 1)
 _FIGURE = re.compile(r"\d+")
 _SENTENCE_WORDS = 15
+_PLAIN_ADDRESS = "https://news.example/ferries"
 
 
 def words_in(text: str | None) -> list[str]:
@@ -51,6 +54,53 @@ class Editor:
         hours = self.chance.choice([None, None, 0, 0.5, 2, 6, 20])
         return self.labelled(both, sources, hours)
 
+    def from_an_outlet(self, both: Both, *hours: float | None) -> Both:
+        return self.labelled(both, ("a", "a"), self.chance.choice(hours))
+
+    def summaries_of(self, a: Article) -> tuple[str | None, str | None]:
+        """Give two summaries that share no text. Either or both may be missing."""
+        first, second = part_of(a.text, 0, 25), part_of(a.text, 25, 25)
+        return self.chance.choice([(None, None), (None, None), (first, None), (first, second)])
+
+    def word(self) -> str:
+        return self.chance.choice(words_in(self.article().title)).strip().lower()
+
+    def edited(self, text: str | None, new: str, replaced: int) -> str:
+        """Put `new` somewhere after the first word of a text, in the place of so many words."""
+        words = words_in(text)
+        at = self.chance.randint(1, len(words) - 1 - replaced)
+        return "".join([*words[:at], f" {new} ", *words[at + replaced :]])
+
+    def forms(self, count: int) -> list[Article]:
+        """Fill in the same form several times, with figures, and perhaps a name at the top."""
+        form = self.article(25, 40, 60, 100, 300, 1000)
+        words = words_in(form.text)
+        slots = max(2 + (len(words) > 30), min(self.chance.randint(5, 20), len(words) // self.chance.randint(6, 12)))
+        places = self.chance.sample(range(len(words)), slots)
+        start = self.chance.choice([0, self.chance.randint(0, len(words) // 8)])
+        named = f"{part_of(form.title, 0, self.chance.randint(0, 2))} {{}} {part_of(form.title, 2, 8)}"
+        named = self.chance.choice([named, f"{{}} {part_of(form.text, 2, 4).lower()}"])
+        title = self.chance.choice([part_of(form.title, 0, 5), named, named, named, None])
+        is_named = len(words) > 100 or self.chance.random() < 0.6
+
+        def filled() -> Article:
+            own = self.name()
+            for at in places:
+                if len(words) < 100 or self.chance.random() < 0.8:
+                    words[at] = f" {self.chance.randrange(999)} "
+            text = "".join([*words[:start], f" {own * is_named} ", *words[start:]])
+            return Article(title=title and title.replace("{}", own), text=text)
+
+        return [filled() for _ in range(count)]
+
+    def furnished(self, articles: list[Article]) -> Both:
+        """Give the articles the same footer, and perhaps the site's name as their title."""
+        footer = self.article(40, 80, 120, 300).text
+        name = part_of(self.article().title, 0, self.chance.randint(2, 8))
+        title = name if len(articles) > 3 and self.chance.random() < 0.5 else None
+        both = tuple(replace(a, title=title or a.title, text=f"{a.text}\n{footer}") for a in articles)
+        return self.from_an_outlet(both, None, 0, 2, 24) if len(articles) > 2 else both
+
     def on_the_topic_of(self, a: Article, other: Article) -> str:
         """Give the headline of `other` with a few words of `a`'s, as a follow-up's would have."""
         theirs, own = words_in(a.title), words_in(other.title)
@@ -64,12 +114,20 @@ class Editor:
     def labelled(
         self, both: Both, sources: tuple[str | None, str | None], hours: float | None
     ) -> Both:
-        """Give the pair with these sources, and dated so many hours apart or else not at all."""
-        times: list[str | None] = [None, None]
-        if hours is not None:
-            times = [(_SOME_DAY + timedelta(hours=h)).isoformat() for h in (0, hours)]
-        a, b = (replace(both[at], source=sources[at], published=times[at]) for at in (0, 1))
-        return a, b
+        """Give the pair with these sources, and dated so many hours apart or else not at all.
+
+        Half of the time, each article of a source gets a page of its own, unless it has one.
+        """
+        has_pages = self.chance.random() < 0.5
+        labelled = []
+        for at, a in enumerate(both):
+            source = sources[at > 0]
+            url = f"https://{source}.example/{50_000 + at}" if source and has_pages else None
+            moment = None if hours is None else _SOME_DAY + timedelta(hours=at * hours)
+            published = moment and moment.isoformat()
+            a = replace(a, id=a.id or str(at), url=a.url or url)
+            labelled.append(replace(a, source=source, published=published))
+        return tuple(labelled)
 
 
 class Duplicates(Editor):
@@ -84,14 +142,22 @@ class Duplicates(Editor):
             self.snippets: 2,
             self.updated: 2,
             self.reordered: 1,
-            self.misread: 3,
+            self.misread: 4,
             self.corrected: 1,
-            self.typo: 1,
             self.reworded: 1,
             self.dressed: 1,
             self.empty_body: 1,
-            self.same_address: 2,
+            self.same_address: 4,
+            self.revised: 2,
+            self.reposted: 2,
             self.sent_again: 1,
+            self.retouched: 3,
+            self.place_in_front: 2,
+            self.same_number: 1,
+            self.own_summaries: 4,
+            self.touched_up: 5,
+            self.form_reissued: 1,
+            self.furnished_copy: 2,
         }
 
     def new_headline(self, a: Article) -> Both:
@@ -149,7 +215,7 @@ class Duplicates(Editor):
 
     def misread(self, a: Article) -> Both:
         """Mistake, lose or split apart some characters, as a scan of bad print does."""
-        text, rate = a.text or "", self.chance.uniform(0.005, 0.07)
+        text, rate = a.text or "", self.chance.choice([0.003, 0.01, 0.02, 0.04, 0.07])
         misread = _FIGURE.sub(lambda figure: self.chance.choice([figure[0]] * 2 + ["81"]), text)
         noisy = (
             self.chance.choice([self.chance.choice(text)] * 3 + ["", f"{c} "])
@@ -162,12 +228,6 @@ class Duplicates(Editor):
     def corrected(self, a: Article) -> Both | None:
         text = _FIGURE.sub("57", a.text or "", 1)
         return (a, replace(a, text=text)) if len(words_in(text)) >= 60 else None
-
-    def typo(self, a: Article) -> Both | None:
-        title = re.sub(r"(?<=\b[a-z]{5})[a-z]", "", a.title or "", count=1)
-        if len(words_in(title)) < 8:
-            return None
-        return self.labelled((Article(title=a.title), Article(title=title)), ("a", "a"), 0.5)
 
     def reworded(self, a: Article) -> Both:
         """Give both a headline that is the text's opening, but let them differ in a word."""
@@ -192,23 +252,98 @@ class Duplicates(Editor):
 
     def same_address(self, a: Article) -> Both:
         """Give two forms that share little text, at addresses with the same article number."""
-        url = "https://news.example/story-123456"
-        other_url = self.chance.choice([url, url, url.replace("story", "update")])
+        url = self.chance.choice(["https://news.example/story-123456"] * 2 + [_PLAIN_ADDRESS])
         half = len(words_in(a.text)) // 2
         first, later = part_of(a.text, 0, min(30, half)), part_of(a.text, half, 30)
         copies = [
             replace(a, text=later),
-            replace(a, text=part_of(self.article().text, 5, 12)),
+            replace(a, text=self.article(12, 30).text),
             replace(a, title=self.article().title, text=first),
             Article(title=part_of(a.text, 0, 10), text=later),
         ]
-        return replace(a, text=first, url=url), replace(self.chance.choice(copies), url=other_url)
+        copy = self.chance.choice(copies[:2] if url == _PLAIN_ADDRESS else copies)
+        both = replace(a, text=first, url=url), replace(copy, url=url)
+        return self.chance.choice([both, self.from_an_outlet(both, None, 0, 0.5, 2, 6)])
+
+    def revised(self, a: Article) -> Both:
+        """Have a source send its article again under the same id, with any word changed."""
+        word = self.chance.choice([self.name(), "57", self.chance.choice(reversing_words())])
+        title = self.edited(a.title, word, self.chance.randint(0, 1))
+        both = replace(a, id="7"), replace(a, id="7", title=title)
+        return self.from_an_outlet(both, None, 0, 0.3, 2, 6)
+
+    def reposted(self, _: Article) -> Both:
+        """Let another outlet pass on a short post, with a word added."""
+        post = replace(self.article(12, 20, 30, 45), title=None)
+        both = post, Article(text=self.edited(post.text, self.word(), 0))
+        return self.labelled(both, self.chance.choice([("a", "b"), (None, None)]), None)
 
     def sent_again(self, a: Article) -> Both | None:
         """Have the same source send a long text again, a day or more later, with a new headline."""
         if len(words_in(a.text)) <= 120:
             return None
         return self.labelled(self.new_headline(a), ("a", "a"), self.chance.uniform(24, 2000))
+
+    def retouched(self, a: Article) -> Both | None:
+        """Change or add a word or two in the headline, over the very same summary."""
+        title, text = a.title, part_of(a.text, 0, self.chance.choice([20, 30, 50]))
+        if len(words_in(title)) < 7 or _FIGURE.search(title or ""):
+            return None
+        for _ in range(self.chance.randint(1, 2)):
+            title = self.edited(title, self.name().lower(), self.chance.randint(0, 1))
+        both = replace(a, text=text), Article(title=title, text=text)
+        return self.chance.choice([both, self.from_an_outlet(both, None, 0, 0.3, 1, 4)])
+
+    def place_in_front(self, a: Article) -> Both | None:
+        if len(words_in(a.title)) < 7:
+            return None
+        place = self.name() + self.chance.choice(["", "", "", f" {self.name()}"])
+        title = place + self.chance.choice([" ", ", ", " - ", ": ", ". "]) + (a.title or "")
+        texts = self.chance.choice([self.summaries_of(a)] * 2 + [(part_of(a.text, 0, 30),) * 2])
+        both = replace(a, text=texts[0]), Article(title=title, text=texts[1])
+        hours = self.chance.choice([None, 0, 0.3, 1, 3, 8])
+        others = self.labelled(both, self.chance.choice([("a", "b"), (None, None)]), hours)
+        return self.chance.choice([others, self.from_an_outlet(both, None, 0, 0.2, 0.5, 1)])
+
+    def same_number(self, a: Article) -> Both:
+        """Reword a headline at the same article number, with no text to go by."""
+        words = words_in(self.edited(a.title, self.word(), self.chance.randint(0, 1)))
+        at = self.chance.randrange(len(words))
+        titles = a.title, " ".join(words[at:] + words[:at])
+        both = (Article(title=t, url=f"https://a.example/123456-{self.name()}") for t in titles)
+        return self.from_an_outlet(tuple(both), None, 0, 0.3, 2, 6)
+
+    def own_summaries(self, _: Article) -> Both | None:
+        """Have two outlets write their own summaries under a long headline, or nearly the same."""
+        a, length = self.article(200), self.chance.choice([20, 30, 45])
+        words, start = words_in(a.title), self.chance.randint(length, 100)
+        if len(words) < 8 or len(words_in(a.text)) < start + length:
+            return None
+        at = self.chance.randrange(3, len(words) - 2)
+        titles = [a.title, a.title, f"{a.title} - {self.name()}", " ".join(words[at:] + words[:at])]
+        copy = Article(title=self.chance.choice(titles), text=part_of(a.text, start, length))
+        both = replace(a, text=part_of(a.text, 0, length)), copy
+        return self.labelled(both, ("a", "b"), self.chance.choice([None, 0.5, 2, 6, 20]))
+
+    def touched_up(self, a: Article) -> Both | None:
+        """Keep a long headline, and change a figure or some words in the text, as updates do."""
+        if len(words_in(a.title)) < 7:
+            return None
+        text = self.edited(a.text, "¤", 0)
+        old, new = self.chance.choice([("10", "14"), (self.word(), self.word()), ("", self.word())])
+        url = self.chance.choice([None, "https://a.example/the-same-page-123456"])
+        both = tuple(replace(a, text=text.replace("¤", word), url=url) for word in (old, new))
+        return self.from_an_outlet(both, 0, 0.5, 2, 5, 9, *[24, 30] * bool(url))
+
+    def form_reissued(self, _: Article) -> Both:
+        a, *others = self.forms(self.chance.randint(1, 5))
+        copy = replace(a, text=f"{a.text} {self.article(3, 6).text}")
+        return self.from_an_outlet((a, copy, *others), None, 0, 0.3, 2)
+
+    def furnished_copy(self, _: Article) -> Both:
+        a = self.article(60, 100, 200, 400)
+        copy = replace(a, text=self.edited(a.text, self.article(3, 10).text or "", 3))
+        return self.furnished([a, copy, *(self.article() for _ in range(self.chance.randint(1, 4)))])
 
 
 class LookAlikes(Editor):
@@ -218,18 +353,30 @@ class LookAlikes(Editor):
         return {
             self.wrong_body: 3,
             self.front_page: 1,
-            self.shared_footer: 2,
+            self.shared_footer: 4,
             self.follow_up: 2,
             self.quoted_whole: 2,
             self.stock_blurb: 2,
-            self.refilled_form: 2,
-            self.other_subject: 2,
+            self.refilled_form: 5,
+            self.other_subject: 3,
             self.next_number: 1,
             self.other_speaker: 1,
-            self.other_opening: 1,
+            self.other_opening: 2,
             self.next_day: 1,
             self.shared_address: 1,
             self.same_headline: 1,
+            self.reversed_headline: 4,
+            self.outcome_added: 3,
+            self.status_in_front: 2,
+            self.other_word: 4,
+            self.exchanged_roles: 1,
+            self.opposite_post: 3,
+            self.live_blog: 2,
+            self.other_currency: 1,
+            self.next_notice: 2,
+            self.next_part: 2,
+            self.next_edition: 1,
+            self.other_place: 3,
         }
 
     def wrong_body(self, a: Article) -> Both:
@@ -241,12 +388,12 @@ class LookAlikes(Editor):
         return self.wrong_body(replace(a, text=teasers))
 
     def shared_footer(self, _: Article) -> Both:
-        footer, has_titles = self.article(40, 80, 120).text, self.chance.random() < 0.5
-        a, b = (
-            Article(title=own.title if has_titles else None, text=f"{own.text}\n{footer}")
-            for own in (self.article(8, 12, 20, 30), self.article(8, 12, 20, 30))
-        )
-        return a, b
+        others = [self.article() for _ in range(self.chance.choice([0, 0, 0, 1, 2, 3]))]
+        lengths = (8, 20, 30, 60, 100) if len(others) > 1 else (8, 12, 20, 30)
+        both = [self.article(*lengths), self.article(*lengths)]
+        if self.chance.random() < 0.5:
+            both = [replace(a, title=None) for a in both]
+        return self.furnished(both + others)
 
     def follow_up(self, _: Article) -> Both:
         """Make another report, under half of which is background or a quotation from the first."""
@@ -276,32 +423,25 @@ class LookAlikes(Editor):
         return self.labelled(both, ("a", "a"), self.chance.choice([0, 0, 2, 24, 100]))
 
     def refilled_form(self, _: Article) -> Both:
-        """Fill in a form twice, with a figure every few words, and perhaps a name at the top."""
-        form, step = self.article(25, 40, 60, 100), self.chance.randint(6, 12)
-        title = self.chance.choice([form.title, "{} " + part_of(form.title, 0, 4), None])
-
-        def filled() -> Article:
-            name, words = self.name(), words_in(form.text)
-            words[::step] = [f" {self.chance.randrange(999)} " for _ in words[::step]]
-            if title and "{}" in title:
-                return Article(title=title.replace("{}", name), text=f"{name} {''.join(words)}")
-            return Article(title=title, text="".join(words))
-
-        return filled(), filled()
+        forms = tuple(self.forms(self.chance.choice([2, 2, 2, 3, 4, 6])))
+        is_long = len(words_in(forms[0].text)) > 120
+        return self.from_an_outlet(forms, None, 0, 1, 24) if is_long or len(forms) > 2 else forms
 
     def other_subject(self, _: Article) -> Both:
         """Give two headlines that differ in a name, over the same notice or none."""
-        words = words_in(self.article().title)[: self.chance.randint(2, 7)]
+        notice = self.article(20, 30, 60, 200)
+        frames = [self.article().title, notice.title, part_of(notice.text, 3, 7).lower()]
+        words = words_in(self.chance.choice(frames))[: self.chance.randint(2, 7)]
+        other_words = words_in(part_of(notice.text, 12, 3).lower())
         at, length = self.chance.choice([0, 0, 1, len(words)]), self.chance.choice([1, 1, 2])
-        texts = [None, self.article(15, 30, 60, 200).text, self.article(15, 30).text]
+        texts = [None, notice.text, notice.text]
         cases: list[Callable[[str], str]] = [str.strip, str.strip, str.upper, str.lower, str.title]
         text, case = self.chance.choice(texts), self.chance.choice(cases)
         names = (" ".join(self.name() for _ in range(length)) for _ in range(2))
-        a, b = (
-            Article(title=case(" ".join([*words[:at], name, *words[at:]])), text=text)
-            for name in names
-        )
-        return a, b
+        titles = [case(" ".join([*words[:at], name, *words[at:]])) for name in names]
+        if at == 0 and len(words_in(text)) < 40 and self.chance.random() < 0.3:
+            titles[1] = case(" ".join([self.name(), self.word(), *other_words]))
+        return tuple(Article(title=title, text=text) for title in titles)
 
     def other_speaker(self, _: Article) -> Both:
         """Give the same notice twice without a headline, each time opening with another name."""
@@ -311,8 +451,9 @@ class LookAlikes(Editor):
     def other_opening(self, _: Article) -> Both:
         """Give two short notices of the same pattern, with no headline and the same long footer."""
         footer, words = self.article(50, 80).text, words_in(self.article().text)[:8]
+        rate = self.chance.uniform(0.5, 0.9)
         openings = (
-            [f" {self.name().lower()} " if len(w) > 3 or not w.isascii() else w for w in words]
+            [f" {self.name().lower()} " if self.chance.random() < rate else w for w in words]
             for _ in range(2)
         )
         a, b = (Article(text=f"{''.join(opening)}\n{footer}") for opening in openings)
@@ -341,3 +482,102 @@ class LookAlikes(Editor):
         first, other = (replace(self.article(100, 200, 1000), title=a.title) for _ in range(2))
         is_long = min(len(words_in(first.text)), len(words_in(other.text))) >= 90
         return (first, other) if is_long else None
+
+    def reversed_headline(self, a: Article) -> Both:
+        """Add a word such as "not" or "cancelled" to a headline, and perhaps to its text."""
+        word = self.chance.choice(reversing_words())
+        titles = [f"{word}: {a.title}", f"[{word}] {a.title}", f"{a.title} - {word}"]
+        titles += [f"{word} {a.title}", f"{a.title} {self.word()} {word}"]
+        titles += [self.edited(a.title, word, replaced) for replaced in (0, 0, 1)]
+        same = part_of(a.text, 0, self.chance.choice([20, 40, 80]))
+        lifted = f"{self.article(2, 5).text} {word}. {same}"
+        texts = [self.summaries_of(a), (same, same), (same, lifted), (a.text, f"{word} {a.text}")]
+        first, second = self.chance.choice(texts)
+        return replace(a, text=first), Article(title=self.chance.choice(titles), text=second)
+
+    def outcome_added(self, a: Article) -> Both:
+        """Let a headline go on for a few more words, where no shared text vouches for it."""
+        more = part_of(self.article().title, 1, self.chance.randint(1, 6)).lower()
+        title = part_of(a.title, 0, self.chance.randint(5, 14))
+        first, second = self.summaries_of(a)
+        return Article(title=title, text=first), Article(title=f"{title} {more}", text=second)
+
+    def status_in_front(self, a: Article) -> Both:
+        """Have an outlet issue its item again, hours later, with a label such as "All clear"."""
+        title, same = f"{self.name()}: {a.title}", part_of(a.text, 0, self.chance.randint(25, 80))
+        texts = (None, None), (same, f"{self.article(3, 5, 10).text}. {same}")
+        first, second = self.chance.choice(texts)
+        both = replace(a, text=first), Article(title=title, text=second)
+        return self.from_an_outlet(both, 2, 3, 6, 12, 30)
+
+    def other_word(self, a: Article) -> Both:
+        """Change or add a word in a headline, with no text to show that the news is the same."""
+        word = self.word()
+        titles = [self.edited(a.title, word, 1)] * 3 + [self.edited(a.title, word[:3], 0)]
+        titles.append(re.sub(r"\b([^\W\d]{2,3})(?=[^\W\d]{4})", r"\1qu", a.title or "", count=1))
+        title, rest = self.chance.choice(titles), part_of(a.text, 0, self.chance.randint(15, 50))
+        own = self.article(20, 30).text, self.article(20, 30).text
+        texts = [self.summaries_of(a), own, (f"{a.title}. {rest}", f"{title}. {rest}")]
+        first, second = self.chance.choice(texts)
+        return replace(a, text=first), Article(title=title, text=second)
+
+    def exchanged_roles(self, a: Article) -> Both:
+        verb, rest = part_of(a.title, 0, self.chance.randint(1, 2)), part_of(a.title, 2, 10)
+        x, y, text = self.name(), self.name(), self.chance.choice([None, part_of(a.text, 0, 35)])
+        return tuple(Article(title=f"{s} {verb} {o} {rest}", text=text) for s, o in ((x, y), (y, x)))
+
+    def opposite_post(self, _: Article) -> Both:
+        """Reverse a short post. Any other word may do that, if its outlet posts it anew."""
+        post = replace(self.article(12, 20, 30, 45), title=None)
+        if self.chance.random() < 0.5:
+            word = self.chance.choice(reversing_words())
+            return post, Article(text=self.edited(post.text, word, self.chance.randint(0, 1)))
+        edited = Article(text=self.edited(post.text, self.word(), self.chance.choice([0, 1, 1, 1])))
+        return self.from_an_outlet((post, edited), 0.2, 1, 3, 12)
+
+    def live_blog(self, a: Article) -> Both:
+        posts = part_of(a.text, 0, 25), self.chance.choice([part_of(a.text, 25, 25), self.article(25).text])
+        url = "https://a.example/live/the-day-in-full#post-"
+        both = (replace(a, text=text, url=f"{url}{n}") for n, text in enumerate(posts))
+        return self.from_an_outlet(tuple(both), None, 0.1, 0.5, 2)
+
+    def other_currency(self, _: Article) -> Both:
+        a = self.article(0, 20, 40, 80)
+        field = self.chance.choice(["title", "text"]) if a.text else "title"
+        text = self.edited(getattr(a, field), "¤40", 0)
+        return tuple(replace(a, **{field: text.replace("¤", sign)}) for sign in "$€")
+
+    def next_notice(self, _: Article) -> Both:
+        """Have an outlet repeat a notice on a later day, with only the date in its text changed."""
+        a = self.article(20, 40, 80, 150)
+        text = self.edited(a.text, "¤", 0)
+        dates = [("5", "12"), ("5", "12"), (self.name(), self.name()), (self.word(), self.word())]
+        title = self.chance.choice([a.title, part_of(a.title, 0, 5), None])
+        both = (Article(title=title, text=text.replace("¤", d)) for d in self.chance.choice(dates))
+        return self.from_an_outlet(tuple(both), 23, 24, 48, 168, 700)
+
+    def next_part(self, a: Article) -> Both:
+        """Count the parts of a series in its title, over the same blurb."""
+        counts = [("1", "2"), ("one", "two"), ("II", "III"), ("上", "下"), ("", "2")]
+        form = self.chance.choice(["{}, part {}", "{} - Part {}", "{} ({})"])
+        blurb = part_of(a.text, 0, self.chance.choice([0, 20, 40, 80]))
+        both = (Article(title=form.format(a.title, n), text=blurb) for n in self.chance.choice(counts))
+        return self.from_an_outlet(tuple(both), None, None, 0, 1, 24, 168)
+
+    def next_edition(self, a: Article) -> Both:
+        """Use the same id, address and short title on a later day, for another text."""
+        first = replace(a, id="7", title=part_of(a.title, 0, 5), url="https://a.example/the-day-in-brief")
+        return self.from_an_outlet((first, replace(first, text=self.article().text)), 13, 24, 168)
+
+    def other_place(self, a: Article) -> Both:
+        """Issue a notice for two places, which its headline and its text both name."""
+        title, text = self.edited(a.title, "¤", 0), self.edited(part_of(a.text, 0, 20), "¤", 0)
+        rest = part_of(a.text, 20, 1000)
+        url = self.chance.choice([None, None, None, "https://a.example/alerts?area=east-of-the-bay"])
+        case = self.chance.choice([str, str, str.upper, str.title])
+
+        def notice(place: str) -> Article:
+            own = self.article(10, 20).text if url and len(rest) % 2 else text + rest
+            return Article(title=case(title.replace("¤", place)), text=own.replace("¤", place), url=url)
+
+        return notice(self.name()), notice(self.name())

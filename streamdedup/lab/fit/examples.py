@@ -11,12 +11,12 @@ import msgspec
 from streamdedup.core.engine import Engine
 from streamdedup.core.explain import surroundings_of
 from streamdedup.lab.evaluate import LabelledPair, positions_in
-from streamdedup.lab.fit.edits import Duplicates, LookAlikes, words_in
+from streamdedup.lab.fit.edits import Both, Duplicates, LookAlikes, words_in
 from streamdedup.model.article import Article
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.match.model import Branch, Model
-from streamdedup.similarity.match.pair import Context
+from streamdedup.similarity.match.habits import Context
 from streamdedup.similarity.match.signals import Signals
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.match.verifier import verify
@@ -31,9 +31,12 @@ _FEWEST_TEXTS = 20
 _DISTINCT_WEIGHTS = {"short": 2.0, "long": 1.5}
 _SHORT_WORDS = 60
 # Each pair counts again without source and date, so that feeds which lack them are served too.
-_BARE_WEIGHT = 0.6
+_BARE_WEIGHT = 0.4
+# It also counts again without its addresses. An outlet's edits at the same address then teach about
+# the outlets that give each edit a new one.
+_NO_ADDRESS_WEIGHT = 0.4
 # Made pairs are many and simple, so they decide only where there are few labelled ones.
-_MADE_WEIGHT = 0.05
+_MADE_WEIGHT = 0.12
 
 # What counts as boilerplate depends on which articles are separate stories, so collecting examples
 # needs some model. This one is written by hand. A fitted one would make the new model depend on the
@@ -48,9 +51,13 @@ _BY_LEADS = Branch(
     "both_leads", at_most=0.5, missing_goes_low=True, low=_BY_HEADLINES, high=_TOGETHER
 )
 _BY_TOPIC = Branch("about", at_most=0.4, missing_goes_low=False, low=_APART, high=_BY_LEADS)
+_BY_TEXT = Branch("coverage", at_most=0.72, missing_goes_low=True, low=_APART, high=_BY_TOPIC)
+_BY_TITLE = Branch("headline_order", at_most=0.9, missing_goes_low=True, low=_BY_TEXT, high=_TOGETHER)
+_BY_LENGTH = Branch("words", at_most=60, missing_goes_low=True, low=_BY_TITLE, high=_BY_TEXT)
+_BY_FACTS = Branch("changed_facts", at_most=0.45, missing_goes_low=True, low=_BY_LENGTH, high=_APART)
 STARTER_MODEL = Model(
     bias=0.0,
-    trees=[Branch("coverage", at_most=0.72, missing_goes_low=True, low=_APART, high=_BY_TOPIC)],
+    trees=[Branch("address", at_most=1, missing_goes_low=True, low=_BY_FACTS, high=_TOGETHER)],
 )
 
 
@@ -98,7 +105,7 @@ _Found = tuple[Fingerprint, Fingerprint, Context, bool, float, LabelledPair | st
 
 
 def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -> Iterator[_Found]:
-    """Give each labelled pair twice: as it is, and without its sources and dates.
+    """Give each labelled pair as it is, without its sources and dates, and without its URLs.
 
     The feed is run meanwhile, so that a pair sees the boilerplate that had been shown by then.
     """
@@ -111,6 +118,9 @@ def _labelled(feed: list[Prepared], pairs: list[LabelledPair], engine: Engine) -
         context = surroundings_of(feed[later], record_ids.get(old.id, b""), engine)
         yield new, old, context, pair.is_duplicate, 1, pair
         yield bare(new), bare(old), context, pair.is_duplicate, _BARE_WEIGHT, pair
+        if new.url and old.url:
+            new, old = (msgspec.structs.replace(each, url=None) for each in (new, old))
+            yield new, old, context, pair.is_duplicate, _NO_ADDRESS_WEIGHT, pair
 
 
 def bare(article: Fingerprint) -> Fingerprint:
@@ -118,13 +128,15 @@ def bare(article: Fingerprint) -> Fingerprint:
 
 
 def _made(articles: list[Article], count: int, engine: Engine) -> Iterator[_Found]:
-    for kind, is_duplicate, *both in _made_pairs(articles, count):
-        new, old = engine.prepare(both)
-        if isinstance(new, Prepared) and isinstance(old, Prepared):
-            yield new.fingerprint, old.fingerprint, Context(), is_duplicate, _MADE_WEIGHT, kind
+    for kind, is_duplicate, both in _made_pairs(articles, count):
+        prepared = [each for each in engine.prepare(both) if isinstance(each, Prepared)]
+        if len(prepared) == len(both):
+            old, new, *others = (each.fingerprint for each in prepared)
+            context = Context(tuple(map(Unpacked, others)))
+            yield new, old, context, is_duplicate, _MADE_WEIGHT, kind
 
 
-def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Article, Article]]:
+def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Both]]:
     """Give at most `count` pairs: the edit's name, whether it is a duplicate, and both articles.
 
     Labelled pairs are mostly the hard ones. These add the plain kinds that every feed has sooner or
@@ -144,4 +156,4 @@ def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Ar
     for number in range(count):
         editor, edit = kinds[number % len(kinds)]
         if both := edit(editor.article()):
-            yield edit.__name__, isinstance(editor, Duplicates), *editor.with_labels(both)
+            yield edit.__name__, isinstance(editor, Duplicates), editor.with_labels(both)

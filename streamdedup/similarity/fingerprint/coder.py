@@ -1,6 +1,7 @@
 """From text to token codes and hashes, without a Python step for every token."""
 
 import threading
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from streamdedup.similarity.fingerprint.simhash import feature_hashes
 from streamdedup.similarity.fingerprint.sketch import word_codes
 from streamdedup.similarity.text.boundaries import Tokens, find_tokens, unspaced_script_of
 from streamdedup.similarity.text.normalise import Lexicon
+from streamdedup.similarity.text.rulebook import merged, shipped_rules
 
 _INVISIBLE = range(2**16, 2**16 + 1)  # This code lies past every real one.
 _CODE_BITS = 17
@@ -110,3 +112,9 @@ class TokenCoder:
         if script and not (script == "hangul" and self.lexicon.whole_korean_words):
             return parameters.UNSPACED_LETTERS if script == "alphabet" else parameters.IDEOGRAPHS
         return parameters.STOP_WORDS if word in self.lexicon.stop_words else parameters.WORDS
+
+
+@cache
+def shipped_coder() -> TokenCoder:
+    """Give a coder for words that come without an article, and so without a recipe."""
+    return TokenCoder(Lexicon(merged(shipped_rules())))

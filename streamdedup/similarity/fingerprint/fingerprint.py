@@ -61,6 +61,8 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     # A version that repeats an earlier one's content has an event id of its own. This is then the
     # event id that the content would have.
     content_id: bytes = b""
+    signs: str = ""  # These are its currency signs and arrows, which are no tokens.
+    reversals: int = 0  # This stands for its headline's words such as "not": see reversals.py.
 
     @property
     def event_ids(self) -> tuple[bytes, bytes]:
@@ -86,6 +88,14 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
         """Whether its id is more than the address of a page, which other articles may have too."""
         is_bare_page = bool(address_of(self.id).page) and not fragment_of(self.id)
         return self.has_own_id and not (is_bare_page and self.id == self.url_or_id)
+
+    def has_other_signs_than(self, other: "Fingerprint") -> bool:
+        """Tell whether each has a sign that the other lacks, as "$5" and "€5" do."""
+        ours, theirs = set(self.signs), set(other.signs)
+        return not (ours <= theirs or theirs <= ours)
+
+    def has_the_text_of(self, other: "Fingerprint") -> bool:
+        return self.text_hash == other.text_hash and not self.has_other_signs_than(other)
 
     def has_same_id_as(self, other: "Fingerprint") -> bool:
         """Tell whether both have the same id, whatever their sources. A position is no id."""

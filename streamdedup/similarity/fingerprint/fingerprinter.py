@@ -31,6 +31,7 @@ from streamdedup.similarity.fingerprint.fingerprint import (
 from streamdedup.similarity.fingerprint.parameters import IDEOGRAPHS, SPACED, Script
 from streamdedup.similarity.fingerprint.ragged import Ragged
 from streamdedup.similarity.fingerprint.recipe import VERSION, Recipe
+from streamdedup.similarity.fingerprint.reversals import reversals_in
 from streamdedup.similarity.fingerprint.simhash import feature_hashes, simhashes
 from streamdedup.similarity.fingerprint.sketch import (
     Codes,
@@ -44,7 +45,7 @@ from streamdedup.similarity.text.dates import moment_of
 from streamdedup.similarity.text.headlines import dressing_of
 from streamdedup.similarity.text.html import PageLabels
 from streamdedup.similarity.text.language import language_of
-from streamdedup.similarity.text.normalise import Lexicon, fold
+from streamdedup.similarity.text.normalise import Lexicon, fold, signs_in
 from streamdedup.similarity.text.quotations import quoted_tokens
 from streamdedup.similarity.text.removals import is_removal_notice
 from streamdedup.similarity.text.segment import Segmenter, korean_words
@@ -292,6 +293,8 @@ class Draft:
             version=int(number) if _IS_NUMBER(number := str(article.version)) else None,
             hold=None if kills else _hold_of(article),
             is_removal_notice=not kills and is_removal_notice(plain.body or plain.title),
+            signs=signs_in(plain.title + self.judged_text),
+            reversals=reversals_in(title.uncased, title.hashes),
         )
 
     def _words(self) -> int:

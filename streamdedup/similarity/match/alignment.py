@@ -4,31 +4,27 @@ A token is a word, a figure, or a character of a script without spaces. A shingl
 short run of tokens. A mask is an array with a boolean for each token, or each shingle, of a body.
 """
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from streamdedup.similarity.fingerprint.parameters import CAPITAL, FIGURES, WORDS
+from streamdedup.similarity.fingerprint.reversals import differ_in_reversals
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch, any_spelled_alike
+from streamdedup.similarity.match.edits import Gap, gaps_between
 
 # A difference longer than this is taken for a different passage, not for an edit within a passage.
-_LONGEST_SUBSTITUTION_WORDS = 5
+_LONGEST_CHANGE_WORDS = 5
 # Independent writers rarely share a run this long by chance, so it counts as a copied passage.
 _PASSAGE_WORDS = 12
 
-Kind = Literal["figure", "name", "misprint", "wording"]
-# These kinds of substitution change what a text says, so their tokens are not marked as shared.
-FACTS = ("figure", "name")
-
-# With fewer stories, the background that a report shares with its follow-ups would be mistaken for
-# boilerplate.
-STORIES_THAT_MAKE_BOILERPLATE = 3
+Kind = Literal["figure", "name", "reversal", "misprint", "wording", "addition"]
+# These kinds of change alter what a text says.
+FACTS = ("figure", "name", "reversal")
 
 
-class Substitution(NamedTuple):
-    """A place beside shared text where each body has a few tokens of its own."""
+class Change(NamedTuple):
+    """A place beside shared text where a body, or each, has a few tokens of its own."""
 
     kind: Kind
     in_a: slice
@@ -44,7 +40,7 @@ class Alignment(NamedTuple):
 
     shared_a: Mask
     shared_b: Mask
-    substitutions: list[Substitution]
+    changes: list[Change]
 
 
 class Overlap:
@@ -75,26 +71,20 @@ def align(overlap: Overlap) -> Alignment:
     """Refine the overlap of two bodies into their shared tokens and a list of small changes.
 
     Shingles miss the tokens around an edit, so an edit script lines the bodies up token by token. A
-    short gap in both bodies is a substitution if the equal runs on its two sides are together at
-    least as long as a shingle.
+    short gap is a change if the equal runs on its two sides are together as long as a shingle.
     """
-    a, b, width = overlap.a, overlap.b, overlap.width
+    a, b = overlap.a, overlap.b
     if a.body == b.body:
         return Alignment(np.ones(len(a), np.bool_), np.ones(len(b), np.bool_), [])
     shared_a, shared_b = overlap.masks()
-    longest = overlap.shorter.tokens_in(_LONGEST_SUBSTITUTION_WORDS)
-    substitutions = []
-    end_a = end_b = run_before = 0
-    for start_a, start_b, run_after in Levenshtein.editops(a.body, b.body).as_matching_blocks():
-        gap_a, gap_b = start_a - end_a, start_b - end_b
-        if 0 < gap_a <= longest and 0 < gap_b <= longest and run_before + run_after >= width:
-            found = _substitution(a, slice(end_a, start_a), b, slice(end_b, start_b))
-            substitutions.append(found)
-            if found.kind not in FACTS:
-                shared_a[end_a - run_before : start_a + run_after] = True
-                shared_b[end_b - run_before : start_b + run_after] = True
-        end_a, end_b, run_before = start_a + run_after, start_b + run_after, run_after
-    return Alignment(shared_a, shared_b, substitutions)
+    longest, changes = overlap.shorter.tokens_in(_LONGEST_CHANGE_WORDS), []
+    for gap in gaps_between(a.body, b.body):
+        if gap.length <= longest and gap.equal_before + gap.equal_after >= overlap.width:
+            changes.append(change := _change_at(gap, a, b))
+            if change.kind in ("misprint", "wording"):
+                for shared, place in ((shared_a, gap.in_a), (shared_b, gap.in_b)):
+                    shared[place.start - gap.equal_before : place.stop + gap.equal_after] = True
+    return Alignment(shared_a, shared_b, changes)
 
 
 def tokens_covered_by(shingles: Mask, width: int, length: int) -> Mask:
@@ -116,38 +106,19 @@ def share_of(mask: Mask) -> float:
     return int(np.count_nonzero(mask)) / max(1, len(mask))
 
 
-def _substitution(a: Sketch, in_a: slice, b: Sketch, in_b: slice) -> Substitution:
-    ours, theirs = a.cased[in_a].tolist(), b.cased[in_b].tolist()
+def _change_at(gap: Gap, a: Sketch, b: Sketch) -> Change:
+    ours, theirs = a.cased[gap.in_a].tolist(), b.cased[gap.in_b].tolist()
     figures = len([code for code in ours if code < FIGURES.stop])
     other_figures = len([code for code in theirs if code < FIGURES.stop])
     # OCR may split a number, which gives its side more figures.
     is_broken_figure = figures and other_figures and figures != other_figures
-    kind: Kind = "wording"
+    kind: Kind = "wording" if ours and theirs else "addition"
     if figures and figures == other_figures:
         kind = "figure"
     elif is_broken_figure or any_spelled_alike(ours, theirs):
         kind = "misprint"
     elif all(any(code - CAPITAL in WORDS for code in side) for side in (ours, theirs)):
         kind = "name"
-    return Substitution(kind, in_a, in_b, figures if kind == "figure" else 0)
-
-
-class Recurrence:
-    """Finds boilerplate, such as footers and notices, as text that recurs in other stories.
-
-    No list of boilerplate is kept, as the search for candidates already returns the stories that
-    share passages with an article. `other_stories` holds one body from each, however often it was
-    reprinted. It should leave out the stories of the articles that are being compared, or the text
-    that those share would count towards boilerplate.
-    """
-
-    def __init__(self, sketch: Sketch, other_stories: Sequence[Sketch]) -> None:
-        self._length, self._width = len(sketch), sketch.script.shingle_width
-        shingles = sketch.shingles(self._width)
-        self._found = [other.has_each(shingles, self._width) for other in other_stories]
-
-    def in_at_least(self, stories: int) -> Mask:
-        """Return a mask of the tokens that lie in runs which this many other stories have too."""
-        if len(self._found) < stories:
-            return np.zeros(self._length, dtype=np.bool_)
-        return tokens_covered_by(np.sum(self._found, axis=0) >= stories, self._width, self._length)
+    elif differ_in_reversals(a.body[gap.in_a], b.body[gap.in_b]):
+        kind = "reversal"
+    return Change(kind, gap.in_a, gap.in_b, figures if kind == "figure" else 0)

@@ -19,8 +19,9 @@ from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Span, St
 from streamdedup.similarity.fingerprint.simhash import MAX_DISTANCE, hamming
 from streamdedup.similarity.fingerprint.sketch import Mask
 from streamdedup.similarity.match.alignment import share_of
+from streamdedup.similarity.match.habits import Context
 from streamdedup.similarity.match.model import Model
-from streamdedup.similarity.match.pair import LEAST_SHARED, AlignedBodies, Context, Pair
+from streamdedup.similarity.match.pair import LEAST_SHARED, AlignedBodies, Pair
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.match.verifier import Verdict, verify
 from streamdedup.similarity.text.dates import are_published_apart
@@ -128,7 +129,7 @@ def judge_pair(
 
 def relation_of(new: Fingerprint, old: Fingerprint) -> Relation:
     """Return how `new` relates to `old`, given that it is a duplicate of it."""
-    if new.text_hash == old.text_hash and not new.content_id:
+    if new.has_the_text_of(old) and not new.content_id:
         return "identical"
     if new.is_version_of(old):
         return "revision"
@@ -174,7 +175,7 @@ def _copy_priority(new: Fingerprint, old: Fingerprint) -> tuple[bool, bool, bool
 
     Without length, a reprint could be matched to the story's teaser, and pass for an extension.
     """
-    is_equal, is_version = new.text_hash == old.text_hash, new.is_version_of(old)
+    is_equal, is_version = new.has_the_text_of(old), new.is_version_of(old)
     return is_equal, is_version, new.body == old.body, -abs(new.words - old.words)
 
 

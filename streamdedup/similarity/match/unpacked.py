@@ -91,9 +91,6 @@ class Headline:
         """Whether any content word lacks a capital, so that capitals may be taken to mark names."""
         return any(code in WORDS for code in self._cased)
 
-    def tokens_in(self, words: float) -> int:
-        return round(words / self.words_per_term)
-
     def missing_from(self, *texts: str) -> set[str]:
         whole = "".join(texts)
         return {term for term in self.terms if term not in whole}

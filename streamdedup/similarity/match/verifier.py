@@ -1,24 +1,20 @@
-"""Scores how likely two articles are to be the same report, by rules or else by the model."""
+"""Scores how likely two articles are to be the same report."""
 
 from typing import NamedTuple
 
-from streamdedup.similarity.match.look_alikes import (
-    SERIES_HOURS,
-    is_next_edition,
-    is_next_of_a_series,
-    is_notice_on_other_subject,
-    is_refilled_form,
-    why_headline_is_other_news,
-)
+from streamdedup.similarity.match.habits import Context
 from streamdedup.similarity.match.model import Model
-from streamdedup.similarity.match.pair import Context, Pair
+from streamdedup.similarity.match.pair import SERIES_HOURS, Pair
 from streamdedup.similarity.match.signals import Signals, signals_of
 from streamdedup.similarity.match.unpacked import Unpacked
+from streamdedup.similarity.text.addresses import address_of
 
 # Articles that differ score at most this, so that 1 always means the same headline and text.
 _HIGHEST_SCORE = 0.999
-# A body shorter than this may be a standard notice, so finding it within another proves little.
-_FEWEST_CONTAINED_WORDS = 40
+# A text this short may be a blurb or a notice, which is repeated unchanged for different news.
+_BLURB_WORDS = 100
+# A headline with more content words describes a particular event, and is no title of a series.
+_LONGEST_TITLE_OF_A_SERIES = 6
 # A shorter headline that opens another article's text may be only the title of a series.
 _FEWEST_WORDS_OF_A_FLASH = 10
 _NO_CONTEXT = Context()
@@ -26,7 +22,7 @@ _NO_CONTEXT = Context()
 
 class Verdict(NamedTuple):
     score: float  # It is 0 for distinct articles, and 1 for identical ones.
-    ruling: str | None = None  # This is the reason in words, if a rule set the score.
+    ruling: str | None = None  # This is the reason in words, if the model was not asked.
     pair: Pair | None = None  # Articles that are plainly the same, or plainly distinct, need none.
 
     @property
@@ -38,13 +34,13 @@ class Verdict(NamedTuple):
 def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CONTEXT) -> Verdict:
     """Score a new article against an older one. The caller compares that with its threshold.
 
-    Rules settle the plain cases, and `model` scores all others.
+    The model is asked unless there is nothing to weigh: the two are the same, or have too little.
     """
     new = new.comparable_to(old)
     if new.article.too_short or old.article.too_short:
         return Verdict(0.0, "there is too little text to judge")
-    if new.article.text_hash == old.article.text_hash:
-        if is_next_of_a_series(new, old, context):
+    if new.article.has_the_text_of(old.article):
+        if _is_next_of_a_series(new, old, context):
             ruling = "the same outlet repeats this title and blurb for another day or address"
             return Verdict(0.0, ruling)
         return Verdict(1.0, "the headline and the text are the same")
@@ -53,27 +49,36 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
         return Verdict(_HIGHEST_SCORE, "an item is only the opening words of the other's text")
     if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
-    if is_next_edition(pair):
-        return Verdict(0.0, "the source uses this id again for another day's text", pair)
-    if _is_sent_again(pair):
-        same = "the address" if pair.is_at_same_address else "all of the shorter text"
-        return Verdict(_HIGHEST_SCORE, f"the headline and {same} are the same", pair)
-    if is_notice_on_other_subject(pair):
-        return Verdict(0.0, "the same notice, about different subjects", pair)
-    other_news = why_headline_is_other_news(pair)
-    # Without shared text the headlines settle most pairs, and the bodies need not be aligned.
-    may_be_a_form = (pair.shares_text or not other_news) and not pair.is_at_same_address
-    if may_be_a_form and pair.bodies and is_refilled_form(pair.bodies):
-        return Verdict(0.0, "the same form, filled in with other figures or names", pair)
-    if other_news:
-        return Verdict(0.0, other_news, pair)
+    if new.headline.text == old.headline.text and new.core_hash != old.core_hash:
+        # Among thousands of companies, two names get the same code, and no signal sees the change.
+        return Verdict(0.0, "the headlines differ in a word", pair)
     return Verdict(min(_HIGHEST_SCORE, model.score(signals_of(pair))), None, pair)
+
+
+def _is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
+    """Return whether two articles with the same headline and text are separate items of a series.
+
+    An example is a podcast whose episodes all have the same title and blurb.
+    """
+    if not new.is_from_outlet_of(old) or new.headline.words > _LONGEST_TITLE_OF_A_SERIES:
+        return False
+    ours, theirs = address_of(new.article.url), address_of(old.article.url)
+    is_at_same_address = ours.is_of(old.article.url)
+    has_own_page = bool(ours.page and theirs.page) and not is_at_same_address
+    # A page of its own is a further sign of a separate item, so the text may be twice as long.
+    if new.article.words > (2 * _BLURB_WORDS if has_own_page else _BLURB_WORDS):
+        return False
+    if (hours := new.hours_from(old)) is None:
+        return has_own_page
+    is_at_its_storys_address = is_at_same_address and not context.is_address_shared
+    is_listed_again = is_at_its_storys_address or new.article.is_version_of(old.article)
+    return hours >= SERIES_HOURS and not is_listed_again
 
 
 def _is_flash_of(flash: Unpacked, article: Unpacked) -> bool:
     """Return whether `flash` has no body of its own, and its headline opens the article's body.
 
-    If the article's headline has those words too, the rules for headlines decide instead.
+    If the article's headline has those words too, the model compares the headlines instead.
     """
     if flash.sketch or (flash.hours_from(article) or 0) >= SERIES_HOURS:
         return False
@@ -84,20 +89,3 @@ def _is_flash_of(flash: Unpacked, article: Unpacked) -> bool:
         and words not in article.whole_headline
         for words in (flash.whole_headline, flash.headline.text)
     )
-
-
-def _is_sent_again(pair: Pair) -> bool:
-    """Return whether the new article is the old one sent again, perhaps updated or trimmed.
-
-    Articles that are dated far apart do not count, because they may be items of a series.
-    """
-    new, old = pair.new, pair.old
-    if pair.headlines is None or new.core_hash != old.core_hash:
-        return False
-    if pair.headlines[0].text != pair.headlines[1].text and not pair.is_at_same_address:
-        return False
-    # Boilerplate is not set aside here. A filled-in form is nearly all boilerplate, and a second
-    # copy of it must still match.
-    shorter, longer = sorted((new.sketch, old.sketch), key=len)
-    is_contained = shorter.words >= _FEWEST_CONTAINED_WORDS and shorter.body in longer.body
-    return (pair.is_at_same_address or is_contained) and (new.hours_from(old) or 0) < SERIES_HOURS

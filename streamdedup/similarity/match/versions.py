@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 
 from streamdedup.similarity.fingerprint.fingerprint import WITHHELD_HOLD, Fingerprint
 from streamdedup.similarity.match.choice import is_much_shorter
-from streamdedup.similarity.match.look_alikes import SERIES_HOURS
-from streamdedup.similarity.match.pair import SUMMARY_WORDS
+from streamdedup.similarity.match.pair import SERIES_HOURS, SUMMARY_WORDS
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import Order, compare_dates, hours_between, is_bare_date

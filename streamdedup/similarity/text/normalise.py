@@ -16,6 +16,9 @@ _OPTIONAL_MARKS = re.compile(
 )
 _SAME_LETTER = dict(zip("øłđı’يىےكهةۃ٫٬", "oldi'یییکہہہ.,", strict=True)) | {"œ": "oe", "æ": "ae"}
 
+# These are the signs that state a fact, each with the form that it is compared in.
+_SIGNS = {sign: sign for sign in "$€£¥₹₽₩₺₴₪₫₱₦฿₿↑↓"} | dict(zip("＄￡￥￦▲▼", "$£¥₩↑↓", strict=True))
+
 _URL = re.compile(r"(?:https?://|www\.)[!-~]+")
 _THOUSANDS_MARK = re.compile(r"\s|[.,'](?=[0-9]{3}(?![0-9]))")
 _HYPHENS = "-¬\u00ad"
@@ -26,6 +29,13 @@ def without_urls(text: str) -> str:
     # A single character is found far faster than several.
     has_url = ("w" in text and "www." in text) or ("/" in text and "://" in text)
     return _URL.sub(" ", text) if has_url else text
+
+
+def signs_in(text: str) -> str:
+    """Give each currency sign and arrow of a text once. Tokens leave out all such signs."""
+    if text.isascii():
+        return "$" if "$" in text else ""
+    return "".join(sorted({usual for sign, usual in _SIGNS.items() if sign in text}))
 
 
 def join_lines(lines: list[str]) -> str:
