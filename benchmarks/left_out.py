@@ -4,11 +4,15 @@
 
 A feed's name is that of its file, up to the first dot. --write fits the shipped model on them all.
 
+`hidden` is the share of merged pairs that are different news. Those are the pairs whose column
+`kind` says template, boilerplate, background or unrelated.
+
 --own-labels also shows what `fit` gains on each feed with 200 labels or more, of both kinds. A
 model is fitted on that feed alone, with the earlier half of its labels. Its errors on the later
 half are set beside those of the model from the other feeds.
 """
 
+import csv
 import gc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -28,6 +32,7 @@ from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.match.model import Model
 
 _FEWEST_OWN_LABELS = 200
+_KINDS_OF_OTHER_NEWS = {"template", "boilerplate", "background", "unrelated"}
 
 # These say for each pair whether it was merged, and whether it is a duplicate.
 Outcomes = list[tuple[bool, bool]]
@@ -41,9 +46,9 @@ class Judged(NamedTuple):
     own_later_half: Outcomes  # The model was fitted on the earlier half. It may be empty.
 
 
-def labelled_feed(path: Path, pairs: list[LabelledPair]) -> LabelledFeed:
+def labelled_feed(path: Path, pairs: list[LabelledPair], feeds: int) -> LabelledFeed:
     """Collect a feed's examples, but drop its articles: all feeds' would fill the memory."""
-    feed = LabelledFeed.of(str(path), prepared_feed(path, Settings()), pairs, Settings())
+    feed = LabelledFeed.of(str(path), prepared_feed(path, Settings()), pairs, Settings(), feeds)
     return feed._replace(articles=[])
 
 
@@ -66,6 +71,12 @@ def judged(path: Path, feed: LabelledFeed, others: list[LabelledFeed], own_label
     return Judged(whole, without, own)
 
 
+def pairs_of_other_news(labels: Path) -> set[tuple[str, str]]:
+    with labels.open(newline="", encoding="utf-8") as file:
+        rows = csv.DictReader(file)
+        return {(row["a"], row["b"]) for row in rows if row.get("kind") in _KINDS_OF_OTHER_NEWS}
+
+
 def errors_in(outcomes: Outcomes) -> str:
     score = Score.of(outcomes)
     return f"false merges {score.false_merges:3}  misses {score.misses:3}"
@@ -83,18 +94,26 @@ def main(
     gc.set_threshold(100_000)
     names = [path.name.partition(".")[0] for path in paths]
     with ProcessPoolExecutor() as processes:
-        feeds = list(processes.map(partial(labelled_feed, pairs=read_labels(labels)), paths))
+        collect = partial(labelled_feed, pairs=read_labels(labels), feeds=len(paths))
+        feeds = list(processes.map(collect, paths))
         if write:
             shipped = Path(str(files("streamdedup.similarity.match") / "model.json"))
             shipped.write_bytes(model_for(feeds, Settings()).to_json())
         others = [[feed for feed in feeds if feed is not left_out] for left_out in feeds]
         results = processes.map(partial(judged, own_labels=own_labels), paths, feeds, others)
         by_name = dict(zip(names, results, strict=True))
-    rows = {name: feeds.split(",") for name, _, feeds in (pool.partition("=") for pool in pools)}
+    other_news, pairs = pairs_of_other_news(labels), dict(zip(names, feeds, strict=True))
+    rows = {name: listed.split(",") for name, _, listed in (pool.partition("=") for pool in pools)}
     for row, members in ({name: [name] for name in names} | rows).items():
         whole = [outcome for name in members for outcome in by_name[name].whole]
         without = Score.of(outcome for name in members for outcome in by_name[name].bare)
-        click.echo(f"{row:15}{Score.of(whole)}  {errors_in(whole)}  bare F1 {without.f1:.3f}")
+        judged_pairs = [pair for name in members for pair in pairs[name].pairs]
+        merged = [p for p, (is_merged, _) in zip(judged_pairs, whole, strict=True) if is_merged]
+        hidden = sum((pair.a, pair.b) in other_news for pair in merged) / max(1, len(merged))
+        click.echo(
+            f"{row:15}{Score.of(whole)}  {errors_in(whole)}"
+            f"  hidden {hidden:.1%}  bare F1 {without.f1:.3f}"
+        )
     for name, (whole, _, own) in by_name.items():
         if own:
             click.echo(

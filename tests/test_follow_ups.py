@@ -44,7 +44,14 @@ def titled(pattern, *texts):
 @pytest.mark.parametrize("text", [None, ABOUT_THE_REGATTA], ids=["alone", "same summary"])
 @pytest.mark.parametrize(
     "form",
-    ["Cancelled: {}", "POSTPONED - {}", "Fake: {}", "{} (cancelled)", "{} | Called off", "Annulé : {}"],
+    [
+        "Cancelled: {}",
+        "POSTPONED - {}",
+        "Fake: {}",
+        "{} (cancelled)",
+        "{} | Called off",
+        "Annulé : {}",
+    ],
 )
 def test_a_word_that_calls_the_news_off_makes_other_news(form, text, hours, outlet):
     pair = Article(title=REGATTA, text=text), Article(title=form.format(REGATTA), text=text)
@@ -110,11 +117,11 @@ def test_an_outcome_added_to_a_headline_makes_other_news(pattern, hours, outlet)
     "pattern",
     [
         "The island school will [|not ]open today because of the snow. Parents get a text by eight.",
-        "The north quay car park is [full|empty] this morning. We will post again when that changes.",
+        "The north quay car park is [full|empty] this morning. We will post again later.",
         "Tap water in Marsby is [safe|unsafe] to drink, the latest tests by the water board show.",
         "Die Fähre nach Lenn fährt heute [wieder|nicht]. Aktuelle Hinweise gibt es am Anleger.",
-        "Le pont du port est [ouvert|interdit] aux camions ce matin. Suivez nos messages pour la suite.",
-        "受大风影响，今天上午开往青河岛的渡轮[正常运行|暂停运行]，请旅客留意码头通知，合理安排出行。",
+        "Le pont du port est [ouvert|interdit] aux camions ce matin. Suivez nos messages.",
+        "受大风影响，今天上午开往青河岛的渡轮[正常运行|暂停运行]，请旅客留意码头通知。",
     ],
     ids=range(6),
 )
@@ -151,7 +158,10 @@ def test_the_posts_of_a_live_blog_are_separate(t, post):
         ("Norvane raises {}40 million for a new shipyard", None),
         ("Norvane raises {}40 million for a new shipyard", "Norvane has raised {}40 million."),
         ("Norvane sells bonds", "Norvane has sold {}300 million of bonds that are due in 2034."),
-        (None, "Brent crude opened at {}81.20 a barrel on Monday, and trading was thin all morning."),
+        (
+            None,
+            "Brent crude opened at {}81.20 a barrel on Monday, and trading was thin all morning.",
+        ),
     ],
     ids=range(4),
 )
@@ -165,15 +175,21 @@ def test_the_same_amount_in_another_currency_is_other_news(title, text, outlet):
 
 
 @pytest.mark.parametrize("hours", [24, 168, 720])
-@pytest.mark.parametrize("title", ["Notice of works", "Coast road to close overnight for resurfacing work"])
-@pytest.mark.parametrize("day", ["[9|16] March", "[Tuesday|Friday]", "[9 March|6 April]", "[9.3.|6.4.]2027"])
+@pytest.mark.parametrize(
+    "title", ["Notice of works", "Coast road to close overnight for resurfacing work"]
+)
+@pytest.mark.parametrize(
+    "day", ["[9|16] March", "[Tuesday|Friday]", "[9 March|6 April]", "[9.3.|6.4.]2027"]
+)
 def test_a_recurring_notice_with_another_date_is_other_news(day, title, hours):
     text = (
         f"The coast road will be closed between Lenn and Marsby on {day} from ten in the evening "
         "until five the next morning. Drivers should follow the signs over the moor. The night bus "
         "will not stop at the lighthouse, and emergency vehicles can pass at all times."
     )
-    assert story_count(*in_turn(*(Article(title=title, text=t) for t in both_forms(text)), hours)) == 2
+    assert (
+        story_count(*in_turn(*(Article(title=title, text=t) for t in both_forms(text)), hours)) == 2
+    )
 
 
 @at_any_hour

@@ -16,7 +16,9 @@ def words(seed, count):
 
 def from_the_site(number, title, text):
     url = f"https://trade.example/html/{630_000 + number}.html"
-    return Article(id=number, source="Trade", title=title, text=text, url=url, published="2027-03-08")
+    return Article(
+        id=number, source="Trade", title=title, text=text, url=url, published="2027-03-08"
+    )
 
 
 def page(number, own_words, title=None):
@@ -37,12 +39,12 @@ def filing(number, seed="form"):
 
 @pytest.mark.parametrize("own_words", [15, 40, 100])
 def test_a_sites_name_as_every_title_and_its_sidebar_join_nothing(own_words):
-    first, later = [page(n, 400) for n in range(2)], [page(n, own_words) for n in range(2, 30)]
+    first, later = [page(n, 400) for n in range(3)], [page(n, own_words) for n in range(3, 30)]
     assert story_count(*first, *later) == 30
 
 
 def test_a_copy_is_still_found_by_what_is_left():
-    pages = [page(n, 400 if n < 2 else 100) for n in range(9)]
+    pages = [page(n, 400 if n < 3 else 100) for n in range(9)]
     copy = replace(pages[5], id="copy", url=None, text=f"Updated at noon. {pages[5].text}")
     reprint = Article(source="Post", title=words(5, 8), text=words(5, 100))
     events = events_for(*pages, copy, reprint)
@@ -71,7 +73,9 @@ def test_a_form_that_is_issued_again_finds_its_own_story():
 def test_a_daily_bulletin_is_new_each_day():
     def bulletin(day):
         text = f"{words('opening', 40)} {words(day, 12)} {words('advice', 50)}"
-        return replace(from_the_site(day, "Roads today", text), published=f"2027-03-{day:02}T06:00Z")
+        return replace(
+            from_the_site(day, "Roads today", text), published=f"2027-03-{day:02}T06:00Z"
+        )
 
     assert story_count(*map(bulletin, range(1, 15))) == 14
 

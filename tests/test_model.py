@@ -3,12 +3,15 @@
 import json
 import math
 import random
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from streamdedup import Article, Settings
+from streamdedup.core.engine import Engine
+from streamdedup.core.store_settings import model_noted_in
 from streamdedup.lab.evaluate import LabelledPair
 from streamdedup.lab.fit import training
 from streamdedup.lab.fit.examples import Example
@@ -23,13 +26,6 @@ from streamdedup.similarity.match.verifier import verify
 from tests.texts import EN, EXAMPLE_FEED, ROOT, made_up, made_up_words, write_feed
 
 MODEL = load_model(None)
-SIGNALS_OF_RELEASE_0_2 = """
-coverage coverage_of_longer verbatim passages words shared_words rewording boilerplate lead
-both_leads opening figure_conflicts name_conflicts changed_facts other_first_name same_figures
-misprints headline headline_order address swapped_words swapped_figures swapped_names
-swapped_subject strange_headline both_strange own_subject headline_words headline_in_text about
-about_lead about_own hours outlet_hours same_outlet
-"""
 
 
 def signals_of_a_doubtful_pair():
@@ -44,9 +40,9 @@ def signals_of_a_doubtful_pair():
 @pytest.mark.parametrize(
     "evidence",
     [
-        {"figure_conflicts": 1, "name_conflicts": 1, "changed_facts": 0.9, "other_first_name": 1},
+        {"figure_conflicts": 1, "fact_count": 9, "changed_facts": 0.9, "other_first_name": 1},
         {"swapped_words": 9, "swapped_figures": 2, "swapped_names": 2, "swapped_subject": 2},
-        {"strange_headline": 1, "both_strange": 1, "own_subject": 0.5},
+        {"strange_headline": 1, "both_strange": 1},
         {"hours": 500, "outlet_hours": 500},
     ],
     ids=["facts", "headline words", "subjects", "time"],
@@ -133,6 +129,7 @@ def test_the_same_inputs_give_the_same_model_whatever_model_is_shipped(cli, tmp_
         return (tmp_path / "model.json").read_bytes(), result.stdout
 
     monkeypatch.setattr(training, "_MADE_PAIRS_PER_FEED", 100)
+    monkeypatch.setattr(training, "_FEWEST_MADE_PAIRS", 100)
     first, _ = fit(*labelled_feeds(tmp_path / "first"))
     # This is what a developer has after renaming a signal: a shipped model that cannot be used.
     (stale := tmp_path / "stale.json").write_text('{"bias": 0, "trees": [["x", 1, true, 0, 1]]}')
@@ -158,10 +155,20 @@ def test_the_shipped_model_says_what_it_was_fitted_from():
     assert {"scikit-learn", "numpy", "streamdedup"} <= MODEL.provenance.libraries.keys()
 
 
-def test_a_model_of_release_0_2_still_loads(tmp_path):
-    trees = [[name, 0.5, True, 0.0, 0.0] for name in SIGNALS_OF_RELEASE_0_2.split()]
-    (path := tmp_path / "model.json").write_text(json.dumps({"bias": 0, "trees": trees}))
-    assert load_model(path).score(signals_of_a_doubtful_pair()) == 0.5
+def test_a_store_that_was_filled_under_an_older_releases_model_can_still_be_explained(
+    cli, tmp_path
+):
+    older = Model(0.0, [Branch("about_longer", 0.5, True, -1.0, 1.0)])
+    settings = Settings(store=tmp_path / "db", model=tmp_path / "older.json")
+    # No model is asked about identical copies, but the store notes it.
+    with closing(Engine(settings, model=older)) as engine:
+        first = Article(id="first", title=EN.title)
+        list(
+            engine.process_all(engine.fingerprinter.prepare_all([first, replace(first, id="copy")]))
+        )
+        assert engine.store.header.verdict_settings.model
+        assert model_noted_in(engine.store.header) == MODEL
+    assert "it matched first" in cli("explain", "copy", "--store", settings.store).stdout
 
 
 def test_too_little_to_fit_on_and_a_foreign_model_are_refused(cli, tmp_path):

@@ -33,7 +33,7 @@ def test_reasons_name_what_this_model_went_by_and_nothing_else():
     model = Model(0, [Branch("hours", 12, True, 2.0, -3.0), Branch("address", 0.5, True, 0.0, 1.0)])
     reasons = reasons_in(signals, model, False)
     assert reasons == (
-        ["they have the same address or article number"],
+        ["they have the same address, article number or id"],
         ["they are dated 30 hours apart"],
     )
 

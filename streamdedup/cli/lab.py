@@ -94,7 +94,7 @@ def fit(paths: tuple[str, ...], labels: Path, output: Path, **options: Any) -> N
     settings, pairs = shared.settings_from(options), read_labels(labels)
     readings = [Reading([path], options) for path in paths]
     feeds = [
-        LabelledFeed.of(path, _prepared(reading, settings), pairs, settings)
+        LabelledFeed.of(path, _prepared(reading, settings), pairs, settings, len(paths))
         for path, reading in zip(paths, readings, strict=True)
     ]
     if not (known := sum(len(feed.pairs) for feed in feeds)):

@@ -24,8 +24,8 @@ from streamdedup.model.settings import Settings, duration_in_words
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.fingerprint.keys import address_key, keys_of_stored
 from streamdedup.similarity.match.choice import judge_pair
-from streamdedup.similarity.match.model import Model
 from streamdedup.similarity.match.habits import Context
+from streamdedup.similarity.match.model import Model
 from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
 from streamdedup.similarity.match.verifier import Verdict
 from streamdedup.store.base import Store

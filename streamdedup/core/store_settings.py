@@ -195,7 +195,12 @@ def settings_noted_in(header: Header) -> Settings:
 
 
 def model_noted_in(header: Header) -> Model:
-    """Give the user's model that a store's verdicts came from, or else the shipped model."""
+    """Give the user's model that a store's verdicts came from, or else the shipped model.
+
+    The shipped one also stands in for a model of an older release that can no longer be run.
+    """
     if packed := header.verdict_settings and header.verdict_settings.model:
-        return msgspec.json.decode(brotli.decompress(packed), type=Model)
+        model = msgspec.json.decode(brotli.decompress(packed), type=Model)
+        if not model.unknown_signals():
+            return model
     return load_model(None)

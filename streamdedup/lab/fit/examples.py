@@ -11,12 +11,14 @@ import msgspec
 from streamdedup.core.engine import Engine
 from streamdedup.core.explain import surroundings_of
 from streamdedup.lab.evaluate import LabelledPair, positions_in
-from streamdedup.lab.fit.edits import Both, Duplicates, LookAlikes, words_in
+from streamdedup.lab.fit.duplicates import Duplicates
+from streamdedup.lab.fit.editor import Made, words_in
+from streamdedup.lab.fit.look_alikes import LookAlikes
 from streamdedup.model.article import Article
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
-from streamdedup.similarity.match.model import Branch, Model
 from streamdedup.similarity.match.habits import Context
+from streamdedup.similarity.match.model import Branch, Model
 from streamdedup.similarity.match.signals import Signals
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.match.verifier import verify
@@ -36,7 +38,7 @@ _BARE_WEIGHT = 0.4
 # the outlets that give each edit a new one.
 _NO_ADDRESS_WEIGHT = 0.4
 # Made pairs are many and simple, so they decide only where there are few labelled ones.
-_MADE_WEIGHT = 0.12
+_MADE_WEIGHT = 0.16
 
 # What counts as boilerplate depends on which articles are separate stories, so collecting examples
 # needs some model. This one is written by hand. A fitted one would make the new model depend on the
@@ -52,9 +54,13 @@ _BY_LEADS = Branch(
 )
 _BY_TOPIC = Branch("about", at_most=0.4, missing_goes_low=False, low=_APART, high=_BY_LEADS)
 _BY_TEXT = Branch("coverage", at_most=0.72, missing_goes_low=True, low=_APART, high=_BY_TOPIC)
-_BY_TITLE = Branch("headline_order", at_most=0.9, missing_goes_low=True, low=_BY_TEXT, high=_TOGETHER)
+_BY_TITLE = Branch(
+    "headline_order", at_most=0.9, missing_goes_low=True, low=_BY_TEXT, high=_TOGETHER
+)
 _BY_LENGTH = Branch("words", at_most=60, missing_goes_low=True, low=_BY_TITLE, high=_BY_TEXT)
-_BY_FACTS = Branch("changed_facts", at_most=0.45, missing_goes_low=True, low=_BY_LENGTH, high=_APART)
+_BY_FACTS = Branch(
+    "changed_facts", at_most=0.45, missing_goes_low=True, low=_BY_LENGTH, high=_APART
+)
 STARTER_MODEL = Model(
     bias=0.0,
     trees=[Branch("address", at_most=1, missing_goes_low=True, low=_BY_FACTS, high=_TOGETHER)],
@@ -128,16 +134,16 @@ def bare(article: Fingerprint) -> Fingerprint:
 
 
 def _made(articles: list[Article], count: int, engine: Engine) -> Iterator[_Found]:
-    for kind, is_duplicate, both in _made_pairs(articles, count):
-        prepared = [each for each in engine.prepare(both) if isinstance(each, Prepared)]
-        if len(prepared) == len(both):
+    for kind, is_duplicate, made in _made_pairs(articles, count):
+        prepared = [each for each in engine.prepare(made) if isinstance(each, Prepared)]
+        if len(prepared) == len(made):
             old, new, *others = (each.fingerprint for each in prepared)
             context = Context(tuple(map(Unpacked, others)))
             yield new, old, context, is_duplicate, _MADE_WEIGHT, kind
 
 
-def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Both]]:
-    """Give at most `count` pairs: the edit's name, whether it is a duplicate, and both articles.
+def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Made]]:
+    """Give at most `count` pairs: the edit's name, whether it is a duplicate, and the articles.
 
     Labelled pairs are mostly the hard ones. These add the plain kinds that every feed has sooner or
     later, so that a model fitted on few labels still gets those right.
@@ -155,5 +161,5 @@ def _made_pairs(feed: list[Article], count: int) -> Iterator[tuple[str, bool, Bo
     ]
     for number in range(count):
         editor, edit = kinds[number % len(kinds)]
-        if both := edit(editor.article()):
-            yield edit.__name__, isinstance(editor, Duplicates), editor.with_labels(both)
+        if made := edit(editor.article()):
+            yield edit.__name__, isinstance(editor, Duplicates), editor.with_labels(made)

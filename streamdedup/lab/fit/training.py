@@ -22,7 +22,8 @@ from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match.model import Branch, FittedFeed, Model, Provenance
 from streamdedup.similarity.match.signals import SIGNALS
 
-_MADE_PAIRS_PER_FEED = 850
+# Only made pairs teach the rarer kinds of look-alike, so a fit on a few feeds needs more of each.
+_MADE_PAIRS_PER_FEED, _FEWEST_MADE_PAIRS = 850, 10_000
 _FEWEST_EXAMPLES = 100
 _FOLDS = 3
 # Each labelled pair is learnt from as this many copies, with noise of these standard deviations.
@@ -43,13 +44,21 @@ class LabelledFeed(NamedTuple):
 
     @classmethod
     def of(
-        cls, path: str, articles: list[Prepared], pairs: list[LabelledPair], settings: Settings
+        cls,
+        path: str,
+        articles: list[Prepared],
+        pairs: list[LabelledPair],
+        settings: Settings,
+        feeds: int,
     ) -> "LabelledFeed":
-        """Collect the examples of the feed that was read from `path`. Other pairs are ignored."""
+        """Collect the examples of the feed that was read from `path`. Other pairs are ignored.
+
+        `feeds` is the number of feeds in the whole fit.
+        """
         own = pairs_in(articles, pairs)
         description = describe_feed(path, [each.article for each in articles], own)
-        examples = examples_in(articles, own, settings, _MADE_PAIRS_PER_FEED)
-        return cls(description, articles, own, examples)
+        made = max(_MADE_PAIRS_PER_FEED, _FEWEST_MADE_PAIRS // feeds)
+        return cls(description, articles, own, examples_in(articles, own, settings, made))
 
 
 def describe_feed(path: str, articles: list[Article], pairs: list[LabelledPair]) -> FittedFeed:
@@ -81,7 +90,7 @@ def model_for(feeds: list[LabelledFeed], settings: Settings) -> Model:
         seed=SEED,
         libraries={name: version(name) for name in _LIBRARIES},
     )
-    return Model(model.bias, model.trees, provenance)
+    return msgspec.structs.replace(model, provenance=provenance)
 
 
 def fitted(examples: list[Example]) -> Model:
@@ -98,9 +107,9 @@ def fitted(examples: list[Example]) -> Model:
     booster = HistGradientBoostingClassifier(
         learning_rate=0.07,
         max_iter=300,
-        max_depth=6,
-        min_samples_leaf=10,
-        l2_regularization=1,
+        max_depth=7,
+        min_samples_leaf=20,
+        l2_regularization=5,
         max_features=0.12,
         max_bins=63,
         monotonic_cst=list(SIGNALS.values()),

@@ -69,7 +69,7 @@ class Habits:
         return {t for t in terms if sum(w for w, o in weighed if t in o.whole_headline) >= _HABIT}
 
     def is_title_of_outlet(self, article: Unpacked) -> bool:
-        """Return whether a headline is its outlet's name, or stands over two more of its stories."""
+        """Return whether a headline is its outlet's name, or heads two more of its stories."""
         if article.article.source and article.whole_headline == _codes_of(article.article.source):
             return True
         namesakes = (other for other in self._others if other.core_hash == article.core_hash)

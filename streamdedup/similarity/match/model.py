@@ -64,6 +64,10 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         sums = self._forest.sum_of_leaves(np.array(list(map(_values_of, pairs))))
         return [self.bias + total for total in sums.tolist()]
 
+    def unknown_signals(self) -> set[str]:
+        """Return the signals that the trees read and this release lacks, as an older model's do."""
+        return {name for tree in self.trees for name in _signals_in(tree)} - SIGNALS.keys()
+
     @cached_property
     def _forest(self) -> "_Forest":
         return _Forest(self.trees)
@@ -126,7 +130,7 @@ def _shipped_model() -> Model:
 def _read_model(file: Traversable) -> Model:
     try:
         model = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=Model)
-        unknown = {name for tree in model.trees for name in _signals_in(tree)} - SIGNALS.keys()
+        unknown = model.unknown_signals()
     except (OSError, ValueError, RecursionError) as error:
         problem = f"model: {file} is not what `streamdedup fit` writes: {error}"
         raise SettingsError(problem) from error

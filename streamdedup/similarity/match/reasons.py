@@ -61,9 +61,16 @@ def _time_apart(signals: Signals) -> str | None:
     return f"{who} {apart} apart"
 
 
+def _flag(signals: str, against: str) -> Topic:
+    """Make a topic of signals that count against a duplicate whenever any is above 0."""
+    return Topic(
+        lower=signals, against=_if(lambda s: any(s[n] > 0 for n in signals.split()), against)
+    )
+
+
 TOPICS = [
     Topic(
-        higher="coverage",
+        higher="coverage raw_coverage same_terms",
         in_favour=lambda s: _shorter_text(s) if s["coverage"] >= 0.5 else None,
         against=lambda s: f"only {_shorter_text(s)}" if s["coverage"] < 0.9 else None,
     ),
@@ -101,23 +108,24 @@ TOPICS = [
         ),
     ),
     Topic(
-        higher="lead both_leads lead_of_longer opening",
+        higher="lead both_leads lead_of_new raw_leads lead_terms opening",
         in_favour=_if(lambda s: s["both_leads"] >= 0.7, "they open alike"),
-        against=_if(lambda s: s["both_leads"] < 0.7, "they open differently"),
+        against=_if(lambda s: min(s["both_leads"], s["opening"]) < 0.7, "they open differently"),
     ),
-    Topic(
-        lower="figure_conflicts name_conflicts changed_facts other_first_name",
-        against=_if(
-            lambda s: s["changed_facts"] + s["figure_conflicts"] + s["other_first_name"] > 0,
-            "figures or names differ at the same places",
-        ),
+    _flag(
+        "figure_conflicts changed_facts fact_count other_first_name",
+        "figures or names differ at the same places",
     ),
+    _flag("lone_change", "the same text has another word or figure in it"),
+    _flag("other_signs", "they have other currency signs or arrows"),
+    _flag("reversals reversed_headline", 'only one has a word such as "not" or "cancelled"'),
     Topic(
         higher="same_figures",
         in_favour=_if(lambda s: s["same_figures"] > 0.7, "they give the same figures"),
         against=_if(lambda s: s["same_figures"] < 0.5, "most figures are not in both"),
     ),
     Topic(
+        higher="own_coverage",
         lower="boilerplate common_text",
         against=_if(
             lambda s: s["boilerplate"] + s["common_text"] > 0.1,
@@ -125,20 +133,20 @@ TOPICS = [
         ),
     ),
     Topic(
-        higher="headline headline_order",
+        higher="headline own_headline headline_order",
         lower="swapped_words",
         in_favour=_headlines_alike,
         against=_headlines_unlike,
     ),
+    _flag("swapped_figures edit_figure", "a headline has a figure that the other lacks"),
+    _flag("edit_name next_part", "the headlines may name other subjects, or parts of a series"),
+    _flag("edit_in_texts named_changes", "the texts differ in the same words as the headlines"),
+    _flag("exchanged_roles", "two subjects of the headline have changed places"),
+    _flag("added_after", "a headline goes on, perhaps with an outcome"),
+    _flag("late_label", "the outlet issued it again hours later, with a label in front"),
     Topic(
-        lower="swapped_figures",
-        against=_if(
-            lambda s: s["swapped_figures"] > 0, "a headline has a figure that the other lacks"
-        ),
-    ),
-    Topic(
-        higher="headline_in_other",
-        lower="swapped_names swapped_subject strange_headline both_strange own_subject",
+        higher="headline_in_other edit_in_other",
+        lower="swapped_names swapped_subject strange_headline both_strange",
         in_favour=_if(
             lambda s: s["headline"] < 0.6 and s["strange_headline"] <= 0.4,
             "each article has most words of the other's headline",
@@ -149,28 +157,25 @@ TOPICS = [
         ),
     ),
     Topic(
-        higher="about about_lead about_longer",
+        higher="about about_lead",
         lower="about_own",
         in_favour=_if(lambda s: s["about"] >= 0.6, "the shared text is what a headline is about"),
         against=_if(
-            lambda s: s["about_longer"] < 0.5 or s["about_own"] >= 0.25,
+            lambda s: s["about"] < 0.5 or s["about_own"] >= 0.25,
             "the shared text leaves out much of what a headline is about",
         ),
     ),
-    Topic(
-        lower="common_topic",
-        against=_if(
-            lambda s: s["common_topic"] > 0, "other stories' headlines have the shared words too"
-        ),
-    ),
+    _flag("common_topic", "other stories' headlines have the shared words too"),
+    _flag("standing_title", "the outlet gives this title to other news too"),
     Topic(
         higher="headline_words",
         against=_if(lambda s: s["headline_words"] <= 5, "a headline is too short to show much"),
     ),
     Topic(
         higher="address",
-        in_favour=_if(lambda s: s["address"], "they have the same address or article number"),
+        in_favour=_if(lambda s: s["address"], "they have the same address, article number or id"),
     ),
+    _flag("other_page other_post", "they are separate pages or posts of the same site"),
     Topic(
         lower="hours outlet_hours",
         in_favour=_if(lambda s: s["hours"] < 2, "their dates are the same, or nearly"),

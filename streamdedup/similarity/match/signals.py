@@ -33,9 +33,9 @@ _FOR = """coverage own_coverage raw_coverage coverage_of_longer verbatim passage
     own_headline headline_order headline_in_other edit_in_other address"""
 _AGAINST = """boilerplate common_text common_topic standing_title figure_conflicts changed_facts
     fact_count reversals lone_change other_first_name other_signs swapped_words swapped_figures
-    swapped_names swapped_subject strange_headline both_strange reversed_headline exchanged_roles added_after
-    late_label next_part edit_figure edit_name edit_in_texts named_changes other_post other_page hours
-    outlet_hours"""
+    swapped_names swapped_subject strange_headline both_strange reversed_headline exchanged_roles
+    added_after late_label next_part edit_figure edit_name edit_in_texts named_changes other_post
+    other_page hours outlet_hours"""
 _EITHER = """words longer_words shared_words own_words length_ratio rewording additions changes
     headline_words headline_in_text edit_words edit_places added_before about about_lead about_own
     same_outlet"""

@@ -17,7 +17,9 @@ _OPTIONAL_MARKS = re.compile(
 _SAME_LETTER = dict(zip("øłđı’يىےكهةۃ٫٬", "oldi'یییکہہہ.,", strict=True)) | {"œ": "oe", "æ": "ae"}
 
 # These are the signs that state a fact, each with the form that it is compared in.
-_SIGNS = {sign: sign for sign in "$€£¥₹₽₩₺₴₪₫₱₦฿₿↑↓"} | dict(zip("＄￡￥￦▲▼", "$£¥₩↑↓", strict=True))
+_SIGNS = {sign: sign for sign in "$€£¥₹₽₩₺₴₪₫₱₦฿₿↑↓"} | dict(
+    zip("＄￡￥￦▲▼", "$£¥₩↑↓", strict=True)
+)
 
 _URL = re.compile(r"(?:https?://|www\.)[!-~]+")
 _THOUSANDS_MARK = re.compile(r"\s|[.,'](?=[0-9]{3}(?![0-9]))")
