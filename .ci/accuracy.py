@@ -22,6 +22,8 @@ FLOORS = {
         ("summaries", "precision"): 0.955,
         ("more-summaries", "f1"): 0.94,
         ("more-summaries", "precision"): 0.97,
+        ("more-feeds", "f1"): 0.89,
+        ("more-feeds", "precision"): 0.92,
         ("ocr", "recall"): 0.985,
         ("pages", "recall"): 0.98,
         ("counter-ur", "f1"): 0.76,
@@ -60,6 +62,7 @@ for command, run in runs.items():
     if strays >= MOST_STRAYS * links:
         failures.append(f"{command}: {strays} of {links} links are strays")
 cases = Path(sys.argv[1]).with_name("check_cases.py")
-if subprocess.run([sys.executable, cases, "verdicts"], check=False).returncode:
-    failures.append("a small file gets the wrong verdict")
+for group in ("verdicts", "follow-ups"):
+    if subprocess.run([sys.executable, cases, group], check=False).returncode:
+        failures.append(f"a small file in {group} gets the wrong verdict")
 sys.exit("\n".join(failures) or 0)

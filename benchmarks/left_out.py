@@ -65,7 +65,8 @@ def judged(path: Path, feed: LabelledFeed, others: list[LabelledFeed], own_label
     has_both_labels = len({pair.is_duplicate for pair in feed.pairs}) == 2
     if own_labels and has_both_labels and len(feed.pairs) >= _FEWEST_OWN_LABELS:
         later = feed.pairs[len(feed.pairs) // 2 :]
-        earlier = [example for example in feed.examples if example.pair not in later]
+        examples = LabelledFeed.of(str(path), articles, feed.pairs, Settings(), feeds=1).examples
+        earlier = [example for example in examples if example.pair not in later]
         own = outcomes_of(articles, later, fitted(earlier))
     whole, without = (outcomes_of(form, feed.pairs, model) for form in (articles, stripped))
     return Judged(whole, without, own)

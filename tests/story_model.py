@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 WINDOW_DAYS = 7
 # A text that this many stories have may be taken for boilerplate, and so match none of them.
-_STORIES_THAT_BLUR = 4
+_STORIES_THAT_BLUR = 3
 
 
 @dataclass(eq=False)

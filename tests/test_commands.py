@@ -209,5 +209,7 @@ def test_compare_says_why(cli, tmp_path):
     files = [tmp_path / "a.txt", tmp_path / "b.txt"]
     for file, facts in zip(files, EN.forms[0]["fillings"], strict=True):
         file.write_text(EN.forms[0]["text"].format(*facts))
-    assert cli("compare", *files).stdout.startswith("distinct, score 0.0: the same form, filled in")
+    verdict = cli("compare", *files).stdout.splitlines()[0]
+    assert verdict.startswith("distinct")
+    assert "figures or names differ at the same places" in verdict
     assert "several articles" in cli("compare", EXAMPLE_FEED, files[0], status=2).stderr

@@ -45,7 +45,7 @@ def test_explain_finds_an_article_without_reading_the_store(cli, tmp_path, monke
         events["post-7"]["similarity"],
     )
     assert "of the shorter text is shared" in found["match"]["reasons_for"][0]
-    assert "against   the same form" in cli("explain", "wire-3", *store).stdout
+    assert "against   figures or names differ" in cli("explain", "wire-3", *store).stdout
     assert (
         "a-17, site17"
         in cli("explain", "http://m.site17.example/news/a?utm_source=x", *store).stdout

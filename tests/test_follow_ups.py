@@ -116,7 +116,7 @@ def test_an_outcome_added_to_a_headline_makes_other_news(pattern, hours, outlet)
 @pytest.mark.parametrize(
     "pattern",
     [
-        "The island school will [|not ]open today because of the snow. Parents get a text by eight.",
+        "The island school will [|not ]open today because of the snow. Parents will get a text.",
         "The north quay car park is [full|empty] this morning. We will post again later.",
         "Tap water in Marsby is [safe|unsafe] to drink, the latest tests by the water board show.",
         "Die Fähre nach Lenn fährt heute [wieder|nicht]. Aktuelle Hinweise gibt es am Anleger.",

@@ -54,7 +54,8 @@ class History:
             SECTION: SECTION,
             None: f"https://{source}.example/news/a-report-on-{article_id}-things",
         }[page]
-        text = " ".join(made_up_words(topic, 200) + made_up_words(f"+{next(self.numbers)}", 1))
+        # With a single word of its own, an outlet's later text would be a recurring notice.
+        text = " ".join(made_up_words(topic, 200) + made_up_words(f"+{next(self.numbers)}", 8))
         published = f"2027-01-{own.randrange(10, 15)}"
         article = Article(id=article_id, source=source, url=url, text=text, published=published)
         self.send(Version(source, article_id, topic, page, self.model.day), article)

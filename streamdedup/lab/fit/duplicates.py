@@ -16,12 +16,31 @@ _PAGE, _PLAIN_PAGE = "https://a.example/story-123456", "https://a.example/ferrie
 
 class Duplicates(Editor):
     def edits(self) -> Edits:
-        rare = self.no_headline, self.extended, self.reordered, self.corrected, self.reworded
-        rare += self.dressed, self.empty_body, self.same_number, self.form_reissued
-        usual = self.new_headline, self.trimmed, self.snippets, self.updated, self.revised
-        usual += self.reposted, self.place_in_front, self.furnished_copy, self.sent_again
-        frequent = self.misread, self.same_address, self.retouched, self.own_summaries, self.amended
-        return dict.fromkeys(rare, 1) | dict.fromkeys(usual, 2) | dict.fromkeys(frequent, 4)
+        return {
+            self.no_headline: 1,
+            self.extended: 1,
+            self.reordered: 1,
+            self.corrected: 1,
+            self.reworded: 1,
+            self.dressed: 1,
+            self.empty_body: 1,
+            self.same_number: 1,
+            self.form_reissued: 1,
+            self.new_headline: 2,
+            self.trimmed: 2,
+            self.snippets: 2,
+            self.updated: 2,
+            self.revised: 2,
+            self.reposted: 2,
+            self.place_in_front: 2,
+            self.furnished_copy: 2,
+            self.sent_again: 2,
+            self.misread: 4,
+            self.same_address: 4,
+            self.retouched: 4,
+            self.own_summaries: 4,
+            self.amended: 4,
+        }
 
     def new_headline(self, a: Article) -> Made:
         """Give the copy a headline as an editor might: some words of the text, among others."""

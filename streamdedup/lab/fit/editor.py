@@ -84,10 +84,11 @@ class Editor:
 
     def forms(self, count: int) -> Made:
         """Fill in the same form several times, with figures, and mostly with a name."""
-        form = self.article(25, 40, 60, 100, 300, 1000)
+        form = self.article(25, 40, 60, 100, 300, 1000, 1000)
         words = words_in(form.text)
         is_long = len(words) > 100
-        slots = min(self.chance.randint(3, 20), max(2, len(words) // self.chance.randint(6, 12)))
+        most = self.chance.randint(8, 30)
+        slots = min(most, max(2, len(words) // self.chance.randint(6, 12)))
         places = self.chance.sample(range(len(words)), slots)
         if is_long or self.chance.random() < 0.6:
             words[self.pick([0, self.chance.randint(0, len(words) // 8)])] += f" {SLOT} "
@@ -98,9 +99,10 @@ class Editor:
         for _ in range(count):
             own = words.copy()
             for at in places:
-                # A long form has tables, whose rows differ in number and in wording too.
-                row = self.article(0, 0, 0, 1, 2, 8).text if is_long else ""
-                own[at] += f" {self.chance.randrange(999)} {row} "
+                # A long form has tables and free fields, so its entries differ in length too.
+                figure, more = self.chance.randrange(999), self.article(1, 2, 8).text
+                entries = [figure, figure, f"{figure} {more}", more, self.name(), ""]
+                own[at] += f" {self.pick(entries) if is_long else figure} "
             name = " ".join(self.name() for _ in range(self.chance.randint(1, 3)))
             forms += filled(Article(title=title, text="".join(own)), name)
         return forms

@@ -14,15 +14,33 @@ _START_OF_A_LONG_WORD = re.compile(r"\b[^\W\d]{3}(?=[^\W\d]{4})")
 
 class LookAlikes(Editor):
     def edits(self) -> Edits:
-        rare = self.front_page, self.shared_address, self.same_headline, self.exchanged_roles
-        rare += self.other_currency, self.other_company
-        usual = self.follow_up, self.quoted_whole, self.stock_blurb, self.status_in_front
-        usual += self.live_blog, self.next_notice, self.next_edition
-        frequent = self.wrong_body, self.shared_footer, self.other_subject, self.other_place
-        frequent += self.other_opening, self.next_part, self.outcome_added, self.opposite_post
-        most = self.refilled_form, self.reversed_headline, self.other_word
-        groups = (rare, 1), (usual, 2), (frequent, 3), (most, 5)
-        return {edit: times for edits, times in groups for edit in edits}
+        return {
+            self.front_page: 1,
+            self.shared_address: 1,
+            self.same_headline: 1,
+            self.exchanged_roles: 1,
+            self.other_currency: 1,
+            self.other_company: 1,
+            self.follow_up: 2,
+            self.quoted_whole: 2,
+            self.stock_blurb: 2,
+            self.status_in_front: 2,
+            self.rolling_sidebar: 2,
+            self.live_blog: 2,
+            self.next_notice: 2,
+            self.next_edition: 2,
+            self.wrong_body: 3,
+            self.shared_footer: 3,
+            self.other_subject: 3,
+            self.other_place: 3,
+            self.other_opening: 3,
+            self.next_part: 3,
+            self.outcome_added: 3,
+            self.opposite_post: 3,
+            self.reversed_headline: 5,
+            self.other_word: 5,
+            self.refilled_form: 8,
+        }
 
     def wrong_body(self, a: Article) -> Made:
         """Put the same body under two unrelated headlines, as a crawler does by mistake."""
@@ -38,6 +56,15 @@ class LookAlikes(Editor):
         pair = self.article(*lengths), self.article(*lengths)
         return self.furnished([a if has_titles else replace(a, title=None) for a in pair], others)
 
+    def rolling_sidebar(self, a: Article) -> Made:
+        """Give pages that have only the site's name, and its list of the latest teasers."""
+        teasers = [self.article(25, 40, 60).text or "" for _ in range(self.chance.randint(8, 20))]
+        shift, title = self.chance.randint(1, 2), part_of(a.title, 0, self.chance.randint(2, 8))
+        lists = teasers[shift:], self.pick([teasers[:-shift], [*teasers[shift:-1], teasers[0]]])
+        texts = [*map("\n".join, lists), self.article().text, self.article().text]
+        made = [Article(title=title, text=text) for text in texts]
+        return self.from_an_outlet(made, None, 0, 2, 24)
+
     def stock_blurb(self, _: Article) -> Made:
         """Give two summaries of the same outlet that open with its blurb, and have little else."""
         blurb, pair = self.article(15, 25, 40).text, [self.article(0, 5, 10, 15) for _ in range(2)]
@@ -47,6 +74,8 @@ class LookAlikes(Editor):
     def refilled_form(self, _: Article) -> Made:
         forms = self.forms(self.pick([2, 2, 2, 3, 4, 6]))
         is_long = len(words_in(forms[0].text)) > 120
+        if is_long and self.chance.random() < 0.4:  # The first may have only the form's own name.
+            forms[0] = replace(forms[0], title="".join(words_in(forms[1].title)[-3:]))
         return self.from_an_outlet(forms, None, 0, 1, 24) if is_long or len(forms) > 2 else forms
 
     def follow_up(self, _: Article) -> Made:

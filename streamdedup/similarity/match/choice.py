@@ -33,7 +33,7 @@ TRIMMED_RATIO = 0.75
 _LARGEST_ITEM_SHARE = 0.6
 # To save time, a clear score ends the search among a story's copies, and a certain score ends the
 # search among stories.
-_CLEAR_SCORE, _CERTAIN_SCORE = 0.8, 0.99
+_CLEAR_SCORE, _CERTAIN_SCORE = 0.8, 0.98
 
 # A copy with this share of the reference text counts as whole, so it does not narrow the core.
 _WHOLE_COPY_SHARE = 0.85
@@ -72,14 +72,16 @@ def best_match(
     """Return the best match for `new` among the candidate stories, or None if there are none.
 
     To join a story, the article must score at least `threshold` against one of its copies. A match
-    that joins beats any that does not. Next, an earlier version of the same article is preferred,
+    that joins beats any that does not. Next, an article with the same id or address is preferred,
     so that a revision stays in its story. Then the score decides, and a tie goes to the earlier
     candidate. Candidates after a certain match are skipped, unless `new` may be a round-up.
     """
 
     def rank(match: Match) -> tuple[bool, bool, float]:
-        is_revision = match.joins and new.article.is_version_of(match.article)
-        return match.joins, is_revision, match.verdict.score
+        pair, score = match.verdict.pair, match.verdict.score
+        is_same_page = pair is not None and pair.is_at_same_address
+        is_revision = match.joins and (new.article.is_version_of(match.article) or is_same_page)
+        return match.joins, is_revision, score
 
     matches = []
     for story in candidates:
@@ -163,7 +165,9 @@ def _match_story(new: Unpacked, story: Candidate, model: Model, threshold: float
     passed = [(old, verdict) for old, verdict in verdicts if verdict.score >= threshold]
     if not passed:
         return Match(*max(verdicts, key=lambda each: each[1].score), None)
-    old, verdict = max(passed, key=lambda each: (own.is_version_of(each[0]), each[1].score))
+    old, verdict = max(
+        passed, key=lambda p: (own.is_version_of(p[0]), own.body == p[0].body, p[1].score)
+    )
     story_text = story_text_with(new, story.first, story.story_text, passed[-1][1].pair)
     if story_text is None:
         return _overruled(old, verdict, "it has too little of the rest of that story")

@@ -59,8 +59,10 @@ class HeadlineEdit:
         return shorter != longer and longer.startswith(shorter)
 
     @property
-    def replaces_last_token(self) -> bool:
-        return self.new.text != self.old.text and self.new.text[:-1] == self.old.text[:-1]
+    def may_count_a_part(self) -> bool:
+        """Whether only the last token differs, or an ending such as "part 2" is added."""
+        replaces_the_last = bool(self.gaps) and self.new.text[:-1] == self.old.text[:-1]
+        return replaces_the_last or (self.adds_after and self.is_small and self.has_figure)
 
     @property
     def has_figure(self) -> bool:

@@ -204,7 +204,7 @@ def _edit_signals(pair: Pair, edit: HeadlineEdit) -> Signals:
         "added_before": float(has_label or adds_before(edit.new.text, edit.old.text)),
         "added_after": float(edit.adds_after and not is_dressing),
         "late_label": float(has_label and _is_issued_anew(new, old)),
-        "next_part": float(edit.replaces_last_token or pair.is_dressing_a_count),
+        "next_part": float(edit.may_count_a_part or pair.is_dressing_a_count),
         "exchanged_roles": float(edit.exchanges_roles),
         "reversed_headline": float(is_reversed and (is_addition or edit.is_small)),
     }
@@ -254,7 +254,7 @@ def _label_signals(pair: Pair) -> Signals:
     is_version = new.article.has_id_beyond_address and new.article.is_version_of(old.article)
     return {
         "address": 2 if is_version and (hours or 0) < SERIES_HOURS else address,
-        "other_post": float(pair.are_posts_on_a_page),
+        "other_post": float(pair.are_posts_on_a_page and not pair.shares_text),
         "other_page": float(pair.are_pages_of_a_site),
         "same_outlet": 0.5 if is_same_outlet is None else float(is_same_outlet),
         "hours": math.nan if hours is None else hours,
