@@ -113,7 +113,7 @@ def test_splits_and_merges_are_logged_undone_and_download_as_labels(desk, cli):
     expect(page.locator("#story h2")).to_have_text("A story with no copies")
     find(page, "wire-3")
     page.click("text=Closest in another story >> button")
-    expect(page.locator("#against")).to_contain_text("the same form")
+    expect(page.locator("#against")).to_contain_text("figures or names differ")
     press(page, "#remedy .merge")
     expect(page.locator("#ruling")).to_contain_text("In the same story")
     find(page, "matin-4")

@@ -62,7 +62,7 @@ def test_the_overview_has_plots_and_every_outlet_but_none_reprinting_itself(revi
     expect(rows.last).to_be_visible()
     expect(page.locator("#sizes .number")).to_have_text(["0", "1", "0", "0", "1"])
     expect(page.locator("#rate-plot rect").last).to_be_visible()
-    expect(page.locator("#score-plot rect.copies").last).to_be_visible()
+    expect(page.locator('#score-plot rect.copies:not([height="0"])').last).to_be_visible()
 
 
 def test_who_was_first_goes_by_dates_and_any_copy_can_be_compared_with_it(review):

@@ -54,9 +54,9 @@ class History:
             SECTION: SECTION,
             None: f"https://{source}.example/news/a-report-on-{article_id}-things",
         }[page]
-        # With a single word of its own, an outlet's later text would be a recurring notice.
-        text = " ".join(made_up_words(topic, 200) + made_up_words(f"+{next(self.numbers)}", 8))
-        published = f"2027-01-{own.randrange(10, 15)}"
+        text = " ".join(made_up_words(topic, 200) + made_up_words(f"+{next(self.numbers)}", 1))
+        # Days apart, an outlet's texts would be taken for the issues of a recurring notice.
+        published = f"2027-01-10T08:{own.randrange(10, 15)}:00Z"
         article = Article(id=article_id, source=source, url=url, text=text, published=published)
         self.send(Version(source, article_id, topic, page, self.model.day), article)
 
