@@ -44,9 +44,10 @@ _MADE_WEIGHT = 0.16
 # needs some model. This one is written by hand. A fitted one would make the new model depend on the
 # old, and would carry over what the old one learned from feeds that are meant to be left out.
 #
-# Two articles are duplicates if they share most of the shorter body, that text is about either
-# headline, and their leads or their headlines are alike. These limits make it about as strict as a
-# fitted model, so that the examples see as many separate stories as the detector later will.
+# Two articles at the same address are duplicates, and a form with other facts is not. Short items
+# are if their headlines are nearly the same. Any others must share most of the shorter body, that
+# text must be about either headline, and their leads or their headlines must be alike. That is
+# about as strict as a fitted model, so the examples see as many stories as the detector later will.
 _APART, _TOGETHER = -2.0, 2.0
 _BY_HEADLINES = Branch("headline", at_most=0.55, missing_goes_low=True, low=_APART, high=_TOGETHER)
 _BY_LEADS = Branch(

@@ -199,7 +199,7 @@ class Reasons(NamedTuple):
 def reasons_for(verdict: Verdict, model: Model, is_duplicate: bool) -> Reasons:
     """Return what decided the verdict. The side that has won is never empty.
 
-    If a rule decided, its ruling is the only reason. Otherwise the model is asked how the score
+    If the model was not asked, the ruling is the only reason. Otherwise it is asked how the score
     would move if the two articles were wholly alike in a topic, or wholly unlike.
     """
     if verdict.ruling or (signals := verdict.signals) is None:
