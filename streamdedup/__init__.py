@@ -12,7 +12,7 @@ from streamdedup.model.errors import (
     SettingsError,
     StreamdedupError,
 )
-from streamdedup.model.events import Event, StoryState
+from streamdedup.model.events import Event, StoryState, ThreadState
 from streamdedup.model.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,4 +41,5 @@ __all__ = [
     "SettingsError",
     "StoryState",
     "StreamdedupError",
+    "ThreadState",
 ]

@@ -4,6 +4,7 @@ import secrets
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from msgspec import structs
@@ -17,10 +18,12 @@ from streamdedup.inputs.values import as_json_value
 from streamdedup.model.article import Article, Position
 from streamdedup.model.batches import batches_by_size
 from streamdedup.model.errors import InvalidArticleError, UnconfirmedWriteError
-from streamdedup.model.events import Event, StoryState
+from streamdedup.model.events import Event, StoryState, ThreadState
 from streamdedup.model.numbering import Numbering
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
+from streamdedup.threads.following import Threader
+from streamdedup.threads.states import all_threads, threads_of_stories
 from streamdedup.wire.engine import WireEngine
 
 ArticleLike = Article | Mapping[Any, Any] | str
@@ -103,6 +106,21 @@ class Detector:
         with self._lock:
             return next(iter(read_states(self._engine.store, [story_id])), None)
 
+    def threads(self) -> list[ThreadState]:
+        """Give every thread in the store, those with most sources first.
+
+        This and `thread_of` first put the stories that are new into threads, which is a write.
+        """
+        with self._lock:
+            self._threader.catch_up()
+            return all_threads(self._engine.store)
+
+    def thread_of(self, story_id: str) -> ThreadState | None:
+        """Give the thread that a story is in now. It is None if there is no such story to show."""
+        with self._lock:
+            self._threader.catch_up()
+            return next(iter(threads_of_stories(self._engine.store, [story_id])), None)
+
     def close(self) -> None:
         self._engine.close()
 
@@ -111,6 +129,10 @@ class Detector:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @cached_property
+    def _threader(self) -> Threader:
+        return Threader(self._engine.store)
 
     def _record(self, rows: _Rows, articles: list[Prepared]) -> list[Event]:
         numbers = self._numbering.take(rows.hashes)

@@ -41,7 +41,7 @@ def new_relay(rig, engine, topic):
     journal_sender = rig.enter_context(closing(Sender(kafka, steps.topic)))
     rig.callback(steps.close)
     journal_topic = JournalTopic(journal_sender, steps, rig.name, outages)
-    restorer = Restorer(engine, journal_topic, None, outages, None, accepts_loss=False)
+    restorer = Restorer(engine, journal_topic, None, outages, [], accepts_loss=False)
     journal = Journal(engine, journal_topic, restorer, outages)
     relay = StoryRelay(engine.store, sender, states, journal, outages)
     relay.announce()

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Annotated
 
 import msgspec
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from streamdedup.api import schemas
-from streamdedup.api.desk import Lists, Since, Typed, desk_routes, filters_from
+from streamdedup.api.desk import Lists, Since, Wanted, desk_routes, filters_from
 from streamdedup.api.guards import Access, Tokens, limited_body
 from streamdedup.api.schemas import Problem, as_json
 from streamdedup.api.service import Editing, Service
@@ -56,15 +56,14 @@ def create_app(
         return await answer(service.similar, request)
 
     @app.get("/stories", dependencies=to_read, openapi_extra=schemas.LISTING_STORIES)
-    async def stories(
-        since: Since = None,
-        source: Typed = "",
-        search: Typed = "",
-        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
-    ) -> Response:
+    async def stories(wanted: Annotated[Wanted, Depends()]) -> Response:
         """List the states of stories, those with most sources first."""
-        return as_json(await lists.stories(filters_from(since, source, search), offset, limit))
+        return as_json(await lists.stories(wanted))
+
+    @app.get("/threads", dependencies=to_read, openapi_extra=schemas.LISTING_THREADS)
+    async def threads(wanted: Annotated[Wanted, Depends()]) -> Response:
+        """List each piece of news once, whoever wrote it, those with most sources first."""
+        return as_json(await lists.threads(wanted))
 
     @app.get("/sources", dependencies=to_read, openapi_extra=schemas.LISTING_SOURCES)
     async def sources(since: Since = None) -> Response:

@@ -22,11 +22,11 @@ from streamdedup.api.schemas import as_json
 from streamdedup.api.service import Service
 from streamdedup.desk.catalogue.file import CatalogueError, usual_place
 from streamdedup.desk.catalogue.filling import following
-from streamdedup.desk.catalogue.reader import Filters, Reader, SortOrder, SourceCounts
+from streamdedup.desk.catalogue.reader import Filters, Listing, Reader, SortOrder, SourceCounts
 from streamdedup.desk.corrections import log_entries, logged_labels
 from streamdedup.desk.views import Views, desk_page, list_of_pairs, list_of_stories, overview_of
 from streamdedup.model import limits
-from streamdedup.model.events import StoryState
+from streamdedup.model.events import StoryState, ThreadState
 from streamdedup.model.settings import duration_from
 from streamdedup.store import open_store
 
@@ -34,7 +34,7 @@ Since = Annotated[str | None, Query(description="Only so far back, such as 6h or
 Typed = Annotated[str, Query(max_length=limits.LABEL_CHARACTERS)]
 _Key = Annotated[str, Query(max_length=100)]
 
-_THREADS = 8
+_CALLS_AT_ONCE = 8
 # A program gets a whole list or an error. For a person, the desk shows what there is so far.
 _LONGEST_WAIT_SECONDS = 30
 # The desk searches as one types, and a short word may be in every article.
@@ -48,33 +48,55 @@ _PAGE_HEADERS = {
 }
 
 
+class Wanted:
+    """The parameters of a request for states."""
+
+    def __init__(
+        self,
+        since: Since = None,
+        source: Typed = "",
+        search: Typed = "",
+        limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    ) -> None:
+        self._filters, self._slice = filters_from(since, source, search), (offset, offset + limit)
+
+    def of(self, listing: Listing[T]) -> list[T]:
+        return list(chain(*listing(self._filters, *self._slice)))
+
+
 class Lists:
-    """Runs the calls that read the catalogue in their own threads, so they hold up no article."""
+    """Runs the calls that read the catalogue in pools of their own, so they hold up no article."""
 
     def __init__(self, reader: Reader, views: Views) -> None:
         self.reader, self.views = reader, views
-        self._threads, self._waiting_threads = (ThreadPoolExecutor(_THREADS) for _ in range(2))
+        self._pool, self._waiting_pool = (ThreadPoolExecutor(_CALLS_AT_ONCE) for _ in range(2))
 
-    async def stories(self, filters: Filters, offset: int, limit: int) -> list[StoryState]:
+    async def stories(self, wanted: Wanted) -> list[StoryState]:
         await self._require_current()
-        return await self.run(
-            lambda: list(chain(*self.reader.states(filters, offset, offset + limit)))
-        )
+        return await self.run(partial(wanted.of, self.reader.states))
+
+    async def threads(self, wanted: Wanted) -> list[ThreadState]:
+        waiting = partial(self.reader.wait_for_threads, _LONGEST_WAIT_SECONDS)
+        if not await self.run(waiting, self._waiting_pool):
+            raise HTTPException(503, "threads are still being made", {"Retry-After": "10"})
+        await self._require_current()
+        return await self.run(partial(wanted.of, self.reader.thread_states))
 
     async def sources(self, filters: Filters) -> list[SourceCounts]:
         await self._require_current()
         return await self.run(lambda: self.reader.sources(filters))
 
-    async def run(self, call: Callable[[], T], threads: ThreadPoolExecutor | None = None) -> T:
+    async def run(self, call: Callable[[], T], pool: ThreadPoolExecutor | None = None) -> T:
         try:
-            return await run_in_pool(threads or self._threads, call)
+            return await run_in_pool(pool or self._pool, call)
         except CatalogueError as error:
             raise HTTPException(503, str(error)) from error
 
     async def _require_current(self) -> None:
         """Wait for the catalogue, and answer 503 if it lacks more than busy writers explain."""
         lacking, is_trailing = await self.run(
-            lambda: self.reader.wait_until_current(_LONGEST_WAIT_SECONDS), self._waiting_threads
+            lambda: self.reader.wait_until_current(_LONGEST_WAIT_SECONDS), self._waiting_pool
         )
         if lacking and not is_trailing:
             problem = f"the catalogue is still being filled, with up to {lacking:,} articles to go"
@@ -144,6 +166,12 @@ def desk_routes(
     @get("/desk/overview")
     async def overview(since: Since = None) -> Response:
         return await answer(overview_of, reader, filters_from(since))
+
+    @get("/desk/threads")
+    async def front_page(
+        filters: _Filters, story: _Key = "", most: Annotated[int, Query(ge=1, le=1000)] = 30
+    ) -> Response:
+        return await answer(views.front_page.threads, filters, story, most)
 
     @get("/desk/list")
     async def rows(

@@ -11,7 +11,7 @@ from streamdedup.desk.catalogue.reader import SourceCounts
 from streamdedup.desk.corrections import Note
 from streamdedup.model import limits
 from streamdedup.model.article import Article
-from streamdedup.model.events import Earliest, Event, Notice, Relation, StoryState
+from streamdedup.model.events import Earliest, Event, Notice, Relation, StoryState, ThreadState
 
 
 class SimilarRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -99,6 +99,7 @@ _TYPES = (
     list[Explanation],
     Corrected,
     list[StoryState],
+    list[ThreadState],
     list[SourceCounts],
     ArticleName,
     MergeRequest,
@@ -128,6 +129,7 @@ JUDGING = _operation(Article, Event, or_lists=True)
 GROUPING = _operation(SimilarRequest, Groups)
 READING = _operation(None, Story)
 LISTING_STORIES = _operation(None, list[StoryState])
+LISTING_THREADS = _operation(None, list[ThreadState])
 LISTING_SOURCES = _operation(None, list[SourceCounts])
 EXPLAINING = _operation(None, list[Explanation])
 NAMING_AN_ARTICLE = _operation(ArticleName, Corrected)

@@ -44,6 +44,7 @@ from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
+from streamdedup.threads.states import news_in
 from streamdedup.wire.engine import WireEngine
 
 _ARTICLES_PER_CALL = 250
@@ -128,11 +129,12 @@ class Service:
             raise ServiceError("not ready: the store does not answer") from None
 
     async def measure_store(self) -> None:
-        """Bring the metric of the store's size up to date, if the store answers in time."""
+        """Bring the metrics that are read from the store up to date, if that answers in time."""
         with suppress(ServiceError, TimeoutError):  # The other metrics matter most in an outage.
             async with asyncio.timeout(_SIZE_WITHIN_SECONDS):
                 size = await self.store_executor.run(self.engine.store.size_bytes)
-            self.metrics.store_size.set(size)
+                self.metrics.store_size.set(size)
+                self.metrics.show_news(await self.store_executor.run(news_in, self.engine.store))
 
     async def _record(self, articles: list[Prepared]) -> list[Outcome]:
         outcomes: list[Outcome] = []

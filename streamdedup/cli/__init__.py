@@ -11,14 +11,14 @@ from streamdedup.cli.pickups import pickups
 from streamdedup.cli.printing import tell
 from streamdedup.cli.scan import scan
 from streamdedup.cli.serve import serve
-from streamdedup.cli.store import copy, sources, stats, stories, upgrade
+from streamdedup.cli.store import copy, sources, stats, stories, threads, upgrade
 from streamdedup.model.errors import MissingSettingError, SettingsError, StreamdedupError
 from streamdedup.model.logins import without_secrets
 
 _COMMANDS_BY_JOB = {
     "Pass on each story once": [scan, run, publish],
     "Trace reprints (the wire desk)": [pickups],
-    "Watch and search a store (the desk)": [serve, stories, sources, stats],
+    "Watch and search a store (the desk)": [serve, threads, stories, sources, stats],
     "Explain and correct verdicts": [explain, split, merge, forget, unblock],
     "Study a feed, and tune the verdict": [compare, related, evaluate, fit, what_if],
     "Look after a store": [upgrade, copy],
@@ -62,7 +62,8 @@ class _Commands(click.Group):
 def main() -> None:
     """Find near-duplicate articles in news feeds.
 
-    A story is all the copies of one report: its reprints, trims and versions.
+    A story is all the copies of one report: its reprints, trims and versions. A thread is
+    all the stories on one happening, whoever wrote them.
 
     Every option can also come from a STREAMDEDUP_* variable or from a TOML file (--config).
     """

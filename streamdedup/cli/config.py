@@ -23,10 +23,10 @@ OPTION_HEADINGS = {
     "Kafka": "brokers group exactly-once accept-loss kafka kafka-password kafka-password-file"
     " kafka-token-file",
     "Topics": "input-topic output-topic dead-letter-topic unique-topic changes-topic story-topic"
-    " journal-topic",
+    " thread-topic journal-topic",
     "Server": "host port token token-file read-token read-token-file",
-    "Output": "unique forward annotate stories by details since until top limit format json"
-    " output report changes",
+    "Output": "unique forward annotate stories threads by details since until top limit format"
+    " json output report changes",
     "Input": "dispatches labels every field items ocr-languages",
     "Store": "store store-password store-password-file namespace window clock capacity"
     " keep-records prefer-sources corrections-from catalogue",

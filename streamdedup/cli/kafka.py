@@ -38,6 +38,7 @@ _broker_options = shared.together(
 @shared.forward_option
 @setting("--changes-topic", help="Publish story-changed notices to this topic.")
 @setting("--story-topic", help="Keep each story's state in this compacted topic, under its id.")
+@setting("--thread-topic", help="Keep each thread's state in this compacted topic, under its id.")
 @setting("--journal-topic", help="Workers restore the store from it. Default: INPUT.GROUP.journal.")
 @setting("--accept-loss", is_flag=True, help="Go on with a store that cannot be restored in full.")
 @setting("--exactly-once", is_flag=True, help="Write output and offsets in one transaction.")
@@ -65,6 +66,7 @@ def run(**options: Any) -> None:
         options["unique_topic"],
         options["changes_topic"],
         options["story_topic"],
+        options["thread_topic"],
     )
     if not settings.store:
         raise SettingsError("run needs --store, or a restart would forget every story")

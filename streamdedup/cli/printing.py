@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import click
 
 from streamdedup.model.errors import ServiceError
-from streamdedup.model.events import Event, Notice, StoryState
+from streamdedup.model.events import Event, Notice, StoryState, ThreadState
 from streamdedup.monitoring.logs import printable
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _VERDICT_COLUMNS = 18
 _SOURCE_COLUMNS = 20
 _ID_COLUMNS = 16
 _GAP = "  "
+_OTHER_SOURCES = 5
 
 
 def tell(message: str) -> None:
@@ -50,9 +51,11 @@ def write_table(rows: Iterable[str]) -> None:
     write_lines(row.encode() for row in rows)
 
 
-def print_states(states: list[StoryState], as_table: bool, has_head: bool) -> None:
+def print_states(
+    states: Sequence[StoryState | ThreadState], as_table: bool, has_head: bool
+) -> None:
     if as_table:
-        write_table(_story_table(states, has_head))
+        write_table(_state_table(states, has_head))
     else:
         write_lines(state.to_json() for state in states)
 
@@ -117,12 +120,15 @@ def event_table(events: list[Event]) -> Iterator[str]:
             yield _row(_verdict(event), event.title or "(no headline)", event.source, event.id)
 
 
-def _story_table(states: list[StoryState], has_head: bool) -> Iterator[str]:
+def _state_table(states: Sequence[StoryState | ThreadState], has_head: bool) -> Iterator[str]:
+    """Give a row for each state. Under a thread's stand a few articles of other sources."""
     if states and has_head:
         yield _row("ARTICLES  SOURCES", "LEAD", "SOURCE", "ID")
     for state in states:
         lead, counts = state.lead, f"{state.articles:>8,}  {state.sources:>7,}"
         yield _row(counts, lead.title or lead.url, lead.source, lead.id)
+        for other in state.also[:_OTHER_SOURCES] if isinstance(state, ThreadState) else ():
+            yield _row("also".rjust(len(counts)), other.title or other.url, other.source, other.id)
 
 
 def source_table(by_source: Sequence[tuple[str, Sequence[int]]], *heads: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`scan`: the detector on files. It prints something for each article, or the stories' states."""
+"""`scan`: the detector on files. It prints something for each article, or final states."""
 
 import os
 import select
@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +16,26 @@ import click
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
+from streamdedup.cli.final_states import StoryOutput, ThreadOutput
 from streamdedup.cli.printing import (
     event_table,
     notices_to,
-    print_states,
     progress_bar,
     tell,
     write_lines,
 )
 from streamdedup.cli.reading import Reading
 from streamdedup.core.engine import Engine, judged
-from streamdedup.core.index.states import read_states, states_that_expire_by
 from streamdedup.core.outcome import SCAN_TICKET, Outcome, is_due, is_forwarded, void_tickets
 from streamdedup.inputs.batching import FingerprintedBatch
 from streamdedup.inputs.items import Item
 from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
 from streamdedup.model import limits
-from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.model.errors import SettingsError
-from streamdedup.model.events import WITHHELD, Event, StoryState
+from streamdedup.model.events import WITHHELD, Event
 from streamdedup.model.settings import Settings
 from streamdedup.store import is_server, migrate
 from streamdedup.store.base import Store
-from streamdedup.store.clock import tick_at
 from streamdedup.store.names import RecordId
 from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.meaning.encoder import EncodingProgress
@@ -58,6 +56,7 @@ _READER_LEAVES_WITHIN_MS = 100
 @shared.forward_option
 @setting("--annotate", is_flag=True, help="Print input records, each with its event inside.")
 @setting("--stories", is_flag=True, help="Print each story's final state, not events.")
+@setting("--threads", is_flag=True, help="Print each thread's final state: the same news once.")
 @shared.format_option
 @setting("--report", type=shared.OUTPUT, help="Write a review page.")
 @shared.changes_option
@@ -76,6 +75,8 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
     settings, reading = shared.settings_from(options), Reading(paths, options)
     started, counts = time.monotonic(), Counter[str]()
     _refuse_contradictions(options | {"report": report}, settings)
+    if options["threads"] and shared.wants_a_table(options) and not settings.store:
+        settings = replace(settings, keep_records=True)  # The table needs the headlines.
     clock = None
     if options["clock"] == "published":
         from streamdedup.core.published_clock import PublishedClock
@@ -89,7 +90,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
         engine = stack.enter_context(closing(WireEngine(settings, clock)))
         migrate(engine.store)
         reading.window_seconds = engine.store.header.window_seconds
-        output = (_StoryOutput if options["stories"] else _ArticleOutput)(engine, options)
+        output = _output_for(engine, options)
         engine.on_kill_in_reference = notices_to(options["changes"])
         engine.sentence_models.on_progress = EncodingProgress(tell)
         if report:
@@ -102,7 +103,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
         batches = _fingerprinted(reading, engine, ahead, prints_texts)
         if clock:
             batches = clock.paced(batches, engine.store)
-            if isinstance(output, _StoryOutput):
+            if isinstance(output, StoryOutput):
                 clock.before_moving = output.write_expiring
         advance = stack.enter_context(progress_bar())
         for batch in batches:
@@ -113,7 +114,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
                     review.add(item.article, outcome)
             output.write(is_at_rest=not batch)
             advance(len(batch))
-        if isinstance(output, _StoryOutput):
+        if isinstance(output, StoryOutput):
             output.write_remaining()
     if report and review:
         write_page(report, review, engine.fingerprinter.coder, paths, settings)
@@ -126,10 +127,13 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
 def _refuse_contradictions(options: shared.Options, settings: Settings) -> None:
     if options["report"] and options["every"]:
         raise SettingsError("--report is written when a scan ends, and one with --every does not")
-    if options["stories"] and options["every"]:
-        raise SettingsError("--stories prints when a scan ends, and one with --every does not")
-    if options["stories"] and (options["unique"] or options["annotate"]):
-        raise SettingsError("--stories prints states: give it without --unique and --annotate")
+    if options["stories"] and options["threads"]:
+        raise SettingsError("give --stories or --threads, but not both")
+    for flag in filter(options.get, ("stories", "threads")):
+        if options["every"]:
+            raise SettingsError(f"--{flag} prints when a scan ends, and one with --every does not")
+        if options["unique"] or options["annotate"]:
+            raise SettingsError(f"--{flag} prints states: give it without --unique and --annotate")
     if options["clock"] == "published" and options["every"]:
         raise SettingsError("--clock published is for an archive: poll with --published-within")
     if options["clock"] == "published" and is_server(settings):
@@ -137,6 +141,12 @@ def _refuse_contradictions(options: shared.Options, settings: Settings) -> None:
             "Redis expires articles by its own clock: give --clock published a file or no store,"
             " or use --published-within"
         )
+
+
+def _output_for(engine: Engine, options: shared.Options) -> "_ArticleOutput | StoryOutput":
+    if options["threads"]:
+        return ThreadOutput(engine, options)
+    return StoryOutput(engine, options) if options["stories"] else _ArticleOutput(engine, options)
 
 
 def _fingerprinted(
@@ -211,56 +221,6 @@ class _ArticleOutput:
         if self._annotate:
             return item.record_with({"streamdedup": event.to_dict()})
         return item.record_as_json() if self._unique else event.to_json()
-
-
-class _StoryOutput:
-    """Notes the story of each article, and prints the states of those stories once they are final.
-
-    That is at the end of the scan or, under a clock that runs by dates, when a story expires.
-    """
-
-    ticket = b""
-
-    def __init__(self, engine: Engine, options: shared.Options) -> None:
-        self._store = engine.store
-        self._as_table = shared.wants_a_table(options)
-        self._add_notice = notices_to(options["changes"])
-        self._now, self._has_printed = self._store.now(), False
-        # Each story's id has a tick at which the story was alive. The ids are in order of arrival.
-        self._alive_at: dict[str, int] = {}
-
-    def add(self, item: Item, outcome: Outcome) -> None:
-        # A redelivery does not always keep its story alive, so it proves nothing.
-        if outcome.redelivery:
-            self._alive_at.setdefault(outcome.event.story_id, 0)
-        else:
-            self._alive_at[outcome.event.story_id] = self._now
-        for notice in outcome.notices if is_due(outcome) else ():
-            self._add_notice(notice)
-
-    def write(self, is_at_rest: bool) -> None:
-        """Print nothing yet, as any story may still change."""
-
-    def write_expiring(self, seconds: float) -> None:
-        """Print the states of the stories that expire when the store's clock moves to this time."""
-        self._now = tick_at(seconds)
-        horizon = self._now - self._store.header.window_ticks
-        old = [story_id for story_id, tick in self._alive_at.items() if tick < horizon]
-        states, lasting = states_that_expire_by(self._store, old, self._now) if old else ([], set())
-        for story_id in set(old) - lasting:
-            del self._alive_at[story_id]
-        self._print(states)
-
-    def write_remaining(self) -> None:
-        printed: set[str] = set()  # Several ids lead to the same story after a merge.
-        for story_ids in batches_of(self._alive_at, BATCH_SIZE):
-            states = [s for s in read_states(self._store, story_ids) if s.story_id not in printed]
-            self._print(states)
-            printed.update(state.story_id for state in states)
-
-    def _print(self, states: list[StoryState]) -> None:
-        print_states(states, self._as_table, has_head=not self._has_printed)
-        self._has_printed |= bool(states)
 
 
 class _Unconfirmed:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 @setting("--host", default="127.0.0.1", help="Any address but loopback needs a token.")
 @setting("--port", type=shared.PORT, default=8080)
 @shared.secret("--token", "The bearer token that requests must carry, and the desk's login.")
-@shared.secret("--read-token", "A second token, which changes nothing in the store.")
+@shared.secret("--read-token", "A second token, which can neither add nor correct.")
 @shared.catalogue_option
 @shared.log_option
 @shared.field_option

@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,9 +27,11 @@ from streamdedup.core.store_settings import upgrade_store
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import Settings, duration_from
 from streamdedup.store import migrate, open_store
+from streamdedup.store.base import Store
+from streamdedup.threads.following import Threader
 
 if TYPE_CHECKING:
-    from streamdedup.desk.catalogue.reader import Reader
+    from streamdedup.desk.catalogue.reader import Listing, Reader
 
 _ROWS_ON_A_TERMINAL = 50
 
@@ -42,6 +45,11 @@ _list_options = shared.together(
     shared.format_option,
     shared.store_options,
     shared.catalogue_option,
+)
+_filter_options = shared.together(
+    click.option("--source", default="", help="Only those that this source has an article in."),
+    click.option("--search", default="", metavar="WORDS", help="An article's words, URL or id."),
+    _list_options,
 )
 
 
@@ -109,25 +117,29 @@ def copy(
 
 
 @command("streamdedup stories --store seen.db --since 6h --search 'night train'")
-@click.option("--source", default="", help="Only stories that this source has an article in.")
-@click.option("--search", default="", metavar="WORDS", help="Words of an article, its URL or id.")
-@_list_options
-def stories(source: str, search: str, **options: Any) -> None:
+@_filter_options
+def stories(**options: Any) -> None:
     """List the states of a store's stories, those with most sources first."""
-    from streamdedup.desk.catalogue.reader import Filters
+    with shared.existing_store(options) as store:
+        reader = _current_catalogue(store, options)
+        _print_list(store, reader.states, "stories", options)
 
-    filters, most = Filters(options["since"], source, search), _most_rows(options)
-    printed = 0
-    with _current_catalogue(options) as reader:
-        if search and not reader.store.header.keeps_records:
-            tell(
-                "note: only ids, URLs and sources are searched. With --keep-records, a store"
-                " has headlines and texts too"
-            )
-        for states in reader.states(filters, 0, most):
-            print_states(states, shared.wants_a_table(options), has_head=not printed)
-            printed += len(states)
-    _say_if_cut_or_empty(printed, "stories", options)
+
+@command("streamdedup threads --store seen.db --since 6h")
+@_filter_options
+def threads(**options: Any) -> None:
+    """List each piece of news once, whoever wrote it, those with most sources first."""
+    with ExitStack() as stack:
+        store = stack.enter_context(shared.existing_store(options))
+        # Threads are written to the store. A mere list must not lock an older release out of it.
+        if not store.header.is_current:
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="streamdedup-")))
+            options |= {"store": str(folder / "copy.db"), "catalogue": folder / "catalogue"}
+            copy_store(store, shared.settings_from(options), lambda _: None)
+            store = stack.enter_context(shared.existing_store(options))
+        with progress_bar(before_any_output=True) as advance:
+            Threader(store).catch_up(advance)
+        _print_list(store, _current_catalogue(store, options).thread_states, "threads", options)
 
 
 @command("streamdedup sources --store seen.db --since 24h")
@@ -136,7 +148,8 @@ def sources(**options: Any) -> None:
     """List each source's articles, its reprints of others, and those that others reprinted."""
     from streamdedup.desk.catalogue.reader import Filters
 
-    with _current_catalogue(options) as reader:
+    with shared.existing_store(options) as store:
+        reader = _current_catalogue(store, options)
         rows = reader.sources(Filters(options["since"]))[: _most_rows(options)]
     if shared.wants_a_table(options):
         by_source = [(name, figures) for name, *figures in map(msgspec.structs.astuple, rows)]
@@ -146,21 +159,34 @@ def sources(**options: Any) -> None:
     _say_if_cut_or_empty(len(rows), "sources", options)
 
 
-@contextmanager
-def _current_catalogue(options: shared.Options) -> Iterator["Reader"]:
+def _current_catalogue(store: Store, options: shared.Options) -> "Reader":
     from streamdedup.desk.catalogue.file import open_catalogue, usual_place
     from streamdedup.desk.catalogue.filling import Filler
     from streamdedup.desk.catalogue.reader import Reader
 
     settings = shared.settings_from(options)
-    with shared.existing_store(options) as store:
-        path = options["catalogue"] or usual_place(settings)
-        with (
-            closing(open_catalogue(path, settings.namespace)) as database,
-            progress_bar(before_any_output=True) as advance,
-        ):
-            Filler(store, database).catch_up(advance)
-        yield Reader(store, path, settings.namespace)
+    path = options["catalogue"] or usual_place(settings)
+    with (
+        closing(open_catalogue(path, settings.namespace)) as database,
+        progress_bar(before_any_output=True) as advance,
+    ):
+        Filler(store, database).catch_up(advance)
+    return Reader(store, path, settings.namespace)
+
+
+def _print_list(store: Store, listing: "Listing[Any]", what: str, options: shared.Options) -> None:
+    from streamdedup.desk.catalogue.reader import Filters
+
+    if options["search"] and not store.header.keeps_records:
+        tell(
+            "note: only ids, URLs and sources are searched. With --keep-records, a store has"
+            " headlines and texts too"
+        )
+    filters, printed = Filters(options["since"], options["source"], options["search"]), 0
+    for states in listing(filters, 0, _most_rows(options)):
+        print_states(states, shared.wants_a_table(options), has_head=not printed)
+        printed += len(states)
+    _say_if_cut_or_empty(printed, what, options)
 
 
 def _most_rows(options: shared.Options) -> int | None:

@@ -30,6 +30,7 @@ from streamdedup.desk.catalogue.reader import (
     standing_stories,
 )
 from streamdedup.desk.catalogue.terms import name_for_pickups
+from streamdedup.desk.front_page import FrontPage
 from streamdedup.model.errors import NotFoundError
 from streamdedup.model.events import MatchKind
 from streamdedup.model.logins import url_to_show
@@ -41,6 +42,7 @@ from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.similarity.match.model import Model
 from streamdedup.store.names import RecordId, record_id_at
+from streamdedup.threads.following import can_have_threads
 
 # To count more than this could take longer than a person wants to wait.
 _MOST_ROWS = 1000
@@ -107,6 +109,7 @@ class Views:
         self._reader, self._model, self._settings = reader, model, settings
         self._fingerprinter = Fingerprinter(recipe.with_rules_only())
         self._presenter, self._presenting = Presenter(self._fingerprinter.coder), threading.Lock()
+        self.front_page = FrontPage(reader, self._fingerprinter)
 
     def status(self, may_write: bool) -> Json:
         """Say what the store is like, and how much of it the lists still lack."""
@@ -121,7 +124,8 @@ class Views:
             "mayWrite": may_write,
             "keepsRecords": header.keeps_records,
             "lacking": 0 if is_trailing and lacking < _WORTH_A_MENTION else lacking,
-            "version": newest.at.hex(),
+            "canHaveThreads": header.is_current and can_have_threads(header),
+            "version": newest.at.hex() and f"{newest.at.hex()} {newest.page} {newest.entries}",
         }
 
     def story(self, key: str, article_key: str, filters: Filters, most: int) -> Json:

@@ -1,6 +1,6 @@
-"""What users are told: an event for each article, notices of changes, and the states of stories.
+"""What users are told: an event for each article, notices of changes, and states.
 
-docs/event.schema.json and docs/story.schema.json are the published forms.
+The files docs/*.schema.json are the published forms.
 """
 
 from typing import Any, Literal
@@ -11,6 +11,8 @@ Relation = Literal["identical", "edited", "excerpt", "extended", "revision"]
 Change = Literal["merged", "split", "withdrawn", "forgotten"]
 # These are the kinds of article that `--forward` can ask for.
 Kind = Literal["new", "extended", "revision"]
+# An article starts a thread, joins a story, or starts a story in a thread that others began.
+NewsKind = Literal["new", "duplicate", "another-report"]
 # These are the ways in which an article can name an agency, the best credit first.
 CreditKind = Literal["byline", "text", "photo", "none"]
 # These are the ways in which an article can be made from a dispatch.
@@ -153,3 +155,27 @@ class StoryState(_Published, frozen=True, kw_only=True, omit_defaults=True):
     updated: str
     lead: Lead
     record: dict[str, Any] | None = None  # This is the lead's input record, if the store kept it.
+
+
+class OtherCopy(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Another source's article on the same news. Its `title` needs kept records too."""
+
+    source: str
+    id: str
+    url: str | None = None
+    title: str | None = None
+
+
+class ThreadState(_Published, frozen=True, kw_only=True, omit_defaults=True):
+    """What a front page needs to show a piece of news. The fields are as in a story's state."""
+
+    thread_id: str
+    version: int
+    stories: int
+    articles: int
+    sources: int
+    first_seen: str
+    updated: str
+    lead: Lead
+    also: list[OtherCopy]
+    story_ids: list[str]  # They are in the order in which they joined.

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from streamdedup.core.outcome import Outcome
 from streamdedup.model.errors import Cause
-from streamdedup.model.events import WITHHELD, Relation
+from streamdedup.model.events import WITHHELD, NewsKind, Relation
 from streamdedup.store.base import Store, Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
@@ -39,6 +39,8 @@ class Metrics:
         self.copies_by_source = self._counter(
             "source_duplicates", "Duplicates by source, and by what they repeat.", "kind", "source"
         )
+        self.news = self._counter("news_articles", "The store's articles, by their news.", "kind")
+        self._news_shown = Tally[NewsKind]()
         self.redeliveries = self._counter("redeliveries", "Articles that had been judged before.")
         self.withheld = self._counter("withheld", "Kills and blocked articles.", "reason")
         self.pickups = self._counter("pickups", "Uses of dispatches.", "source", "credited")
@@ -72,6 +74,8 @@ class Metrics:
             self.errors.labels(cause)
         for reason in WITHHELD:
             self.withheld.labels(reason)
+        for kind in get_args(NewsKind):
+            self.news.labels(kind)
         for cap in _CAPS:
             self.caps.labels(cap)
 
@@ -104,6 +108,12 @@ class Metrics:
                 self.copies_by_source.labels(_kind_of_duplicate(outcome), source).inc()
                 self.similarity.observe(event.similarity)
                 self._busiest.add(event.story_id)
+
+    def show_news(self, totals: dict[NewsKind, int]) -> None:
+        """Show a store's own totals, as any process that uses it may have made the threads."""
+        for kind, more in (Tally(totals) - self._news_shown).items():
+            self.news.labels(kind).inc(more)
+        self._news_shown = Tally(totals)
 
     def _start_source(self, source: str) -> None:
         for verdict in _VERDICTS:

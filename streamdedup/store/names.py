@@ -26,6 +26,8 @@ DEAD_LETTERS = b"D"  # These have the hash of an id or an address in place of a 
 SENTENCES = b"T"
 GISTS = b"G"  # These two have a plain number in place of a record id.
 GIST_COUNTS = b"H"
+THREADS = b"W"  # These have the start of their id in place of a record id.
+THREAD_PLACES = b"P"  # Under a story's key, this is the id of its thread.
 FOLLOWERS = b"F"  # These have a hash in place of a record id, and they alone never expire.
 
 # Each kind, with the name of its table in SQLite.
@@ -43,6 +45,8 @@ KINDS = {
     SENTENCES: "sentences",
     GISTS: "gists",
     GIST_COUNTS: "gist_counts",
+    THREADS: "threads",
+    THREAD_PLACES: "thread_places",
     FOLLOWERS: "followers",
 }
 

@@ -9,8 +9,9 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, TypeVar
 
+from streamdedup.model.batches import batches_of
 from streamdedup.model.settings import Settings
-from streamdedup.store.base import POSTING_BYTES, Changes, T
+from streamdedup.store.base import NAMES_PER_STEP, POSTING_BYTES, Changes, T
 from streamdedup.store.clock import Clock, Times
 from streamdedup.store.header import Header
 from streamdedup.store.names import ARTICLES, Name, kind_of, record_id_at
@@ -104,8 +105,12 @@ class TemporaryStore:
         return self._read(names, self._waiting.changes.records, self._database.records)
 
     def all_names(self) -> Iterator[list[Name]]:
-        self._spill()
-        yield from self._database.all_names()
+        if self._has_spilled:
+            self._spill()
+            yield from self._database.all_names()
+        else:
+            names = [name for name, data in self._waiting.changes.records.items() if data]
+            yield from batches_of(names, NAMES_PER_STEP)
 
     def size_bytes(self) -> int:
         self._spill()

@@ -21,6 +21,7 @@ from streamdedup.model.batches import BATCH_SIZE
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import Kind
 from streamdedup.monitoring.metrics import Metrics
+from streamdedup.threads.states import news_in
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused, names_in
@@ -81,6 +82,8 @@ class Worker:
                 size = self.outages.keep_trying("store", self.engine.store.size_bytes)
                 self.metrics.store_size.set(size)
                 is_behind = self._relay_for_a_while()
+                news = self.outages.keep_trying("store", partial(news_in, self.engine.store))
+                self.metrics.show_news(news)
                 next_chores = time.monotonic() + (0 if is_behind else _PAUSE_BETWEEN_CHORES_SECONDS)
             if has_joined:
                 self.metrics.last_success.set_to_current_time()

@@ -36,22 +36,26 @@ class Topics:
     unique: str | None = None
     changes: str | None = None
     stories: str | None = None
+    threads: str | None = None
 
     def __post_init__(self) -> None:
         if self.unique in (self.events, self.dead_letters):
             raise SettingsError("give --unique-topic a topic of its own")
         if self.changes and self.outputs().count(self.changes) > 1:
             raise SettingsError("give --changes-topic a topic of its own")
-        if self.stories in self.outputs():
-            raise SettingsError(f"give --story-topic a topic of its own: {self.stories} is in use")
-        if self.journal in (*self.outputs(), self.stories):
-            raise SettingsError(
-                f"give --journal-topic a topic of its own: {self.journal} is in use"
-            )
-        if self.articles in (*self.outputs(), self.stories, self.journal):
+        in_use = self.outputs()
+        own = {"story": self.stories, "thread": self.threads, "journal": self.journal}
+        for kind, topic in own.items():
+            if topic in in_use:
+                raise SettingsError(f"give --{kind}-topic a topic of its own: {topic} is in use")
+            in_use += filter(None, [topic])
+        if self.articles in in_use:
             raise SettingsError(
                 "the worker would read its own output: give the input its own topic"
             )
+
+    def of_states(self) -> list[str]:
+        return list(filter(None, (self.stories, self.threads)))
 
     def outputs(self) -> list[str]:
         """Give the topics of a batch's output. The others have senders of their own."""

@@ -1,4 +1,4 @@
-"""Publishes what any writer has put in the store's change log: notices, and states of stories."""
+"""Publishes what any writer has put in the store's change log: notices, and states."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -15,13 +15,15 @@ from streamdedup.core.index.update import Update, write
 from streamdedup.core.index.walk import every_story
 from streamdedup.store.base import Store
 from streamdedup.store.names import record_id_at
+from streamdedup.threads.following import Threader
+from streamdedup.threads.states import every_thread, latest_news_of_threads
 from streamdedup.worker.erasures import ErasedLeads
 from streamdedup.worker.health import Outages
 from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import notice_message
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.sender import Sender
-from streamdedup.worker.transactions import StorySender
+from streamdedup.worker.transactions import States, StorySender
 
 T = TypeVar("T")
 
@@ -166,7 +168,9 @@ class StoryRelay(Relay):
         found = [ChangedStory(record_id_at(0), each, True) for each in search.story_ids()]
         if self._send(found):
             self._in_store(lambda u: followers.end_erasures(u.records, self._reader.topic, names))
-            log.info("searched the story topic for erased articles, and found %d", len(found))
+            log.info(
+                "searched %s for erased articles, and found %d", self._reader.topic, len(found)
+            )
 
     def _erasures(self, update: Update) -> list[HashedName]:
         return followers.erasures_for(update.records, self._reader.topic)
@@ -182,12 +186,41 @@ class StoryRelay(Relay):
 
     def _next_of_pass(self) -> list[ChangedStory] | None:
         # A pass that has failed cannot go on, so it is kept only after a step that worked.
-        stories, self._pass = self._pass or every_story(self._store), None
+        stories, self._pass = self._pass or self._all_there_are(), None
         some = next(stories, None)
         self._pass = stories
         return some
 
     def _send(self, stories: list[ChangedStory]) -> bool:
-        read = partial(self._read_to_publish, lambda update: latest_news(update.records, stories))
+        read = partial(self._read_to_publish, lambda update: self._news_of(stories, update.records))
         send = partial(self._sender.publish, read)
         return not stories or self._outages.keep_trying("broker", send)
+
+    def _all_there_are(self) -> Iterator[list[ChangedStory]]:
+        return every_story(self._store)
+
+    def _news_of(self, changed: list[ChangedStory], records: Records) -> States:
+        return latest_news(records, changed)
+
+
+class ThreadRelay(StoryRelay):
+    """Makes the store's threads, and publishes their states as those of stories are published."""
+
+    def __init__(
+        self, store: Store, sender: StorySender, reader: Reader, journal: Journal, outages: Outages
+    ) -> None:
+        super().__init__(store, sender, reader, journal, outages)
+        self._threader = Threader(store)
+
+    def publish_waiting(self) -> bool:
+        """Threads are made first, or a new topic would get every story as a thread of its own."""
+        return self._outages.keep_trying("store", self._threader.step) or super().publish_waiting()
+
+    def _publish(self, entries: list[LogEntry]) -> bool:
+        return self._send([thread for entry in entries for thread in entry.threads])
+
+    def _all_there_are(self) -> Iterator[list[ChangedStory]]:
+        return every_thread(self._store)
+
+    def _news_of(self, changed: list[ChangedStory], records: Records) -> States:
+        return latest_news_of_threads(records, changed)

@@ -25,9 +25,9 @@ from streamdedup.worker.loop import Worker
 from streamdedup.worker.messages import Topics
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.receiver import Receiver
-from streamdedup.worker.relay import NoticeRelay, StoryRelay
+from streamdedup.worker.relay import NoticeRelay, StoryRelay, ThreadRelay
 from streamdedup.worker.sender import Sender
-from streamdedup.worker.topics import check_story_topic, open_journal
+from streamdedup.worker.topics import check_topic_of_states, open_journal
 from streamdedup.worker.transactions import StorySender, TransactionalSender
 
 # Encoding is so slow that a poll of the usual size could outlast the group's patience.
@@ -91,7 +91,7 @@ def run_worker(
         (journal_reader := reader_of(topics.journal)).require_access()
         steps = JournalTopic(journal_sender, journal_reader, settings.namespace, outages)
         past = PastArticles(intake, reader_of)
-        restorer = Restorer(engine, steps, past, outages, topics.stories, accept_loss)
+        restorer = Restorer(engine, steps, past, outages, topics.of_states(), accept_loss)
         journal = Journal(engine, steps, restorer, outages)
         worker = Worker(
             engine, journal, intake, receiver, sender, topics, forward, metrics, outages
@@ -101,19 +101,18 @@ def run_worker(
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
             relay = NoticeRelay(engine.store, notice_sender, topics.changes, journal, outages)
             worker.relays.append(relay)
-        story_relay = None
-        if topics.stories:
-            story_sender = stack.enter_context(closing(StorySender(kafka, topics.stories)))
-            (states := reader_of(topics.stories)).require_access()
-            check_story_topic(
-                kafka, topics.stories, not any(map(states.end_of, states.partitions()))
-            )
-            story_relay = StoryRelay(engine.store, story_sender, states, journal, outages)
-            worker.relays.append(story_relay)
+        state_relays = []
+        for topic in topics.of_states():
+            state_sender = stack.enter_context(closing(StorySender(kafka, topic)))
+            (states := reader_of(topic)).require_access()
+            check_topic_of_states(kafka, topic, not any(map(states.end_of, states.partitions())))
+            kind = StoryRelay if topic == topics.stories else ThreadRelay
+            state_relays.append(kind(engine.store, state_sender, states, journal, outages))
+        worker.relays += state_relays
         # There is no way back from this, so it waits until the worker is sure to start.
         migrate(engine.store, outages.exit_if_stopped)
-        if story_relay:
-            story_relay.announce()
+        for state_relay in state_relays:
+            state_relay.announce()
         journal.catch_up()
         apply_to_store(engine.store, settings)  # A restore may have brought back older ones.
         journal.do_chores()

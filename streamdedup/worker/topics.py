@@ -1,4 +1,4 @@
-"""Makes the journal's topic, and sees to it that the story topic keeps what it must and no more."""
+"""Makes the journal's topic, and sees to it that a topic of states keeps only what it must."""
 
 import logging
 from contextlib import closing
@@ -15,7 +15,7 @@ from streamdedup.worker.messages import Topics
 from streamdedup.worker.sender import Sender
 
 _DAY_MS = 86_400_000
-# Each of these is set on a story topic that has no value of its own for it.
+# Each of these is set on a story or thread topic that has no value of its own for it.
 _ERASURE_SETTINGS = {
     "max.compaction.lag.ms": (_DAY_MS, "an erased text may stay under its tombstone for ever"),
     "delete.retention.ms": (365 * _DAY_MS, "a consumer that is away for a day misses tombstones"),
@@ -51,7 +51,7 @@ def open_journal(kafka: KafkaConfig, topics: Topics, header: Header) -> Sender:
         raise type(error)(f"{error}{refusal}. {advice}") from error
 
 
-def check_story_topic(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:
+def check_topic_of_states(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:
     """Raise SettingsError unless the topic is compacted, or is so new that it can be made so."""
     with closing(kafka.admin()) as admin, kafka.errors(f"DescribeConfigs on the topic {topic}"):
         found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
@@ -64,7 +64,7 @@ def check_story_topic(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:
             is_new = is_empty and "cleanup.policy" not in own
             if not (is_new and _set(admin, topic, "cleanup.policy", "compact")):
                 raise SettingsError(
-                    f"the story topic has cleanup.policy={policy}, and so would lose its states."
+                    f"the topic {topic} has cleanup.policy={policy}, and so would lose its states."
                     f" Run: kafka-configs.sh --bootstrap-server BROKER --alter --topic {topic}"
                     " --add-config cleanup.policy=compact"
                 )

@@ -1,9 +1,9 @@
-"""Sending in Kafka transactions: exactly-once output, and the story topic."""
+"""Sending in Kafka transactions: exactly-once output, and the topics of states."""
 
 import logging
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
@@ -11,7 +11,7 @@ from kafka.errors import InvalidProducerEpochError, KafkaTimeoutError, ProducerF
 from msgspec.structs import replace
 
 from streamdedup.model.batches import batches_by_size
-from streamdedup.model.events import StoryState
+from streamdedup.model.events import StoryState, ThreadState
 from streamdedup.worker.client_patches import close_at_once, quota
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.receiver import REBALANCED, Receiver
@@ -19,8 +19,9 @@ from streamdedup.worker.sender import Message, RejectedError, Sender
 
 log = logging.getLogger(__name__)
 
-# These are states by story id. None stands for a tombstone.
-States = dict[str, StoryState | None]
+# These are states by the id of their story or thread. None stands for a tombstone.
+State = StoryState | ThreadState
+States = Mapping[str, State | None]
 
 
 class InTransactions(Sender):
@@ -126,7 +127,7 @@ class TransactionalSender(InTransactions):
 
 
 class StorySender(InTransactions):
-    """Writes to the story topic so that an older state can never follow a newer one.
+    """Writes to a story or thread topic so that an older state can never follow a newer one.
 
     Any worker may be frozen between reading a state and sending it, while another takes over. So
     all workers use the same transactional id, and read the states only after they have claimed it,
@@ -184,7 +185,7 @@ class StorySender(InTransactions):
             return True
         return False
 
-    def _message(self, story_id: str, state: StoryState | None, is_too_large: bool) -> Message:
-        if state and is_too_large:
+    def _message(self, story_id: str, state: State | None, is_too_large: bool) -> Message:
+        if isinstance(state, StoryState) and is_too_large:
             state = replace(state, record=None)
         return Message(self._topic, story_id.encode(), state.to_json() if state else None, [])

@@ -15,6 +15,7 @@ from streamdedup.core.index.schema import (
     Split,
     Step,
     StoredArticle,
+    Unblock,
 )
 from streamdedup.core.index.search import Search, with_namesakes
 from streamdedup.core.index.update import Update
@@ -38,7 +39,7 @@ def repeat_correction(update: Update, lost: Corrected, since: LogPosition) -> No
     elif isinstance(done, Merge):
         if len(articles) == len(done.pair):
             merge_in(update, articles, done.note)
-    else:
+    elif isinstance(done, Unblock):
         unblock_in(update, done)
 
 

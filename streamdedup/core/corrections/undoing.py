@@ -63,9 +63,11 @@ def undo_in(update: Update, made: RecordId, note: str) -> list[Notice]:
         notices = _undo_merge(update, done)
     elif isinstance(done, Erasure):
         exchange_blocks(update, done.blocks, [])
-    else:
+    elif isinstance(done, Unblock):
         _require_none_stored(update, done.lifted)
         exchange_blocks(update, done.narrowed, done.lifted)
+    else:
+        raise SettingsError("that correction concerns threads, which undo it themselves")
     mark_as_undone(update, made, done, note)
     return update.announce(notices)
 

@@ -132,4 +132,4 @@ def _entries_after(position: LogPosition, page: LogPage) -> list[LogEntry]:
 
 
 def _size(entries: list[LogEntry]) -> int:
-    return sum(len(each.articles) + len(each.stories) + len(each.notices) for each in entries)
+    return sum(len(e.articles) + len(e.stories) + len(e.notices) + len(e.threads) for e in entries)

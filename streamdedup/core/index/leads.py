@@ -121,14 +121,15 @@ def best_of(header: Header, members: Iterable[StoredArticle]) -> StoredArticle |
 
 def is_better(header: Header, copy: StoredArticle, other: StoredArticle) -> bool:
     """Tell whether a copy is clearly better than another, which must be of another article."""
-    ours, theirs = _rank_of(header, copy), _rank_of(header, other)
+    ours, theirs = rank_of(header, copy), rank_of(header, other)
     if ours < theirs:
         return copy.fullness >= _ABOUT_EQUAL * other.fullness
     share = _ABOUT_EQUAL if ours == theirs else _TOO_SHORT_TO_PREFER
     return other.fullness < share * copy.fullness
 
 
-def _rank_of(header: Header, article: StoredArticle) -> int:
+def rank_of(header: Header, article: StoredArticle) -> int:
+    """Give the place of the article's source among the preferred ones. The lowest is the best."""
     preferred, source = header.prefer_sources, (article.fingerprint.source or "").casefold()
     return preferred.index(source) if source in preferred else len(preferred)
 

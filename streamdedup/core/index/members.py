@@ -82,9 +82,12 @@ class Members:
         return len(sources.union(*map(_source_hashes, firsts)))
 
     def count_sources_ever(self) -> int:
-        """Count the different sources of the articles that have joined, expired or not."""
+        return len(self.sources_ever())
+
+    def sources_ever(self) -> set[int]:
+        """Give a hash for each source of the articles that have joined, expired or not."""
         firsts = (each for each in self._records.first_articles(self._story) if each.is_member)
-        return len(set(self._story.sources).union(*map(_source_hashes, firsts)))
+        return set(self._story.sources).union(*map(_source_hashes, firsts))
 
     def note(self, article: StoredArticle) -> None:
         """List an article that has joined the story, or note that a listed one was seen again."""

@@ -1,4 +1,4 @@
-"""What is stored: articles, stories, the change log, corrections and the wire desk's data.
+"""What is stored: articles, stories, the change log, corrections, threads and dispatches.
 
 Fields are stored by position, so a change here is a change of format: see migrations/. The logs
 refer to articles by record ids and hashes, and never by their own ids, so that an erasure need not
@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from streamdedup.model.deliveries import Offset
-from streamdedup.model.events import Earliest, Kind, Notice, Original, Pickup, Relation
+from streamdedup.model.events import Earliest, Kind, NewsKind, Notice, Original, Pickup, Relation
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.text.dates import DateSpan
 from streamdedup.store import names
@@ -194,6 +194,15 @@ class Story(msgspec.Struct, array_like=True, gc=False):
         """Its own key, and then those of the stories that were merged into it."""
         return [self.key, *self.merged]
 
+    @property
+    def began(self) -> RecordId:
+        """The first article of a story that was split off is older than the story."""
+        return min(self.key, self.first or self.key)
+
+    @property
+    def last_changed(self) -> RecordId:
+        return max(self.key, self.updated)
+
     def is_whole(self) -> bool:
         """Tell whether the fields that were decoded can be used, as damage may leave them odd."""
         optional = (self.first, self.merged_into, self.lead, self.updated)
@@ -217,6 +226,7 @@ class LogEntry(msgspec.Struct, array_like=True, gc=False):
     articles: list[RecordId]
     stories: list[ChangedStory]
     notices: list[RecordId]
+    threads: list[ChangedStory] = []  # Each has a thread's id, and the key of a story in it.
 
 
 class LogPosition(NamedTuple):
@@ -297,7 +307,23 @@ class Unblock(_Correction):
     narrowed: list[Block]
 
 
-Correction = Split | Merge | Erasure | Unblock
+class Move(NamedTuple):
+    """A story went from the thread with one id to that with another."""
+
+    story_id: bytes
+    left: bytes
+    joined: bytes
+
+
+class Rethreading(_Correction):
+    """A story was taken out of its thread, or a thread was joined to another."""
+
+    pair: tuple[RecordId, RecordId]  # The log shows these articles, one of each side.
+    is_join: bool
+    moves: list[Move]
+
+
+Correction = Split | Merge | Erasure | Unblock | Rethreading
 
 
 class HashedName(NamedTuple):
@@ -398,10 +424,53 @@ class TopicErasures(msgspec.Struct, array_like=True, tag=True):
 
 
 class Followers(msgspec.Struct, array_like=True, tag=True):
-    """Lists the records of the two kinds above."""
+    """Lists the records of the two kinds above. Thread topics count as story topics."""
 
     journals: list[Name] = []
     story_topics: list[Name] = []
+
+
+class Strand(msgspec.Struct, array_like=True, gc=False):
+    """What a thread knows of one of its stories. It stays when that story expires."""
+
+    key: RecordId  # The story had this key when it was placed.
+    source: int  # These two describe the story's first article: see threads/recent.py.
+    hour: float
+    support: float = 0  # This adds up its chances of being the same news as the others.
+
+    # These are as of the story's last change. If it was merged, they may describe the other story.
+    story_key: RecordId = b""
+    story_id: bytes = b""
+    version: int = 0
+    articles: int = 0
+    sources: list[int] = []
+    began: RecordId = b""
+    is_shown: bool = False  # If false, it has no lead or is counted in another strand.
+
+
+class Thread(msgspec.Struct, array_like=True, gc=False):
+    """The stories that report the same happening. See threads/membership.py."""
+
+    id: bytes
+    strands: list[Strand] = []
+    version: int = 0
+    updated: RecordId = b""
+    seen: RecordId = b""  # Its window runs from this time.
+
+    @property
+    def shown(self) -> list[Strand]:
+        return [strand for strand in self.strands if strand.is_shown]
+
+    def count_sources(self) -> int:
+        return len({source for strand in self.shown for source in strand.sources})
+
+
+class ThreadProgress(msgspec.Struct, array_like=True, tag=True):
+    """How far threads have been made. Without a position, a pass through the store is under way."""
+
+    position: LogPosition | None = None
+    placed_up_to: RecordId = b""  # Every story with a key up to this has been placed.
+    counts: dict[NewsKind, int] = {}  # These are the articles so far, by the kind of their news.
 
 
 class DeadLetter(msgspec.Struct, array_like=True):
@@ -448,7 +517,9 @@ _TYPES: dict[bytes, Any] = {
     names.SENTENCES: DispatchSentences,
     names.GISTS: Gist,
     names.GIST_COUNTS: int,
-    names.FOLLOWERS: Followers | Progress | TopicErasures,
+    names.THREADS: Thread,
+    names.THREAD_PLACES: bytes,
+    names.FOLLOWERS: Followers | Progress | TopicErasures | ThreadProgress,
 }
 _DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}
 encode = msgspec.msgpack.Encoder().encode

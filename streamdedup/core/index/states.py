@@ -88,13 +88,10 @@ def read_states(store: Store, story_ids: Iterable[str]) -> list[StoryState]:
     return states_of(records, {story.key: story for story in found.values()}.values())
 
 
-def states_that_expire_by(
-    store: Store, story_ids: list[str], tick: int
-) -> tuple[list[StoryState], set[str]]:
-    """Give the states of the stories that are gone by a later tick, and the ids of the others."""
+def stories_alive_at(store: Store, story_ids: list[str], tick: int) -> set[str]:
+    """Give the ids of those stories that are still there at a later tick."""
     later = Records(store, Times(tick, tick, tick))
-    lasting = {each.hex() for each in find_stories(later, list(map(bytes.fromhex, story_ids)))}
-    return read_states(store, [each for each in story_ids if each not in lasting]), lasting
+    return {each.hex() for each in find_stories(later, list(map(bytes.fromhex, story_ids)))}
 
 
 def states_of(records: Records, stories: Iterable[Story]) -> list[StoryState]:
@@ -116,30 +113,32 @@ def latest_news(records: Records, changed: list[ChangedStory]) -> dict[str, Stor
     return dict.fromkeys(ended) | {state.story_id: state for state in states_of(records, standing)}
 
 
+def as_lead(article: StoredArticle, kept: KeptRecord | None) -> Lead:
+    own = article.fingerprint
+    return Lead(
+        id=own.id,
+        source=own.source,
+        url=own.url,
+        title=kept.title if kept else None,
+        published=own.published,
+        words=own.words,
+    )
+
+
+def as_time(record_id: RecordId) -> str:
+    return time_of(record_id).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def _state(
     records: Records, story: Story, lead: StoredArticle, kept: KeptRecord | None
 ) -> StoryState:
-    own = lead.fingerprint
-    # The first article of a story that was split off is older than the story.
-    began = min(story.key, story.first or story.key)
     return StoryState(
         story_id=story.id.hex(),
         version=story.version,
         articles=story.articles,
         sources=Members(records, story).count_sources_ever(),
-        first_seen=_as_time(began),
-        updated=_as_time(max(story.key, story.updated)),
-        lead=Lead(
-            id=own.id,
-            source=own.source,
-            url=own.url,
-            title=kept.title if kept else None,
-            published=own.published,
-            words=own.words,
-        ),
+        first_seen=as_time(story.began),
+        updated=as_time(story.last_changed),
+        lead=as_lead(lead, kept),
         record=kept.record if kept else None,
     )
-
-
-def _as_time(record_id: RecordId) -> str:
-    return time_of(record_id).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -21,6 +21,16 @@ const CORRECTIONS = {
     done: "Merged",
     effect: "The two stories become one, under the id of the older.",
   },
+  "take-out": {
+    words: "Take out",
+    done: "Took out",
+    effect: "The story gets a thread of its own. No verdict on a duplicate changes.",
+  },
+  join: {
+    words: "Join the threads",
+    done: "Joined",
+    effect: "The two threads become one, under the id of the older.",
+  },
   block: {
     words: "Erase and block",
     done: "Erased and blocked",
@@ -42,7 +52,7 @@ const CORRECTIONS = {
   undo: {
     words: "Undo",
     done: "Undone",
-    effect: "Consumers get notices of this too. " +
+    effect: "Consumers learn of this too. " +
       "To undo a block lifts it, but does not bring back what was erased.",
   },
 };
@@ -61,9 +71,9 @@ function confirmed(action, subject) {
   });
 }
 
-// `target` has the `keys` of articles or of a log entry or, to unblock, the `id` that was typed.
+// `target` has the `keys` that desk/corrections.py describes or, to unblock, the `id` that was typed.
 // `article` is the one that an erasure takes out of this browser's marks too.
-async function correct(action, subject, target, article) {
+export async function correct(action, subject, target, article) {
   const note = await confirmed(action, subject);
   if (note === null) return;
   const erases = ["block", "forget"].includes(action);
@@ -95,7 +105,7 @@ async function correct(action, subject, target, article) {
       await showAnew();
     }
     const outcome = wasSoAlready ? "That was so already." : `${CORRECTIONS[action].done}.`;
-    say(outcome, !state.page && button("Open the log, to undo", toLog));
+    say(outcome, state.page !== "log" && button("Open the log, to undo", toLog));
   });
 }
 
@@ -117,7 +127,9 @@ export function articleActions(article, story, other) {
     reason && quiet(`Why it is here: ${reason}.`),
     closest && quiet("Closest in another story: ", link(closest.label, { a: key, b: closest.key })),
     element("p", { className: "buttons" },
-      ...corrections, other && link("Open its story", { story: article.story, article: key })),
+      ...corrections, other && link("Open its story", { story: article.story, article: key }),
+      storeStatus().canHaveThreads &&
+        link("Open its thread", { page: "threads", story: article.story })),
     ...pickupsView(article),
   ];
 }
@@ -139,7 +151,7 @@ function loggedItem({ key, time, action, articles, count: erased, note, undone, 
     return linkButton(article.label, () => openView(view), { dir: "auto" });
   };
   const what = articles
-    ? [link(articles[0]), action === "split" ? " from " : " with ", link(articles[1])]
+    ? [link(articles[0]), ["split", "take-out"].includes(action) ? " from " : " with ", link(articles[1])]
     : [erased && counted(erased, "article")];
   const withNote = (text) => text && element("q", { dir: "auto" }, text);
   const subject = `${CORRECTIONS[action].done}, ${moment(time)}`;

@@ -8,6 +8,7 @@ import { state } from "../../pages/assets/review/state.js";
 import { articleActions, correctionButton, drawLog, pairActions } from "./correcting.js";
 import { drawOverview, overviewOfPeriod } from "./overview.js";
 import { ask, askStatus, forgetToken, period, storeStatus } from "./server.js";
+import { drawThreads } from "./threads.js";
 import { LOOK_EVERY_MILLISECONDS, showAnew, startWatching } from "./watching.js";
 
 const hitFilters = () => ({ search: state.search, source: state.source });
@@ -46,11 +47,12 @@ const DESK = {
   list: listOf,
   story: (key, article, most) => ask("desk/story", { ...hitFilters(), key, article, most }),
   pair: (a, b) => ask("desk/pair", { a, b }),
-  drawPage: (name) => (name === "log" ? drawLog() : drawOverview()),
+  drawPage: (name) => ({ threads: drawThreads, overview: drawOverview, log: drawLog })[name](),
   forPair: pairActions,
   forArticle: articleActions,
   aboutSearch,
-  opening: () => (state.search ? firstView() : { page: "overview" }),
+  opening: () =>
+    (state.search ? firstView() : { page: storeStatus().canHaveThreads ? "threads" : "overview" }),
   hasArticle: () => true,
   marksName: () => `streamdedup marks of the store ${storeStatus().store}`,
   moreLabels: () => ask("desk/labels"),
@@ -70,8 +72,9 @@ async function openDesk() {
   await start(DESK);
   await act(async () => {
     const { periods } = await overviewOfPeriod();
-    // A store that has been idle would open on an empty page.
-    if (!periods.length && !location.hash.includes("since=") && storeStatus().version) {
+    // A store that has been idle would open on an empty page. Lists that lag behind may only seem so.
+    const isIdle = !periods.length && storeStatus().version && !storeStatus().lacking;
+    if (isIdle && !location.hash.includes("since=")) {
       byId("since").value = "window";
       await go({ since: "window" });
     }

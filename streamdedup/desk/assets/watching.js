@@ -51,7 +51,7 @@ async function bringUpToDate() {
     replaceList(list);
     drawList();
   }
-  const tables = byId(state.page === "log" ? "logged" : "desk-tables");
+  const tables = byId({ threads: "front-page", log: "logged" }[state.page] ?? "desk-tables");
   const isPageInUse = Boolean(state.page) && isBeingRead(tables, byId("pane"));
   if (state.page && !isPageInUse) await edition.drawPage(state.page);
   const isStoryNew = Boolean(open) && story.version !== open.version;

@@ -14,7 +14,7 @@ from streamdedup.store.sqlite_database import Database
 
 _APPLICATION_ID = int.from_bytes(b"sdca")
 # A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
-_LAYOUT = 2
+_LAYOUT = 3
 _CACHE_KIB = 64 * 1024
 
 SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
@@ -45,7 +45,12 @@ _TABLES = {
         articles INTEGER,
         updated INTEGER,
         seen INTEGER,
-        has_lead INTEGER
+        has_lead INTEGER,
+        thread BLOB,  -- These are the same for all stories of a thread.
+        thread_sources INTEGER,
+        thread_articles INTEGER,
+        thread_updated INTEGER,
+        prominence REAL
     )""",
     # Triggers count each source's articles here, so that no list need go through all of them.
     "tallies": """(
@@ -67,6 +72,8 @@ _INDEXES = {
     "copies_by_score": "{articles} (score, relation, match, story) WHERE score NOT NULL",
     "stories_by_age": "{stories} (seen)",
     "stories_by_spread": "{stories} (sources, articles, updated, seen, has_lead)",
+    "threads_by_spread": "{stories} (thread_sources, thread_articles, thread_updated)",
+    "threads_by_prominence": "{stories} (prominence)",
 }
 _WORDS = "fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
 

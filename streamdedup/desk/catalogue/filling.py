@@ -32,6 +32,8 @@ from streamdedup.store.base import Store
 from streamdedup.store.clock import TOLERANCE_TICKS
 from streamdedup.store.names import ARTICLES, RecordId
 from streamdedup.store.sqlite_database import Database
+from streamdedup.threads.following import steps_when_wanted
+from streamdedup.threads.membership import Threads
 
 _ROWS_PER_STEP = 1000
 
@@ -87,6 +89,8 @@ class Filler:
             if since and can_go_on and not (news := change_log.read(records, since)).has_gap:
                 for entry in news.entries:
                     self._note([*entry.articles, *(story.key for story in entry.stories)])
+                ids = list({thread.id for entry in news.entries for thread in entry.threads})
+                self._note(s.story_key for t in Threads(records).with_ids(ids) for s in t.strands)
             else:
                 self._note_everything()
                 self._db.run("UPDATE {state} SET swept = 0, has_texts = ?", keeps_records)
@@ -135,7 +139,7 @@ def backlog(database: Database, end: LogPosition, asked_at: int) -> int:
     with database.errors():
         own = noted_position(database)
         pending = database.number("SELECT count(*) FROM {pending} WHERE ref <= ?", asked_at)
-    is_noted = own is not None and (own == end or own.at > end.at)
+    is_noted = own is not None and (own.at, own) >= (end.at, end)
     return max(pending, int(not is_noted))
 
 
@@ -147,7 +151,7 @@ def noted_position(database: Database) -> LogPosition | None:
 
 @contextmanager
 def following(settings: Settings, store: Store, path: Path, log_format: str) -> Iterator[None]:
-    """Fill the catalogue for as long as the context lasts.
+    """Fill the catalogue for as long as the context lasts, and make threads if they are wanted.
 
     That takes a process of its own, or it would slow the server's writes. A temporary store exists
     only in this process, so a thread reads that, through `store`.
@@ -195,9 +199,11 @@ def _follow(get_store: Callable[[], Store], path: Path, namespace: str, stop: Co
         try:
             with closing(open_catalogue(path, namespace)) as database:
                 filler, file_number = Filler(get_store(), database), _file_number(path)
+                threading_steps = steps_when_wanted(get_store())
                 # If the file is deleted, the catalogue is made again.
                 while _file_number(path) == file_number:
-                    if stop.poll(filler.work_a_little(stop.poll)):
+                    rest = filler.work_a_little(stop.poll)
+                    if stop.poll(0 if next(threading_steps) else rest):
                         return
                     last_failure = ""
         except StreamdedupError as error:

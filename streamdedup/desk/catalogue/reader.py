@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -16,17 +16,22 @@ from streamdedup.core.index import change_log
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import LogPosition, Story
 from streamdedup.core.index.states import find_story, states_of
+from streamdedup.core.index.update import T, write
 from streamdedup.desk.catalogue.file import SLOT_TICKS, open_catalogue
 from streamdedup.desk.catalogue.filling import backlog, noted_position
 from streamdedup.desk.catalogue.terms import TermMaker, term_of_name, term_of_source
 from streamdedup.model.article import without_lone_surrogates
 from streamdedup.model.batches import batches_of
-from streamdedup.model.events import StoryState
+from streamdedup.model.errors import SettingsError
+from streamdedup.model.events import StoryState, ThreadState
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.clock import TICKS_PER_SECOND, tick_at
 from streamdedup.store.names import RecordId, record_id_at
 from streamdedup.store.sqlite_database import Database
+from streamdedup.threads.following import begin, require_threads
+from streamdedup.threads.membership import progress_of
+from streamdedup.threads.states import find_threads, states_of_threads
 
 _STATES_AT_A_TIME = 200
 _LOOK_EVERY_SECONDS = 0.03
@@ -38,9 +43,11 @@ SortOrder = Literal["size", "newest", "oldest", "lowest", "highest"]
 
 _STORY_ORDERS = {"newest": "key DESC", "oldest": "key"}
 _MOST_SOURCES_FIRST = "sources DESC, articles DESC, updated DESC"
+_THREADS_WITH_MOST_SOURCES_FIRST = "thread_sources DESC, thread_articles DESC, thread_updated DESC"
 _PAIR_ORDERS = {"oldest": "ref", "lowest": "score", "highest": "score DESC"}
 # With more hits than this, it is quicker to go through the stories in order and test each.
 _FEW_HITS = 30_000
+_SAMPLE_FOR_WORDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,10 @@ class Filters:
     search: str = ""
     relation: str = ""  # This concerns only pairs.
     most_hits: int | None = None  # Of more hits than this, only the latest count.
+
+
+# This is `Reader.states` or `Reader.thread_states`.
+Listing = Callable[[Filters, int, int | None], Iterator[list[T]]]
 
 
 class SourceCounts(msgspec.Struct):
@@ -99,6 +110,16 @@ class Reader:
             records = Records(self.store)
             yield states_of(records, standing_stories(records, some))
 
+    def thread_states(
+        self, filters: Filters, start: int, stop: int | None
+    ) -> Iterator[list[ThreadState]]:
+        """Do as `states` does, for the threads that have such a story."""
+        with self.selecting(Records(self.store), filters) as selection:
+            ids = selection.threads(most=-1 if stop is None else stop)[start:]
+        for some in batches_of(ids, _STATES_AT_A_TIME):
+            records = Records(self.store)
+            yield states_of_threads(records, find_threads(records, some).values())
+
     def sources(self, filters: Filters) -> list[SourceCounts]:
         with self.selecting(Records(self.store), filters) as selection:
             return selection.sources()
@@ -120,6 +141,26 @@ class Reader:
         self._has_been_current = True
         return Lag(0, is_trailing=False)
 
+    def wait_for_threads(self, seconds: float) -> bool:
+        """Ask for threads, and tell whether all that is stored now has been placed in time.
+
+        Raises SettingsError if the store cannot have any.
+        """
+        require_threads(self.store.header)
+        if not self.store.header.is_current:
+            raise SettingsError("threads are kept in the store, so it needs `streamdedup upgrade`")
+        deadline, records = time.monotonic() + seconds, Records(self.store)
+        newest, progress = (
+            change_log.end(records).at,
+            progress_of(records) or write(self.store, begin),
+        )
+        while progress.position is None or progress.placed_up_to < newest:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_LOOK_EVERY_SECONDS)
+            progress = progress_of(Records(self.store)) or progress
+        return True
+
     def _is_trailing(self, database: Database, newest: LogPosition) -> bool:
         """Tell whether writers have gone on from there, and the catalogue is following them."""
         if (position := noted_position(database)) != self._last_position:
@@ -138,36 +179,26 @@ class Selection:
     def __init__(
         self, database: Database, records: Records, maker: TermMaker, filters: Filters
     ) -> None:
-        self._db, self._records, self._filters = database, records, filters
+        self._db, self._records, self._filters, self._maker = database, records, filters, maker
         self._horizon = int.from_bytes(records.horizon)
         self._start = self._horizon
         if filters.since is not None:
             ago = tick_at(filters.since.total_seconds())
             self._start = max(self._horizon, records.times.now - ago)
-        self._hit_count = self._gather_hits(maker)
+        self._hit_count = self._gather_hits()
         self.has_only_latest_hits = bool(filters.most_hits) and self._hit_count == filters.most_hits
 
     def stories(
         self, order: SortOrder = "size", most: int = -1, with_withdrawn: bool = False
     ) -> list[RecordId]:
         """Give the keys of the stories that have a hit, and have changed within the period."""
-        # A + before a column keeps SQLite from choosing the index on that column.
-        conditions = ["+seen >= ?1", "updated >= ?2"]
-        if not with_withdrawn:
-            conditions.append("has_lead")
-        if self._hit_count is not None and self._hit_count <= _FEW_HITS:
-            of_hits = "SELECT story FROM hits CROSS JOIN {articles} USING (ref) WHERE seen >= ?1"
-            conditions.append(f"key IN ({of_hits})")
-        elif self._hit_count is not None:
-            conditions.append(
-                "EXISTS (SELECT 1 FROM {articles} WHERE story = key AND +ref IN hits)"
-            )
-        query = (
-            f"SELECT key FROM {{stories}} WHERE {' AND '.join(conditions)}"
-            f" ORDER BY {_STORY_ORDERS.get(order, _MOST_SOURCES_FIRST)} LIMIT ?3"
-        )
-        changed_since = 0 if self._filters.since is None else self._start
-        return self._record_ids(query, self._horizon, changed_since, most)
+        ordering = _STORY_ORDERS.get(order, _MOST_SOURCES_FIRST)
+        return list(map(record_id_at, self._of_stories("key", ordering, most, with_withdrawn)))
+
+    def threads(self, most: int = -1, as_front_page: bool = False) -> list[bytes]:
+        """Give the ids of the threads of the stories that `stories` would give."""
+        ordering = "prominence DESC" if as_front_page else _THREADS_WITH_MOST_SOURCES_FIRST
+        return self._of_stories("DISTINCT thread", ordering, most, with_withdrawn=False)
 
     def pairs(
         self, order: SortOrder, most: int, story: RecordId | None = None
@@ -238,12 +269,41 @@ class Selection:
         query = "SELECT count(*) FROM {words} WHERE {words} MATCH ?"
         return self._db.number(query, term_of_name(name))
 
-    def _gather_hits(self, maker: TermMaker) -> int | None:
+    def shares_with(self, words: list[str]) -> list[float]:
+        """Give the share of the latest articles that has each word, whatever the filters."""
+        latest = f"SELECT ref FROM {{articles}} ORDER BY ref DESC LIMIT {_SAMPLE_FOR_WORDS}"
+        total, first = self._db.run(f"SELECT count(*), min(ref) FROM ({latest})").fetchone()
+        query = "SELECT count(*) FROM {words} WHERE {words} MATCH ? AND rowid >= ?"
+        counts = (
+            self._db.number(query, self._maker.of_words(word) or "none", first) for word in words
+        )
+        return [(count + 1) / (total + 2) for count in counts]
+
+    def _of_stories(self, column: str, ordering: str, most: int, with_withdrawn: bool) -> list[Any]:
+        # A + before a column keeps SQLite from choosing the index on that column.
+        conditions = ["+seen >= ?1", "updated >= ?2"]
+        if not with_withdrawn:
+            conditions.append("has_lead")
+        if self._hit_count is not None and self._hit_count <= _FEW_HITS:
+            of_hits = "SELECT story FROM hits CROSS JOIN {articles} USING (ref) WHERE seen >= ?1"
+            conditions.append(f"key IN ({of_hits})")
+        elif self._hit_count is not None:
+            conditions.append(
+                "EXISTS (SELECT 1 FROM {articles} WHERE story = key AND +ref IN hits)"
+            )
+        query = (
+            f"SELECT {column} FROM {{stories}} WHERE {' AND '.join(conditions)}"
+            f" ORDER BY {ordering} LIMIT ?3"
+        )
+        changed_since = 0 if self._filters.since is None else self._start
+        return [value for (value,) in self._db.run(query, self._horizon, changed_since, most)]
+
+    def _gather_hits(self) -> int | None:
         """Fill the temporary table `hits` and count it, or give None if nothing is sought."""
         search, source = without_lone_surrogates(self._filters.search.strip()), self._filters.source
         wanted = [term_of_source(source)] if source else []
         if search:
-            wanted.append(f"({self._expression_for(search, maker)})")
+            wanted.append(f"({self._expression_for(search)})")
         if not wanted:
             return None
         self._db.run("CREATE TEMP TABLE hits (ref INTEGER PRIMARY KEY)")
@@ -252,12 +312,12 @@ class Selection:
             matching += f" ORDER BY rowid DESC LIMIT {most}"
         return self._db.run(matching, " AND ".join(wanted)).rowcount
 
-    def _expression_for(self, search: str, maker: TermMaker) -> str:
+    def _expression_for(self, search: str) -> str:
         """Give the FTS5 query for what a person has typed, which is words or a name."""
         story = find_story(self._records, search)
         for first in self._records.first_articles(story) if story else ():
             return term_of_name(first.fingerprint.event_id.hex())
-        by_name, words = term_of_name(search), maker.of_words(search)
+        by_name, words = term_of_name(search), self._maker.of_words(search)
         # A single word or number may be both an id and a word of other articles.
         is_a_name = address_of(search).page or (" " in words and self.count_named(search))
         return by_name if is_a_name or not words else f"{by_name} OR ({words})"

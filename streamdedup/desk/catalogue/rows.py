@@ -1,18 +1,22 @@
 """Writes what the store now says of some articles and stories into the catalogue's tables."""
 
+import math
 from collections.abc import Collection
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import StoredArticle, Story, Thread
 from streamdedup.desk.catalogue.terms import TermMaker, spelled
 from streamdedup.similarity.fingerprint.keys import identity_key
-from streamdedup.store.names import record_id_at
+from streamdedup.store.names import record_id_at, time_of
 from streamdedup.store.sqlite_database import Database, as_json
+from streamdedup.threads.membership import Threads
 
 _ref = int.from_bytes
+# On the front page, a thread needs twice the sources to stand level with one that is so much newer.
+_HOURS_TO_HALVE = 24
 
 
 def refresh(database: Database, records: Records, maker: TermMaker, refs: list[int]) -> None:
@@ -89,26 +93,30 @@ def _write_stories(
 
     `met` are the articles that were just read, which show how recently their stories were seen.
     """
-    updated = {story.key: max(story.key, story.updated) for story in stories}
+    updated = {story.key: story.last_changed for story in stories}
     seen = dict(updated)
     for article in met:
         own = records.story_of(article).key
         updated[own] = max(updated[own], article.record_id)  # A story may not have noted it.
         seen[own] = max(seen[own], article.last_seen)
+    threads = Threads(records)
+    of_threads = {each.id: _thread_columns(each) for each in threads.with_stories(stories)}
     rows, origins, long_lived = [], [], []
     for story in stories:
         key, sources = _ref(story.key), Members(records, story).count_sources_ever()
         lead, firsts = lead_of(records, story), records.first_articles(story)
         times = _ref(updated[story.key]), _ref(seen[story.key])
-        rows.append((key, sources, story.articles, *times, lead is not None))
+        in_thread = of_threads[threads.id_of(story)]
+        rows.append((key, sources, story.articles, *times, lead is not None, *in_thread))
         if origin := story.earliest or next((first.name for first in firsts), None):
             origins.append(
                 (key, origin.source, identity_key(origin.source, origin.id), sources > 1)
             )
         long_lived += [(key, _ref(each.record_id)) for each in filter(None, (lead, *firsts))]
     database.run_many(
-        "INSERT INTO {stories} VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
-        " SET sources = ?2, articles = ?3, has_lead = ?6,"
+        "INSERT INTO {stories} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
+        " ON CONFLICT DO UPDATE SET sources = ?2, articles = ?3, has_lead = ?6, thread = ?7,"
+        " thread_sources = ?8, thread_articles = ?9, thread_updated = ?10, prominence = ?11,"
         " updated = max(updated, ?4), seen = max(seen, ?5)",
         rows,
     )
@@ -126,3 +134,13 @@ def _write_stories(
         f"UPDATE {{articles}} SET seen = {of_story} WHERE ref = ?2 AND seen < {of_story}",
         long_lived,
     )
+
+
+def _thread_columns(thread: Thread) -> tuple[bytes, int, int, int, float]:
+    sources, strands = thread.count_sources(), thread.shown
+    # A date in the future must not hold a thread at the top.
+    hours = (min(each.hour, time_of(each.key).timestamp() / 3600) for each in strands)
+    # Where sources are few or unnamed, the number of stories shows what matters.
+    weight = 1 + sources + len(strands) / 2
+    prominence = math.log2(weight) + max(hours, default=0) / _HOURS_TO_HALVE
+    return thread.id, sources, sum(s.articles for s in strands), _ref(thread.updated), prominence

@@ -20,7 +20,6 @@ from sklearn.preprocessing import normalize
 from streamdedup.lab.related.neighbours import Matrix
 from streamdedup.model.errors import needs_extra
 from streamdedup.model.settings import Settings
-from streamdedup.similarity.text.boundaries import HAN, KANA, UNSPACED_ALPHABETS, find_tokens
 from streamdedup.similarity.text.clean import Text
 from streamdedup.similarity.text.normalise import Lexicon, fold
 from streamdedup.similarity.text.rulebook import Rules, load_rules
@@ -28,7 +27,6 @@ from streamdedup.similarity.text.segment import Segmenter
 
 TermNumbers = NDArray[np.int32]
 
-_UNSPACED = re.compile(f"[{HAN}{KANA}{UNSPACED_ALPHABETS}]+")
 _OPENING_CHARACTERS = 150
 _CUT_WORD = re.compile(r" \S{1,20}$")
 # Cutting stems short joins derived words, and serves languages that have no stemmer.
@@ -59,11 +57,7 @@ class Vocabulary:
             self._languages[lang] = _Language(lang, self._rules.get(lang, Rules()), self._numbers)
         # The opening says what an article is about, so it counts twice.
         opening = _CUT_WORD.sub("", " ".join(text)[:_OPENING_CHARACTERS])
-        whole = "\n".join([opening, *text])
-        spaced, unspaced_runs = _UNSPACED.subn(" ", whole)
-        tokens = find_tokens(spaced, whole_korean_words=True).strings()
-        if unspaced_runs:
-            tokens += self._segmenter.words(fold(whole))
+        tokens = self._segmenter.all_words("\n".join([opening, *text]))
         numbers = np.fromiter(map(self._languages[lang].__getitem__, tokens), np.int32, len(tokens))
         return numbers.compress(numbers != _DROPPED)
 

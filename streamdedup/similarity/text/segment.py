@@ -10,11 +10,19 @@ from functools import lru_cache
 from operator import add
 
 from streamdedup.model.errors import needs_extra
-from streamdedup.similarity.text.boundaries import HAN, HANGUL, KANA, UNSPACED_ALPHABETS
+from streamdedup.similarity.text.boundaries import (
+    HAN,
+    HANGUL,
+    KANA,
+    UNSPACED_ALPHABETS,
+    find_tokens,
+)
+from streamdedup.similarity.text.normalise import fold
 
 # jieba is quadratic in the length of a run, and no real clause is this long.
 _IDEOGRAPH_RUN = re.compile(f"[{HAN}{KANA}]{{1,200}}")
 _ALPHABET_RUN = re.compile(f"[{UNSPACED_ALPHABETS}]+")
+_UNSPACED_RUN = re.compile(f"[{HAN}{KANA}{UNSPACED_ALPHABETS}]+")
 _KOREAN_WORD = re.compile(f"[{HANGUL}]+")
 _KANA = re.compile(f"[{KANA}]")
 # Chinese that quotes a Japanese name has a few kana; Japanese has far more than this.
@@ -42,6 +50,12 @@ class Segmenter:
         if len(_KANA.findall(folded)) > _JAPANESE_KANA_SHARE * sum(map(len, runs)):
             return words + [gram for run in runs for gram in _grams(run, 2)]
         return words + self._cut(runs) if runs else words
+
+    def all_words(self, text: str) -> list[str]:
+        """Give a text's words in any script. Those between spaces are as they are written."""
+        spaced, unspaced_runs = _UNSPACED_RUN.subn(" ", text)
+        tokens = find_tokens(spaced, whole_korean_words=True).strings()
+        return tokens + self.words(fold(text)) if unspaced_runs else tokens
 
     def load(self) -> None:
         """Read the dictionary now, so that no Chinese article waits for it."""

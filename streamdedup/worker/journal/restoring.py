@@ -15,7 +15,15 @@ from typing import TypeVar
 from streamdedup.core.corrections.repeating import repeat_correction, repeat_header_change
 from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Began, Corrected, Judged, Progress, Step, TookKills
+from streamdedup.core.index.schema import (
+    Began,
+    Corrected,
+    Judged,
+    Progress,
+    Rethreading,
+    Step,
+    TookKills,
+)
 from streamdedup.core.index.update import Update, write, write_again
 from streamdedup.core.steps.blocks import exchange_blocks
 from streamdedup.core.steps.holds import end_embargoes
@@ -23,6 +31,7 @@ from streamdedup.model.errors import NotFoundError, SettingsError, StreamdedupEr
 from streamdedup.store.base import Store
 from streamdedup.store.clock import datetime_at
 from streamdedup.store.header import Block
+from streamdedup.threads import editing
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
 from streamdedup.worker.journal.articles import PastArticles
@@ -53,12 +62,12 @@ class Restorer:
         topic: JournalTopic,
         articles: PastArticles,
         outages: Outages,
-        story_topic: str | None,
+        state_topics: list[str],
         accepts_loss: bool,
     ) -> None:
         self._engine, self._store = engine, engine.store
         self._topic, self._articles, self._outages = topic, articles, outages
-        self._story_topic, self._accepts_loss = story_topic, accepts_loss
+        self._state_topics, self._accepts_loss = state_topics, accepts_loss
         self.progress_name = followers.name_for(topic.name, engine.settings.namespace)
         # These are the store's progress as it was last seen, the offset after the step in hand,
         # and the steps before that which still wait in the store.
@@ -170,7 +179,10 @@ class Restorer:
         self._write(step, loss, self._store, lambda _: None)
 
     def _correct(self, deed: Corrected, update: Update) -> None:
-        repeat_correction(update, deed, self._log_position)
+        if isinstance(deed.correction, Rethreading):
+            editing.repeat(update, deed.made, deed.correction)
+        else:
+            repeat_correction(update, deed, self._log_position)
 
     def _write(self, step: Step, loss: str, store: Store, change: Callable[[Update], T]) -> T:
         def marked(update: Update) -> tuple[T, Progress]:
@@ -181,8 +193,8 @@ class Restorer:
             # articles that began stories before they were blocked.
             if progress == Progress():
                 exchange_blocks(update, self._later_blocks, [])
-            if self._story_topic:  # The erasures that are repeated must reach it.
-                followers.erasures_for(update.records, self._story_topic)
+            for topic in self._state_topics:  # The erasures that are repeated must reach them.
+                followers.erasures_for(update.records, topic)
             later = [each.deed for each in progress.waiting if each.at > step.at]
             erasures = [each for each in later if isinstance(each, Corrected) and each.erased]
             progress.early_erasures += [e for e in erasures if e not in progress.early_erasures]

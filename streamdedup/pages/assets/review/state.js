@@ -8,7 +8,7 @@ import { button, element, fill } from "../dom.js";
 //   list(start)                 a page of rows for the filters, each a story or a pair
 //   story(key, article, most)   a story, its members and pairs, and the text of one article
 //   pair(a, b)                  two articles with their highlights, and any verdict on them
-//   drawPage(name)              draws the overview or the log
+//   drawPage(name)              draws the front page, the overview or the log
 //   forPair(pair)               the elements that stand under a pair's verdict
 //   forArticle(article, story, other)   the elements that stand above an article's text
 //   aboutSearch(list)           the elements that stand above the list
@@ -21,7 +21,7 @@ import { button, element, fill } from "../dom.js";
 //   pauseInTyping               the milliseconds after which a search starts
 export const edition = {};
 
-export const PAGES = ["overview", "log"];
+export const PAGES = ["threads", "overview", "log"];
 export const TABS = ["stories", "near-misses", "marks"];
 export const MENUS = ["source", "relation", "order", "since"];
 export const FILTERS = {

@@ -1,0 +1,92 @@
+"""What `scan --stories` and `scan --threads` print."""
+
+from collections.abc import Sequence
+
+from streamdedup.cli import options as shared
+from streamdedup.cli.printing import notices_to, print_states
+from streamdedup.core.engine import Engine
+from streamdedup.core.index.states import read_states, stories_alive_at
+from streamdedup.core.outcome import Outcome, is_due
+from streamdedup.inputs.items import Item
+from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.events import StoryState, ThreadState
+from streamdedup.store.clock import tick_at
+from streamdedup.threads.following import Threader
+from streamdedup.threads.states import threads_of_stories
+
+
+class StoryOutput:
+    """Notes the story of each article, and prints the states of those stories once they are final.
+
+    That is at the end of the scan or, under a clock that runs by dates, when a story expires.
+    """
+
+    ticket = b""
+
+    def __init__(self, engine: Engine, options: shared.Options) -> None:
+        self._store = engine.store
+        self._as_table = shared.wants_a_table(options)
+        self._add_notice = notices_to(options["changes"])
+        self._now, self._has_printed = self._store.now(), False
+        # Each story's id has a tick at which the story was alive. The ids are in order of arrival.
+        self._alive_at: dict[str, int] = {}
+
+    def add(self, item: Item, outcome: Outcome) -> None:
+        # A redelivery does not always keep its story alive, so it proves nothing.
+        if outcome.redelivery:
+            self._alive_at.setdefault(outcome.event.story_id, 0)
+        else:
+            self._alive_at[outcome.event.story_id] = self._now
+        for notice in outcome.notices if is_due(outcome) else ():
+            self._add_notice(notice)
+
+    def write(self, is_at_rest: bool) -> None:
+        """Print nothing yet, as any story may still change."""
+
+    def write_expiring(self, seconds: float) -> None:
+        """Print the states that are final when the store's clock moves to this time."""
+        self._now = tick_at(seconds)
+        horizon = self._now - self._store.header.window_ticks
+        old = [story_id for story_id, tick in self._alive_at.items() if tick < horizon]
+        lasting = stories_alive_at(self._store, old, self._now) if old else set()
+        for story_id in (expiring := [each for each in old if each not in lasting]):
+            del self._alive_at[story_id]
+        self._write(expiring)
+
+    def write_remaining(self) -> None:
+        remaining, self._alive_at = list(self._alive_at), {}
+        self._write(remaining)
+
+    def _write(self, story_ids: list[str]) -> None:
+        printed: set[str] = set()  # After a merge, or in a thread, several ids have the same state.
+        for some in batches_of(story_ids, BATCH_SIZE):
+            states = self._final_states(some, printed)
+            print_states(states, self._as_table, has_head=not self._has_printed)
+            self._has_printed |= bool(states)
+
+    def _final_states(
+        self, story_ids: list[str], printed: set[str]
+    ) -> Sequence[StoryState | ThreadState]:
+        """Give the states for these stories that are not `printed`, and add them to that."""
+        states = [s for s in read_states(self._store, story_ids) if s.story_id not in printed]
+        printed.update(state.story_id for state in states)
+        return states
+
+
+class ThreadOutput(StoryOutput):
+    """Prints the state of each thread once all of its stories are final."""
+
+    def __init__(self, engine: Engine, options: shared.Options) -> None:
+        super().__init__(engine, options)
+        self._threader = Threader(engine.store)
+
+    def _write(self, story_ids: list[str]) -> None:
+        if story_ids:
+            self._threader.catch_up()
+        super()._write(story_ids)
+
+    def _final_states(self, story_ids: list[str], printed: set[str]) -> list[ThreadState]:
+        found = threads_of_stories(self._store, (each for each in story_ids if each not in printed))
+        states = [state for state in found if printed.isdisjoint(state.story_ids)]
+        printed.update(story_id for state in states for story_id in state.story_ids)
+        return [state for state in states if self._alive_at.keys().isdisjoint(state.story_ids)]

@@ -1,0 +1,272 @@
+"""Keeps a store's threads in step with its stories, by following the change log.
+
+Any number of processes may do so at once. Each compares stories by itself, without holding up a
+writer, and then makes a short write that leaves out whatever another has done meanwhile.
+"""
+
+import logging
+import math
+import time
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from streamdedup.core.index import change_log
+from streamdedup.core.index.change_log import News
+from streamdedup.core.index.members import Members
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import (
+    ChangedStory,
+    LogEntry,
+    LogPosition,
+    StoredArticle,
+    ThreadProgress,
+)
+from streamdedup.core.index.update import Update, write
+from streamdedup.core.index.walk import walk
+from streamdedup.model.batches import batches_of
+from streamdedup.model.errors import SettingsError, StreamdedupError
+from streamdedup.model.events import NewsKind
+from streamdedup.store.base import Store
+from streamdedup.store.clock import tick_at
+from streamdedup.store.header import Header
+from streamdedup.store.names import STORIES, RecordId, record_id_at, record_id_of
+from streamdedup.threads.likeness import WEIGHTS, Weights, chances_of
+from streamdedup.threads.membership import PROGRESS, Threads, progress_of, stories_under
+from streamdedup.threads.placing import LEAST_CHANCE, Neighbour, place
+from streamdedup.threads.recent import MOST_STORIES, RecentStories
+
+STORIES_PER_STEP = 500
+# A process that starts reads the stories of this time again, as older ones hardly get company.
+_RECALLED_TICKS = tick_at(3 * 86_400)
+_CHANCE_WORTH_READING = 0.05
+_REST_AFTER_FAILURE_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class _Candidate(NamedTuple):
+    """The first article of a new story that is likely to repeat known news."""
+
+    first: StoredArticle
+    neighbours: list[Neighbour]
+
+
+class _Work(NamedTuple):
+    """What has changed between two times, as it was read outside of any update."""
+
+    start: RecordId
+    end: RecordId
+    position: LogPosition | None  # The log goes on from here. It is None within a pass.
+    changed: list[ChangedStory]
+    articles: list[StoredArticle]  # These have arrived, changed or been kept alive.
+    recorded: list[RecordId]  # The stories under these keys concern a thread's record.
+    candidates: list[_Candidate]
+
+
+class Threader:
+    """Makes a store's threads. Raises SettingsError if its fingerprints have no words."""
+
+    _recent: RecentStories
+    _reached: RecordId  # This process has followed the store up to this time.
+
+    def __init__(self, store: Store, weights: Weights = WEIGHTS) -> None:
+        require_threads(store.header)
+        self._store, self._weights = store, weights
+        self._steps: Iterator[bool] | None = None
+
+    def catch_up(self, advance: Callable[[int], object] = lambda _: None) -> None:
+        """Follow all that has changed by now. `advance` is told roughly of each step's size."""
+        while self.step():
+            advance(STORIES_PER_STEP)
+
+    def step(self) -> bool:
+        """Do a little of what is due, and tell whether more is waiting."""
+        if is_current(Records(self._store)):
+            return False
+        # After a failure, the stories in memory may be ahead of the store, so all starts again.
+        steps, self._steps = self._steps or self._follow(), None
+        if (has_more := next(steps, None)) is not None:
+            self._steps = steps
+        return has_more is not False
+
+    def _follow(self) -> Iterator[bool]:
+        """Yield after each step whether more is waiting. It ends if it has to start again."""
+        stored, end = write(self._store, lambda u: (begin(u), change_log.end(u.records)))
+        self._recent, self._reached = RecentStories(), stored.placed_up_to
+        keys = sorted(map(record_id_of, chain.from_iterable(walk(self._store, STORIES))))
+        keys = keys[bisect_left(keys, Records(self._store).horizon) : bisect_right(keys, end.at)]
+        placed = bisect_right(keys, self._reached)
+        yield from self._recall(keys[:placed])
+        if stored.position is None:
+            for some in batches_of(keys[placed:], STORIES_PER_STEP):
+                records = Records(self._store)
+                if not self._advance(records, [_entry_for(records, some)], None):
+                    return
+                yield True
+            if not self._advance(Records(self._store), [], end):
+                return
+        position = stored.position or end
+        while news := write(self._store, partial(_read_on, position)):
+            if not self._advance(Records(self._store), news.entries, position := news.position):
+                return
+            yield news.has_more
+
+    def _recall(self, keys: list[RecordId]) -> Iterator[bool]:
+        """Read the latest of the stories that were placed before this process began."""
+        oldest = bisect_left(keys, record_id_at(int.from_bytes(self._reached) - _RECALLED_TICKS))
+        for some in batches_of(keys[oldest:][-MOST_STORIES:], STORIES_PER_STEP):
+            if firsts := first_articles(Records(self._store), some):
+                self._recent.add(firsts)
+            yield True
+
+    def _advance(
+        self, records: Records, entries: list[LogEntry], position: LogPosition | None
+    ) -> bool:
+        """Make threads follow these entries. Gives false if the store has gone back in time."""
+        start, end = self._reached, position.at if position else entries[-1].at
+        changed = [story for entry in entries for story in entry.stories]
+        keys = sorted({story.key for story in changed})
+        articles = records.load({each for entry in entries for each in entry.articles}, keys)
+        stories = stories_under(records, [*keys, *(article.story for article in articles)])
+        (threads := Threads(records)).load(stories)
+        recorded = [story.key for story in stories if threads.is_recorded(story)]
+        candidates: list[_Candidate] = []
+        firsts = first_articles(records, keys[bisect_right(keys, start) :])
+        for some in batches_of(firsts, STORIES_PER_STEP):
+            candidates += self._candidates_among(some)
+        work, self._reached = (
+            _Work(start, end, position, changed, articles, recorded, candidates),
+            end,
+        )
+        return write(self._store, partial(_apply, work))
+
+    def _candidates_among(self, firsts: list[StoredArticle]) -> Iterator[_Candidate]:
+        neighbourhoods = self._recent.at(self._recent.add(firsts))
+        chances = chances_of(neighbourhoods, self._weights)
+        for row in (chances.max(axis=1) > LEAST_CHANCE).nonzero()[0].tolist():
+            others = map(record_id_at, neighbourhoods["record_id"][row, 1:].tolist())
+            ranked = sorted(map(Neighbour, chances[row].tolist(), others), reverse=True)
+            yield _Candidate(firsts[row], [n for n in ranked if n.chance > _CHANCE_WORTH_READING])
+
+
+def steps_when_wanted(store: Store) -> Iterator[bool]:
+    """Do a step for each item that is taken, if anyone has asked for the store's threads.
+
+    An item tells whether more is waiting. A failure, as on a read-only store, is logged and
+    waited out, so that the caller's other work goes on.
+    """
+    threader, failed_at = None, -math.inf
+    while True:
+        has_more = False
+        if time.monotonic() > failed_at + _REST_AFTER_FAILURE_SECONDS:
+            try:
+                if threader is None and store.header.is_current and progress_of(Records(store)):
+                    threader = Threader(store)
+                has_more = threader is not None and threader.step()
+            except StreamdedupError as error:
+                log.error("threads are not being kept current: %s", error)
+                failed_at = time.monotonic()
+        yield has_more
+
+
+def can_have_threads(header: Header) -> bool:
+    return header.recipes[0].own.matching == "verified"
+
+
+def require_threads(header: Header) -> None:
+    if not can_have_threads(header):
+        raise SettingsError(
+            "threads need an article's words, which --matching simhash does not keep"
+        )
+
+
+def begin(update: Update) -> ThreadProgress:
+    """Note that the store's threads are wanted, and give how far they have been made."""
+    if (progress := progress_of(update.records)) is None:
+        update.records.put(PROGRESS, progress := ThreadProgress())
+    return progress
+
+
+def is_current(records: Records) -> bool:
+    progress = progress_of(records)
+    return progress is not None and progress.position == change_log.end(records)
+
+
+def first_articles(records: Records, keys: list[RecordId]) -> list[StoredArticle]:
+    """Read the articles that stand for the stories under these keys, if they have any news."""
+    records.load([], keys)
+    standing = (story for story in records.stories(keys) if not story.merged_into)
+    firsts = records.articles(story.first for story in standing if story.first)
+    usable = (each for each in firsts if each.is_member and not each.fingerprint.too_short)
+    return [each for each in usable if not each.fingerprint.is_removal_notice]
+
+
+def _entry_for(records: Records, keys: list[RecordId]) -> LogEntry:
+    """Describe stored stories as the log would if they were new."""
+    records.load([], keys)
+    stories = records.stories(keys)
+    copies = [each for story in stories for each in Members(records, story).copy_ids()]
+    return LogEntry(keys[-1], keys + copies, [ChangedStory(s.key, s.id) for s in stories], [])
+
+
+def _read_on(position: LogPosition, update: Update) -> News | None:
+    """Give the next entries. If some are gone, give None, and ask for a pass if nobody had them."""
+    news = change_log.read(update.records, position, 2 * STORIES_PER_STEP)
+    if news.has_gap and (stored := begin(update)).position == position:
+        stored.position = None
+        update.records.put(PROGRESS, stored)
+    return None if news.has_gap else news
+
+
+def _apply(work: _Work, update: Update) -> bool:
+    records, progress = update.records, progress_of(update.records)
+    if progress is None or (done := progress.placed_up_to) < work.start:
+        return False
+    if done > max(work.start, work.end):  # Another process has done all of this.
+        return True
+    threads = Threads(records)
+    _follow_changes(threads, work)
+    joined = _place_all(threads, [each for each in work.candidates if each.first.story > done])
+    arrived = [each for each in work.articles if each.record_id > done and each.is_member]
+    counts = Counter(progress.counts) + Counter(_kind_of_news(each, joined) for each in arrived)
+    if (new := ThreadProgress(work.position, work.end, dict(counts))) != progress:
+        records.put(PROGRESS, new)
+    threads.save()
+    return True
+
+
+def _follow_changes(threads: Threads, work: _Work) -> None:
+    threads.load(stories := stories_under(threads.records, work.recorded))
+    places = threads.places_under([story.key for story in work.changed])
+    for changed, thread_id in zip(work.changed, places, strict=True):
+        if thread_id is None:
+            threads.announce(changed)
+        elif changed.was_emptied:
+            threads.drop(changed.key)
+    for story in stories:
+        threads.refresh(story)
+
+
+def _place_all(threads: Threads, candidates: list[_Candidate]) -> set[RecordId]:
+    """Give the record ids of the first articles whose stories have joined a thread."""
+    records, joined = threads.records, set()
+    wanted = [each.first.record_id for each in candidates]
+    wanted += [other.record_id for each in candidates for other in each.neighbours]
+    threads.load(records.stories_of(records.load(wanted)))
+    for first, neighbours in candidates:
+        for story in records.stories_of(records.articles([first.record_id])):
+            is_alone = story.key == first.story and not threads.is_recorded(story)
+            # What an editor has split off resembles its old story, but was found to differ from it.
+            if is_alone and not first.is_split_off and place(threads, story, first, neighbours):
+                joined.add(first.record_id)
+    return joined
+
+
+def _kind_of_news(article: StoredArticle, joined: set[RecordId]) -> NewsKind:
+    if article.link:
+        return "duplicate"
+    return "another-report" if article.record_id in joined else "new"

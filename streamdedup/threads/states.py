@@ -1,0 +1,125 @@
+"""Reads the states of threads as users get them. Nothing here writes."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.members import Members
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story, Thread
+from streamdedup.core.index.states import as_lead, as_time, find_stories, is_event_id
+from streamdedup.core.index.walk import every_story
+from streamdedup.model.events import NewsKind, OtherCopy, ThreadState
+from streamdedup.store.base import Store
+from streamdedup.store.names import RecordId
+from streamdedup.threads.membership import Threads, progress_of, stories_under
+
+_MOST_OTHERS = 20
+
+
+def threads_of_stories(store: Store, story_ids: Iterable[str]) -> list[ThreadState]:
+    """Give the states of the threads that these stories are in, in order and each of them once."""
+    records = Records(store)
+    found = find_stories(records, [bytes.fromhex(each) for each in story_ids if is_event_id(each)])
+    return states_of_threads(records, Threads(records).with_stories(found.values()))
+
+
+def all_threads(store: Store) -> list[ThreadState]:
+    """Give the state of every thread, those with most sources first. This reads the whole store."""
+    states: dict[str, ThreadState] = {}
+    for some in every_thread(store):
+        states |= {
+            key: state
+            for key, state in latest_news_of_threads(Records(store), some).items()
+            if state
+        }
+    return sorted(states.values(), key=lambda s: (s.sources, s.articles, s.updated), reverse=True)
+
+
+def news_in(store: Store) -> dict[NewsKind, int]:
+    """Count the articles that threads have followed so far, by the kind of their news."""
+    progress = progress_of(Records(store))
+    return progress.counts if progress else {}
+
+
+def every_thread(store: Store) -> Iterator[list[ChangedStory]]:
+    """Name the threads of all live stories, a few at a time. A thread may come several times."""
+    for some in every_story(store):
+        threads = Threads(Records(store))
+        threads.load(stories := stories_under(threads.records, [each.key for each in some]))
+        yield [ChangedStory(story.key, threads.id_of(story)) for story in stories]
+
+
+def find_threads(
+    records: Records, ids: Collection[bytes], likely_keys: Iterable[RecordId] = ()
+) -> dict[bytes, Thread]:
+    """Give the threads with these ids, in order. One that has ended is given without strands."""
+    threads = Threads(records)
+    found = {thread.id: thread for thread in threads.with_ids(list(ids))}
+    stories = find_stories(records, [each for each in ids if each not in found], likely_keys)
+    threads.load(stories.values())
+    for own, story in stories.items():
+        found[own] = threads.of(story) if threads.id_of(story) == own else Thread(own)
+    return {each: found[each] for each in ids if each in found}
+
+
+def latest_news_of_threads(
+    records: Records, changed: list[ChangedStory]
+) -> dict[str, ThreadState | None]:
+    """Give what the thread topic must say of these threads, by their ids.
+
+    It is None for a thread that has no story left to show. One that has merely expired is left out.
+    """
+    found = find_threads(records, {each.id for each in changed}, {each.key for each in changed})
+    ended = [each.id.hex() for each in changed if each.was_emptied or each.id in found]
+    return dict.fromkeys(ended) | {
+        s.thread_id: s for s in states_of_threads(records, found.values())
+    }
+
+
+def states_of_threads(records: Records, threads: Collection[Thread]) -> list[ThreadState]:
+    """Give the states of these threads. One with no story to show has none."""
+    records.load([], [strand.story_key for thread in threads for strand in thread.shown])
+    leads = zip(threads, map(Threads(records).leads_of, threads), strict=True)
+    shown = [(thread, _lead_and_others(records, led)) for thread, led in leads if led]
+    record_ids = [article.record_id for _, articles in shown for article in articles]
+    kept, states = kept_records.read(records, record_ids), []
+    for thread, articles in shown:
+        lead, *others = map(as_lead, articles, kept)
+        strands = thread.shown
+        state = ThreadState(
+            thread_id=thread.id.hex(),
+            version=thread.version,
+            stories=len(strands),
+            articles=sum(strand.articles for strand in strands),
+            sources=thread.count_sources(),
+            first_seen=as_time(min(strand.began for strand in strands)),
+            updated=as_time(thread.updated),
+            lead=lead,
+            also=[OtherCopy(each.source or "", each.id, each.url, each.title) for each in others],
+            story_ids=[strand.story_id.hex() for strand in strands],
+        )
+        states.append(state)
+    return states
+
+
+def _lead_and_others(
+    records: Records, led: list[tuple[Story, StoredArticle]]
+) -> list[StoredArticle]:
+    """Give the thread's lead, and an article of each other source. Leads come before copies."""
+
+    def copies_in(story: Story) -> list[StoredArticle]:
+        members = Members(records, story).after(b"", 2 * _MOST_OTHERS) if story.size > 1 else []
+        usable = (each for each in members if each.is_member and each.is_current)
+        return [each for each in usable if not (each.is_withdrawn or each.held_until)]
+
+    def of_new_sources(articles: Iterable[StoredArticle]) -> Iterator[StoredArticle]:
+        sources = {None, lead.fingerprint.source}
+        for article in articles:
+            if article.fingerprint.source not in sources:
+                sources.add(article.fingerprint.source)
+                yield article
+
+    lead, *other_leads = (article for _, article in led)
+    copies = chain.from_iterable(copies_in(story) for story, _ in led)
+    return [lead, *islice(of_new_sources(chain(other_leads, copies)), _MOST_OTHERS)]
