@@ -36,7 +36,7 @@ from streamdedup.store.header import Header
 from streamdedup.store.names import STORIES, RecordId, record_id_at, record_id_of
 from streamdedup.threads.likeness import WEIGHTS, Weights, chances_of
 from streamdedup.threads.membership import PROGRESS, Threads, progress_of, stories_under
-from streamdedup.threads.placing import LEAST_CHANCE, Neighbour, place
+from streamdedup.threads.placing import LEAST_CHANCE, Candidate, Neighbour, place_all
 from streamdedup.threads.recent import MOST_STORIES, RecentStories
 
 STORIES_PER_STEP = 500
@@ -48,13 +48,6 @@ _REST_AFTER_FAILURE_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-class _Candidate(NamedTuple):
-    """The first article of a new story that is likely to repeat known news."""
-
-    first: StoredArticle
-    neighbours: list[Neighbour]
-
-
 class _Work(NamedTuple):
     """What has changed between two times, as it was read outside of any update."""
 
@@ -64,7 +57,7 @@ class _Work(NamedTuple):
     changed: list[ChangedStory]
     articles: list[StoredArticle]  # These have arrived, changed or been kept alive.
     recorded: list[RecordId]  # The stories under these keys concern a thread's record.
-    candidates: list[_Candidate]
+    candidates: list[Candidate]
 
 
 class Threader:
@@ -134,7 +127,7 @@ class Threader:
         stories = stories_under(records, [*keys, *(article.story for article in articles)])
         (threads := Threads(records)).load(stories)
         recorded = [story.key for story in stories if threads.is_recorded(story)]
-        candidates: list[_Candidate] = []
+        candidates: list[Candidate] = []
         firsts = first_articles(records, keys[bisect_right(keys, start) :])
         for some in batches_of(firsts, STORIES_PER_STEP):
             candidates += self._candidates_among(some)
@@ -144,13 +137,13 @@ class Threader:
         )
         return write(self._store, partial(_apply, work))
 
-    def _candidates_among(self, firsts: list[StoredArticle]) -> Iterator[_Candidate]:
+    def _candidates_among(self, firsts: list[StoredArticle]) -> Iterator[Candidate]:
         neighbourhoods = self._recent.at(self._recent.add(firsts))
         chances = chances_of(neighbourhoods, self._weights)
         for row in (chances.max(axis=1) > LEAST_CHANCE).nonzero()[0].tolist():
             others = map(record_id_at, neighbourhoods["record_id"][row, 1:].tolist())
             ranked = sorted(map(Neighbour, chances[row].tolist(), others), reverse=True)
-            yield _Candidate(firsts[row], [n for n in ranked if n.chance > _CHANCE_WORTH_READING])
+            yield Candidate(firsts[row], [n for n in ranked if n.chance > _CHANCE_WORTH_READING])
 
 
 def steps_when_wanted(store: Store) -> Iterator[bool]:
@@ -209,7 +202,7 @@ def _entry_for(records: Records, keys: list[RecordId]) -> LogEntry:
     """Describe stored stories as the log would if they were new."""
     records.load([], keys)
     stories = records.stories(keys)
-    copies = [each for story in stories for each in Members(records, story).copy_ids()]
+    copies = [each for s in stories if s.size > 1 for each in Members(records, s).copy_ids()]
     return LogEntry(keys[-1], keys + copies, [ChangedStory(s.key, s.id) for s in stories], [])
 
 
@@ -230,7 +223,7 @@ def _apply(work: _Work, update: Update) -> bool:
         return True
     threads = Threads(records)
     _follow_changes(threads, work)
-    joined = _place_all(threads, [each for each in work.candidates if each.first.story > done])
+    joined = place_all(threads, [each for each in work.candidates if each.first.story > done])
     arrived = [each for each in work.articles if each.record_id > done and each.is_member]
     counts = Counter(progress.counts) + Counter(_kind_of_news(each, joined) for each in arrived)
     if (new := ThreadProgress(work.position, work.end, dict(counts))) != progress:
@@ -241,29 +234,14 @@ def _apply(work: _Work, update: Update) -> bool:
 
 def _follow_changes(threads: Threads, work: _Work) -> None:
     threads.load(stories := stories_under(threads.records, work.recorded))
-    places = threads.places_under([story.key for story in work.changed])
-    for changed, thread_id in zip(work.changed, places, strict=True):
-        if thread_id is None:
+    threads.load_under([story.key for story in work.changed])
+    for changed in work.changed:
+        if threads.under(changed.key) is None:
             threads.announce(changed)
         elif changed.was_emptied:
             threads.drop(changed.key)
     for story in stories:
         threads.refresh(story)
-
-
-def _place_all(threads: Threads, candidates: list[_Candidate]) -> set[RecordId]:
-    """Give the record ids of the first articles whose stories have joined a thread."""
-    records, joined = threads.records, set()
-    wanted = [each.first.record_id for each in candidates]
-    wanted += [other.record_id for each in candidates for other in each.neighbours]
-    threads.load(records.stories_of(records.load(wanted)))
-    for first, neighbours in candidates:
-        for story in records.stories_of(records.articles([first.record_id])):
-            is_alone = story.key == first.story and not threads.is_recorded(story)
-            # What an editor has split off resembles its old story, but was found to differ from it.
-            if is_alone and not first.is_split_off and place(threads, story, first, neighbours):
-                joined.add(first.record_id)
-    return joined
 
 
 def _kind_of_news(article: StoredArticle, joined: set[RecordId]) -> NewsKind:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from streamdedup.similarity.fingerprint.parameters import FIGURES
 from streamdedup.threads.recent import UNKNOWN_SOURCE
-from streamdedup.threads.terms import FIRST_PAIR, TERM_BITS, Floats, sums_by
+from streamdedup.threads.terms import TERM_BITS, Floats, sums_by
 
 Weights = Mapping[str, float]
 
@@ -43,36 +43,34 @@ def chances_of(neighbourhoods: NDArray[np.void], weights: Weights) -> Floats:
 
 def signals_of(neighbourhoods: NDArray[np.void]) -> dict[str, Floats]:
     """Give each signal, in a shape that broadcasts to that of the chances."""
-    new, old, terms = neighbourhoods[:, :1], neighbourhoods[:, 1:], _Terms(neighbourhoods["terms"])
-    cosines, words = terms.cosines(terms.weights), terms.weights * (terms.numbers < FIRST_PAIR)
-    closest = cosines.max(axis=1, keepdims=True)
-    commonness = terms.summed_over_neighbours(1, cosines / (closest + 1e-9))
-    like_the_others = terms.sums(
-        terms.weights * terms.summed_over_neighbours(terms.weights, cosines**2)
-    )
-    agreement = (like_the_others[:, 1:] - cosines**2) / ((cosines**2).sum(1, keepdims=True) + 1e-9)
-    headline = words * terms.in_headline
+    new, old, words = neighbourhoods[:, :1], neighbourhoods[:, 1:], _Words(neighbourhoods["words"])
+    weights, cosines = words.weights, words.cosines(words.weights)
+    closest, nearness = cosines.max(axis=1, keepdims=True), cosines**2
+    commonness = words.summed_over_neighbours(1, cosines / (closest + 1e-9))
+    like_them_all = words.sums(weights * words.summed_over_neighbours(weights, nearness))[:, 1:]
+    agreement = (like_them_all - nearness) / (nearness.sum(axis=1, keepdims=True) + 1e-9)
+    headline = weights * words.in_headline
     hours = np.maximum(0, abs(new["hour"] - old["hour"]) - new["leeway"] - old["leeway"])
     is_unknown = (new["source"] == UNKNOWN_SOURCE) | (old["source"] == UNKNOWN_SOURCE)
     same_source = np.where(is_unknown, CHANCE_OF_THE_SAME_SOURCE, new["source"] == old["source"])
     return {
         "constant": np.ones(1),
-        "words": np.sqrt(terms.cosines(words)),
-        "own_words": np.sqrt(terms.cosines(words / np.sqrt(np.maximum(commonness, 1)))),
+        "words": np.sqrt(cosines),
+        "own_words": np.sqrt(words.cosines(weights / np.sqrt(np.maximum(commonness, 1)))),
         # This is how much the neighbour resembles the story's other close neighbours.
         "agreement": np.sqrt(np.maximum(agreement, 0)),
         "closest": np.sqrt(closest),
         "crowding": np.sqrt(old["crowding"]),
-        "other_headline": terms.lacked_both_ways(headline),
-        "other_figures": terms.lacked_both_ways(headline * (terms.numbers < FIGURES.stop)),
+        "other_headline": words.lacked_both_ways(headline),
+        "other_figures": words.lacked_both_ways(headline * (words.numbers < FIGURES.stop)),
         "days": hours / 24,
         "same_source": same_source,
         "same_source_later": same_source * np.log1p(hours),
     }
 
 
-class _Terms:
-    """The terms of each story and its neighbours, laid end to end.
+class _Words:
+    """The words of each story and its neighbours, laid end to end.
 
     A method takes a value for each of those, and gives one for each neighbour unless it says not.
     """
@@ -84,12 +82,12 @@ class _Terms:
         self.in_headline = table["in_headline"][is_used]
         self._texts = np.repeat(np.arange(stories * texts), is_used.sum(axis=2).ravel())
         rows, columns = np.divmod(self._texts, texts)
-        # Within a row, all uses of a term have the same slot.
+        # Within a row, all uses of a word have the same slot.
         slots, self._slots = np.unique(rows << TERM_BITS | self.numbers, return_inverse=True)
         new = (columns == 0).nonzero()[0]
         in_the_new = np.full(len(slots), -1)
         in_the_new[self._slots[new]] = new
-        # These two give the positions of every term that a neighbour shares with the new story.
+        # These two give the positions of every word that a neighbour shares with the new story.
         self._theirs = ((in_the_new[self._slots] >= 0) & (columns > 0)).nonzero()[0]
         self._ours = in_the_new[self._slots[self._theirs]]
 
@@ -111,7 +109,7 @@ class _Terms:
         return np.log1p(np.maximum(0, np.minimum(ours, theirs)) / _SLIGHT_WEIGHT)
 
     def summed_over_neighbours(self, values: Floats | int, factors: Floats) -> Floats:
-        """Give a value for each term: its sum over the neighbours, each of which has a factor."""
+        """Give a value for each word: its sum over the neighbours, each of which has a factor."""
         by_text = np.pad(factors, ((0, 0), (1, 0))).ravel()
         return sums_by(self._slots, values * by_text[self._texts])[self._slots]
 

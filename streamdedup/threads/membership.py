@@ -51,17 +51,29 @@ class Threads:
         self._changed: dict[bytes, ChangedStory] = {}
 
     def load(self, stories: Collection[Story]) -> None:
-        """Read these stories' places and threads in two round trips, and not in some for each."""
-        places = self.places_under([key for story in stories for key in _keys_of(story)])
-        self.with_ids([*filter(None, places), *(story.id for story in stories)])
+        """Read these stories' places and threads in a few round trips, and not in some for each."""
+        self.load_under([key for story in stories for key in _keys_of(story)])
+        self.with_ids([story.id for story in stories])
 
-    def places_under(self, keys: list[RecordId]) -> list[bytes | None]:
-        return self.records.get_all([THREAD_PLACES + key for key in keys])
+    def load_under(self, keys: Iterable[RecordId]) -> None:
+        places = self.records.get_all([THREAD_PLACES + key for key in keys])
+        self.with_ids(list(set(filter(None, places))))
+
+    def under(self, key: RecordId) -> Thread | None:
+        """Give the thread in which a story was placed while it had this key."""
+        thread_id = self.records.get(THREAD_PLACES + key)
+        return self.with_id(thread_id) if thread_id else None
 
     def with_ids(self, ids: list[bytes]) -> list[Thread]:
-        """Give those of the threads that have a record, and have not expired."""
-        found = zip(ids, self.records.get_all(list(map(_name_of, ids))), strict=True)
-        return [t for own, t in found if t and t.id == own and t.seen >= self.records.horizon]
+        """Give what `with_id` gives for each, in a single round trip."""
+        self.records.get_all(list(map(_name_of, ids)))
+        return list(filter(None, map(self.with_id, ids)))
+
+    def with_id(self, thread_id: bytes) -> Thread | None:
+        """Give a thread if it has a record, and has not expired."""
+        found: Thread | None = self.records.get(_name_of(thread_id))
+        is_alive = found and found.id == thread_id and found.seen >= self.records.horizon
+        return found if is_alive else None
 
     def of(self, story: Story) -> Thread:
         """Give a story's thread. That of a lone story is made up, and changing it has no effect."""
@@ -80,7 +92,7 @@ class Threads:
 
     def is_recorded(self, story: Story) -> bool:
         """Tell whether any record of threads concerns the story, or has its id."""
-        return bool(self._places(story) or self.with_ids([story.id]))
+        return bool(self._places(story) or self.with_id(story.id))
 
     def leads_of(self, thread: Thread) -> list[tuple[Story, StoredArticle]]:
         """Give the thread's stories that can still be shown, each with its lead, the best first.
@@ -100,7 +112,7 @@ class Threads:
             return places[0][1]
         for key, _ in places:
             self.drop(key)
-        thread = next(iter(self.with_ids([thread_id])), Thread(thread_id))
+        thread = self.with_id(thread_id) or Thread(thread_id)
         # A story that expired, and was then sent again, has the id of an earlier strand.
         thread.strands = [each for each in thread.strands if each.story_id != story.id]
         thread.strands.append(self._new_strand(story))
@@ -112,7 +124,7 @@ class Threads:
 
     def drop(self, key: RecordId) -> None:
         """Take the story that was placed under this key out of its thread, if it has one."""
-        for thread in self.with_ids(list(filter(None, self.places_under([key])))):
+        if thread := self.under(key):
             thread.strands = [each for each in thread.strands if each.key != key]
             self._keep(key, thread)
             self._note_change(thread, key, 1, record_id_at(self.records.times.next_tick))
@@ -121,7 +133,7 @@ class Threads:
     def refresh(self, story: Story) -> None:
         """Let threads show a story as it is now, and live for another window."""
         places = self._places(story)
-        if not places and self.with_ids([story.id]):  # It is back, and its old thread lives on.
+        if not places and self.with_id(story.id):  # It is back, and its old thread lives on.
             self.move(story, story.id)
         for rank, (key, thread) in enumerate(places):
             self._keep(key, thread)
@@ -155,8 +167,7 @@ class Threads:
             records.put(PROGRESS, replace(progress, position=change_log.end(records)))
 
     def _places(self, story: Story) -> list[tuple[RecordId, Thread]]:
-        ids = zip(keys := _keys_of(story), self.places_under(keys), strict=True)
-        return [(key, thread) for key, own in ids if own for thread in self.with_ids([own])]
+        return [(key, thread) for key in _keys_of(story) if (thread := self.under(key))]
 
     def _keep(self, key: RecordId, thread: Thread) -> None:
         thread.seen = record_id_at(self.records.times.now)

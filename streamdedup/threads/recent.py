@@ -14,7 +14,7 @@ from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.text.dates import is_bare_date, plausible_moment_of
 from streamdedup.threads.terms import (
     TERM,
-    TERMS_PER_STORY,
+    WORDS_PER_STORY,
     Floats,
     Numbers,
     Weigher,
@@ -27,8 +27,8 @@ MOST_STORIES = 100_000
 NEIGHBOURS = 12
 UNKNOWN_SOURCE = 0
 
-# A story is filed and sought under so many of its terms, and meets so many stories under each.
-_KEYS, _STORIES_PER_KEY = 24, 32
+# A story is filed and sought under its pairs and so many words, and meets so many under each.
+_WORDS_AS_KEYS, _STORIES_PER_KEY = 18, 32
 # A posting is a single number, which has a term, a story's serial number and the term's weight.
 _SERIAL_BITS, _WEIGHT_BITS = 35, 8
 _FULL_WEIGHT = (1 << _WEIGHT_BITS) - 1
@@ -45,7 +45,7 @@ STORY = np.dtype(
         ("hour", np.float64),
         ("leeway", np.float32),
         ("crowding", np.float32),  # This says how close its own neighbours were.
-        ("terms", TERM, TERMS_PER_STORY),
+        ("words", TERM, WORDS_PER_STORY),
     ]
 )
 
@@ -78,9 +78,9 @@ class RecentStories:
             Facts._fields, zip(*map(facts_of, articles), strict=True), strict=True
         ):
             stories[name][places] = values
-        terms = self._weigher.terms_of([each.fingerprint for each in articles])
-        stories["terms"][places] = terms
-        rows, others, scores = self._met_by(self._file(terms[:, :_KEYS], serials), serials[0])
+        words, pairs = self._weigher.terms_of([each.fingerprint for each in articles])
+        stories["words"][places], keys = words, np.hstack([words[:, :_WORDS_AS_KEYS], pairs])
+        rows, others, scores = self._met_by(self._file(keys, serials), serials[0])
         hours = abs(stories["hour"][places[rows]] - stories["hour"][others])
         kept, ranks = best_of_each(rows, scores * np.exp(-hours / _HOURS_TO_FADE), NEIGHBOURS)
         neighbours = np.full((len(articles), NEIGHBOURS), MOST_STORIES)

@@ -1,7 +1,8 @@
 """Turns articles into weighted terms, from nothing but the token codes that a store has.
 
 A term is a word's code, or a hash of two neighbouring words. Its weight comes from the stream
-itself: the fewer stories of the article's language have had it, the more it says.
+itself: the fewer stories of the article's language have had it, the more it says. Stories are
+compared by their words. Pairs only help to find them, as a busy stream uses every code often.
 """
 
 from collections import Counter
@@ -18,12 +19,12 @@ Numbers = NDArray[np.int64]
 Floats = NDArray[np.floating]
 
 TERM_BITS = 20
-FIRST_PAIR = CAPITAL  # The terms below this are single words.
-TERMS_PER_STORY = 128
-# An article's terms stand heaviest first, and their weights have length 1. Unused places hold 0.
+_PAIRS = range(CAPITAL, 2**TERM_BITS)  # The terms below these are single words.
+WORDS_PER_STORY, _PAIRS_PER_STORY = 56, 12
+# An article's terms stand heaviest first, and unused places hold 0. Its words have length 1.
 TERM = np.dtype([("number", np.int32), ("weight", np.float32), ("in_headline", np.bool_)])
 
-_BODY_TOKENS = 600
+_BODY_TOKENS, _TOKENS_FOR_PAIRS = 600, 80
 # A word counts 1 at the start of the body, half of that after so many tokens, and so on.
 _TOKENS_TO_HALVE = 120
 _IN_A_HEADLINE, _AS_A_PAIR, _POWER_OF_REPEATS = 1.5, 0.4, 0.75
@@ -42,20 +43,27 @@ class Weigher:
         self._in_all, self._in_language = np.zeros((2, 2**TERM_BITS), np.float32)
         self._stories = Counter[str]()
 
-    def terms_of(self, articles: list[Fingerprint]) -> NDArray[np.void]:
-        """Count these articles, and give a row of TERM for each."""
+    def terms_of(self, articles: list[Fingerprint]) -> tuple[NDArray[np.void], NDArray[np.void]]:
+        """Count these articles. Give a table of their words and one of their pairs, as TERMs."""
         rows, numbers, counts, in_headline = _occurrences(articles)
         distinct, at = np.unique(rows << TERM_BITS | numbers, return_inverse=True)
-        rows, numbers = np.divmod(distinct, 2**TERM_BITS)
-        weights = sums_by(at, counts).astype(np.float32) ** _POWER_OF_REPEATS
-        weights[numbers >= FIRST_PAIR] *= _AS_A_PAIR
-        weights *= self._rarity(numbers, rows, [article.lang for article in articles])
-        kept, columns = best_of_each(rows, weights, TERMS_PER_STORY)
-        terms, places = np.zeros((len(articles), TERMS_PER_STORY), TERM), (rows[kept], columns)
-        terms["number"][places], terms["weight"][places] = numbers[kept], weights[kept]
-        terms["in_headline"][places] = np.bincount(at, in_headline)[kept]
-        terms["weight"] /= np.linalg.norm(terms["weight"], axis=1, keepdims=True) + 1e-9
-        return terms
+        (rows, numbers), terms = np.divmod(distinct, 2**TERM_BITS), np.zeros(len(distinct), TERM)
+        terms["number"], terms["in_headline"] = numbers, np.bincount(at, in_headline)
+        rarity = self._rarity(numbers, rows, [article.lang for article in articles])
+        terms["weight"] = sums_by(at, counts) ** _POWER_OF_REPEATS * rarity
+
+        def heaviest(among: NDArray[np.bool_], most: int) -> NDArray[np.void]:
+            kept, columns = best_of_each(rows[among], terms["weight"][among], most)
+            table, kept = np.zeros((len(articles), most), TERM), among.nonzero()[0][kept]
+            table[rows[kept], columns] = terms[kept]
+            return table
+
+        words = heaviest(numbers < _PAIRS.start, WORDS_PER_STORY)
+        pairs = heaviest(numbers >= _PAIRS.start, _PAIRS_PER_STORY)
+        length = np.linalg.norm(words["weight"], axis=1, keepdims=True) + 1e-9
+        words["weight"] /= length
+        pairs["weight"] = np.minimum(1, pairs["weight"] * _AS_A_PAIR / length)
+        return words, pairs
 
     def _rarity(self, numbers: Numbers, rows: Numbers, languages: list[str]) -> Floats:
         if self._stories.total() > _MOST_COUNTED:
@@ -102,8 +110,8 @@ def _occurrences(articles: list[Fingerprint]) -> tuple[Numbers, Numbers, Floats,
     codes = _with_runs_of_letters(without_case(texts.values))
     words = (~is_stop_word(codes)).nonzero()[0]
     codes, parts, positions = codes[words], parts[words], positions_within(texts.lengths())[words]
-    firsts = (parts[1:] == parts[:-1]).nonzero()[0]
-    pairs = _hashes_in(range(FIRST_PAIR, 2**TERM_BITS), codes, 2)[firsts]
+    firsts = ((parts[1:] == parts[:-1]) & (positions[1:] < _TOKENS_FOR_PAIRS)).nonzero()[0]
+    pairs = _hashes_in(_PAIRS, codes, 2)[firsts]
     parts, positions = np.r_[parts, parts[firsts]], np.r_[positions, positions[firsts]]
     in_headline = parts % 2 == 0
     counts = np.where(in_headline, _IN_A_HEADLINE, 1 / (1 + positions / _TOKENS_TO_HALVE))

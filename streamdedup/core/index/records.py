@@ -70,7 +70,7 @@ class Records:
 
     def get(self, name: Name) -> Any:
         """Give a single record of any kind, or None. It is read if it is not in hand."""
-        return self.get_all([name])[0]
+        return self._known[name] if name in self._known else self.get_all([name])[0]
 
     def get_all(self, names: list[Name]) -> list[Any]:
         """Give what `get` would give for each name, in a single round trip."""
