@@ -10,6 +10,8 @@ IN_PARALLEL = --numprocesses $(JOBS) --dist worksteal
 
 demo: .venv/has-base
 	@$(BIN)/streamdedup scan examples/feed.jsonl
+	@printf '\nWith three more articles, as threads:\n' >&2
+	@$(BIN)/streamdedup scan examples/feed.jsonl examples/other_reports.jsonl --threads
 
 test: .venv/has-dev
 	$(BIN)/python -m tests.rig.programs redis-server java kafka chromium tesseract \

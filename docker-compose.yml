@@ -48,9 +48,11 @@ services:
           /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
             --create --if-not-exists --partitions 6 --topic "$$topic"
         done
-        /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
-          --create --if-not-exists --partitions 6 --topic stories.current \
-          --config cleanup.policy=compact
+        for topic in stories.current threads.current; do
+          /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 \
+            --create --if-not-exists --partitions 6 --topic "$$topic" \
+            --config cleanup.policy=compact
+        done
 
   redis:
     image: redis:7.4.9-alpine
@@ -72,6 +74,7 @@ services:
       STREAMDEDUP_UNIQUE_TOPIC: articles.unique
       STREAMDEDUP_CHANGES_TOPIC: stories.changes
       STREAMDEDUP_STORY_TOPIC: stories.current
+      STREAMDEDUP_THREAD_TOPIC: threads.current
       STREAMDEDUP_KEEP_RECORDS: "true"
       STREAMDEDUP_METRICS_HOST: 0.0.0.0
       STREAMDEDUP_LOG_FORMAT: json

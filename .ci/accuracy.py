@@ -32,6 +32,13 @@ FLOORS = {
 }
 MOST_STRAYS = 0.002
 MOST_FALSE_MERGES = {"finance-en": 4}
+THREAD_FLOORS = {("pairs", "precision"): 0.82, ("pairs", "f1"): 0.775, ("roundups-en", "f1"): 0.88}
+
+
+def rows_in(output: str) -> dict[str, dict[str, str]]:
+    lines = output.splitlines()
+    return {line.split()[0]: dict(re.findall(r"(\w+) +([\d./]+)", line)) for line in lines}
+
 
 runs = {
     command: subprocess.Popen(
@@ -47,9 +54,7 @@ for command, run in runs.items():
     print(command, output, sep="\n")
     if run.returncode:
         sys.exit("the scorer failed")
-    rows = {
-        line.split()[0]: dict(re.findall(r"(\w+) +([\d./]+)", line)) for line in output.splitlines()
-    }
+    rows = rows_in(output)
     failures += [
         f"{command}: {row} {measure} is {rows[row][measure]}, under {floor}"
         for (row, measure), floor in FLOORS[command].items()
@@ -61,6 +66,14 @@ for command, run in runs.items():
     strays, links = map(int, rows["news"]["strays"].split("/"))
     if strays >= MOST_STRAYS * links:
         failures.append(f"{command}: {strays} of {links} links are strays")
+scorer = [sys.executable, Path(sys.argv[1]).with_name("score_threads.py")]
+print(output := subprocess.run(scorer, stdout=subprocess.PIPE, text=True, check=True).stdout)
+rows = rows_in(output)
+failures += [
+    f"threads: {row} {measure} is {rows[row][measure]}, under {floor}"
+    for (row, measure), floor in THREAD_FLOORS.items()
+    if float(rows[row][measure]) < floor
+]
 cases = Path(sys.argv[1]).with_name("check_cases.py")
 for group in ("verdicts", "follow-ups"):
     if subprocess.run([sys.executable, cases, group], check=False).returncode:

@@ -21,6 +21,7 @@ from streamdedup.core.index.states import read_story
 from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.temporary import ARTICLES_PER_SPILL
+from streamdedup.threads.following import Threader
 from tests.rig.servers import Redis
 from tests.texts import as_record, made_up
 
@@ -130,6 +131,31 @@ def growth(feed: list[Article], size: int, store: str) -> None:
         f"{store}: {before:,.0f}/s with {size // 10:,} stored, {after:,.0f}/s with {size:,}"
         f" ({after / before:.2f}x), at {sizes[1] / size:,.0f} bytes an article"
     )
+
+
+def thread_growth(feed: list[Article], size: int) -> None:
+    """Print the speed of judging with threads in a temporary store, beside one a tenth as full."""
+
+    def seconds_for(engine: Engine, threader: Threader, batch: list[Article]) -> list[float]:
+        started = time.perf_counter()
+        fill([engine], batch)
+        judged = time.perf_counter()
+        threader.catch_up()
+        return [time.perf_counter() - started, time.perf_counter() - judged]
+
+    articles = grown(feed)
+    with ExitStack() as stack:
+        engines = small, large = open_engine(stack, "embedded"), open_engine(stack, "embedded")
+        fill([small, large], itertools.islice(articles, size // 10))
+        fill([large], itertools.islice(articles, size - size // 10))
+        pairs = [(engine, Threader(engine.store)) for engine in engines]
+        for engine, threader in pairs:
+            engine.store.size_bytes()  # This spills it.
+            threader.catch_up()
+        batches = itertools.islice(batches_of(articles, BATCH_SIZE), _PROBE_BATCHES)
+        seconds = np.sum([[seconds_for(*pair, batch) for pair in pairs] for batch in batches], 0)
+    in_all, alone = seconds[0] / seconds[1]
+    click.echo(f"{size:,} stored against {size // 10:,}: {in_all:.2f}x; threads alone {alone:.2f}x")
 
 
 def large_story() -> None:

@@ -27,10 +27,11 @@ from tests.texts import write_feed
 Command = Sequence[object]
 
 PEER = [sys.executable, "-m", "benchmarks.peers"]
-GROWTHS = ("growth-redis", "growth-embedded", "growth-file")
+GROWTHS = ("growth-redis", "growth-embedded", "growth-file", "growth-threads")
 MEASURES = (
     "scan",
     "jobs",
+    "threads",
     "writers",
     "run",
     "latency",
@@ -128,6 +129,11 @@ def main(path: Path, only: tuple[str, ...], stored: int, rounds: int, write: Pat
                 scan(path, len(feed), rounds)
             case "jobs":
                 jobs(path, len(feed), rounds)
+            case "threads":
+                plain: Command = [*STREAMDEDUP, "scan", path]
+                race({"scan": plain, "scan --threads": [*plain, "--threads"]}, len(feed), rounds)
+            case "growth-threads":
+                growth.thread_growth(feed, stored)
             case "writers":
                 writers.writers(feed, rounds)
             case "run":

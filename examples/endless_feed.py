@@ -1,4 +1,4 @@
-"""Print the example feed over and over, about ten articles a second, to keep a dashboard alive.
+"""Print the example feeds over and over, about ten articles a second, to keep a dashboard alive.
 
 Each round swaps the letters anew, so its stories are new while its copies stay copies.
 """
@@ -9,7 +9,8 @@ import random
 import time
 from pathlib import Path
 
-lines = Path(__file__).with_name("feed.jsonl").read_text(encoding="utf-8").splitlines()
+files = [Path(__file__).with_name(name) for name in ("feed.jsonl", "other_reports.jsonl")]
+lines = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
 articles = [json.loads(line) for line in lines]
 
 for round_number in itertools.count(int(time.time())):

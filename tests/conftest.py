@@ -174,7 +174,7 @@ def cli(event_schema):
             main, list(map(str, arguments)), env=env, catch_exceptions=False
         )
         assert result.exit_code == status, result.stderr
-        prints_no_events = {"--unique", "--annotate", "--stories", "table", "--help"}
+        prints_no_events = {"--unique", "--annotate", "--stories", "--threads", "table", "--help"}
         if arguments[0] == "scan" and prints_no_events.isdisjoint(arguments):
             result.events = [json.loads(line) for line in result.stdout_bytes.splitlines()]
             for event in result.events:

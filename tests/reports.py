@@ -1,6 +1,8 @@
 """Made-up articles of any length, with teasers, and ways to look at the stories they form."""
 
+import random
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from streamdedup import Article
 from streamdedup.core.index import change_log
@@ -20,6 +22,23 @@ def page(source, topic, words=300, start=0, **fields):
     title = " ".join(made_up_words(f"headline {topic}", 8))
     own = {"id": f"{source}-{topic}", "source": source, "title": title, "text": text}
     return Article(**own | {"url": f"https://{source}.example/news/{topic}-report"} | fields)
+
+
+def account(source, news, hour=0, **fields):
+    """A source's own account of some news. Accounts share most words, but in no common order."""
+    chance = random.Random(f"{source} on {news}")
+    facts = made_up_words(f"facts {news}", 40)
+    words = chance.sample(facts, 34) + made_up_words(chance.random(), 16)
+    chance.shuffle(words)
+    title = chance.sample(facts[:6], 4) + made_up_words(chance.random(), 3)
+    chance.shuffle(title)
+    published = (datetime(2026, 3, 1, tzinfo=UTC) + timedelta(hours=hour)).isoformat()
+    own = {"title": " ".join(title), "text": " ".join(words), "published": published}
+    return replace(page(source, news), **own | fields)
+
+
+def reprint(article, source):
+    return replace(article, id=f"{source}-{article.id}", source=source, url=None)
 
 
 def teaser(article, **fields):

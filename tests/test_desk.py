@@ -10,7 +10,7 @@ from streamdedup import Article
 from tests.browsing import PHONE, label_rows, leaked_globals, saved_marks, scores_in_list
 from tests.rig.web import Site
 from tests.test_api import api_server, client_of
-from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, write_feed
+from tests.texts import EN, EXAMPLE_FEED, OTHER_REPORTS, as_record, made_up, write_feed
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_segmenter")]
 
@@ -61,6 +61,7 @@ def sizes(page):
 def test_it_opens_on_the_last_hours_and_a_story_has_a_time_line_and_any_pair(desk):
     page = desk()
     expect(page.locator("#totals")).to_have_text("duplicates: 6 of 12 articles in the last 6 hours")
+    page.click("#show-overview")
     expect(page.locator("#sources tr").first).to_be_visible()
     page.locator("#top button").first.click()
     expect(page.locator("#members li")).to_have_count(4)
@@ -88,9 +89,44 @@ def test_it_opens_on_the_last_hours_and_a_story_has_a_time_line_and_any_pair(des
         )
 
 
+def test_it_opens_on_threads_which_an_editor_can_take_apart_and_join(desk, cli, store_flags):
+    def stories_in_threads():
+        return [state["stories"] for state in page.api.get("/threads").json()]
+
+    page = desk()
+    expect(page.locator(".thread")).to_have_count(6)
+    cli("scan", OTHER_REPORTS, *store_flags)
+    first = page.locator(".thread").first
+    expect(first.locator(".about")).to_contain_text("5 sources · 3 stories · tied by")
+    expect(first.locator(".words")).to_contain_text("train")
+    assert stories_in_threads() == [3, 1, 1, 1, 1, 1, 1]
+    assert len(page.api.get("/threads", params={"source": "Rail Weekly"}).json()) == 1
+    assert 'news_articles_total{kind="another-report"} 2.0' in page.api.get("/metrics").text
+
+    press(page, ".thread li:has-text('Rail Weekly') .take-out")
+    expect(page.locator(".thread")).to_have_count(8)
+    page.click(".thread:has-text('Norvane') .join")
+    press(page, ".thread:has-text('Keldrum') .join", "both pay")
+    expect(page.locator(".thread:has-text('Norvane') li")).to_have_count(2)
+    page.click(".thread .link:has-text('Keldrum')")
+    page.get_by_text("Open its thread").click()
+    expect(page.locator(".thread li")).to_have_count(2)
+
+    page.click("#show-log")
+    expect(page.locator("#logged li").first).to_contain_text("both pay")
+    for _ in range(2):
+        press(page, "#logged .undo")
+    assert stories_in_threads() == [3, 1, 1, 1, 1, 1, 1]
+    page.set_viewport_size(PHONE)
+    page.click("#show-threads")
+    expect(page.locator(".thread")).to_have_count(7)
+    assert page.evaluate("pane.scrollWidth <= pane.clientWidth && document.body.scrollWidth <= 390")
+
+
 def test_it_keeps_current_but_leaves_what_is_being_read(desk, cli, store_flags, tmp_path):
     page = desk()
     expect(page.locator("#list .story")).to_have_count(6)
+    page.click("#show-overview")
     cli("scan", write_feed(tmp_path / "a.jsonl", [made_up("a", n) for n in range(9)]), *store_flags)
     expect(page.locator("#top tr").first.locator(".number")).to_have_text(["9", "9"])
 

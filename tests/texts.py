@@ -10,6 +10,7 @@ from streamdedup import Article
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE_FEED = ROOT / "examples" / "feed.jsonl"
+OTHER_REPORTS = ROOT / "examples" / "other_reports.jsonl"
 DATA = Path(__file__).parent / "data"
 
 TEXTS = {

@@ -9,7 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.parameters import FIGURES
+from streamdedup.similarity.fingerprint.sketch import Sketch
+from streamdedup.similarity.match.alignment import FACTS, Overlap, align, share_of
 from streamdedup.threads.recent import UNKNOWN_SOURCE
 from streamdedup.threads.terms import TERM_BITS, Floats, sums_by
 
@@ -17,22 +20,25 @@ Weights = Mapping[str, float]
 
 # These turn the signals into log-odds. `benchmarks.threads` fits and prints them.
 WEIGHTS: Weights = {
-    "constant": -2.57,
-    "words": 4.15,
-    "own_words": 6.29,
-    "agreement": 2.08,
-    "closest": -1.36,
-    "crowding": -0.77,
-    "other_headline": -0.25,
-    "other_figures": -0.67,
-    "days": -2.2,
-    "same_source": -2.44,
-    "same_source_later": 0.39,
+    "constant": -2.39,
+    "words": 4.95,
+    "own_words": 5.86,
+    "agreement": 2.23,
+    "closest": -1.64,
+    "crowding": -0.82,
+    "other_headline": -0.28,
+    "other_figures": -0.63,
+    "days": -2.14,
+    "same_source": -2.32,
+    "same_source_later": 0.37,
 }
 # About this share of neighbours have the same source, so it stands in if a source is not named.
 CHANCE_OF_THE_SAME_SOURCE = 0.3
 
 _SLIGHT_WEIGHT = 0.05
+# These are shares of the shorter text's tokens, or of the shorter headline's.
+_SHARED_IN_A_FORM, _CHANGED_IN_A_FORM = 0.3, 0.015
+_SHARED_STOCK_TEXT, _SHARED_BY_LIKE_HEADLINES = 0.5, 0.3
 
 
 def chances_of(neighbourhoods: NDArray[np.void], weights: Weights) -> Floats:
@@ -67,6 +73,26 @@ def signals_of(neighbourhoods: NDArray[np.void]) -> dict[str, Floats]:
         "same_source": same_source,
         "same_source_later": same_source * np.log1p(hours),
     }
+
+
+def only_look_alike(a: Fingerprint, b: Fingerprint) -> bool:
+    """Tell whether an outlet has put other news into the same form, or above the same stock text.
+
+    Weighted words cannot show that, as it is the few that differ which matter.
+    """
+    if a.source != b.source:
+        return False
+    overlap = Overlap(Sketch(a.headline + a.body), Sketch(b.headline + b.body))
+    if (shared := share_of(overlap.in_shorter)) <= _SHARED_IN_A_FORM:
+        return False
+    ours, theirs = (set(Sketch(each.headline).body) for each in (a, b))
+    has_other_headline = len(ours & theirs) < _SHARED_BY_LIKE_HEADLINES * min(
+        len(ours), len(theirs)
+    )
+    if shared > _SHARED_STOCK_TEXT and has_other_headline:
+        return True
+    changed_facts = sum(change.kind in FACTS for change in align(overlap).changes)
+    return changed_facts > _CHANGED_IN_A_FORM * len(overlap.shorter)
 
 
 class _Words:

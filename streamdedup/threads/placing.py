@@ -10,11 +10,11 @@ from typing import NamedTuple
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story, Thread
 from streamdedup.store.names import RecordId
-from streamdedup.threads.likeness import CHANCE_OF_THE_SAME_SOURCE
+from streamdedup.threads.likeness import CHANCE_OF_THE_SAME_SOURCE, only_look_alike
 from streamdedup.threads.membership import Threads
 from streamdedup.threads.recent import UNKNOWN_SOURCE, Facts, facts_of
 
-LEAST_CHANCE = 0.47
+LEAST_CHANCE = 0.45
 # A story must resemble so many stories of a thread, as a single one may lie at its edge.
 _WITNESSES = 2
 # These two break a running story into its developments, and are in log-odds. An outlet seldom
@@ -41,6 +41,12 @@ class Candidate(NamedTuple):
         return [each for chance, each in self.neighbours[:_THREADS_TRIED] if chance > LEAST_CHANCE]
 
 
+class _Choice(NamedTuple):
+    odds: float
+    neighbour: StoredArticle
+    links: list[Neighbour]  # These are all the neighbours that are in its thread.
+
+
 def place_all(threads: Threads, candidates: list[Candidate]) -> set[RecordId]:
     """Put each story in its likeliest thread, if any is likely. Gives the articles that moved."""
     records, joined = threads.records, set()
@@ -49,44 +55,42 @@ def place_all(threads: Threads, candidates: list[Candidate]) -> set[RecordId]:
     threads.load(records.stories_of(records.load(articles)))
     threads.load_under([each.record_id for _, neighbours in candidates for each in neighbours])
     for candidate in candidates:
-        first = candidate.first
-        story = _story_of(records, first.record_id)
-        is_alone = story and story.key == first.story and not threads.is_recorded(story)
-        # What an editor has split off resembles its old story, but was found to differ from it.
-        if story and is_alone and not first.is_split_off and _place(threads, story, candidate):
-            joined.add(first.record_id)
+        for first in _members_among(records, [candidate.first.record_id]):
+            story = records.story_of(first)
+            is_alone = story.key == candidate.first.story and not threads.is_recorded(story)
+            # What an editor has split off resembles its old story, but was found to differ from it.
+            if is_alone and not first.is_split_off and (best := _choose(threads, story, candidate)):
+                _join(threads, story, best)
+                joined.add(first.record_id)
     return joined
 
 
-def _place(threads: Threads, story: Story, candidate: Candidate) -> bool:
-    facts, choices = facts_of(candidate.first), []
+def _choose(threads: Threads, story: Story, candidate: Candidate) -> _Choice | None:
+    records, first, choices = threads.records, candidate.first, []
     placed = [(each, threads.under(each.record_id)) for each in candidate.neighbours]
-    for record_id in candidate.likely:
-        if (other := _story_of(threads.records, record_id)) and other is not story:
-            thread = threads.of(other)
-            links = [each for each, own in placed if own is thread or each.record_id == record_id]
-            choices.append(_Choice(_odds_of(thread, links, facts), other, thread.id, links))
+    for other in _members_among(records, candidate.likely):
+        if records.story_of(other) is not story:
+            thread = threads.of(records.story_of(other))
+            links = [n for n, own in placed if own is thread or n.record_id == other.record_id]
+            choices.append(_Choice(_odds_of(thread, links, facts_of(first)), other, links))
     best = max(choices, key=lambda choice: choice.odds, default=None)
     if best is None or best.odds <= LEAST_CHANCE / (1 - LEAST_CHANCE):
-        return False
-    threads.move(best.story, best.thread_id)  # This gives a lone story's thread its record.
-    support = {record_id: chance for chance, record_id in best.links}
+        return None
+    return None if only_look_alike(first.fingerprint, best.neighbour.fingerprint) else best
+
+
+def _join(threads: Threads, story: Story, choice: _Choice) -> None:
+    other = threads.records.story_of(choice.neighbour)
+    thread = threads.move(other, threads.id_of(other))  # This gives a lone story its record.
+    support = {record_id: chance for chance, record_id in choice.links}
     support[story.key] = sum(support.values())
-    for strand in threads.move(story, best.thread_id).strands:
+    for strand in threads.move(story, thread.id).strands:
         strand.support += support.get(strand.key, 0)
-    return True
 
 
-class _Choice(NamedTuple):
-    odds: float
-    story: Story
-    thread_id: bytes
-    links: list[Neighbour]  # These are the neighbours that are in the thread.
-
-
-def _story_of(records: Records, record_id: RecordId) -> Story | None:
-    """A correction may have erased or moved the article since it was compared."""
-    return next((records.story_of(a) for a in records.articles([record_id]) if a.is_member), None)
+def _members_among(records: Records, record_ids: list[RecordId]) -> list[StoredArticle]:
+    """A correction may have erased an article since it was compared."""
+    return [article for article in records.articles(record_ids) if article.is_member]
 
 
 def _odds_of(thread: Thread, links: list[Neighbour], new: Facts) -> float:

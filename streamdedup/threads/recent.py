@@ -28,7 +28,7 @@ NEIGHBOURS = 12
 UNKNOWN_SOURCE = 0
 
 # A story is filed and sought under its pairs and so many words, and meets so many under each.
-_WORDS_AS_KEYS, _STORIES_PER_KEY = 18, 32
+_WORDS_AS_KEYS, _STORIES_PER_KEY = 32, 32
 # A posting is a single number, which has a term, a story's serial number and the term's weight.
 _SERIAL_BITS, _WEIGHT_BITS = 35, 8
 _FULL_WEIGHT = (1 << _WEIGHT_BITS) - 1

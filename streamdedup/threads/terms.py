@@ -11,7 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, key_of
-from streamdedup.similarity.fingerprint.parameters import CAPITAL, UNSPACED_LETTERS, WORDS
+from streamdedup.similarity.fingerprint.parameters import (
+    CAPITAL,
+    STOP_WORDS,
+    UNSPACED_LETTERS,
+    WORDS,
+)
 from streamdedup.similarity.fingerprint.ragged import Ragged
 from streamdedup.similarity.fingerprint.sketch import Codes, is_stop_word, shingles_of, without_case
 
@@ -28,7 +33,7 @@ _BODY_TOKENS, _TOKENS_FOR_PAIRS = 600, 80
 # A word counts 1 at the start of the body, half of that after so many tokens, and so on.
 _TOKENS_TO_HALVE = 120
 _IN_A_HEADLINE, _AS_A_PAIR, _POWER_OF_REPEATS = 1.5, 0.4, 0.75
-_LETTERS_AS_A_WORD = 4  # This is for scripts such as Thai, in which a token is a single letter.
+_LETTERS_AS_A_WORD = 3
 # A language's own counts outweigh those of all languages once it has had this many stories.
 _STORIES_OF_A_LANGUAGE = 20
 _LEAST_RARITY = 0.01
@@ -73,10 +78,8 @@ class Weigher:
         own = numbers ^ np.array([key_of(each) % 2**TERM_BITS for each in languages])[rows]
         np.add.at(self._in_all, numbers, np.float32(1))
         np.add.at(self._in_language, own, np.float32(1))
-        total, stories = (
-            self._stories.total(),
-            np.array([self._stories[n] for n in languages])[rows],
-        )
+        stories = np.array([self._stories[each] for each in languages])[rows]
+        total = self._stories.total()
         others = self._in_language[own] - 1 + _STORIES_OF_A_LANGUAGE * self._in_all[numbers] / total
         share = others / (stories + _STORIES_OF_A_LANGUAGE) + 1 / total
         rarity: Floats = np.maximum(_LEAST_RARITY, -np.log(share))
@@ -125,9 +128,16 @@ def _headline_and_body(article: Fingerprint) -> tuple[Codes, Codes]:
 
 
 def _with_runs_of_letters(codes: Codes) -> Codes:
-    letters = (codes[: 1 - _LETTERS_AS_A_WORD] >= UNSPACED_LETTERS.start).nonzero()[0]
+    """Let runs of letters stand for words where a token is a single letter, as in Thai.
+
+    Their hashes choose about as many runs as there are words, and the same ones in every text.
+    """
+    letters = (codes >= UNSPACED_LETTERS.start).nonzero()[0]
     if len(letters):
-        codes[letters] = _hashes_in(WORDS, codes, _LETTERS_AS_A_WORD)[letters]
+        runs = _hashes_in(WORDS, np.pad(codes, (0, _LETTERS_AS_A_WORD)), _LETTERS_AS_A_WORD)[
+            letters
+        ]
+        codes[letters] = np.where(runs % _LETTERS_AS_A_WORD == 0, runs, STOP_WORDS.start)
     return codes
 
 
