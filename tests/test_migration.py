@@ -374,4 +374,6 @@ def test_an_older_store_is_listed_without_being_changed(version, empty, redis_se
     for _ in range(2):
         listed = map(json.loads, cli("stories", *flags_of(settings)).stdout.splitlines())
         assert {state["story_id"]: state for state in listed} == expected != {}
+    threads = map(json.loads, cli("threads", *flags_of(settings)).stdout.splitlines())
+    assert sorted(each for thread in threads for each in thread["story_ids"]) == sorted(expected)
     assert contents(settings, redis_server) == before

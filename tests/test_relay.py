@@ -14,6 +14,7 @@ from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.journal.restoring import Restorer
 from streamdedup.worker.journal.topic import JournalTopic
 from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.messages import Topics
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.relay import StoryRelay
 from streamdedup.worker.sender import Sender
@@ -41,7 +42,8 @@ def new_relay(rig, engine, topic):
     journal_sender = rig.enter_context(closing(Sender(kafka, steps.topic)))
     rig.callback(steps.close)
     journal_topic = JournalTopic(journal_sender, steps, rig.name, outages)
-    restorer = Restorer(engine, journal_topic, None, outages, [], accepts_loss=False)
+    topics = Topics(rig.input, rig.output, rig.dead, steps.topic)
+    restorer = Restorer(engine, journal_topic, None, outages, topics, accepts_loss=False)
     journal = Journal(engine, journal_topic, restorer, outages)
     relay = StoryRelay(engine.store, sender, states, journal, outages)
     relay.announce()

@@ -33,9 +33,10 @@ def test_the_topic_equals_the_store_after_a_crash_corrections_and_a_restore(brok
         topic, store = rig.new_topic(partitions=3), store_of(rig)
         options = ["--thread-topic", topic, "--story-topic", rig.new_topic(), *HASTY]
         first = rig.start_worker(*options)
-        feed(rig, ARTICLES[:12])
-        read_until(rig, topic, store, [2] * 6)
+        feed(rig, ARTICLES[:6])
+        read_until(rig, topic, store, [1] * 6)
         redis.client.save()
+        feed(rig, ARTICLES[6:12])
         first.process.kill()
         worker = rig.start_worker(*options)
         feed(rig, [*ARTICLES[12:], reprint(ARTICLES[0], "d")])
@@ -46,7 +47,7 @@ def test_the_topic_equals_the_store_after_a_crash_corrections_and_a_restore(brok
         )
 
         ids = [bytes.fromhex(state["thread_id"]) for state in states]
-        editing.take_out(store, ids[0], bytes.fromhex(states[0]["story_ids"][2]))
+        editing.take_out(store, ids[0], bytes.fromhex(states[0]["story_ids"][0]))
         editing.join(store, ids[1], ids[2])
         editing.join(store, ids[3], ids[4])
         editing.undo(store, list(correction_log(store))[-1])

@@ -272,6 +272,14 @@ def test_stories_are_placed_after_a_part_of_the_log_is_lost(store, monkeypatch):
     assert [state.stories for state in all_threads(room.store)] == [4]
 
 
+def test_a_pass_that_is_taken_up_again_misses_no_change(monkeypatch):
+    monkeypatch.setattr(following, "STORIES_PER_STEP", 2)
+    room = Newsroom(Settings(), *FIRE)
+    assert Threader(room.store).step()
+    room.forget("b-fire")
+    assert room.groups() == ["a-fire c-fire d-fire"]
+
+
 def test_only_the_latest_stories_are_compared(monkeypatch):
     monkeypatch.setattr(recent, "MOST_STORIES", 10)
     monkeypatch.setattr(following, "STORIES_PER_STEP", 2)

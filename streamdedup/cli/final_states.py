@@ -81,7 +81,7 @@ class ThreadOutput(StoryOutput):
         self._threader = Threader(engine.store)
 
     def _write(self, story_ids: list[str]) -> None:
-        if story_ids:
+        if story_ids or self._alive_at:  # Before the first article, a clock may have no time yet.
             self._threader.catch_up()
         super()._write(story_ids)
 

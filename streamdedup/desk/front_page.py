@@ -9,7 +9,7 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Thread
 from streamdedup.desk.articles import briefs, record_id_in
 from streamdedup.desk.catalogue.reader import Filters, Reader, Selection
-from streamdedup.model.errors import SettingsError
+from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.pages.shown import Json
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.text.addresses import address_of
@@ -31,6 +31,11 @@ class FrontPage:
             is_whole = self._reader.wait_for_threads(_WAIT_SECONDS)
         except SettingsError as error:
             return {"threads": [], "problem": str(error)}
+        except ServiceError:
+            return {
+                "threads": [],
+                "problem": "they are kept in the store, which takes no writes now",
+            }
         self._reader.wait_until_current(_WAIT_SECONDS if is_whole else 0)
         records = Records(self._reader.store)
         with self._reader.selecting(records, filters) as selection:

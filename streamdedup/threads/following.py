@@ -53,7 +53,7 @@ class _Work(NamedTuple):
 
     start: RecordId
     end: RecordId
-    position: LogPosition | None  # The log goes on from here. It is None within a pass.
+    position: LogPosition  # The log goes on from here.
     changed: list[ChangedStory]
     articles: list[StoredArticle]  # These have arrived, changed or been kept alive.
     recorded: list[RecordId]  # The stories under these keys concern a thread's record.
@@ -88,23 +88,24 @@ class Threader:
 
     def _follow(self) -> Iterator[bool]:
         """Yield after each step whether more is waiting. It ends if it has to start again."""
-        stored, end = write(self._store, lambda u: (begin(u), change_log.end(u.records)))
-        self._recent, self._reached = RecentStories(), stored.placed_up_to
+        stored = write(self._store, begin)
+        self._recent, self._reached, position = (
+            RecentStories(),
+            stored.placed_up_to,
+            stored.position,
+        )
         keys = sorted(map(record_id_of, chain.from_iterable(walk(self._store, STORIES))))
-        keys = keys[bisect_left(keys, Records(self._store).horizon) : bisect_right(keys, end.at)]
+        keys = keys[bisect_left(keys, Records(self._store).horizon) :]
         placed = bisect_right(keys, self._reached)
         yield from self._recall(keys[:placed])
-        if stored.position is None:
-            for some in batches_of(keys[placed:], STORIES_PER_STEP):
-                records = Records(self._store)
-                if not self._advance(records, [_entry_for(records, some)], None):
-                    return
-                yield True
-            if not self._advance(Records(self._store), [], end):
+        for some in batches_of(keys[placed : bisect_right(keys, position.at)], STORIES_PER_STEP):
+            records = Records(self._store)
+            if not self._advance(records, [_entry_for(records, some)], position, some[-1]):
                 return
-        position = stored.position or end
+            yield True
         while news := write(self._store, partial(_read_on, position)):
-            if not self._advance(Records(self._store), news.entries, position := news.position):
+            position = news.position
+            if not self._advance(Records(self._store), news.entries, position, position.at):
                 return
             yield news.has_more
 
@@ -117,10 +118,10 @@ class Threader:
             yield True
 
     def _advance(
-        self, records: Records, entries: list[LogEntry], position: LogPosition | None
+        self, records: Records, entries: list[LogEntry], position: LogPosition, end: RecordId
     ) -> bool:
         """Make threads follow these entries. Gives false if the store has gone back in time."""
-        start, end = self._reached, position.at if position else entries[-1].at
+        start, self._reached = self._reached, end
         changed = [story for entry in entries for story in entry.stories]
         keys = sorted({story.key for story in changed})
         articles = records.load({each for entry in entries for each in entry.articles}, keys)
@@ -131,10 +132,7 @@ class Threader:
         firsts = first_articles(records, keys[bisect_right(keys, start) :])
         for some in batches_of(firsts, STORIES_PER_STEP):
             candidates += self._candidates_among(some)
-        work, self._reached = (
-            _Work(start, end, position, changed, articles, recorded, candidates),
-            end,
-        )
+        work = _Work(start, end, position, changed, articles, recorded, candidates)
         return write(self._store, partial(_apply, work))
 
     def _candidates_among(self, firsts: list[StoredArticle]) -> Iterator[Candidate]:
@@ -172,21 +170,19 @@ def can_have_threads(header: Header) -> bool:
 
 def require_threads(header: Header) -> None:
     if not can_have_threads(header):
-        raise SettingsError(
-            "threads need an article's words, which --matching simhash does not keep"
-        )
+        raise SettingsError("threads need articles' words, which --matching simhash does not keep")
 
 
 def begin(update: Update) -> ThreadProgress:
     """Note that the store's threads are wanted, and give how far they have been made."""
     if (progress := progress_of(update.records)) is None:
-        update.records.put(PROGRESS, progress := ThreadProgress())
+        update.records.put(PROGRESS, progress := ThreadProgress(change_log.end(update.records)))
     return progress
 
 
 def is_current(records: Records) -> bool:
-    progress = progress_of(records)
-    return progress is not None and progress.position == change_log.end(records)
+    progress, end = progress_of(records), change_log.end(records)
+    return progress is not None and progress.position == end and progress.placed_up_to >= end.at
 
 
 def first_articles(records: Records, keys: list[RecordId]) -> list[StoredArticle]:
@@ -210,7 +206,7 @@ def _read_on(position: LogPosition, update: Update) -> News | None:
     """Give the next entries. If some are gone, give None, and ask for a pass if nobody had them."""
     news = change_log.read(update.records, position, 2 * STORIES_PER_STEP)
     if news.has_gap and (stored := begin(update)).position == position:
-        stored.position = None
+        stored.position = change_log.end(update.records)
         update.records.put(PROGRESS, stored)
     return None if news.has_gap else news
 
@@ -221,6 +217,8 @@ def _apply(work: _Work, update: Update) -> bool:
         return False
     if done > max(work.start, work.end):  # Another process has done all of this.
         return True
+    if progress.position.at > max(done, work.position.at):  # Another has asked for a later pass.
+        return False
     threads = Threads(records)
     _follow_changes(threads, work)
     joined = place_all(threads, [each for each in work.candidates if each.first.story > done])

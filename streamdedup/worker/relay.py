@@ -216,6 +216,10 @@ class ThreadRelay(StoryRelay):
         """Threads are made first, or a new topic would get every story as a thread of its own."""
         return self._outages.keep_trying("store", self._threader.step) or super().publish_waiting()
 
+    def rest(self) -> None:
+        super().rest()
+        self._threader = Threader(self._store)  # This lets go of the recent stories.
+
     def _publish(self, entries: list[LogEntry]) -> bool:
         return self._send([thread for entry in entries for thread in entry.threads])
 

@@ -91,7 +91,7 @@ def run_worker(
         (journal_reader := reader_of(topics.journal)).require_access()
         steps = JournalTopic(journal_sender, journal_reader, settings.namespace, outages)
         past = PastArticles(intake, reader_of)
-        restorer = Restorer(engine, steps, past, outages, topics.of_states(), accept_loss)
+        restorer = Restorer(engine, steps, past, outages, topics, accept_loss)
         journal = Journal(engine, steps, restorer, outages)
         worker = Worker(
             engine, journal, intake, receiver, sender, topics, forward, metrics, outages

@@ -88,6 +88,11 @@ def ask_for_full_passes(records: Records) -> None:
         set_cursor(records, name, Cursor(old.position, needs_full_pass=True))
 
 
+def ask_for_a_full_pass(records: Records, topic: str) -> None:
+    if old := cursor(records, name := story_cursor_name(topic)):
+        set_cursor(records, name, Cursor(old.position, needs_full_pass=True))
+
+
 def notices_in(entries: list[LogEntry]) -> list[Name]:
     """Give the names of the entries' notices. Each is stored only until it is published."""
     return [NOTICES + record_id for entry in entries for record_id in entry.notices]

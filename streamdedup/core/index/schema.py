@@ -466,9 +466,12 @@ class Thread(msgspec.Struct, array_like=True, gc=False):
 
 
 class ThreadProgress(msgspec.Struct, array_like=True, tag=True):
-    """How far threads have been made. Without a position, a pass through the store is under way."""
+    """How far threads have been made.
 
-    position: LogPosition | None = None
+    If `placed_up_to` lies before the position's time, a pass through the store must fill that gap.
+    """
+
+    position: LogPosition
     placed_up_to: RecordId = b""  # Every story with a key up to this has been placed.
     counts: dict[NewsKind, int] = {}  # These are the articles so far, by the kind of their news.
 

@@ -154,7 +154,7 @@ class Reader:
             change_log.end(records).at,
             progress_of(records) or write(self.store, begin),
         )
-        while progress.position is None or progress.placed_up_to < newest:
+        while progress.placed_up_to < newest:
             if time.monotonic() > deadline:
                 return False
             time.sleep(_LOOK_EVERY_SECONDS)

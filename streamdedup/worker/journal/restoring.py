@@ -32,10 +32,12 @@ from streamdedup.store.base import Store
 from streamdedup.store.clock import datetime_at
 from streamdedup.store.header import Block
 from streamdedup.threads import editing
+from streamdedup.threads.following import Threader
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
 from streamdedup.worker.journal.articles import PastArticles
 from streamdedup.worker.journal.topic import JournalTopic
+from streamdedup.worker.messages import Topics
 
 T = TypeVar("T")
 
@@ -62,12 +64,12 @@ class Restorer:
         topic: JournalTopic,
         articles: PastArticles,
         outages: Outages,
-        state_topics: list[str],
+        outputs: Topics,
         accepts_loss: bool,
     ) -> None:
         self._engine, self._store = engine, engine.store
         self._topic, self._articles, self._outages = topic, articles, outages
-        self._state_topics, self._accepts_loss = state_topics, accepts_loss
+        self._outputs, self._accepts_loss = outputs, accepts_loss
         self.progress_name = followers.name_for(topic.name, engine.settings.namespace)
         # These are the store's progress as it was last seen, the offset after the step in hand,
         # and the steps before that which still wait in the store.
@@ -76,6 +78,7 @@ class Restorer:
         self._gap = ""  # This says so if the journal does not reach back to the store.
         self._later_blocks: set[Block] = set()
         self._reported_at = 0.0
+        self._threader: Threader | None = None
 
     def require_no_holes(self) -> None:
         if cause := self._store.loss():
@@ -116,6 +119,7 @@ class Restorer:
         if _RESTORE in self._outages.health.failing:
             self._outages.health.failing.remove(_RESTORE)
             self._articles.let_go()
+            self._threader = None
             log.warning("the store is restored")
 
     def _begin(self, first: Step, end: int) -> None:
@@ -145,6 +149,9 @@ class Restorer:
         if isinstance(deed, Judged):
             self._judge_again(step, deed)
         elif isinstance(deed, Corrected):
+            if isinstance(deed.correction, Rethreading):  # It must find what the editor saw.
+                self._threader = self._threader or Threader(store)
+                self._threader.catch_up(lambda _: self._report(step))
             try:
                 self._write(step, "", store, partial(self._correct, deed))
             except (NotFoundError, SettingsError):  # It is undone, or concerns what has expired.
@@ -193,7 +200,7 @@ class Restorer:
             # articles that began stories before they were blocked.
             if progress == Progress():
                 exchange_blocks(update, self._later_blocks, [])
-            for topic in self._state_topics:  # The erasures that are repeated must reach them.
+            for topic in self._outputs.of_states():  # Repeated erasures must reach them.
                 followers.erasures_for(update.records, topic)
             later = [each.deed for each in progress.waiting if each.at > step.at]
             erasures = [each for each in later if isinstance(each, Corrected) and each.erased]
@@ -210,6 +217,8 @@ class Restorer:
     def _finish(self, end: int, update: Update) -> None:
         progress, update.journals = self._checked(update), []
         progress.advance(end, self._published)
+        if self._outputs.threads:  # The threads that are made again may differ from the lost ones.
+            change_log.ask_for_a_full_pass(update.records, self._outputs.threads)
         while progress.early_erasures:
             erasure = progress.early_erasures.pop(0)
             update.at = int.from_bytes(erasure.made)  # So it keeps its single entry in the log.
