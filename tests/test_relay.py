@@ -42,7 +42,7 @@ def new_relay(rig, engine, topic):
     journal_sender = rig.enter_context(closing(Sender(kafka, steps.topic)))
     rig.callback(steps.close)
     journal_topic = JournalTopic(journal_sender, steps, rig.name, outages)
-    topics = Topics(rig.input, rig.output, rig.dead, steps.topic)
+    topics = Topics(rig.input, rig.output, rig.unique, steps.topic)
     restorer = Restorer(engine, journal_topic, None, outages, topics, accepts_loss=False)
     journal = Journal(engine, journal_topic, restorer, outages)
     relay = StoryRelay(engine.store, sender, states, journal, outages)

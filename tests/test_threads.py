@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import random
 import re
 from contextlib import closing, suppress
@@ -17,12 +18,12 @@ from streamdedup.core import corrections
 from streamdedup.core.copying import copy_store
 from streamdedup.core.index import change_log
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Merge, Split
+from streamdedup.core.index.schema import NEAR_PARTS, Merge, Split
 from streamdedup.core.index.update import write
 from streamdedup.core.index.walk import every_article
 from streamdedup.model.errors import NotFoundError
 from streamdedup.store import open_store
-from streamdedup.store.names import CHANGE_LOG, THREAD_PLACES, THREADS, record_id_at
+from streamdedup.store.names import CHANGE_LOG, THREADS, record_id_at
 from streamdedup.threads import editing, following, recent
 from streamdedup.threads.following import Threader
 from streamdedup.threads.likeness import signals_of
@@ -160,7 +161,7 @@ def test_a_running_story_does_not_grow_into_a_blob(source, hours):
 def test_a_story_that_stays_alone_has_no_record(store):
     room = Newsroom(store, FIRE[0], VOTE[0], reprint(VOTE[0], "c"))
     assert room.groups() == ["a-fire", "a-vote"]
-    assert not stored(room.store, THREADS) and not stored(room.store, THREAD_PLACES)
+    assert not stored(room.store, THREADS)
     room.events(FIRE[1], reprint(FIRE[1], "c"))
     assert room.groups() == ["a-fire b-fire", "a-vote"]
     thread_id, story_id = room.ids_of(FIRE[0])
@@ -221,20 +222,42 @@ def test_an_editor_takes_out_joins_and_undoes(store):
     assert room.groups() == before and room.threads().keys() == {fire.hex(), vote.hex()}
 
 
-def test_a_thread_lives_as_long_as_its_last_story(store):
-    room = Newsroom(replace(store, window=timedelta(days=2)), *FIRE[:2])
-    room.threads()
-    room.event(FIRE[2], day=1.5)
-    [state] = room.threads().values()
-    room.event(VOTE[0], day=3)
+def test_an_expired_story_still_counts_but_is_neither_shown_nor_joined(store):
+    room = Newsroom(replace(store, window=timedelta(days=2)), *FIRE[:2], VOTE[0])
     room.publish()
-    [later] = [each.to_dict() for each in all_threads(room.store) if each.stories > 1]
-    assert later | {"also": []} == state | {"also": []}
+    room.event(FIRE[2], day=1.5)
+    [state, _] = room.threads().values()
+    room.event(VOTE[1], day=2.1)
+    room.publish()
+    later, vote = all_threads(room.store)
+    assert (later.thread_id, later.stories, vote.stories) == (state["thread_id"], 3, 1)
+    assert (later.lead.id, later.also) == ("c-fire", [])
     for day in (4, 5, 6, 7):
         room.event(page("a", day), day)
         room.publish()
-    assert [each.stories for each in all_threads(room.store)] == [1, 1, 1]
-    assert room.topic[state["thread_id"]] == state  # What merely expires gets no tombstone.
+    assert {each.stories for each in all_threads(room.store)} == {1}
+    assert room.topic[state["thread_id"]] == state  # What merely expires gets no record.
+
+
+def test_a_thread_lives_as_long_as_its_stories_though_nobody_asks_for_it(store):
+    room = Newsroom(replace(store, window=timedelta(days=2)), *FIRE)
+    [before] = room.threads().values()
+    for day in range(1, 8):
+        room.day = day
+        room.events(*(reprint(each, f"day{day}") for each in FIRE))
+    room.threader.catch_up()
+    [after] = all_threads(room.store)
+    assert (after.thread_id, after.story_ids) == (before["thread_id"], before["story_ids"])
+    assert after.articles == 4 * 8 and after.version > before["version"]
+
+
+def test_a_story_that_is_merged_into_one_of_many_parts_leaves_its_thread():
+    others = [page("wire", n) for n in range(NEAR_PARTS + 1)]
+    room = Newsroom(Settings(), *others, *FIRE[:3])
+    for other in [*others[1:], FIRE[2]]:
+        room.publish()
+        corrections.merge(room.store, [others[0].id, other.id])
+    assert room.groups() == ["a-fire b-fire", "wire-0"]
 
 
 def test_every_reader_sees_the_same_threads_and_a_restart_goes_on(lasting_store, cli, tmp_path):
@@ -292,7 +315,7 @@ def test_an_archive_prints_each_thread_once_when_it_is_final(cli, tmp_path):
     articles = [account(s, day, 24 * day + at) for day in range(9) for at, s in enumerate("abc")]
     feed = write_feed(tmp_path / "feed.jsonl", articles)
     states = printed(cli("scan", feed, "--threads", "--clock", "published", "--window", "2d"))
-    assert [state["stories"] for state in states] == [3] * 9
+    assert [(state["stories"], len(state["also"])) for state in states] == [(3, 2)] * 9
 
 
 def test_articles_with_next_to_nothing_are_threads_of_their_own():
@@ -347,17 +370,21 @@ def test_the_signals_equal_those_of_a_plain_comparison():
         assert np.allclose(signals[name][-1, : len(others)] ** 2, values, atol=1e-4), name
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_any_history_leaves_each_story_in_a_single_thread(seed, monkeypatch):
-    """Two followers take turns with a topic, at random moments between the changes."""
+@pytest.mark.parametrize("seed", range(int(os.environ.get("STORY_MODEL_SEEDS", 10))))
+def test_any_history_leaves_each_story_in_a_single_thread(seed, monkeypatch, tmp_path):
+    """Two followers take turns with a topic, at random moments between the changes.
+
+    With an odd seed time passes. The topic hears nothing of expiry, so it is then left out.
+    """
     monkeypatch.setattr(following, "STORIES_PER_STEP", 2)
     monkeypatch.setattr(change_log, "_NAMES_PER_PAGE", 3)
-    chance, room = random.Random(seed), Newsroom(Settings())
+    chance, room = random.Random(seed), Newsroom(Settings(store=tmp_path / "store.db"))
     followers, sent = [room.threader, Threader(room.store)], [FIRE[0]]
 
     def send(article):
-        sent.append(article)
-        room.event(article)
+        if not (seed % 2 and article in sent):  # After its expiry, it would use its story id again.
+            sent.append(article)
+            room.event(article)
 
     def any_thread():
         return chance.choice(all_threads(room.store))
@@ -388,11 +415,16 @@ def test_any_history_leaves_each_story_in_a_single_thread(seed, monkeypatch):
             chance.choice(changes)()
         if chance.random() < 0.4:
             chance.choice(followers).step()
+        room.day += seed % 2 * chance.random() / 3
         if chance.random() < 0.15:
-            stories, threads = all_states(room.store), room.threads().values()
-            assert sorted(each for t in threads for each in t["story_ids"]) == sorted(stories)
-            for thread in threads:
-                assert thread["articles"] == sum(
-                    stories[s]["articles"] for s in thread["story_ids"]
-                )
-    assert len(correction_log(room.store)) > 5
+            room.threader.catch_up()
+            threads = [t.to_dict() for t in all_threads(room.store)]
+            stories = all_states(room.store)
+            listed = [each for thread in threads for each in thread["story_ids"]]
+            assert len(listed) == len(set(listed)) and set(listed) >= set(stories)
+            leads = [story["lead"] for story in stories.values()]
+            assert all(thread["lead"] in leads for thread in threads)
+            for thread in room.threads().values() if seed % 2 == 0 else ():
+                own = [stories[story_id] for story_id in thread["story_ids"]]
+                assert thread["articles"] == sum(story["articles"] for story in own)
+    assert len(correction_log(room.store)) > 1

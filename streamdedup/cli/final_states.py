@@ -14,6 +14,9 @@ from streamdedup.store.clock import tick_at
 from streamdedup.threads.following import Threader
 from streamdedup.threads.states import threads_of_stories
 
+# Stories must be placed long before they expire, but each catching up has a cost of its own.
+_CATCH_UPS_IN_A_WINDOW = 20
+
 
 class StoryOutput:
     """Notes the story of each article, and prints the states of those stories once they are final.
@@ -58,18 +61,18 @@ class StoryOutput:
         self._write(remaining)
 
     def _write(self, story_ids: list[str]) -> None:
-        printed: set[str] = set()  # After a merge, or in a thread, several ids have the same state.
+        done: set[str] = set()  # After a merge, or in a thread, several ids have the same state.
         for some in batches_of(story_ids, BATCH_SIZE):
-            states = self._final_states(some, printed)
+            states = self._final_states(some, done)
             print_states(states, self._as_table, has_head=not self._has_printed)
             self._has_printed |= bool(states)
 
     def _final_states(
-        self, story_ids: list[str], printed: set[str]
+        self, story_ids: list[str], done: set[str]
     ) -> Sequence[StoryState | ThreadState]:
-        """Give the states for these stories that are not `printed`, and add them to that."""
-        states = [s for s in read_states(self._store, story_ids) if s.story_id not in printed]
-        printed.update(state.story_id for state in states)
+        """Give the states for these stories that are not `done`, and add their ids to that."""
+        states = [s for s in read_states(self._store, story_ids) if s.story_id not in done]
+        done.update(state.story_id for state in states)
         return states
 
 
@@ -78,15 +81,31 @@ class ThreadOutput(StoryOutput):
 
     def __init__(self, engine: Engine, options: shared.Options) -> None:
         super().__init__(engine, options)
-        self._threader = Threader(engine.store)
+        self._threader, self._caught_up_at = Threader(engine.store), self._now
+        # Some of these threads' stories have expired. The states are from before that, as they have
+        # the better lead.
+        self._waiting: dict[str, ThreadState] = {}
 
-    def _write(self, story_ids: list[str]) -> None:
-        if story_ids or self._alive_at:  # Before the first article, a clock may have no time yet.
+    def write_expiring(self, seconds: float) -> None:
+        pause = self._store.header.window_ticks // _CATCH_UPS_IN_A_WINDOW
+        # Before the first article, the clock has no time yet at which the store could be written.
+        if self._alive_at and tick_at(seconds) >= self._caught_up_at + pause:
             self._threader.catch_up()
-        super()._write(story_ids)
+            self._caught_up_at = tick_at(seconds)
+        super().write_expiring(seconds)
 
-    def _final_states(self, story_ids: list[str], printed: set[str]) -> list[ThreadState]:
-        found = threads_of_stories(self._store, (each for each in story_ids if each not in printed))
-        states = [state for state in found if printed.isdisjoint(state.story_ids)]
-        printed.update(story_id for state in states for story_id in state.story_ids)
-        return [state for state in states if self._alive_at.keys().isdisjoint(state.story_ids)]
+    def write_remaining(self) -> None:
+        self._threader.catch_up()
+        super().write_remaining()
+
+    def _final_states(self, story_ids: list[str], done: set[str]) -> list[ThreadState]:
+        final = []
+        for state in threads_of_stories(self._store, (s for s in story_ids if s not in done)):
+            earlier = self._waiting.pop(state.thread_id, state)
+            latest = earlier if earlier.version == state.version else state
+            if not self._alive_at.keys().isdisjoint(state.story_ids):
+                self._waiting[state.thread_id] = latest
+            elif done.isdisjoint(state.story_ids):
+                final.append(latest)
+            done.update(state.story_ids)
+        return final

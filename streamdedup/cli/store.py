@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -22,13 +22,14 @@ from streamdedup.cli.printing import (
     write_table,
 )
 from streamdedup.core.copying import copy_store
+from streamdedup.core.index.records import Records
 from streamdedup.core.index.walk import statistics
 from streamdedup.core.store_settings import upgrade_store
-from streamdedup.model.errors import SettingsError
+from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.model.settings import Settings, duration_from
 from streamdedup.store import migrate, open_store
 from streamdedup.store.base import Store
-from streamdedup.threads.following import Threader
+from streamdedup.threads.following import Threader, is_current
 
 if TYPE_CHECKING:
     from streamdedup.desk.catalogue.reader import Listing, Reader
@@ -131,8 +132,7 @@ def threads(**options: Any) -> None:
     """List each piece of news once, whoever wrote it, those with most sources first."""
     with ExitStack() as stack:
         store = stack.enter_context(shared.existing_store(options))
-        # Threads are written to the store. A mere list must not lock an older release out of it.
-        if not store.header.is_current:
+        if not _can_keep_threads(store):
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="streamdedup-")))
             options |= {"store": str(folder / "copy.db"), "catalogue": folder / "catalogue"}
             copy_store(store, shared.settings_from(options), lambda _: None)
@@ -157,6 +157,17 @@ def sources(**options: Any) -> None:
     else:
         write_lines(map(msgspec.json.encode, rows))
     _say_if_cut_or_empty(len(rows), "sources", options)
+
+
+def _can_keep_threads(store: Store) -> bool:
+    """Threads are written to the store, but a mere list must not migrate an older one."""
+    if not store.header.is_current:
+        return False
+    with suppress(ServiceError):
+        if not is_current(Records(store)):
+            store.check_writable()
+        return True
+    return False
 
 
 def _current_catalogue(store: Store, options: shared.Options) -> "Reader":

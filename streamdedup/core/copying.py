@@ -37,7 +37,6 @@ from streamdedup.store.names import (
     NOTICES,
     RENEWALS,
     SENTENCES,
-    THREAD_PLACES,
     THREADS,
     Name,
     RecordId,
@@ -47,7 +46,7 @@ from streamdedup.store.names import (
 # Nothing is built from records of these kinds.
 _COPIED_AS_THEY_ARE = (
     *(CHANGE_LOG, NOTICES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS, FOLLOWERS),
-    *(SENTENCES, GISTS, GIST_COUNTS, THREADS, THREAD_PLACES),
+    *(SENTENCES, GISTS, GIST_COUNTS, THREADS),
 )
 
 # A story's later copies find its oldest articles by themselves, so only those are noted.

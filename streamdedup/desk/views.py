@@ -125,7 +125,7 @@ class Views:
             "keepsRecords": header.keeps_records,
             "lacking": 0 if is_trailing and lacking < _WORTH_A_MENTION else lacking,
             "canHaveThreads": header.is_current and can_have_threads(header),
-            "version": newest.at.hex() and f"{newest.at.hex()} {newest.page} {newest.entries}",
+            "version": "" if newest == change_log.START else str(newest),
         }
 
     def story(self, key: str, article_key: str, filters: Filters, most: int) -> Json:

@@ -27,7 +27,6 @@ SENTENCES = b"T"
 GISTS = b"G"  # These two have a plain number in place of a record id.
 GIST_COUNTS = b"H"
 THREADS = b"W"  # These have the start of their id in place of a record id.
-THREAD_PLACES = b"P"  # Under a story's key, this is the id of its thread.
 FOLLOWERS = b"F"  # These have a hash in place of a record id, and they alone never expire.
 
 # Each kind, with the name of its table in SQLite.
@@ -46,7 +45,6 @@ KINDS = {
     GISTS: "gists",
     GIST_COUNTS: "gist_counts",
     THREADS: "threads",
-    THREAD_PLACES: "thread_places",
     FOLLOWERS: "followers",
 }
 
@@ -57,6 +55,10 @@ def kind_of(name: Name) -> bytes:
 
 def record_id_of(name: Name) -> RecordId:
     return name[-RECORD_ID_BYTES:]
+
+
+def name_of_thread(thread_id: bytes) -> Name:
+    return THREADS + thread_id[:RECORD_ID_BYTES]
 
 
 def spelled_out(name: Name) -> bytes:

@@ -97,7 +97,7 @@ def _undo(update: Update, made: RecordId, note: str) -> None:
 def _move_all(threads: Threads, moves: list[tuple[Story, bytes]]) -> None:
     for story, thread_id in moves:
         threads.move(story, thread_id).updated = record_id_at(threads.records.times.next_tick)
-    threads.save()
+    threads.log_changes()
 
 
 def _stands(stories: dict[bytes, Story], move: Move) -> bool:

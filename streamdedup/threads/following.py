@@ -2,6 +2,10 @@
 
 Any number of processes may do so at once. Each compares stories by itself, without holding up a
 writer, and then makes a short write that leaves out whatever another has done meanwhile.
+
+The store's `ThreadProgress` says up to which time stories have been placed. A process never gets
+ahead of that, so if it finds that it is, the store has gone back in time, and it starts again. The
+stories that are older than the log's position, as at the first use, are found by a *pass*.
 """
 
 import logging
@@ -35,7 +39,7 @@ from streamdedup.store.clock import tick_at
 from streamdedup.store.header import Header
 from streamdedup.store.names import STORIES, RecordId, record_id_at, record_id_of
 from streamdedup.threads.likeness import WEIGHTS, Weights, chances_of
-from streamdedup.threads.membership import PROGRESS, Threads, progress_of, stories_under
+from streamdedup.threads.membership import PROGRESS, Threads, is_alive, progress_of, stories_under
 from streamdedup.threads.placing import LEAST_CHANCE, Candidate, Neighbour, place_all
 from streamdedup.threads.recent import MOST_STORIES, RecentStories
 
@@ -55,7 +59,7 @@ class _Work(NamedTuple):
     end: RecordId
     position: LogPosition  # The log goes on from here.
     changed: list[ChangedStory]
-    articles: list[StoredArticle]  # These have arrived, changed or been kept alive.
+    articles: list[StoredArticle]  # Those that have just arrived are among these.
     recorded: list[RecordId]  # The stories under these keys concern a thread's record.
     candidates: list[Candidate]
 
@@ -82,9 +86,10 @@ class Threader:
             return False
         # After a failure, the stories in memory may be ahead of the store, so all starts again.
         steps, self._steps = self._steps or self._follow(), None
-        if (has_more := next(steps, None)) is not None:
+        for has_more in steps:
             self._steps = steps
-        return has_more is not False
+            return has_more
+        return True
 
     def _follow(self) -> Iterator[bool]:
         """Yield after each step whether more is waiting. It ends if it has to start again."""
@@ -95,7 +100,6 @@ class Threader:
             stored.position,
         )
         keys = sorted(map(record_id_of, chain.from_iterable(walk(self._store, STORIES))))
-        keys = keys[bisect_left(keys, Records(self._store).horizon) :]
         placed = bisect_right(keys, self._reached)
         yield from self._recall(keys[:placed])
         for some in batches_of(keys[placed : bisect_right(keys, position.at)], STORIES_PER_STEP):
@@ -125,9 +129,11 @@ class Threader:
         changed = [story for entry in entries for story in entry.stories]
         keys = sorted({story.key for story in changed})
         articles = records.load({each for entry in entries for each in entry.articles}, keys)
-        stories = stories_under(records, [*keys, *(article.story for article in articles)])
-        (threads := Threads(records)).load(stories)
-        recorded = [story.key for story in stories if threads.is_recorded(story)]
+        (threads := Threads(records)).load(stories_under(records, keys))
+        stories = records.stories(keys)
+        recorded = [
+            s.key for s in stories if s.thread or threads.is_recorded(records.after_merges(s))
+        ]
         candidates: list[Candidate] = []
         firsts = first_articles(records, keys[bisect_right(keys, start) :])
         for some in batches_of(firsts, STORIES_PER_STEP):
@@ -188,7 +194,7 @@ def is_current(records: Records) -> bool:
 def first_articles(records: Records, keys: list[RecordId]) -> list[StoredArticle]:
     """Read the articles that stand for the stories under these keys, if they have any news."""
     records.load([], keys)
-    standing = (story for story in records.stories(keys) if not story.merged_into)
+    standing = (story for story in records.stories(keys) if is_alive(records, story))
     firsts = records.articles(story.first for story in standing if story.first)
     usable = (each for each in firsts if each.is_member and not each.fingerprint.too_short)
     return [each for each in usable if not each.fingerprint.is_removal_notice]
@@ -197,9 +203,10 @@ def first_articles(records: Records, keys: list[RecordId]) -> list[StoredArticle
 def _entry_for(records: Records, keys: list[RecordId]) -> LogEntry:
     """Describe stored stories as the log would if they were new."""
     records.load([], keys)
-    stories = records.stories(keys)
-    copies = [each for s in stories if s.size > 1 for each in Members(records, s).copy_ids()]
-    return LogEntry(keys[-1], keys + copies, [ChangedStory(s.key, s.id) for s in stories], [])
+    stories = [s for s in records.stories(keys) if is_alive(records, records.after_merges(s))]
+    articles = [story.key for story in stories]
+    articles += [each for s in stories if s.size > 1 for each in Members(records, s).copy_ids()]
+    return LogEntry(keys[-1], articles, [ChangedStory(s.key, s.id) for s in stories], [])
 
 
 def _read_on(position: LogPosition, update: Update) -> News | None:
@@ -226,18 +233,21 @@ def _apply(work: _Work, update: Update) -> bool:
     counts = Counter(progress.counts) + Counter(_kind_of_news(each, joined) for each in arrived)
     if (new := ThreadProgress(work.position, work.end, dict(counts))) != progress:
         records.put(PROGRESS, new)
-    threads.save()
+    threads.log_changes()
     return True
 
 
 def _follow_changes(threads: Threads, work: _Work) -> None:
-    threads.load(stories := stories_under(threads.records, work.recorded))
-    threads.load_under([story.key for story in work.changed])
+    records = threads.records
+    threads.load(stories := stories_under(records, work.recorded))
     for changed in work.changed:
-        if threads.under(changed.key) is None:
+        if changed.thread:
+            threads.drop_strand(changed.thread, changed.key)
+        if not any(story.thread for story in records.stories([changed.key])):
             threads.announce(changed)
-        elif changed.was_emptied:
-            threads.drop(changed.key)
+    for part in records.stories(work.recorded):
+        if part.thread and part not in records.near_parts_of(records.after_merges(part)):
+            threads.take_off(part)  # It is a far part, which its story would not look at again.
     for story in stories:
         threads.refresh(story)
 

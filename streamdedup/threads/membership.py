@@ -1,10 +1,13 @@
 """Which thread a story is in, and the records that say so.
 
 Most stories stay alone, and cost nothing: such a story is a thread with its own id, and has no
-record. Any other has a *place*, which names a thread, and a *strand* in that thread's record.
+record. Any other names its thread, and has a *strand* in that thread's record.
 
-A story that others were merged into is in the first thread that any of its parts was placed in.
-Nothing is moved for that, so undoing the merge also undoes its effect on threads.
+A story that others were merged into is in the first thread that any of its parts names. Nothing is
+moved for that, so undoing the merge also undoes its effect on threads.
+
+A story is alive as long as any of its articles is. After that its strand still counts, but the
+story is never shown, moved or joined, even if its record has not been deleted yet.
 """
 
 from collections.abc import Collection, Iterable
@@ -16,7 +19,6 @@ from streamdedup.core.index.leads import lead_of, rank_of
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
-    NEAR_PARTS,
     ChangedStory,
     LogEntry,
     StoredArticle,
@@ -25,55 +27,36 @@ from streamdedup.core.index.schema import (
     Thread,
     ThreadProgress,
 )
-from streamdedup.store.names import (
-    FOLLOWERS,
-    RECORD_ID_BYTES,
-    THREAD_PLACES,
-    THREADS,
-    Name,
-    RecordId,
-    record_id_at,
-)
+from streamdedup.store.names import FOLLOWERS, RecordId, name_of_thread, record_id_at
 from streamdedup.threads.recent import UNKNOWN_SOURCE, facts_of
 
 PROGRESS = FOLLOWERS + record_id_at(1)
 
 
 class Threads:
-    """Reads threads through some records. Within an update it changes them too: end with `save`.
+    """Reads threads through some records. Its methods take stories that are not merged away.
 
-    Its methods take stories that are not merged into others.
+    Within an update it can change them too, and then `log_changes` must be called at the end.
     """
 
     def __init__(self, records: Records) -> None:
         self.records = records
-        self._to_save: dict[bytes, Thread] = {}
         self._changed: dict[bytes, ChangedStory] = {}
 
     def load(self, stories: Collection[Story]) -> None:
-        """Read these stories' places and threads in a few round trips, and not in some for each."""
-        self.load_under([key for story in stories for key in _keys_of(story)])
-        self.with_ids([story.id for story in stories])
-
-    def load_under(self, keys: Iterable[RecordId]) -> None:
-        places = self.records.get_all([THREAD_PLACES + key for key in keys])
-        self.with_ids(list(set(filter(None, places))))
-
-    def under(self, key: RecordId) -> Thread | None:
-        """Give the thread in which a story was placed while it had this key."""
-        thread_id = self.records.get(THREAD_PLACES + key)
-        return self.with_id(thread_id) if thread_id else None
+        """Read these stories' threads in a single round trip, and not in one for each."""
+        named = [part.thread for story in stories for part in self._placed_parts(story)]
+        self.with_ids(named + [story.id for story in stories])
 
     def with_ids(self, ids: list[bytes]) -> list[Thread]:
         """Give what `with_id` gives for each, in a single round trip."""
-        self.records.get_all(list(map(_name_of, ids)))
+        self.records.get_all(list(map(name_of_thread, ids)))
         return list(filter(None, map(self.with_id, ids)))
 
     def with_id(self, thread_id: bytes) -> Thread | None:
-        """Give a thread if it has a record, and has not expired."""
-        found: Thread | None = self.records.get(_name_of(thread_id))
-        is_alive = found and found.id == thread_id and found.seen >= self.records.horizon
-        return found if is_alive else None
+        """Give a thread if it has a record."""
+        found: Thread | None = self.records.get(name_of_thread(thread_id))
+        return found if found and found.id == thread_id else None
 
     def of(self, story: Story) -> Thread:
         """Give a story's thread. That of a lone story is made up, and changing it has no effect."""
@@ -99,44 +82,49 @@ class Threads:
 
         The best has a preferred source, or else is the most typical and the most reprinted.
         """
-        ranked = sorted(thread.shown, key=lambda each: -each.support - len(each.sources))
-        self.records.load([], keys := [strand.story_key for strand in ranked])
-        standing = (story for story in self.records.stories(keys) if not story.merged_into)
-        led = [(story, lead) for story in standing if (lead := lead_of(self.records, story))]
-        return sorted(led, key=lambda each: rank_of(self.records.store.header, each[1]))
+        records = self.records
+        ranked = sorted(thread.shown, key=lambda s: (s.rank, -s.support - len(s.sources)))
+        records.load([], keys := [strand.story_key for strand in ranked])
+        alive = (story for story in records.stories(keys) if is_alive(records, story))
+        return [(story, lead) for story in alive if (lead := lead_of(records, story))]
 
     def move(self, story: Story, thread_id: bytes) -> Thread:
         """Put a story in the thread with this id, which gets a record if it has none."""
         places = self._places(story)
         if places and places[0][1].id == thread_id:
             return places[0][1]
-        for key, _ in places:
-            self.drop(key)
+        for part in self._placed_parts(story):
+            self.take_off(part)
         thread = self.with_id(thread_id) or Thread(thread_id)
         # A story that expired, and was then sent again, has the id of an earlier strand.
         thread.strands = [each for each in thread.strands if each.story_id != story.id]
         thread.strands.append(self._new_strand(story))
-        self._keep(story.key, thread)
+        story.thread = thread_id
+        self.records.save(story)
+        self.records.put(name_of_thread(thread_id), thread)
         if not places:
             self.announce(ChangedStory(story.key, story.id))
         self.refresh(story)
         return thread
 
-    def drop(self, key: RecordId) -> None:
-        """Take the story that was placed under this key out of its thread, if it has one."""
-        if thread := self.under(key):
+    def take_off(self, part: Story) -> None:
+        """Undo the placing of a story, or of one that was merged into another."""
+        self.drop_strand(part.thread, part.key)
+        part.thread = b""
+        self.records.save(part)
+
+    def drop_strand(self, thread_id: bytes, key: RecordId) -> None:
+        thread = self.with_id(thread_id)
+        if thread and any(each.key == key for each in thread.strands):
             thread.strands = [each for each in thread.strands if each.key != key]
-            self._keep(key, thread)
             self._note_change(thread, key, 1, record_id_at(self.records.times.next_tick))
-            self.records.put(THREAD_PLACES + key, None)
 
     def refresh(self, story: Story) -> None:
-        """Let threads show a story as it is now, and live for another window."""
+        """Let threads show a story as it is now."""
         places = self._places(story)
         if not places and self.with_id(story.id):  # It is back, and its old thread lives on.
             self.move(story, story.id)
         for rank, (key, thread) in enumerate(places):
-            self._keep(key, thread)
             for at, old in enumerate(thread.strands):
                 if old.key != key:
                     continue
@@ -151,32 +139,27 @@ class Threads:
         """Tell followers to look again at the thread that has a story's own id."""
         self._changed.setdefault(changed.id, changed)
 
-    def save(self) -> None:
-        """Log the threads that have changed, and let each thread's lead live as long as that."""
-        records, saved = self.records, self._to_save.values()
-        records.load([], [strand.story_key for thread in saved for strand in thread.shown])
-        for thread in saved:
-            for story, _ in self.leads_of(thread)[:1]:
-                records.keep_alive(story)
+    def log_changes(self) -> None:
         if not self._changed:
             return
         # The entry takes no time of its own, or a restore could not give later writes their times.
-        before = change_log.end(records)
+        before = change_log.end(records := self.records)
         change_log.append(records, LogEntry(before.at, [], [], [], list(self._changed.values())))
-        if (progress := records.get(PROGRESS)) and progress.position == before:
+        if (progress := progress_of(records)) and progress.position == before:
             records.put(PROGRESS, replace(progress, position=change_log.end(records)))
 
-    def _places(self, story: Story) -> list[tuple[RecordId, Thread]]:
-        return [(key, thread) for key in _keys_of(story) if (thread := self.under(key))]
+    def _placed_parts(self, story: Story) -> list[Story]:
+        parts = self.records.near_parts_of(story) if story.merged else [story]
+        return [part for part in parts if part.thread]
 
-    def _keep(self, key: RecordId, thread: Thread) -> None:
-        thread.seen = record_id_at(self.records.times.now)
-        self._to_save[thread.id] = thread
-        self.records.put(_name_of(thread.id), thread)
-        self.records.put(THREAD_PLACES + key, thread.id)
+    def _places(self, story: Story) -> list[tuple[RecordId, Thread]]:
+        """Give the key of each part that was placed, with its thread."""
+        parts = self._placed_parts(story)
+        return [(part.key, thread) for part in parts if (thread := self.with_id(part.thread))]
 
     def _note_change(self, thread: Thread, key: RecordId, rise: int, time: RecordId) -> None:
         thread.version, thread.updated = thread.version + rise, max(thread.updated, time)
+        self.records.put(name_of_thread(thread.id), thread)
         self._changed[thread.id] = ChangedStory(key, thread.id)
 
     def _new_strand(self, story: Story) -> Strand:
@@ -185,6 +168,7 @@ class Threads:
         return Strand(story.key, UNKNOWN_SOURCE, 0)
 
     def _described(self, strand: Strand, story: Story) -> Strand:
+        lead = lead_of(self.records, story)
         return replace(
             strand,
             story_key=story.key,
@@ -193,7 +177,8 @@ class Threads:
             articles=story.articles,
             sources=sorted(Members(self.records, story).sources_ever()),
             began=story.began,
-            is_shown=lead_of(self.records, story) is not None,
+            rank=rank_of(self.records.store.header, lead) if lead else 0,
+            is_shown=lead is not None,
         )
 
 
@@ -209,9 +194,6 @@ def stories_under(records: Records, keys: Iterable[RecordId]) -> list[Story]:
     return list({s.key: s for s in map(records.after_merges, records.stories(keys))}.values())
 
 
-def _keys_of(story: Story) -> list[RecordId]:
-    return [story.key, *story.merged[:NEAR_PARTS]]
-
-
-def _name_of(thread_id: bytes) -> Name:
-    return THREADS + thread_id[:RECORD_ID_BYTES]
+def is_alive(records: Records, story: Story) -> bool:
+    """Tell whether a story has neither expired nor been merged into another."""
+    return not story.merged_into and Members(records, story).are_alive()

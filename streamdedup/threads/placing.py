@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story, Thread
-from streamdedup.store.names import RecordId
+from streamdedup.store.names import STORIES, RecordId
 from streamdedup.threads.likeness import CHANCE_OF_THE_SAME_SOURCE, only_look_alike
-from streamdedup.threads.membership import Threads
+from streamdedup.threads.membership import Threads, is_alive
 from streamdedup.threads.recent import UNKNOWN_SOURCE, Facts, facts_of
 
 LEAST_CHANCE = 0.45
@@ -53,7 +53,7 @@ def place_all(threads: Threads, candidates: list[Candidate]) -> set[RecordId]:
     articles = {first.record_id for first, _ in candidates}
     articles.update(each for candidate in candidates for each in candidate.likely)
     threads.load(records.stories_of(records.load(articles)))
-    threads.load_under([each.record_id for _, neighbours in candidates for each in neighbours])
+    records.get_all([STORIES + n.record_id for _, neighbours in candidates for n in neighbours])
     for candidate in candidates:
         for first in _members_among(records, [candidate.first.record_id]):
             story = records.story_of(first)
@@ -67,11 +67,12 @@ def place_all(threads: Threads, candidates: list[Candidate]) -> set[RecordId]:
 
 def _choose(threads: Threads, story: Story, candidate: Candidate) -> _Choice | None:
     records, first, choices = threads.records, candidate.first, []
-    placed = [(each, threads.under(each.record_id)) for each in candidate.neighbours]
+    stories = records.stories(each.record_id for each in candidate.neighbours)
     for other in _members_among(records, candidate.likely):
         if records.story_of(other) is not story:
             thread = threads.of(records.story_of(other))
-            links = [n for n, own in placed if own is thread or n.record_id == other.record_id]
+            keys = [other.record_id, *(each.key for each in stories if each.thread == thread.id)]
+            links = [each for each in candidate.neighbours if each.record_id in keys]
             choices.append(_Choice(_odds_of(thread, links, facts_of(first)), other, links))
     best = max(choices, key=lambda choice: choice.odds, default=None)
     if best is None or best.odds <= LEAST_CHANCE / (1 - LEAST_CHANCE):
@@ -89,8 +90,9 @@ def _join(threads: Threads, story: Story, choice: _Choice) -> None:
 
 
 def _members_among(records: Records, record_ids: list[RecordId]) -> list[StoredArticle]:
-    """A correction may have erased an article since it was compared."""
-    return [article for article in records.articles(record_ids) if article.is_member]
+    """An article may have been erased since it was compared, or its story may have expired."""
+    members = (article for article in records.articles(record_ids) if article.is_member)
+    return [article for article in members if is_alive(records, records.story_of(article))]
 
 
 def _odds_of(thread: Thread, links: list[Neighbour], new: Facts) -> float:

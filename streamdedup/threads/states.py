@@ -68,7 +68,7 @@ def latest_news_of_threads(
 ) -> dict[str, ThreadState | None]:
     """Give what the thread topic must say of these threads, by their ids.
 
-    It is None for a thread that has no story left to show. One that has merely expired is left out.
+    It is None for a thread that has no story left to show. One that is gone by expiry is left out.
     """
     found = find_threads(records, {each.id for each in changed}, {each.key for each in changed})
     ended = [each.id.hex() for each in changed if each.was_emptied or each.id in found]

@@ -36,6 +36,9 @@ _IN_A_HEADLINE, _AS_A_PAIR, _POWER_OF_REPEATS = 1.5, 0.4, 0.75
 _LETTERS_AS_A_WORD = 3
 # A language's own counts outweigh those of all languages once it has had this many stories.
 _STORIES_OF_A_LANGUAGE = 20
+# The stream is taken to begin with so many stories on other things. Otherwise the words that its
+# first few have in common would seem to be common words.
+_IMAGINED_STORIES = 20
 _LEAST_RARITY = 0.01
 # All counts are halved at this many stories, so that the weights follow the news.
 _MOST_COUNTED = 200_000
@@ -79,7 +82,7 @@ class Weigher:
         np.add.at(self._in_all, numbers, np.float32(1))
         np.add.at(self._in_language, own, np.float32(1))
         stories = np.array([self._stories[each] for each in languages])[rows]
-        total = self._stories.total()
+        total = self._stories.total() + _IMAGINED_STORIES
         others = self._in_language[own] - 1 + _STORIES_OF_A_LANGUAGE * self._in_all[numbers] / total
         share = others / (stories + _STORIES_OF_A_LANGUAGE) + 1 / total
         rarity: Floats = np.maximum(_LEAST_RARITY, -np.log(share))

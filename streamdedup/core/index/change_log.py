@@ -82,15 +82,11 @@ def set_cursor(records: Records, name: str, new: Cursor) -> None:
         records.put(HEAD, head)
 
 
-def ask_for_full_passes(records: Records) -> None:
-    """Tell every named follower that the whole store has changed."""
+def ask_for_full_passes(records: Records, only: str | None = None) -> None:
+    """Tell every named follower, or only the one with this name, that all has changed."""
     for name, old in list(_head(records).cursors.items()):
-        set_cursor(records, name, Cursor(old.position, needs_full_pass=True))
-
-
-def ask_for_a_full_pass(records: Records, topic: str) -> None:
-    if old := cursor(records, name := story_cursor_name(topic)):
-        set_cursor(records, name, Cursor(old.position, needs_full_pass=True))
+        if only in (None, name):
+            set_cursor(records, name, Cursor(old.position, needs_full_pass=True))
 
 
 def notices_in(entries: list[LogEntry]) -> list[Name]:

@@ -75,6 +75,15 @@ class Members:
         others = self._live_copies([page for page in pages if page.seen_first < horizon])
         return len(self._records.first_articles(self._story)) + on_live_pages + len(others)
 
+    def are_alive(self) -> bool:
+        """Tell whether any article was seen within the window. A record may linger after that."""
+        story, firsts = self._story, self._records.first_articles(self._story)
+        seen = [each.last_seen for each in firsts] + [
+            each.last_seen for each in story.newest_copies
+        ]
+        seen += [page.seen_last for page in story.pages]
+        return max(seen, default=b"") >= self._records.horizon
+
     def count_sources(self) -> int:
         horizon = self._records.horizon
         sources = {source for source, seen in self._story.sources.items() if seen >= horizon}

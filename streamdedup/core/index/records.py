@@ -22,6 +22,7 @@ from streamdedup.store.names import (
     RecordId,
     horizon_at,
     kind_of,
+    name_of_thread,
     spelled_out,
 )
 
@@ -157,7 +158,7 @@ class Records:
         self.put(STORIES + record.key if isinstance(record, Story) else record.record_id, record)
 
     def keep_alive(self, story: Story) -> None:
-        """Let the story's records, its first articles and its lead live for another window."""
+        """Let the story's records, first articles, lead and thread live for another window."""
         self._kept_alive[story.key] = story
 
     def keep_input_alive(self, record_id: RecordId) -> None:
@@ -172,6 +173,8 @@ class Records:
         for story in self._kept_alive.values():
             for part in self.near_parts_of(story):
                 self._renewed.add(STORIES + part.key)
+                if part.thread:
+                    self._renewed.add(name_of_thread(part.thread))
                 for record_id in filter(None, (part.first, part.lead)):
                     self._renewed.add(record_id)
                     self.keep_input_alive(record_id)

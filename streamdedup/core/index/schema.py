@@ -188,6 +188,7 @@ class Story(msgspec.Struct, array_like=True, gc=False):
     dates: DateSpan | None = None  # None stands for the date of the first article.
     far_parts_renewed: int = 0  # This is a tick: see filing.py.
     apart_from: tuple[RecordId, ...] = ()  # These are the `former_stories` of far first articles.
+    thread: bytes = b""  # The thread with this id has a record, which lives as long as the story.
 
     @property
     def part_keys(self) -> list[RecordId]:
@@ -217,6 +218,7 @@ class ChangedStory(NamedTuple):
     key: RecordId
     id: bytes
     was_emptied: bool = False  # This tells a story that was deleted from one that has expired.
+    thread: bytes = b""  # A story that was deleted was in the thread with this id.
 
 
 class LogEntry(msgspec.Struct, array_like=True, gc=False):
@@ -445,6 +447,7 @@ class Strand(msgspec.Struct, array_like=True, gc=False):
     articles: int = 0
     sources: list[int] = []
     began: RecordId = b""
+    rank: int = 0  # This is its lead's place among the preferred sources.
     is_shown: bool = False  # If false, it has no lead or is counted in another strand.
 
 
@@ -455,7 +458,6 @@ class Thread(msgspec.Struct, array_like=True, gc=False):
     strands: list[Strand] = []
     version: int = 0
     updated: RecordId = b""
-    seen: RecordId = b""  # Its window runs from this time.
 
     @property
     def shown(self) -> list[Strand]:
@@ -521,7 +523,6 @@ _TYPES: dict[bytes, Any] = {
     names.GISTS: Gist,
     names.GIST_COUNTS: int,
     names.THREADS: Thread,
-    names.THREAD_PLACES: bytes,
     names.FOLLOWERS: Followers | Progress | TopicErasures | ThreadProgress,
 }
 _DECODERS = {kind: msgspec.msgpack.Decoder(type_).decode for kind, type_ in _TYPES.items()}

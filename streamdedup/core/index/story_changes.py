@@ -94,7 +94,8 @@ def take_out(records: Records, story: Story, gone: Set[RecordId]) -> list[Stored
     relist(records, story, staying, lead if lead and identity_of(lead) not in leaving else None)
     if not staying:
         for part in records.parts_of(story):
-            records.changed_stories[part.key] = ChangedStory(part.key, part.id, was_emptied=True)
+            gone_story = ChangedStory(part.key, part.id, was_emptied=True, thread=part.thread)
+            records.changed_stories[part.key] = gone_story
             records.put(STORIES + part.key, None)
     return staying
 

@@ -217,8 +217,8 @@ class Restorer:
     def _finish(self, end: int, update: Update) -> None:
         progress, update.journals = self._checked(update), []
         progress.advance(end, self._published)
-        if self._outputs.threads:  # The threads that are made again may differ from the lost ones.
-            change_log.ask_for_a_full_pass(update.records, self._outputs.threads)
+        if topic := self._outputs.threads:  # Threads that are made again may not be the lost ones.
+            change_log.ask_for_full_passes(update.records, change_log.story_cursor_name(topic))
         while progress.early_erasures:
             erasure = progress.early_erasures.pop(0)
             update.at = int.from_bytes(erasure.made)  # So it keeps its single entry in the log.
