@@ -10,6 +10,7 @@ import gzip
 import json
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from streamdedup import Settings
 from streamdedup.core.engine import Engine, judged
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Story
 from streamdedup.core.index.walk import every_article, walk
 from streamdedup.inputs.batching import fingerprinted
 from streamdedup.inputs.fields import Mapper
@@ -43,23 +45,22 @@ class Feed:
         for batch in batches_of(items, BATCH_SIZE):
             list(judged(engine, fingerprinted(engine.prepare, batch)))
         self.store = engine.store
-        self.stories = {
-            article.name.id: records.story_of(article)
-            for records, articles in every_article(self.store)
-            for article in articles
-        }
         self.pairs = [(row["a"], row["b"], row["label"] == "same") for row in labels]
         self.examples = self._examples()
 
     def verdicts(self, weights: Weights) -> Counter[tuple[bool, bool]]:
         """Make the threads, and count the pairs by their label and by whether they were joined."""
         Threader(self.store, weights).catch_up()
-        threads = Threads(Records(self.store))
-        ids = {name: threads.id_of(story) for name, story in self.stories.items()}
+        ids = {name: Threads(records).id_of(story) for records, name, story in self._stories()}
         return Counter((same, ids[a] == ids[b]) for a, b, same in self.pairs)
 
+    def _stories(self) -> Iterator[tuple[Records, str, Story]]:
+        """Give each article's id with its story, and the records that have that in hand."""
+        for records, articles in every_article(self.store):
+            yield from ((records, each.name.id, records.story_of(each)) for each in articles)
+
     def _examples(self) -> list[Example]:
-        first = {name: int.from_bytes(story.began) for name, story in self.stories.items()}
+        first = {name: int.from_bytes(story.began) for _, name, story in self._stories()}
         labels = {frozenset((first[a], first[b])): same for a, b, same in self.pairs}
         keys = sorted(map(record_id_of, chain.from_iterable(walk(self.store, STORIES))))
         recent, examples = RecentStories(), []

@@ -20,14 +20,14 @@ Weights = Mapping[str, float]
 
 # These turn the signals into log-odds. `benchmarks.threads` fits and prints them.
 WEIGHTS: Weights = {
-    "constant": -2.39,
-    "words": 4.95,
-    "own_words": 5.86,
-    "agreement": 2.23,
-    "closest": -1.64,
-    "crowding": -0.82,
-    "other_headline": -0.28,
-    "other_figures": -0.63,
+    "constant": -2.4,
+    "words": 4.93,
+    "own_words": 5.85,
+    "agreement": 2.22,
+    "closest": -1.61,
+    "crowding": -0.81,
+    "other_headline": -0.27,
+    "other_figures": -0.62,
     "days": -2.14,
     "same_source": -2.32,
     "same_source_later": 0.37,
