@@ -53,6 +53,7 @@ def place_all(threads: Threads, candidates: list[Candidate]) -> set[RecordId]:
     articles = {first.record_id for first, _ in candidates}
     articles.update(each for candidate in candidates for each in candidate.likely)
     threads.load(records.stories_of(records.load(articles)))
+    # Of the other neighbours, only the threads that their stories name are needed.
     records.get_all([STORIES + n.record_id for _, neighbours in candidates for n in neighbours])
     for candidate in candidates:
         for first in _members_among(records, [candidate.first.record_id]):

@@ -28,11 +28,8 @@ def all_threads(store: Store) -> list[ThreadState]:
     """Give the state of every thread, those with most sources first. This reads the whole store."""
     states: dict[str, ThreadState] = {}
     for some in every_thread(store):
-        states |= {
-            key: state
-            for key, state in latest_news_of_threads(Records(store), some).items()
-            if state
-        }
+        news = latest_news_of_threads(Records(store), some)
+        states |= {key: state for key, state in news.items() if state}
     return sorted(states.values(), key=lambda s: (s.sources, s.articles, s.updated), reverse=True)
 
 
@@ -72,9 +69,8 @@ def latest_news_of_threads(
     """
     found = find_threads(records, {each.id for each in changed}, {each.key for each in changed})
     ended = [each.id.hex() for each in changed if each.was_emptied or each.id in found]
-    return dict.fromkeys(ended) | {
-        s.thread_id: s for s in states_of_threads(records, found.values())
-    }
+    states = states_of_threads(records, found.values())
+    return dict.fromkeys(ended) | {state.thread_id: state for state in states}
 
 
 def states_of_threads(records: Records, threads: Collection[Thread]) -> list[ThreadState]:

@@ -1,4 +1,4 @@
-"""Makes the journal's topic, and sees to it that a topic of states keeps only what it must."""
+"""Makes the journal's topic, and sees to it that a topic of states keeps what it must, no more."""
 
 import logging
 from contextlib import closing

@@ -22,7 +22,10 @@ SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
 # A `ref` or `key` is a record id as a number, which is the tick at which the thing arrived.
 _TABLES = {
     # The first three are the position in the change log. All before `swept` may be missing.
-    "state": "(page INTEGER, entries INTEGER, at BLOB, swept INTEGER, has_texts INTEGER)",
+    "state": """(
+        page INTEGER, entries INTEGER, at BLOB, swept INTEGER,
+        has_texts INTEGER, has_threads INTEGER
+    )""",
     # These articles and stories are still to be read from the store.
     "pending": "(ref INTEGER PRIMARY KEY)",
     "articles": """(
@@ -46,7 +49,7 @@ _TABLES = {
         updated INTEGER,
         seen INTEGER,
         has_lead INTEGER,
-        thread BLOB,  -- These are the same for all stories of a thread.
+        thread BLOB,  -- These describe its thread. They are NULL until threads are asked for.
         thread_sources INTEGER,
         thread_articles INTEGER,
         thread_updated INTEGER,
@@ -72,8 +75,9 @@ _INDEXES = {
     "copies_by_score": "{articles} (score, relation, match, story) WHERE score NOT NULL",
     "stories_by_age": "{stories} (seen)",
     "stories_by_spread": "{stories} (sources, articles, updated, seen, has_lead)",
-    "threads_by_spread": "{stories} (thread_sources, thread_articles, thread_updated)",
-    "threads_by_prominence": "{stories} (prominence)",
+    "threads_by_spread": "{stories} (thread_sources, thread_articles, thread_updated)"
+    " WHERE thread NOT NULL",
+    "threads_by_prominence": "{stories} (prominence) WHERE thread NOT NULL",
 }
 _WORDS = "fts5(terms, content='', detail=none, columnsize=0, tokenize=ascii)"
 
@@ -117,7 +121,7 @@ def empty(database: Database) -> None:
         database.run(f"CREATE INDEX {{{index}}} ON {definition}")
     _create_triggers(database)
     database.run(f"CREATE VIRTUAL TABLE {{words}} USING {_WORDS}")
-    database.run("INSERT INTO {state} VALUES (NULL, NULL, NULL, NULL, NULL)")
+    database.run("INSERT INTO {state} DEFAULT VALUES")
     database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
     database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")
 

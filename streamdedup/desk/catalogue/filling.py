@@ -33,7 +33,7 @@ from streamdedup.store.clock import TOLERANCE_TICKS
 from streamdedup.store.names import ARTICLES, RecordId
 from streamdedup.store.sqlite_database import Database
 from streamdedup.threads.following import steps_when_wanted
-from streamdedup.threads.membership import Threads
+from streamdedup.threads.membership import Threads, progress_of
 
 _ROWS_PER_STEP = 1000
 
@@ -78,6 +78,9 @@ class Filler:
             swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
             if has_texts not in (None, keeps_records):
                 empty(self._db)
+            if progress_of(records) and not self._db.number("SELECT has_threads FROM {state}"):
+                self._db.run("INSERT OR IGNORE INTO {pending} SELECT key FROM {stories}")
+                self._db.run("UPDATE {state} SET has_threads = true")
             since, end = noted_position(self._db), change_log.end(records)
             # With a longer window, or a clock that was set right, expired articles come back.
             is_short = (swept or 0) > int.from_bytes(records.horizon) + TOLERANCE_TICKS

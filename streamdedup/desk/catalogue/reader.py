@@ -193,12 +193,13 @@ class Selection:
     ) -> list[RecordId]:
         """Give the keys of the stories that have a hit, and have changed within the period."""
         ordering = _STORY_ORDERS.get(order, _MOST_SOURCES_FIRST)
-        return list(map(record_id_at, self._of_stories("key", ordering, most, with_withdrawn)))
+        conditions = [] if with_withdrawn else ["has_lead"]
+        return list(map(record_id_at, self._of_stories("key", conditions, ordering, most)))
 
     def threads(self, most: int = -1, as_front_page: bool = False) -> list[bytes]:
         """Give the ids of the threads of the stories that `stories` would give."""
         ordering = "prominence DESC" if as_front_page else _THREADS_WITH_MOST_SOURCES_FIRST
-        return self._of_stories("DISTINCT thread", ordering, most, with_withdrawn=False)
+        return self._of_stories("DISTINCT thread", ["has_lead", "thread NOT NULL"], ordering, most)
 
     def pairs(
         self, order: SortOrder, most: int, story: RecordId | None = None
@@ -279,11 +280,9 @@ class Selection:
         )
         return [(count + 1) / (total + 2) for count in counts]
 
-    def _of_stories(self, column: str, ordering: str, most: int, with_withdrawn: bool) -> list[Any]:
+    def _of_stories(self, column: str, wanted: list[str], ordering: str, most: int) -> list[Any]:
         # A + before a column keeps SQLite from choosing the index on that column.
-        conditions = ["+seen >= ?1", "updated >= ?2"]
-        if not with_withdrawn:
-            conditions.append("has_lead")
+        conditions = ["+seen >= ?1", "updated >= ?2", *wanted]
         if self._hit_count is not None and self._hit_count <= _FEW_HITS:
             of_hits = "SELECT story FROM hits CROSS JOIN {articles} USING (ref) WHERE seen >= ?1"
             conditions.append(f"key IN ({of_hits})")

@@ -12,7 +12,7 @@ from streamdedup.desk.catalogue.terms import TermMaker, spelled
 from streamdedup.similarity.fingerprint.keys import identity_key
 from streamdedup.store.names import record_id_at, time_of
 from streamdedup.store.sqlite_database import Database, as_json
-from streamdedup.threads.membership import Threads
+from streamdedup.threads.membership import Threads, progress_of
 
 _ref = int.from_bytes
 # On the front page, a thread needs twice the sources to stand level with one that is so much newer.
@@ -100,13 +100,14 @@ def _write_stories(
         updated[own] = max(updated[own], article.record_id)  # A story may not have noted it.
         seen[own] = max(seen[own], article.last_seen)
     threads = Threads(records)
-    of_threads = {each.id: _thread_columns(each) for each in threads.with_stories(stories)}
+    found = threads.with_stories(stories) if progress_of(records) else []
+    of_threads = {thread.id: _thread_columns(thread) for thread in found}
     rows, origins, long_lived = [], [], []
     for story in stories:
         key, sources = _ref(story.key), Members(records, story).count_sources_ever()
         lead, firsts = lead_of(records, story), records.first_articles(story)
         times = _ref(updated[story.key]), _ref(seen[story.key])
-        in_thread = of_threads[threads.id_of(story)]
+        in_thread = of_threads[threads.id_of(story)] if found else (None,) * 5
         rows.append((key, sources, story.articles, *times, lead is not None, *in_thread))
         if origin := story.earliest or next((first.name for first in firsts), None):
             origins.append(
