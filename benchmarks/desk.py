@@ -58,7 +58,7 @@ def pages_for(feed: list[Article]) -> Pages:
         "its pairs by score": f"since=6h&source={source}&pairs=true&order=lowest",
     }
     return {
-        "the first page": ["/desk/overview?since=6h", "/desk/list?since=6h"],
+        "the overview": ["/desk/overview?since=6h", "/desk/list?since=6h"],
         **{name: [f"/desk/list?{query}"] for name, query in queries.items()},
         "GET /stories": ["/stories"],
         "GET /stories, for the commonest word": [f"/stories?search={words[0]}"],

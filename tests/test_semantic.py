@@ -311,6 +311,7 @@ def test_the_server_finds_them_and_the_desk_shows_the_sentences(page, reference,
         assert api.post("/similar", json={"articles": records}).status_code == 200
         assert len(api.get("/stories", params={"search": "pickup:rewrite"}).json()) == 1
         page.goto(f"http://{server.address}/")
+        page.click("#show-overview")
         page.click("#pickup-links >> text=in translation")
         expect(page.locator("#found")).to_have_text("1 story")
         expect(page.locator(".pickup")).to_contain_text("translated from the dispatch cw-101")
