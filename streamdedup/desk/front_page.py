@@ -13,7 +13,7 @@ from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.pages.shown import Json
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.text.addresses import address_of
-from streamdedup.threads.membership import Threads, stories_under
+from streamdedup.threads.membership import Threads
 from streamdedup.threads.states import find_threads
 
 _WAIT_SECONDS = 2
@@ -40,7 +40,7 @@ class FrontPage:
         records = Records(self._reader.store)
         with self._reader.selecting(records, filters) as selection:
             if story_key:
-                stories = stories_under(records, [record_id_in(story_key)])
+                stories = records.load_stories([record_id_in(story_key)])
                 found = Threads(records).with_stories(stories)
             else:
                 ids = selection.threads(most + 1, as_front_page=True)

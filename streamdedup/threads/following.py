@@ -39,7 +39,7 @@ from streamdedup.store.clock import tick_at
 from streamdedup.store.header import Header
 from streamdedup.store.names import STORIES, RecordId, record_id_at, record_id_of
 from streamdedup.threads.likeness import WEIGHTS, Weights, chances_of
-from streamdedup.threads.membership import PROGRESS, Threads, is_alive, progress_of, stories_under
+from streamdedup.threads.membership import PROGRESS, Threads, is_alive, progress_of
 from streamdedup.threads.placing import LEAST_CHANCE, Candidate, Neighbour, place_all
 from streamdedup.threads.recent import MOST_STORIES, RecentStories
 
@@ -94,11 +94,8 @@ class Threader:
     def _follow(self) -> Iterator[bool]:
         """Yield after each step whether more is waiting. It ends if it has to start again."""
         stored = write(self._store, begin)
-        self._recent, self._reached, position = (
-            RecentStories(),
-            stored.placed_up_to,
-            stored.position,
-        )
+        self._recent, self._reached = RecentStories(), stored.placed_up_to
+        position = stored.position
         keys = sorted(map(record_id_of, chain.from_iterable(walk(self._store, STORIES))))
         placed = bisect_right(keys, self._reached)
         yield from self._recall(keys[:placed])
@@ -129,7 +126,7 @@ class Threader:
         changed = [story for entry in entries for story in entry.stories]
         keys = sorted({story.key for story in changed})
         articles = records.load({each for entry in entries for each in entry.articles}, keys)
-        (threads := Threads(records)).load(stories_under(records, keys))
+        (threads := Threads(records)).load(records.load_stories(keys))
         stories = records.stories(keys)
         recorded = [
             s.key for s in stories if s.thread or threads.is_recorded(records.after_merges(s))
@@ -239,7 +236,7 @@ def _apply(work: _Work, update: Update) -> bool:
 
 def _follow_changes(threads: Threads, work: _Work) -> None:
     records = threads.records
-    threads.load(stories := stories_under(records, work.recorded))
+    threads.load(stories := records.load_stories(work.recorded))
     for changed in work.changed:
         if changed.thread:
             threads.drop_strand(changed.thread, changed.key)

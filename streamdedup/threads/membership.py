@@ -10,7 +10,7 @@ A story is alive as long as any of its articles is. After that its strand still 
 story is never shown, moved or joined, even if its record has not been deleted yet.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
@@ -186,12 +186,6 @@ def progress_of(records: Records) -> ThreadProgress | None:
     """Give how far threads have been made, or None if nobody has asked for them in this store."""
     progress: ThreadProgress | None = records.get(PROGRESS)
     return progress
-
-
-def stories_under(records: Records, keys: Iterable[RecordId]) -> list[Story]:
-    """Read the stories under these keys, or those that they were merged into, each of them once."""
-    records.load([], keys := list(keys))
-    return list({s.key: s for s in map(records.after_merges, records.stories(keys))}.values())
 
 
 def is_alive(records: Records, story: Story) -> bool:

@@ -1,7 +1,7 @@
 """The latest stories, held in memory to find each new one's neighbours.
 
-Every list here has a fixed length, so a story costs the same however full the window is. All of it
-is made again from the store when a process starts, and none of it says which thread a story is in.
+Every list here has a greatest length, which bounds a story's cost however full the window is. All
+of it is made again from the store when a process starts, and none of it names a thread.
 """
 
 from typing import NamedTuple

@@ -7,12 +7,12 @@ from streamdedup.core.index import kept_records
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story, Thread
-from streamdedup.core.index.states import as_lead, as_time, find_stories, is_event_id
+from streamdedup.core.index.states import as_lead, as_time, find_stories, stories_with_ids
 from streamdedup.core.index.walk import every_story
 from streamdedup.model.events import NewsKind, OtherCopy, ThreadState
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
-from streamdedup.threads.membership import Threads, progress_of, stories_under
+from streamdedup.threads.membership import Threads, progress_of
 
 _MOST_OTHERS = 20
 
@@ -20,8 +20,8 @@ _MOST_OTHERS = 20
 def threads_of_stories(store: Store, story_ids: Iterable[str]) -> list[ThreadState]:
     """Give the states of the threads that these stories are in, in order and each of them once."""
     records = Records(store)
-    found = find_stories(records, [bytes.fromhex(each) for each in story_ids if is_event_id(each)])
-    return states_of_threads(records, Threads(records).with_stories(found.values()))
+    threads = Threads(records).with_stories(stories_with_ids(records, story_ids))
+    return states_of_threads(records, threads)
 
 
 def all_threads(store: Store) -> list[ThreadState]:
@@ -43,7 +43,7 @@ def every_thread(store: Store) -> Iterator[list[ChangedStory]]:
     """Name the threads of all live stories, a few at a time. A thread may come several times."""
     for some in every_story(store):
         threads = Threads(Records(store))
-        threads.load(stories := stories_under(threads.records, [each.key for each in some]))
+        threads.load(stories := threads.records.load_stories([each.key for each in some]))
         yield [ChangedStory(story.key, threads.id_of(story)) for story in stories]
 
 

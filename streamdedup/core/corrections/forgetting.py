@@ -255,9 +255,7 @@ def _erase_mentions(
     arrived after the pass over the store.
     """
     keys = story_keys.union(*((each.story, *each.former_stories) for each in doomed))
-    records.load([], keys)
-    articles = list(met)
-    stories = {s.key: s for s in map(records.after_merges, records.stories(keys))}.values()
+    articles, stories = list(met), records.load_stories(keys)
     records.load(each for story in stories for each in Members(records, story).copy_ids())
     for story in stories:
         articles += (members := Members(records, story).all())

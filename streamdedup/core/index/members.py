@@ -78,9 +78,8 @@ class Members:
     def are_alive(self) -> bool:
         """Tell whether any article was seen within the window. A record may linger after that."""
         story, firsts = self._story, self._records.first_articles(self._story)
-        seen = [each.last_seen for each in firsts] + [
-            each.last_seen for each in story.newest_copies
-        ]
+        seen = [each.last_seen for each in firsts]
+        seen += [each.last_seen for each in story.newest_copies]
         seen += [page.seen_last for page in story.pages]
         return max(seen, default=b"") >= self._records.horizon
 

@@ -69,6 +69,11 @@ class Records:
             names.update(renewals)
         return self.articles(wanted)
 
+    def load_stories(self, keys: Iterable[RecordId]) -> list[Story]:
+        """Read the stories under these keys, or those that they were merged into, each once."""
+        self.load([], keys := list(keys))
+        return list({s.key: s for s in map(self.after_merges, self.stories(keys))}.values())
+
     def get(self, name: Name) -> Any:
         """Give a single record of any kind, or None. It is read if it is not in hand."""
         return self._known[name] if name in self._known else self.get_all([name])[0]

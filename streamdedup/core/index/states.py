@@ -48,8 +48,7 @@ def find_story(records: Records, story_id: str) -> Story | None:
 
     It is None for an id that is unknown, or whose story has expired.
     """
-    wanted = [bytes.fromhex(story_id)] if is_event_id(story_id) else []
-    return next(iter(find_stories(records, wanted).values()), None)
+    return next(iter(stories_with_ids(records, [story_id])), None)
 
 
 def find_stories(
@@ -81,11 +80,15 @@ def read_story(store: Store, story_id: str, after: RecordId, limit: int) -> Stor
     return StoryPage(story, firsts[0], copies[:limit], more_after, *counts) if firsts else None
 
 
-def read_states(store: Store, story_ids: Iterable[str]) -> list[StoryState]:
-    """Give the states of the stories that answer to these ids, in order and each of them once."""
-    records = Records(store)
+def stories_with_ids(records: Records, story_ids: Iterable[str]) -> list[Story]:
+    """Give the stories that answer to these ids in hex, in order and each of them once."""
     found = find_stories(records, [bytes.fromhex(each) for each in story_ids if is_event_id(each)])
-    return states_of(records, {story.key: story for story in found.values()}.values())
+    return list({story.key: story for story in found.values()}.values())
+
+
+def read_states(store: Store, story_ids: Iterable[str]) -> list[StoryState]:
+    """Give the states of the stories that `stories_with_ids` gives."""
+    return states_of(records := Records(store), stories_with_ids(records, story_ids))
 
 
 def stories_alive_at(store: Store, story_ids: list[str], tick: int) -> set[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -150,10 +151,8 @@ class Reader:
         if not self.store.header.is_current:
             raise SettingsError("threads are kept in the store, so it needs `streamdedup upgrade`")
         deadline, records = time.monotonic() + seconds, Records(self.store)
-        newest, progress = (
-            change_log.end(records).at,
-            progress_of(records) or write(self.store, begin),
-        )
+        newest = change_log.end(records).at
+        progress = progress_of(records) or write(self.store, begin)
         while progress.placed_up_to < newest:
             if time.monotonic() > deadline:
                 return False
@@ -272,13 +271,19 @@ class Selection:
 
     def shares_with(self, words: list[str]) -> list[float]:
         """Give the share of the latest articles that has each word, whatever the filters."""
-        latest = f"SELECT ref FROM {{articles}} ORDER BY ref DESC LIMIT {_SAMPLE_FOR_WORDS}"
-        total, first = self._db.run(f"SELECT count(*), min(ref) FROM ({latest})").fetchone()
+        total, first = self._sample
         query = "SELECT count(*) FROM {words} WHERE {words} MATCH ? AND rowid >= ?"
         counts = (
             self._db.number(query, self._maker.of_words(word) or "none", first) for word in words
         )
         return [(count + 1) / (total + 2) for count in counts]
+
+    @cached_property
+    def _sample(self) -> tuple[int, int | None]:
+        """The number of the latest articles, and the first of them."""
+        latest = f"SELECT ref FROM {{articles}} ORDER BY ref DESC LIMIT {_SAMPLE_FOR_WORDS}"
+        total, first = self._db.run(f"SELECT count(*), min(ref) FROM ({latest})").fetchone()
+        return total, first
 
     def _of_stories(self, column: str, wanted: list[str], ordering: str, most: int) -> list[Any]:
         # A + before a column keeps SQLite from choosing the index on that column.
