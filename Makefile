@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := fit ocr parquet related rjieba semantic serve
+EXTRAS := fit ocr parquet registry related rjieba semantic serve
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 # Twice as many test processes as two cores, since many tests wait for a server.
 JOBS ?= 4

@@ -6,6 +6,7 @@ x-streamdedup: &streamdedup
     context: .
     dockerfile: deploy/Dockerfile
   read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   restart: unless-stopped
 
@@ -78,6 +79,7 @@ services:
       STREAMDEDUP_KEEP_RECORDS: "true"
       STREAMDEDUP_METRICS_HOST: 0.0.0.0
       STREAMDEDUP_LOG_FORMAT: json
+    volumes: ["models:/var/cache/streamdedup"] # for --semantic
     stop_grace_period: 45s
     depends_on:
       topics: { condition: service_completed_successfully }
@@ -109,7 +111,7 @@ services:
       STREAMDEDUP_KEEP_RECORDS: "true"
       STREAMDEDUP_LOG_FORMAT: json
     ports: ["127.0.0.1:8080:8080"]
-    volumes: ["desk:/var/lib/streamdedup"]
+    volumes: ["desk:/var/lib/streamdedup", "models:/var/cache/streamdedup"]
     depends_on:
       redis: { condition: service_healthy }
     healthcheck:
@@ -163,4 +165,5 @@ volumes:
   kafka:
   redis:
   desk:
+  models:
   prometheus:

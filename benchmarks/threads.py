@@ -26,6 +26,7 @@ from streamdedup.inputs.batching import fingerprinted
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import item_from
 from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.sources import Aliases
 from streamdedup.store.names import STORIES, record_id_of
 from streamdedup.threads.following import STORIES_PER_STEP, Threader, first_articles
 from streamdedup.threads.likeness import WEIGHTS, Weights, signals_of
@@ -65,7 +66,7 @@ class Feed:
         keys = sorted(map(record_id_of, chain.from_iterable(walk(self.store, STORIES))))
         recent, examples = RecentStories(), []
         for some in batches_of(keys, STORIES_PER_STEP):
-            found = recent.at(recent.add(first_articles(Records(self.store), some)))
+            found = recent.at(recent.add(first_articles(Records(self.store), some), Aliases()))
             by_name = signals_of(found)
             signals = np.stack(np.broadcast_arrays(*(by_name[n] for n in WEIGHTS)), axis=-1)
             for (own, *others), rows in zip(found["record_id"].tolist(), signals, strict=True):

@@ -1,5 +1,5 @@
 FROM python:3.12.11-slim-bookworm AS build
-ARG EXTRAS=rjieba,serve
+ARG EXTRAS=registry,rjieba,serve
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY streamdedup streamdedup
@@ -8,9 +8,10 @@ RUN python -m venv /opt/streamdedup \
 
 FROM python:3.12.11-slim-bookworm
 COPY --from=build /opt/streamdedup /opt/streamdedup
-ENV PATH=/opt/streamdedup/bin:$PATH PYTHONDONTWRITEBYTECODE=1
-# A new volume takes its owner from the image.
-RUN install -d -o 10001 -g 10001 /var/lib/streamdedup
+ENV PATH=/opt/streamdedup/bin:$PATH PYTHONDONTWRITEBYTECODE=1 HF_HOME=/var/cache/streamdedup
+# PyTorch looks up the user's name, and a new volume takes its owner from the image.
+RUN useradd --uid 10001 --no-create-home streamdedup \
+    && install -d -o 10001 -g 10001 /var/lib/streamdedup /var/cache/streamdedup
 USER 10001:10001
 EXPOSE 8080 9464
 ENTRYPOINT ["streamdedup"]

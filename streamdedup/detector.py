@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from msgspec import structs
 
@@ -13,6 +13,7 @@ from streamdedup.core.index.states import read_states
 from streamdedup.core.outcome import Outcome, ticket_for
 from streamdedup.inputs.batching import fingerprinted
 from streamdedup.inputs.fields import Mapper
+from streamdedup.inputs.frames import frame_like, is_frame, rows_in
 from streamdedup.inputs.items import Item, Refusal, item_from
 from streamdedup.inputs.values import as_json_value
 from streamdedup.model.article import Article, Position
@@ -27,6 +28,7 @@ from streamdedup.threads.states import all_threads, threads_of_stories
 from streamdedup.wire.engine import WireEngine
 
 ArticleLike = Article | Mapping[Any, Any] | str
+Frame = TypeVar("Frame")
 
 # A call is a single write, of up to 5,000 rows. Other writers wait for that, and would give up on
 # a much larger one. Nor does Redis take over 512 MB at once.
@@ -87,6 +89,21 @@ class Detector:
             good = [each for each in rows.results if isinstance(each, Prepared)]
             events = iter(self._record(rows, good))
             return [next(events) if isinstance(each, Prepared) else each for each in rows.results]
+
+    def process_frame(self, frame: Frame) -> Frame:
+        """Do as `process_each` does for the rows of a pandas, Polars or Arrow frame.
+
+        Gives a frame with the same rows, and a column for each field of the event. The column
+        `redelivered` follows, and then `error`, which says why a row was refused.
+        """
+        rows = [
+            each.to_dict() | {"redelivered": each.redelivered}
+            if isinstance(each, Event)
+            else {"error": str(each)}
+            for each in self.process_each(rows_in(frame))
+        ]
+        names = (*Event.__struct_fields__, "redelivered", "error")
+        return cast(Frame, frame_like(frame, {n: [row.get(n) for row in rows] for n in names}))
 
     def check(self, article: ArticleLike) -> Event:
         """Give the event that `process` would give, and record nothing."""
@@ -195,9 +212,9 @@ def _weight_of(prepared: Prepared) -> int:
 
 
 def _rows_of(given: Iterable[ArticleLike]) -> Iterable[ArticleLike]:
-    """Refuse the things whose letters, keys or column names would pass for a list of texts."""
-    if hasattr(given, "columns"):
-        raise InvalidArticleError("shape", 'of a DataFrame, give df.to_dict("records")')
+    """Refuse the things whose letters or keys would pass for a list of texts."""
+    if is_frame(given):
+        return rows_in(given)
     if isinstance(given, str | bytes | Mapping | Article):
         raise InvalidArticleError("shape", "expected a list of articles, and not a single one")
     return given

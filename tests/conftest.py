@@ -33,6 +33,7 @@ settings.load_profile("seeded")
 # Threads that spin while they wait for each other crawl when other tests have the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["READER_NO_VENDORED_FEEDPARSER"] = "1"  # The copy needs a module that is not installed.
 # The catalogues of Redis stores must not pile up in the user's own cache.
 _cache = tempfile.TemporaryDirectory(prefix="streamdedup-test-", ignore_cleanup_errors=True)
 os.environ["XDG_CACHE_HOME"] = _cache.name
@@ -174,7 +175,8 @@ def cli(event_schema):
             main, list(map(str, arguments)), env=env, catch_exceptions=False
         )
         assert result.exit_code == status, result.stderr
-        prints_no_events = {"--unique", "--annotate", "--stories", "--threads", "table", "--help"}
+        prints_no_events = {"--unique", "--annotate", "--stories", "--threads", "--help"}
+        prints_no_events |= {"table", "atom"}
         if arguments[0] == "scan" and prints_no_events.isdisjoint(arguments):
             result.events = [json.loads(line) for line in result.stdout_bytes.splitlines()]
             for event in result.events:

@@ -86,3 +86,8 @@ def publish_stories(store):
         return latest_news(records, [story for entry in news.entries for story in entry.stories])
 
     return {story_id: state and state.to_dict() for story_id, state in write(store, take).items()}
+
+
+def without_also(states):
+    """States by id, as the releases before `also` gave them."""
+    return {key: {n: v for n, v in s.items() if n != "also"} for key, s in states.items() if s}

@@ -8,10 +8,13 @@ import json
 import lzma
 from datetime import datetime
 from html import escape
+from types import SimpleNamespace
 
 import pyarrow.parquet
 import zstandard
 
+from streamdedup.inputs.fields import Mapper
+from streamdedup.worker.contents import items_in_record
 from tests.texts import TEXTS
 
 DE = TEXTS["de"]
@@ -209,3 +212,11 @@ SAME_AS_CLEAN = {
     "latin.xml": ('<?xml version="1.0" encoding="iso-8859-1"?>' + RSS).encode("latin-1"),
     "atom": ATOM,
 }
+
+
+def items_in_value(value, mapper=None, key=None, headers=()):
+    """What a worker without a registry reads in a Kafka record."""
+    record = SimpleNamespace(
+        topic="in", partition=0, offset=0, key=key, value=value, headers=headers
+    )
+    return items_in_record(record, mapper or Mapper())

@@ -13,15 +13,14 @@ from PIL import Image
 
 from streamdedup import Article, Detector, InvalidArticleError, Settings
 from streamdedup.inputs.batching import fingerprinted, in_batches
-from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.model import limits
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.text import boundaries, html
-from streamdedup.worker.intake import items_in_value
 from tests.awkward import SHAPES, feed, record
 from tests.rig.web import Site
+from tests.samples import items_in_value
 from tests.texts import EN
 
 FINGERPRINTER = Fingerprinter(recipe_for(Settings()))
@@ -157,7 +156,7 @@ def test_a_feed_may_have_entities_of_its_own_and_of_html_but_opens_no_file(tmp_p
 
 def test_a_kafka_record_of_countless_articles_is_refused_once():
     value = b"[" + b'{"text": "a"},' * limits.REQUEST_ARTICLES + b"{}]"
-    [refusal] = items_in_value(value, "place", Mapper())
+    [refusal] = items_in_value(value)
     assert refusal.error.cause == "too-large"
 
 

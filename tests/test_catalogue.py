@@ -40,7 +40,9 @@ class Catalogued(Timeline):
     def states(self, **filters):
         self.catch_up()
         return [
-            s.to_dict() for some in self.reader.states(Filters(**filters), 0, None) for s in some
+            s.to_dict()
+            for some in self.reader.states("story", Filters(**filters), 0, None)
+            for s in some
         ]
 
     def leads(self, **filters):
@@ -164,7 +166,9 @@ def test_the_catalogue_of_an_empty_store_shows_an_older_store_put_in_its_place(t
             closing(open_catalogue(path, older.namespace)) as database,
         ):
             filling.Filler(engine.store, database).catch_up(lambda _: None)
-            return list(Reader(engine.store, path, older.namespace).states(Filters(), 0, None))
+            return list(
+                Reader(engine.store, path, older.namespace).states("story", Filters(), 0, None)
+            )
 
     assert stories(replace(older, store=tmp_path / "empty.db"), path) == []
     assert stories(older, path) == stories(older, own_path) != []

@@ -8,12 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdedup.inputs.feeds import records_in_xml
-from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
 from streamdedup.model import limits
-from streamdedup.worker.intake import items_in_value
 from tests.rig.web import Site
+from tests.samples import items_in_value
 
 RSS_ITEM = (
     "<item><title>Title {0}</title><description>{1}</description>"
@@ -111,7 +110,7 @@ def test_what_is_lost_is_reported(saved, content, ids, message):
 
 def test_a_kafka_record_that_is_cut_short_gives_its_whole_items():
     value = feed("x").partition("<item><title>Title 2")[0].encode()
-    *items, refusal = items_in_value(value, "place", Mapper())
+    *items, refusal = items_in_value(value)
     assert ([item.article.id for item in items], refusal.error.cause) == (["0", "1"], "syntax")
 
 

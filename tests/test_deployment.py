@@ -24,6 +24,7 @@ from prometheus_client import generate_latest
 
 from streamdedup import Article, Settings
 from streamdedup.core.engine import Engine
+from streamdedup.model.sources import Aliases
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.health import STALLED_SECONDS, Health
 from tests.reports import corrected, page
@@ -70,6 +71,13 @@ def test_a_service_is_pinned_local_and_has_its_files(service):
         for mount in service.get("volumes", [])
         if mount[0] == "."
     )
+
+
+@pytest.mark.parametrize("service", ["worker", "desk"])
+def test_a_read_only_service_can_write_where_the_sentence_model_must(service):
+    cache = re.search(r"HF_HOME=(\S+)", (ROOT / "deploy/Dockerfile").read_text())[1]
+    mounts = [volume.partition(":")[2] for volume in SERVICES[service]["volumes"]]
+    assert {"/tmp", cache} <= {*SERVICES[service]["tmpfs"], *mounts}
 
 
 def test_the_composed_redis_has_the_fix_for_cve_2025_49844():
@@ -221,7 +229,7 @@ def test_labels_are_bounded():
         outcomes = engine.process(
             engine.fingerprinter.prepare_all(made_up(n, n) for n in range(300))
         )
-    (metrics := Metrics()).count(outcomes)
+    (metrics := Metrics()).count(outcomes, Aliases())
     text = generate_latest(metrics.registry).decode()
     assert text.count("\nstreamdedup_source_articles_total{") == 2 * (
         200 + len(["other", "unknown"])
@@ -235,7 +243,7 @@ def test_both_verdicts_are_counted_from_zero():
     assert metrics.registry.get_sample_value("streamdedup_articles_total", duplicates) == 0
     with closing(Engine(Settings())) as engine:
         article = Article(text=EN.body, source="Post")
-        metrics.count(engine.process(engine.fingerprinter.prepare_all([article])))
+        metrics.count(engine.process(engine.fingerprinter.prepare_all([article])), Aliases())
     for name, label in [("articles", {"lang": "en"}), ("source_articles", {"source": "Post"})]:
         labels = label | {"verdict": "duplicate-of"}
         assert metrics.registry.get_sample_value(f"streamdedup_{name}_total", labels) == 0
@@ -245,7 +253,9 @@ def test_reprints_are_counted_apart_from_a_sources_own_copies():
     wire, post = page("wire", 1), page("post", 1)
     feed = [wire, corrected(wire), page("wire", 1, id="sent again"), post, corrected(post, 2)]
     with closing(Engine(Settings())) as engine:
-        (metrics := Metrics()).count(engine.process(engine.fingerprinter.prepare_all(feed)))
+        (metrics := Metrics()).count(
+            engine.process(engine.fingerprinter.prepare_all(feed)), Aliases()
+        )
 
     def counts(source):
         labels = ({"source": source, "kind": kind} for kind in ("reprint", "revision", "repeat"))

@@ -2,12 +2,15 @@
 
 import json
 import re
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
-from streamdedup import Article, Detector, InvalidArticleError, Settings, SettingsError
+from streamdedup import Article, Detector, Event, InvalidArticleError, Settings, SettingsError
 from tests.samples import CLEAN, lines
 from tests.texts import EN, ROOT, mixed_feed
 
@@ -32,8 +35,6 @@ def test_an_error_names_the_row_and_nothing_is_recorded():
     with Detector() as detector:
         with pytest.raises(InvalidArticleError, match=r"row 1 .*no title, text or html"):
             detector.process_batch([{"id": np.int64(7), "text": EN.body}, {"text": np.nan}])
-        with pytest.raises(InvalidArticleError, match="to_dict"):
-            detector.process_batch(pd.DataFrame(CLEAN))
         assert detector.process({"id": 8, "text": EN.body}).type == "new-story"
 
 
@@ -94,3 +95,39 @@ def test_the_documented_examples_run(tmp_path, monkeypatch):
     for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S):
         exec(code, names)
     assert (len(names["frame"]), len(names["unique"])) == (12, 6)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+def test_a_frame_gives_a_frame_with_a_column_for_each_field(make):
+    rows = [{"Headline": EN.title, "body": EN.body, "id": n} for n in (1, 2)]
+    frame = make([*rows, {"Headline": None, "body": None, "id": 3}, rows[0]])
+    with Detector() as detector, Detector() as plain:
+        made, expected = detector.process_frame(frame), plain.process_batch(make(rows))
+    assert type(made) is type(frame)
+    columns = pa.table(made).to_pydict()
+    assert list(columns) == [*Event.__struct_fields__, "redelivered", "error"]
+    assert columns["story_id"][:2] == [event.story_id for event in expected]
+    assert columns["type"] == ["new-story", "duplicate-of", None, "new-story"]
+    assert (columns["original"][1], columns["redelivered"][3]) == ({"id": "1"}, True)
+    assert [bool(error) for error in columns["error"]] == [False, False, True, False]
+    assert "row 2" in columns["error"][2]
+
+
+def test_a_pandas_frame_keeps_its_index_which_may_be_the_id():
+    frame = pd.DataFrame({"id": ["b", "a"], "text": EN.body}).set_index("id")
+    with Detector() as detector:
+        events = detector.process_frame(frame)
+        assert frame.join(events)["duplicate_of"].dropna().to_dict() == {"a": "b"}
+        assert len(detector.process_frame(frame[:0])) == 0
+        with pytest.raises(InvalidArticleError, match="expected a data frame, found list"):
+            detector.process_frame([])
+
+
+def test_lengths_of_time_may_be_written_as_on_the_command_line():
+    written = Settings(window="7d", published_within="forever")
+    assert written == Settings(window=timedelta(days=7), published_within=timedelta.max)
+    with Detector(written) as detector:
+        assert detector.process(EN.body).type == "new-story"
+    for unclear in (7, "a week", "1M"):
+        with pytest.raises(SettingsError, match=r"window: .*90m"):
+            Settings(window=unclear)

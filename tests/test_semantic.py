@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+import subprocess
+import tempfile
 import textwrap
 from contextlib import closing
 from dataclasses import replace
@@ -12,12 +15,13 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.feeds import articles_in
-from streamdedup import Article, Detector, Settings
+from streamdedup import Article, Detector, Settings, SettingsError
 from streamdedup.store import names, open_store
 from streamdedup.store.base import Changes
 from streamdedup.wire.meaning import encoder
 from streamdedup.wire.meaning.document import sentences_in
 from tests import frozen
+from tests.rig.servers import STREAMDEDUP
 from tests.test_api import api_server, client_of
 from tests.test_wire_desk import CRAWL, WIRE
 from tests.texts import ROOT, as_record, flags_of, write_feed
@@ -328,3 +332,23 @@ def test_a_worker_publishes_pickups_by_meaning(rig, reference):
         ["translation"],
         [],
     ]
+
+
+def test_a_download_that_was_cut_off_is_finished(tmp_path):
+    _load_once(encoder.DEFAULT_MODEL)
+    shutil.copytree(os.environ["HF_HOME"], home := tmp_path / "hub", symlinks=True)
+    [file] = home.glob("hub/*multilingual-MiniLM*/snapshots/*/tokenizer.json")
+    file.resolve().unlink()
+    file.unlink()
+    command = [*STREAMDEDUP, "pickups", DERIVED, "--dispatches", WIRE, "--semantic"]
+    env = os.environ | {"HF_HOME": str(home)}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    shutil.rmtree(home)
+    assert (done.returncode, "translation" in done.stdout) == (0, True), done.stderr
+
+
+def test_without_a_temporary_folder_the_cause_is_named(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.setattr(tempfile, "_candidate_tempdir_list", lambda: ["/proc"])
+    with pytest.raises(SettingsError, match="set TMPDIR"):
+        _load_once.__wrapped__(encoder.DEFAULT_MODEL)

@@ -26,7 +26,7 @@ from streamdedup.store import migrate
 from streamdedup.store.names import kind_of
 from tests import frozen
 from tests.frozen import ARTICLES, SCRIPTS, engine_on, golden, outcomes, restored
-from tests.reports import all_states, correction_log, publish_stories
+from tests.reports import all_states, correction_log, publish_stories, without_also
 from tests.texts import TEXTS, made_up
 from tests.timeline import waiting_notices
 
@@ -148,9 +148,9 @@ def test_format_3_opens_with_every_kind_of_record(empty, is_migrated):
         store, records = engine.store, dict(every_record(engine.store))
         assert None not in records.values()
         assert b"".join(sorted(set(map(kind_of, records)))) == b"CDKLMNRSX"
-        assert all_states(store) == stored["states"]
+        assert without_also(all_states(store)) == stored["states"]
         queued = publish_stories(store)
-        assert {story_id: state for story_id, state in queued.items() if state} == stored["states"]
+        assert without_also(queued) == stored["states"]
         again = engine.check(engine.fingerprinter.prepare_all(frozen.VARIED[:20]))
         assert [outcome.event.to_dict() for outcome in again] == stored["events"]
         assert find_dead_letter(Records(store), "empty-1").origin == "in:0:7"

@@ -22,6 +22,7 @@ from streamdedup.core.index.schema import NEAR_PARTS, Merge, Split
 from streamdedup.core.index.update import write
 from streamdedup.core.index.walk import every_article
 from streamdedup.model.errors import NotFoundError
+from streamdedup.model.sources import Aliases
 from streamdedup.store import open_store
 from streamdedup.store.names import CHANGE_LOG, THREADS, record_id_at
 from streamdedup.threads import editing, following, recent
@@ -345,7 +346,7 @@ def test_the_signals_equal_those_of_a_plain_comparison():
     timeline.events(*VOTE, *(account(source, "fire") for source in "abcdef"))
     firsts = [a for _, some in every_article(timeline.store, oldest_first=True) for a in some]
     stories = recent.RecentStories()
-    found = stories.at(stories.add(firsts))
+    found = stories.at(stories.add(firsts, Aliases()))
     signals, used = signals_of(found), found[-1][found[-1]["record_id"] > 0]
     new, *others = ({n: w for n, w, _ in each.tolist() if w} for each in used["words"])
     cosines = [cosine(new, other) for other in others]

@@ -166,7 +166,10 @@ def test_explain_too_takes_the_writers_model_and_threshold(cli, tmp_path, strict
     assert closest("--threshold", "0.995")["reasons_against"]
 
 
-def test_turning_on_kept_records_says_that_stored_articles_get_none(cli, tmp_path):
+def test_turning_on_kept_records_says_when_stored_articles_get_one(cli, tmp_path):
     scan = ("scan", EXAMPLE_FEED, "--store", tmp_path / "db")
-    notes = ["get none" in cli(*scan, *flags).stderr for flags in ([], *[["--keep-records"]] * 2)]
+    notes = [
+        "if it comes again" in cli(*scan, *flags).stderr
+        for flags in ([], *[["--keep-records"]] * 2)
+    ]
     assert notes == [False, True, False]

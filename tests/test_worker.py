@@ -8,11 +8,10 @@ import time
 import pytest
 from kafka import KafkaProducer
 
-from streamdedup.inputs.fields import Mapper
 from streamdedup.model import limits
-from streamdedup.worker.intake import items_in_value
 from tests.rig.servers import descendants, free_port, wait_for
 from tests.rig.workers import Rig
+from tests.samples import items_in_value
 from tests.texts import EN, EXAMPLE_FEED, as_record, made_up, made_up_words, mixed_feed, write_feed
 
 pytestmark = pytest.mark.usefixtures("quick_segmenter")
@@ -250,7 +249,7 @@ def test_a_wrong_address_fails_at_start_with_one_line(rig, wrong):
 
 @pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32-be"])
 def test_json_in_a_wide_encoding_is_not_taken_for_a_schema_prefix(encoding):
-    [item] = items_in_value('{"title": "Ferries"}'.encode(encoding), "place", Mapper())
+    [item] = items_in_value('{"title": "Ferries"}'.encode(encoding))
     assert item.article.title == "Ferries"
 
 

@@ -59,6 +59,7 @@ spec:
             - { name: secrets, mountPath: /run/secrets/streamdedup, readOnly: true }
             - { name: catalogue, mountPath: /var/lib/streamdedup }
             - { name: scratch, mountPath: /tmp }
+            - { name: models, mountPath: /var/cache/streamdedup }
       volumes:
         - { name: settings, configMap: { name: streamdedup } }
         - name: secrets
@@ -69,6 +70,7 @@ spec:
               - { key: store-password, path: store-password }
               - { key: desk-token, path: desk-token }
         - { name: scratch, emptyDir: {} }
+        - { name: models, emptyDir: {} }
   volumeClaimTemplates:
     - metadata: { name: catalogue }
       spec:

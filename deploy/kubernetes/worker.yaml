@@ -59,6 +59,7 @@ spec:
             - { name: settings, mountPath: /etc/streamdedup, readOnly: true }
             - { name: secrets, mountPath: /run/secrets/streamdedup, readOnly: true }
             - { name: scratch, mountPath: /tmp }
+            - { name: models, mountPath: /var/cache/streamdedup }
       volumes:
         - { name: settings, configMap: { name: streamdedup } }
         - name: secrets
@@ -69,3 +70,4 @@ spec:
               - { key: store-password, path: store-password }
               - { key: kafka-password, path: kafka-password }
         - { name: scratch, emptyDir: {} }
+        - { name: models, emptyDir: {} }

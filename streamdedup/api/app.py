@@ -17,6 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from streamdedup.api import schemas
 from streamdedup.api.desk import Lists, Since, Wanted, desk_routes, filters_from
+from streamdedup.api.feed.route import feed_routes
 from streamdedup.api.guards import Access, Tokens, limited_body
 from streamdedup.api.schemas import Problem, as_json
 from streamdedup.api.service import Editing, Service
@@ -58,12 +59,12 @@ def create_app(
     @app.get("/stories", dependencies=to_read, openapi_extra=schemas.LISTING_STORIES)
     async def stories(wanted: Annotated[Wanted, Depends()]) -> Response:
         """List the states of stories, those with most sources first."""
-        return as_json(await lists.stories(wanted))
+        return as_json(await lists.states("story", wanted))
 
     @app.get("/threads", dependencies=to_read, openapi_extra=schemas.LISTING_THREADS)
     async def threads(wanted: Annotated[Wanted, Depends()]) -> Response:
         """List each piece of news once, whoever wrote it, those with most sources first."""
-        return as_json(await lists.threads(wanted))
+        return as_json(await lists.states("thread", wanted))
 
     @app.get("/sources", dependencies=to_read, openapi_extra=schemas.LISTING_SOURCES)
     async def sources(since: Since = None) -> Response:
@@ -127,6 +128,7 @@ def create_app(
         await service.require_ready()
         return {"status": "ok"}
 
+    app.include_router(feed_routes(lists, access))
     app.include_router(desk_routes(lists, access, partial(answer, editing.press)))
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(schemas.COMPONENTS)
     return app

@@ -22,16 +22,17 @@ from streamdedup.api.schemas import as_json
 from streamdedup.api.service import Service
 from streamdedup.desk.catalogue.file import CatalogueError, usual_place
 from streamdedup.desk.catalogue.filling import following
-from streamdedup.desk.catalogue.reader import Filters, Listing, Reader, SortOrder, SourceCounts
+from streamdedup.desk.catalogue.reader import Filters, Reader, SortOrder, SourceCounts
 from streamdedup.desk.corrections import log_entries, logged_labels
 from streamdedup.desk.views import Views, desk_page, list_of_pairs, list_of_stories, overview_of
 from streamdedup.model import limits
-from streamdedup.model.events import StoryState, ThreadState
+from streamdedup.model.events import By, State
 from streamdedup.model.settings import duration_from
 from streamdedup.store import open_store
 
 Since = Annotated[str | None, Query(description="Only so far back, such as 6h or 2d.")]
 Typed = Annotated[str, Query(max_length=limits.LABEL_CHARACTERS)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
 _Key = Annotated[str, Query(max_length=100)]
 
 _CALLS_AT_ONCE = 8
@@ -57,12 +58,9 @@ class Wanted:
         source: Typed = "",
         search: Typed = "",
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-        offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+        offset: Offset = 0,
     ) -> None:
-        self._filters, self._slice = filters_from(since, source, search), (offset, offset + limit)
-
-    def of(self, listing: Listing[T]) -> list[T]:
-        return list(chain(*listing(self._filters, *self._slice)))
+        self.filters, self.slice = filters_from(since, source, search), (offset, offset + limit)
 
 
 class Lists:
@@ -72,19 +70,13 @@ class Lists:
         self.reader, self.views = reader, views
         self._pool, self._waiting_pool = (ThreadPoolExecutor(_CALLS_AT_ONCE) for _ in range(2))
 
-    async def stories(self, wanted: Wanted) -> list[StoryState]:
-        await self._require_current()
-        return await self.run(partial(wanted.of, self.reader.states))
-
-    async def threads(self, wanted: Wanted) -> list[ThreadState]:
-        waiting = partial(self.reader.wait_for_threads, _LONGEST_WAIT_SECONDS)
-        if not await self.run(waiting, self._waiting_pool):
-            raise HTTPException(503, "threads are still being made", {"Retry-After": "10"})
-        await self._require_current()
-        return await self.run(partial(wanted.of, self.reader.thread_states))
+    async def states(self, by: By, wanted: Wanted) -> list[State]:
+        await self.require_current(by)
+        found = self.reader.states(by, wanted.filters, *wanted.slice)
+        return await self.run(lambda: list(chain(*found)))
 
     async def sources(self, filters: Filters) -> list[SourceCounts]:
-        await self._require_current()
+        await self.require_current("story")
         return await self.run(lambda: self.reader.sources(filters))
 
     async def run(self, call: Callable[[], T], pool: ThreadPoolExecutor | None = None) -> T:
@@ -93,8 +85,11 @@ class Lists:
         except CatalogueError as error:
             raise HTTPException(503, str(error)) from error
 
-    async def _require_current(self) -> None:
+    async def require_current(self, by: By) -> None:
         """Wait for the catalogue, and answer 503 if it lacks more than busy writers explain."""
+        waiting = partial(self.reader.wait_for_threads, _LONGEST_WAIT_SECONDS)
+        if by == "thread" and not await self.run(waiting, self._waiting_pool):
+            raise HTTPException(503, "threads are still being made", {"Retry-After": "10"})
         lacking, is_trailing = await self.run(
             lambda: self.reader.wait_until_current(_LONGEST_WAIT_SECONDS), self._waiting_pool
         )

@@ -2,7 +2,9 @@
 
 import asyncio
 import secrets
+from base64 import b64decode
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request
@@ -33,26 +35,44 @@ class Access:
         self._tokens = tokens
         self.to_read = [Depends(self.may_write)]
         self.to_write = [Depends(self._require_writing)]
+        self.to_subscribe = [Depends(self._require_subscriber)]
 
     async def may_write(self, request: Request, given: _Bearer) -> bool:
         """Tell whether the caller may change the store. One who may not even read is refused."""
+        return self._admit(request, _token_in(given), "bearer token", "Bearer")
+
+    async def _require_writing(self, request: Request, given: _Bearer) -> None:
+        if not await self.may_write(request, given):
+            raise HTTPException(403, "this token may only read")
+
+    async def _require_subscriber(self, request: Request, given: _Bearer) -> None:
+        """Feed readers can send only a Basic login, whose password is then the token.
+
+        A browser repeats such a login by itself, for any site's page. So no other route takes it.
+        """
+        sent = _token_in(given)
+        scheme, _, login = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "basic":
+            with suppress(ValueError):
+                sent = b64decode(login).partition(b":")[2]
+        self._admit(request, sent, "password, which is a token,", 'Basic realm="streamdedup"')
+
+    def _admit(self, request: Request, sent: bytes, what: str, challenge: str) -> bool:
         if not any(self._tokens):
             _require_local(request)
             return True
-        sent = (given.credentials if given else "").encode("latin-1")
         is_full, is_read_only = (
             bool(token) and secrets.compare_digest(sent, (token or "").encode())
             for token in self._tokens
         )
         if not (is_full or is_read_only):
-            raise HTTPException(
-                401, "the bearer token is missing or wrong", {"WWW-Authenticate": "Bearer"}
-            )
+            headers = {"WWW-Authenticate": challenge}
+            raise HTTPException(401, f"the {what} is missing or wrong", headers)
         return is_full
 
-    async def _require_writing(self, request: Request, given: _Bearer) -> None:
-        if not await self.may_write(request, given):
-            raise HTTPException(403, "this token may only read")
+
+def _token_in(given: HTTPAuthorizationCredentials | None) -> bytes:
+    return (given.credentials if given else "").encode("latin-1")
 
 
 def _require_local(request: Request) -> None:

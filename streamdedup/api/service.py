@@ -26,13 +26,13 @@ from streamdedup.api.schemas import (
     Story,
 )
 from streamdedup.core import corrections
-from streamdedup.core.engine import Engine
+from streamdedup.core.engine import Engine, judged
 from streamdedup.core.explain import Explanation, explain
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.states import read_story
 from streamdedup.core.outcome import Outcome, in_final_stories
 from streamdedup.desk.corrections import Press, act
-from streamdedup.inputs.batching import Results, articles_in, matched_up
+from streamdedup.inputs.batching import ReadBatch, Results, articles_in, fingerprinted, matched_up
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload, items_in_payload
@@ -103,6 +103,18 @@ class Service:
         articles = await self._prepare(request.articles, "articles")
         return await asyncio.to_thread(self._groups, articles, request.threshold)
 
+    def take_in(self, batch: ReadBatch) -> list[Refusal]:
+        """Judge and record what a feed has brought, and give the refusals. This blocks."""
+        prepare = self.engine.fingerprinter.prepare
+        prepared = self._fingerprinting.run_blocking(fingerprinted, prepare, batch)
+        results = self.store_executor.run_blocking(lambda: list(judged(self.engine, prepared)))
+        outcomes = [each[1] for each in results if not isinstance(each, Refusal)]
+        self.metrics.count(outcomes, self.engine.store.header.aliases)
+        refusals = [each for each in results if isinstance(each, Refusal)]
+        for refusal in refusals:
+            self.metrics.errors.labels(refusal.error.cause).inc()
+        return refusals
+
     async def story(self, story_id: str, after: RecordId, limit: int) -> Story:
         page = await self.store_executor.run(read_story, self.engine.store, story_id, after, limit)
         if page is None:
@@ -147,7 +159,7 @@ class Service:
                 self._write_failed_at = time.monotonic()
                 raise
             self._write_failed_at = -math.inf
-            self.metrics.count(outcomes[-len(batch) :])
+            self.metrics.count(outcomes[-len(batch) :], self.engine.store.header.aliases)
         return outcomes
 
     async def _prepare(self, payload: object, place: str) -> list[Prepared]:

@@ -21,7 +21,7 @@ _TABLES_OF_PAIRS = ("field", "kafka")
 # The headings of every command's help, in order, and the flags that stand under each.
 OPTION_HEADINGS = {
     "Kafka": "brokers group exactly-once accept-loss kafka kafka-password kafka-password-file"
-    " kafka-token-file",
+    " kafka-token-file schema-registry schema-registry-password schema-registry-password-file",
     "Topics": "input-topic output-topic dead-letter-topic unique-topic changes-topic story-topic"
     " thread-topic journal-topic",
     "Server": "host port token token-file read-token read-token-file",
@@ -29,7 +29,7 @@ OPTION_HEADINGS = {
     " json output report changes",
     "Input": "dispatches labels every field items ocr-languages",
     "Store": "store store-password store-password-file namespace window clock capacity"
-    " keep-records prefer-sources corrections-from catalogue",
+    " keep-records prefer-sources source-aliases corrections-from catalogue",
     "Matching": "threshold model matching method topics exempt-sources published-within",
     "Text": "rules segmenter jieba-dictionary parts-of-speech",
     "Wire desk": "as-reference reference reference-password reference-password-file"
@@ -110,6 +110,10 @@ def _as_typed(name: str, value: object, is_repeatable: bool) -> object:
     """Give a value of the config file as it would be typed after its flag."""
     if name == "rules":
         return value if isinstance(value, dict) else _as_text(value)
+    if name == "source_aliases" and isinstance(value, list):
+        return [each.split("=") if isinstance(each, str) else each for each in value]
+    if name == "source_aliases" and isinstance(value, dict):
+        return value
     if name in _TABLES_OF_PAIRS and isinstance(value, dict):
         return [f"{key}={_as_text(inner)}" for key, inner in value.items()]
     if isinstance(value, dict):

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from streamdedup.cli import options as shared
-from streamdedup.cli.printing import notices_to, print_states
+from streamdedup.cli.printing import StatePrinter, notices_to
 from streamdedup.core.engine import Engine
 from streamdedup.core.index.states import read_states, stories_alive_at
 from streamdedup.core.outcome import Outcome, is_due
 from streamdedup.inputs.items import Item
 from streamdedup.model.batches import BATCH_SIZE, batches_of
-from streamdedup.model.events import StoryState, ThreadState
+from streamdedup.model.events import By, State, ThreadState
 from streamdedup.store.clock import tick_at
 from streamdedup.threads.following import Threader
 from streamdedup.threads.states import threads_of_stories
@@ -25,12 +25,13 @@ class StoryOutput:
     """
 
     ticket = b""
+    by: By = "story"
 
     def __init__(self, engine: Engine, options: shared.Options) -> None:
         self._store = engine.store
-        self._as_table = shared.wants_a_table(options)
+        self._printer = StatePrinter(self._store, self.by, shared.form_of(options))
         self._add_notice = notices_to(options["changes"])
-        self._now, self._has_printed = self._store.now(), False
+        self._now = self._store.now()
         # Each story's id has a tick at which the story was alive. The ids are in order of arrival.
         self._alive_at: dict[str, int] = {}
 
@@ -59,17 +60,14 @@ class StoryOutput:
     def write_remaining(self) -> None:
         remaining, self._alive_at = list(self._alive_at), {}
         self._write(remaining)
+        self._printer.finish()
 
     def _write(self, story_ids: list[str]) -> None:
         done: set[str] = set()  # After a merge, or in a thread, several ids have the same state.
         for some in batches_of(story_ids, BATCH_SIZE):
-            states = self._final_states(some, done)
-            print_states(states, self._as_table, has_head=not self._has_printed)
-            self._has_printed |= bool(states)
+            self._printer.print(self._final_states(some, done))
 
-    def _final_states(
-        self, story_ids: list[str], done: set[str]
-    ) -> Sequence[StoryState | ThreadState]:
+    def _final_states(self, story_ids: list[str], done: set[str]) -> Sequence[State]:
         """Give the states for these stories that are not `done`, and add their ids to that."""
         states = [s for s in read_states(self._store, story_ids) if s.story_id not in done]
         done.update(state.story_id for state in states)
@@ -78,6 +76,8 @@ class StoryOutput:
 
 class ThreadOutput(StoryOutput):
     """Prints the state of each thread once all of its stories are final."""
+
+    by = "thread"
 
     def __init__(self, engine: Engine, options: shared.Options) -> None:
         super().__init__(engine, options)

@@ -11,11 +11,12 @@ from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import tell
 from streamdedup.cli.reading import Reading
 from streamdedup.inputs.items import Refusal
-from streamdedup.model.errors import SettingsError
+from streamdedup.model.errors import SettingsError, needs_extra
 from streamdedup.monitoring.logs import log_to_stderr
 
 if TYPE_CHECKING:
     from streamdedup.worker.kafka_config import KafkaConfig
+    from streamdedup.worker.registry.client import Registry
 
 _broker_options = shared.together(
     setting("--brokers", required=True, metavar="HOST:PORT,…", help="Where Kafka is."),
@@ -32,6 +33,8 @@ _broker_options = shared.together(
 
 @command("streamdedup run --brokers 127.0.0.1:9092 --store redis://127.0.0.1:6379")
 @_broker_options
+@setting("--schema-registry", metavar="URL", help="Read Avro, Protobuf and JSON Schema. An extra.")
+@shared.secret("--schema-registry-password", "That of the URL's user, or else a bearer token.")
 @setting("--output-topic", default="stories")
 @setting("--dead-letter-topic", default="articles.dead")
 @setting("--unique-topic", help="Forward each new story's record, as it came, to this topic.")
@@ -76,6 +79,7 @@ def run(**options: Any) -> None:
         mapper,
         kafka,
         topics,
+        registry=_registry(options),
         group=options["group"],
         forward=options["forward"],
         exactly_once=options["exactly_once"],
@@ -115,6 +119,16 @@ def publish(paths: tuple[str, ...], input_topic: str, **options: Any) -> None:
 def _journal_topic_for(input_topic: str, group: str) -> str:
     """A group's name may have characters that a topic's may not."""
     return re.sub(r"[^\w.-]", "_", f"{input_topic}.{group}.journal", flags=re.ASCII)
+
+
+def _registry(options: shared.Options) -> "Registry | None":
+    if not (url := options["schema_registry"]):
+        return None
+    with needs_extra("registry"):
+        import grpc_tools  # noqa: F401 (it runs later, in a process of its own)
+
+        from streamdedup.worker.registry.client import Registry
+    return Registry(url, shared.secret_from(options, "schema_registry_password"))
 
 
 def _kafka(options: shared.Options) -> "KafkaConfig":

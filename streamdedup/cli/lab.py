@@ -211,9 +211,10 @@ def what_if(report: Path | None, **options: Any) -> None:
     from streamdedup.lab.what_if_report import ChangesToReview, Totals, row_for
     from streamdedup.pages import check_writable
 
-    settings, totals, unrepeated = shared.settings_from(options), Totals(), 0
+    settings, unrepeated = shared.settings_from(options), 0
     with shared.existing_store(options) as store, progress_bar(before_any_output=True) as advance:
         own, new = _judgings(store.header, options)
+        totals = Totals(store.header.aliases)
         review = None
         if report:
             check_writable(report, settings)
@@ -275,7 +276,7 @@ def _difference_in_words(own: "Judging", new: "Judging") -> str:
     """Say which settings differ, such as `threshold 0.7 in place of 0.5`."""
 
     def in_words(judging: "Judging") -> dict[str, object]:
-        settings, limit = judging.settings, judging.settings.published_within or FOREVER
+        settings, limit = judging.settings, judging.settings.date_limit or FOREVER
         exempt = sorted({source.casefold() for source in settings.exempt_sources})
         return {
             "threshold": settings.threshold,

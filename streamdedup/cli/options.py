@@ -4,7 +4,6 @@ import re
 import sys
 from contextlib import closing, suppress
 from dataclasses import fields
-from datetime import timedelta
 from functools import reduce
 from pathlib import Path
 from typing import Any, get_args
@@ -17,7 +16,14 @@ from streamdedup.inputs.formats import is_url
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import Kind
 from streamdedup.model.logins import url_to_show
-from streamdedup.model.settings import FOREVER, Matching, SegmenterName, Settings, duration_from
+from streamdedup.model.settings import (
+    Matching,
+    SegmenterName,
+    Settings,
+    duration_from,
+    window_from,
+)
+from streamdedup.model.sources import GivenAliases
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 
@@ -62,12 +68,12 @@ def secret(flag: str, meaning: str) -> Decorator:
     )
 
 
-def _window(text: str) -> timedelta:
-    return FOREVER if text.strip().lower() == "forever" else duration_from(text)
-
-
 def names_from(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def _aliases(given: str | GivenAliases) -> GivenAliases:
+    return [group.split("=") for group in names_from(given)] if isinstance(given, str) else given
 
 
 def _rules(given: str | dict[str, Any]) -> dict[str, Any]:
@@ -91,7 +97,7 @@ forward_option = setting(
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
 every_option = setting("--every", type=duration_from, metavar="TIME", help="Keep polling URLs: 5m.")
 workers_window_option = setting(
-    "--window", type=_window, metavar="TIME", help="The workers' window, if it is under 18h."
+    "--window", type=window_from, metavar="TIME", help="The workers' window, if it is under 18h."
 )
 field_option = together(
     setting(
@@ -124,12 +130,18 @@ text_options = together(
 model_option = setting("--model", type=FILE, help="A verdict model that `fit` wrote.")
 published_within_option = setting(
     "--published-within",
-    type=_window,
+    type=window_from,
     metavar="TIME",
     help="Keep articles apart whose dates differ by more: 7d.",
 )
 exempt_sources_option = setting(
     "--exempt-sources", type=names_from, metavar="NAMES", help="Never marked as duplicates: A,B."
+)
+aliases_option = setting(
+    "--source-aliases",
+    type=_aliases,
+    metavar="GROUPS",
+    help="Names that are the same outlet: bbc.com=bbc.co.uk,DW=dw.com.",
 )
 verdict_options = together(
     setting(
@@ -180,7 +192,10 @@ detector_options = together(
         help="Start a new namespace with the blocks and splits of this one.",
     ),
     setting(
-        "--window", type=_window, metavar="TIME", help="How long articles are kept: 7d, forever."
+        "--window",
+        type=window_from,
+        metavar="TIME",
+        help="How long to keep articles: 7d, forever.",
     ),
     capacity_option,
     keep_records_option,
@@ -190,6 +205,7 @@ detector_options = together(
         metavar="NAMES",
         help="Whose copy leads a story, among copies that are about equally full: A,B.",
     ),
+    aliases_option,
     verdict_options,
     setting(
         "--as-reference", is_flag=True, help="Fill the store with dispatches, for --reference."
@@ -197,10 +213,13 @@ detector_options = together(
     reference_options,
 )
 log_option = setting("--log-format", type=click.Choice(["plain", "json"]), default="plain")
-format_option = setting(
-    "--format",
-    type=click.Choice(["table", "json"], case_sensitive=False),
-    help="Default: a table on a terminal.",
+format_option, format_of_states_option = (
+    setting(
+        "--format",
+        type=click.Choice(forms, case_sensitive=False),
+        help="Default: a table on a terminal.",
+    )
+    for forms in (["table", "json"], ["table", "json", "atom"])
 )
 catalogue_option = setting(
     "--catalogue",
@@ -231,6 +250,10 @@ def wants_a_table(options: Options) -> bool:
     """Tell whether a table is asked for, or suits a terminal where no records are to be printed."""
     is_for_a_person = sys.stdout.isatty() and not (options.get("unique") or options.get("annotate"))
     return options["format"] == "table" or (is_for_a_person and not options["format"])
+
+
+def form_of(options: Options) -> str:
+    return "table" if wants_a_table(options) else options["format"] or "json"
 
 
 def mapper_from(options: Options) -> Mapper:

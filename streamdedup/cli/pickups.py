@@ -46,6 +46,7 @@ from streamdedup.wire.tables import (
     metavar="NAMES",
     help="The agency's own sources or sites, to leave out: A,b.example.",
 )
+@shared.aliases_option
 @shared.published_within_option
 @shared.reference_options
 @shared.keep_records_option
@@ -80,9 +81,10 @@ def pickups(
         desk.add_dispatches([article for batch in _prepared(wire, desk) for article in batch])
         for batch in _prepared(crawl, desk):
             desk.add_crawl(batch)
-    findings = _chosen(desk.findings(), period, Outlets.named(options["own_sources"] or ()))
+    own, aliases = Outlets.named(options["own_sources"] or ()), desk.aliases
+    findings = _in_period([f for f in desk.findings() if not own.has(f.article, aliases)], period)
     if licensees:
-        findings = [each._replace(licensed=licensees.has(each.article)) for each in findings]
+        findings = [f._replace(licensed=licensees.has(f.article, aliases)) for f in findings]
     if dossier:
         data = Dossier(desk.fingerprinter.coder, period, has_licensees=bool(licensees))
         write_dossier(dossier, data.as_json(findings))
@@ -105,9 +107,9 @@ def _prepared(reading: Reading, desk: WireDesk) -> Iterator[list[Prepared]]:
             advance(len(batch))
 
 
-def _chosen(findings: list[Finding], period: Period, own: Outlets) -> list[Finding]:
-    """Give the uses by others in the period, and say how many are left out for lack of a date."""
-    dated = [(f, period.has(f.article.published)) for f in findings if not own.has(f.article)]
+def _in_period(findings: list[Finding], period: Period) -> list[Finding]:
+    """Give the uses in the period, and say how many are left out for lack of a date."""
+    dated = [(f, period.has(f.article.published)) for f in findings]
     if undated := sum(is_in_period is None for _, is_in_period in dated):
         tell(f"left out {undated:,} uses by articles without a usable date")
     return [finding for finding, is_in_period in dated if is_in_period]

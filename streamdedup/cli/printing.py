@@ -6,16 +6,19 @@ import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from streamdedup.api.feed import atom
 from streamdedup.model.errors import ServiceError
-from streamdedup.model.events import Event, Notice, StoryState, ThreadState
+from streamdedup.model.events import By, Event, Notice, State, ThreadState
 from streamdedup.monitoring.logs import printable
+from streamdedup.store.base import Store
 
 if TYPE_CHECKING:
     from streamdedup.lab.what_if_report import ChangeRow
@@ -51,13 +54,27 @@ def write_table(rows: Iterable[str]) -> None:
     write_lines(row.encode() for row in rows)
 
 
-def print_states(
-    states: Sequence[StoryState | ThreadState], as_table: bool, has_head: bool
-) -> None:
-    if as_table:
-        write_table(_state_table(states, has_head))
-    else:
-        write_lines(state.to_json() for state in states)
+class StatePrinter:
+    """Prints states as a table, as JSON lines or as an Atom feed, which `finish` must end."""
+
+    def __init__(self, store: Store, by: By, form: str) -> None:
+        self._store, self._by, self._form = store, by, form
+        self.count = 0
+        if form == "atom":
+            write_lines([atom.start(by, datetime.now(UTC).isoformat(timespec="seconds"))])
+
+    def print(self, states: Sequence[State], other_ids: Mapping[str, str] | None = None) -> None:
+        if self._form == "atom":
+            write_lines(atom.entries(self._store, self._by, states, other_ids or {}))
+        elif self._form == "table":
+            write_table(_state_table(states, has_head=not self.count))
+        else:
+            write_lines(state.to_json() for state in states)
+        self.count += len(states)
+
+    def finish(self) -> None:
+        if self._form == "atom":
+            write_lines([atom.END])
 
 
 @contextmanager
@@ -120,7 +137,7 @@ def event_table(events: list[Event]) -> Iterator[str]:
             yield _row(_verdict(event), event.title or "(no headline)", event.source, event.id)
 
 
-def _state_table(states: Sequence[StoryState | ThreadState], has_head: bool) -> Iterator[str]:
+def _state_table(states: Sequence[State], has_head: bool) -> Iterator[str]:
     """Give a row for each state. Under a thread's stand a few articles of other sources."""
     if states and has_head:
         yield _row("ARTICLES  SOURCES", "LEAD", "SOURCE", "ID")

@@ -62,16 +62,13 @@ class Reading:
         size = sum(path.stat().st_size for path in paths)
         return size >= _BYTES_WORTH_A_PROCESS or any(path.is_dir() for path in paths)
 
-    def batches(self) -> Iterator[ReadBatch]:
-        """An empty batch is a pause, or the end."""
+    def batches(self, stop: threading.Event | None = None) -> Iterator[ReadBatch]:
+        """An empty batch is a pause, or the end. Polling ends at `stop`, or else at a signal."""
         paths, skipped, most = self._paths, self.skipped.add, self.batch_size
         if self._fetches:
             from streamdedup.inputs.polling import Poller
 
-            stop = threading.Event()
-            if self._every:
-                for number in (signal.SIGTERM, signal.SIGINT):  # Nothing else ends it.
-                    signal.signal(number, lambda *_: stop.set())
+            stop = stop or (_set_by_a_signal() if self._every else threading.Event())
             poller = Poller(self._reader, self._every, self.window_seconds, stop)
             return in_batches(with_pauses(poller.read(paths, skipped)), most)
         items = self._reader.read(paths, skipped)
@@ -97,3 +94,10 @@ class Reading:
             count, example = len(self.skipped), min(self.skipped)
             tell(f"skipped {count:,} files of unknown kinds, such as {example}")
         sys.exit(1 if self.refused and not self._every else 0)
+
+
+def _set_by_a_signal() -> threading.Event:
+    event = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: event.set())
+    return event

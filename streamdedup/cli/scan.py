@@ -57,7 +57,7 @@ _READER_LEAVES_WITHIN_MS = 100
 @setting("--annotate", is_flag=True, help="Print input records, each with its event inside.")
 @setting("--stories", is_flag=True, help="Print each story's final state, not events.")
 @setting("--threads", is_flag=True, help="Print each thread's final state: the same news once.")
-@shared.format_option
+@shared.format_of_states_option
 @setting("--report", type=shared.OUTPUT, help="Write a review page.")
 @shared.changes_option
 @setting(
@@ -72,6 +72,9 @@ _READER_LEAVES_WITHIN_MS = 100
 @shared.detector_options
 def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **options: Any) -> None:
     """Print an event for each article in files, folders, feeds at URLs or - (stdin)."""
+    if options["format"] == "atom":  # A feed has states, with their headlines and texts.
+        options["stories"] |= not options["threads"]
+        options["keep_records"] = options["keep_records"] is not False
     settings, reading = shared.settings_from(options), Reading(paths, options)
     started, counts = time.monotonic(), Counter[str]()
     _refuse_contradictions(options | {"report": report}, settings)
@@ -129,7 +132,8 @@ def _refuse_contradictions(options: shared.Options, settings: Settings) -> None:
         raise SettingsError("--report is written when a scan ends, and one with --every does not")
     if options["stories"] and options["threads"]:
         raise SettingsError("give --stories or --threads, but not both")
-    for flag in filter(options.get, ("stories", "threads")):
+    for name in filter(options.get, ("stories", "threads")):
+        flag = "format atom" if options["format"] == "atom" else name
         if options["every"]:
             raise SettingsError(f"--{flag} prints when a scan ends, and one with --every does not")
         if options["unique"] or options["annotate"]:

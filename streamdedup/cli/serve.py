@@ -1,15 +1,19 @@
-"""`serve`: the desk and the HTTP API."""
+"""`serve`: the desk, the HTTP API and the Atom feed."""
 
 import logging
 import signal
 import socket
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
+
+import click
 
 from streamdedup.api import is_loopback
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
+from streamdedup.cli.reading import Reading
 from streamdedup.model.errors import ServiceError, SettingsError, needs_extra
 from streamdedup.monitoring.logs import log_to_stderr
 from streamdedup.wire.engine import WireEngine
@@ -20,17 +24,22 @@ _LAST_REQUESTS_SECONDS = 20
 log = logging.getLogger(__name__)
 
 
-@command("streamdedup serve --store seen.db")
+@command("streamdedup serve feeds.opml --every 5m --store seen.db")
+@click.argument("feeds", nargs=-1, type=shared.INPUT)
 @setting("--host", default="127.0.0.1", help="Any address but loopback needs a token.")
 @setting("--port", type=shared.PORT, default=8080)
 @shared.secret("--token", "The bearer token that requests must carry, and the desk's login.")
 @shared.secret("--read-token", "A second token, which can neither add nor correct.")
 @shared.catalogue_option
 @shared.log_option
-@shared.field_option
+@shared.every_option
+@shared.input_options
 @shared.detector_options
-def serve(host: str, port: int, **options: Any) -> None:
-    """Serve the desk and the HTTP API."""
+def serve(feeds: tuple[str, ...], host: str, port: int, **options: Any) -> None:
+    """Serve the desk, the HTTP API and /feed.atom, and read any FEEDS into the store."""
+    if feeds and options["keep_records"] is None:
+        options["keep_records"] = True  # A feed reader needs the headlines and the texts.
+    reading = Reading(feeds, options)
     tokens = [shared.secret_from(options, name) for name in ("token", "read_token")]
     if not any(tokens) and not is_loopback(host):
         raise SettingsError(f"{host} is not loopback: set --token-file or STREAMDEDUP_TOKEN")
@@ -41,6 +50,7 @@ def serve(host: str, port: int, **options: Any) -> None:
 
         from streamdedup.api.app import create_app
         from streamdedup.api.desk import lists_of
+        from streamdedup.api.feed.collecting import collecting
         from streamdedup.api.guards import Tokens
         from streamdedup.api.service import Service
     log_to_stderr(options["log_format"])
@@ -59,9 +69,13 @@ def serve(host: str, port: int, **options: Any) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         with _listening(host, port) as listener:
             log.info(
-                "serving on %s:%d; the desk is at /, and the API at /docs",
+                "serving on %s:%d; the desk is at /, the feed at /feed.atom and the API at /docs",
                 *listener.getsockname()[:2],
             )
+            if feeds:
+                reading.window_seconds = engine.store.header.window_seconds
+                stop_serving = partial(setattr, server, "should_exit", True)
+                stack.enter_context(collecting(service, reading.batches, stop_serving))
             server.run([listener])
 
 

@@ -14,7 +14,7 @@ from click.core import ParameterSource
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command, setting
 from streamdedup.cli.printing import (
-    print_states,
+    StatePrinter,
     progress_bar,
     source_table,
     tell,
@@ -26,13 +26,14 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.index.walk import statistics
 from streamdedup.core.store_settings import upgrade_store
 from streamdedup.model.errors import ServiceError, SettingsError
+from streamdedup.model.events import By
 from streamdedup.model.settings import Settings, duration_from
 from streamdedup.store import migrate, open_store
 from streamdedup.store.base import Store
 from streamdedup.threads.following import Threader, is_current
 
 if TYPE_CHECKING:
-    from streamdedup.desk.catalogue.reader import Listing, Reader
+    from streamdedup.desk.catalogue.reader import Reader
 
 _ROWS_ON_A_TERMINAL = 50
 
@@ -43,13 +44,13 @@ _list_options = shared.together(
         type=click.IntRange(1, 10**9),
         help=f"Default: {_ROWS_ON_A_TERMINAL} rows on a terminal, and all in a pipe.",
     ),
-    shared.format_option,
     shared.store_options,
     shared.catalogue_option,
 )
 _filter_options = shared.together(
     click.option("--source", default="", help="Only those that this source has an article in."),
     click.option("--search", default="", metavar="WORDS", help="An article's words, URL or id."),
+    shared.format_of_states_option,
     _list_options,
 )
 
@@ -122,8 +123,7 @@ def copy(
 def stories(**options: Any) -> None:
     """List the states of a store's stories, those with most sources first."""
     with shared.existing_store(options) as store:
-        reader = _current_catalogue(store, options)
-        _print_list(store, reader.states, "stories", options)
+        _print_list(store, "story", options)
 
 
 @command("streamdedup threads --store seen.db --since 6h")
@@ -139,10 +139,11 @@ def threads(**options: Any) -> None:
             store = stack.enter_context(shared.existing_store(options))
         with progress_bar(before_any_output=True) as advance:
             Threader(store).catch_up(advance)
-        _print_list(store, _current_catalogue(store, options).thread_states, "threads", options)
+        _print_list(store, "thread", options)
 
 
 @command("streamdedup sources --store seen.db --since 24h")
+@shared.format_option
 @_list_options
 def sources(**options: Any) -> None:
     """List each source's articles, its reprints of others, and those that others reprinted."""
@@ -185,7 +186,7 @@ def _current_catalogue(store: Store, options: shared.Options) -> "Reader":
     return Reader(store, path, settings.namespace)
 
 
-def _print_list(store: Store, listing: "Listing[Any]", what: str, options: shared.Options) -> None:
+def _print_list(store: Store, by: By, options: shared.Options) -> None:
     from streamdedup.desk.catalogue.reader import Filters
 
     if options["search"] and not store.header.keeps_records:
@@ -193,11 +194,17 @@ def _print_list(store: Store, listing: "Listing[Any]", what: str, options: share
             "note: only ids, URLs and sources are searched. With --keep-records, a store has"
             " headlines and texts too"
         )
-    filters, printed = Filters(options["since"], options["source"], options["search"]), 0
-    for states in listing(filters, 0, _most_rows(options)):
-        print_states(states, shared.wants_a_table(options), has_head=not printed)
-        printed += len(states)
-    _say_if_cut_or_empty(printed, what, options)
+    reader, most = _current_catalogue(store, options), _most_rows(options)
+    filters = Filters(options["since"], options["source"], options["search"])
+    printer = StatePrinter(store, by, shared.form_of(options))
+    if options["format"] == "atom":
+        for states, other_ids in reader.newest(by, filters, 0, most):
+            printer.print(states, other_ids)
+    else:
+        for states in reader.states(by, filters, 0, most):
+            printer.print(states)
+    printer.finish()
+    _say_if_cut_or_empty(printer.count, "stories" if by == "story" else "threads", options)
 
 
 def _most_rows(options: shared.Options) -> int | None:

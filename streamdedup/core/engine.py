@@ -137,7 +137,7 @@ class Engine:
             self._follow_store(update.records.times.now)
             if made_under != (self.fingerprinter, update.header):
                 made_under = self.fingerprinter, update.header
-                matcher = Matcher(self.settings, self.model)
+                matcher = Matcher(self.settings, self.model, update.header.aliases)
                 current = list(map(self.fingerprinter.up_to_date, articles))
                 entries = self._judge.entries_for(current)
             return list(self._judge.judge_all(entries, update, matcher))

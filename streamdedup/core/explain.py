@@ -139,7 +139,7 @@ class Comparer:
     ) -> None:
         self._record, self._records, self._model = record, records, model
         noted = settings_noted_in(records.store.header)
-        self._published_within = noted.published_within
+        self._published_within = noted.date_limit
         # Dates are held against a whole story, and not against a single article of it.
         self._settings = Settings(matching=noted.matching, threshold=threshold or noted.threshold)
         self._shortlist = _shortlist_for(record.fingerprint, records)

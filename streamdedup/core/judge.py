@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from streamdedup.core.index import kept_records
-from streamdedup.core.index.filing import EMBARGOES_KEY, extra_keys, file_article
+from streamdedup.core.index.filing import EMBARGOES_KEY, deleted_key, extra_keys, file_article
 from streamdedup.core.index.leads import challenge_lead, chosen_lead, kinds_of
 from streamdedup.core.index.postings import Hits, load_hits, look_up
 from streamdedup.core.index.schema import Link, Receipt, StoredArticle
@@ -21,19 +21,19 @@ from streamdedup.core.index.story_changes import (
     choose_lead,
     join_story,
     renew,
+    save_visible_change,
     set_text,
     start_story,
 )
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
 from streamdedup.core.outcome import Outcome, blocked_event, event_for
-from streamdedup.core.steps import holds, kills, splits, teasers, versions
+from streamdedup.core.steps import holds, kills, rows, splits, teasers, versions
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
-from streamdedup.model.deliveries import JUST_NOW
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, hash_of
-from streamdedup.similarity.fingerprint.keys import Keys, delivery_key, keys_of
+from streamdedup.similarity.fingerprint.keys import Keys, delivery_key, keys_of, keys_of_stored
 from streamdedup.similarity.fingerprint.simhash import hamming
 from streamdedup.similarity.match.choice import Match, relation_of
 from streamdedup.store.header import Header
@@ -87,6 +87,7 @@ class Judge:
             sought = reduce(Keys.joined_with, keys)
             to_read = sought.every() + self._extension.annotate(draft, article, self._header)
             to_read += [extra.key for extra in extra_keys(self._header, draft)]
+            to_read += [deleted_key(draft).key] if article.lacks_body else []
             entries.append(Entry(article, draft, keys[0], sought, to_read, position in blocked))
         return entries
 
@@ -115,19 +116,22 @@ class Judge:
 
         # 2. An article that was delivered before gets the same outcome again, unless its source has
         #    come back to that text, or has changed its URL or its hold.
-        arrival, replaced = Arrival(article, entry.draft, hits, update, matcher, set()), None
-        if repeated := versions.with_the_same_content(arrival):
-            if (replaced := versions.find_replaced(arrival, repeated)) is None:
-                arrival = arrival._replace(record=versions.note_redelivery(arrival, repeated))
-                _keep_alive(arrival, entry)
-                return _as_redelivery(arrival, self._extension.review(arrival, is_new=False))
+        arrival = Arrival(article, entry.draft, hits, update, matcher, set())
+        repeated, replaced = _find_precedents(arrival)
+        if repeated and not replaced:
+            arrival = arrival._replace(record=versions.note_redelivery(arrival, repeated))
+            _keep_alive(arrival, entry)
+            return _as_redelivery(arrival, self._extension.review(arrival, is_new=False))
+        if replaced and article.lacks_body:
+            [entry] = self.entries_for([rows.completed(arrival, replaced)])
+            update.postings.read(entry.keys_to_read)
+        elif replaced:
             entry = _as_version_after(replaced, entry, update)
-            article = entry.article
+        article = entry.article
 
         # An article that `what-if` judges again keeps the record id that it has in its own store.
         record_id = entry.draft.record_id or update.new_record_id()
-        sent = dict([article.sent]) if article.sent and article.sent != JUST_NOW else {}
-        record = replace(entry.draft, record_id=record_id, receipt=Receipt(), sent=sent)
+        record = replace(entry.draft, record_id=record_id, receipt=Receipt(), sent=arrival.sent)
         arrival = Arrival(article, record, hits, update, matcher, set())
         arrival.find_hidden()
 
@@ -137,7 +141,7 @@ class Judge:
         split_off = splits.find_split_off(arrival) or self._carried_splits.set_apart(arrival)
         earlier = withdrawn or split_off
         if not (record.is_withdrawn or record.is_split_off):
-            earlier = replaced or _find_earlier_form(arrival)
+            earlier = replaced if replaced and replaced.is_member else _find_earlier_form(arrival)
 
         # 4. Otherwise its text decides: it joins the story of its closest match, or starts one.
         match = _follow(arrival, earlier) if earlier else _join_or_start(arrival, entry.may_match)
@@ -162,6 +166,19 @@ class Judge:
 
         # 7. It gets its event. A kill withdraws its dispatch now, and lists the copies of that.
         return _conclude(arrival, notices, match, tuple(caps))
+
+
+def _find_precedents(arrival: Arrival) -> tuple[list[StoredArticle], StoredArticle | None]:
+    """Give the versions that a delivery repeats, and what it replaces if it is new all the same."""
+    if arrival.record.fingerprint.is_deletion:
+        last = rows.last_word_before(arrival)
+        return ([last], None) if last and not last.is_member else ([], last)
+    if arrival.article.lacks_body and (old := rows.version_updated(arrival)):
+        return ([old], None) if rows.changes_nothing(arrival, old) else ([], old)
+    if not (repeated := versions.with_the_same_content(arrival)):
+        return [], None
+    find = rows.deletion_undone if repeated[-1].is_deleted else versions.find_replaced
+    return repeated, find(arrival, repeated)
 
 
 def _as_version_after(replaced: StoredArticle, entry: Entry, update: Update) -> Entry:
@@ -203,10 +220,16 @@ def _keep_alive(arrival: Arrival, entry: Entry) -> None:
     """Renew a redelivered article if that is due. It may have outlived its recipe by then."""
     record, update, records = arrival.record, arrival.update, arrival.update.records
     interval = update.header.window_ticks // _RENEWALS_PER_WINDOW
-    if record.last_seen >= record_id_at(records.times.now - interval):
+    if kept_records.is_lacking(update.header, record) and not entry.article.lacks_body:
+        kept_records.keep(records, record.record_id, entry.article)
+        save_visible_change(records, records.story_of(record))
+    elif record.last_seen >= record_id_at(records.times.now - interval):
         return
-    old, new = record.fingerprint, entry.article.fingerprint
-    if old.recipe != new.recipe:
+    old, new, keys = record.fingerprint, entry.article.fingerprint, entry.filed_under
+    if entry.article.lacks_body or new.is_deletion:  # The delivery has only some of the keys.
+        [keys] = keys_of_stored([old])
+        update.postings.read(keys.every())
+    elif old.recipe != new.recipe:
         in_event: tuple[str, ...] = ("lang", "simhash", "too_short", "url", "published")
         in_event += ("event_id", "content_id", "hold", "updated", "version")
         record.fingerprint = replace(new, **{name: getattr(old, name) for name in in_event})
@@ -215,8 +238,8 @@ def _keep_alive(arrival: Arrival, entry: Entry) -> None:
             story.text = None  # It counted the tokens that this article had under the old recipe.
             records.save(story)
     renew(records, record, update.new_record_id())
-    update.postings.read(keys := [delivery_key(old.event_id)])
-    file_article(update, record, replace(entry.filed_under, delivery=keys))
+    update.postings.read(delivery := [delivery_key(old.event_id)])
+    file_article(update, record, replace(keys, delivery=delivery))
 
 
 def _follow(arrival: Arrival, earlier: StoredArticle) -> Match | None:

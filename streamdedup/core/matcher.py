@@ -14,6 +14,7 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.story_changes import dates_of
 from streamdedup.model.settings import DEFAULT_WINDOW, Settings
+from streamdedup.model.sources import Aliases
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, StoryText
 from streamdedup.similarity.match.choice import (
     Candidate,
@@ -57,12 +58,12 @@ class Matcher:
     So if the batch is decided again, only the articles whose candidates have changed are verified.
     """
 
-    def __init__(self, settings: Settings, model: Model) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, model: Model, aliases: Aliases) -> None:
+        self._settings, self._aliases = settings, aliases
         self._model = model
-        self.date_limit = DateLimit(settings.published_within)
+        self.date_limit = DateLimit(settings.date_limit)
         self.allows_edits = settings.threshold < 1  # Only identical texts score 1.
-        self._exempt = {source.casefold() for source in settings.exempt_sources}
+        self._exempt = set(map(aliases.outlet_of, settings.exempt_sources))
         self._unpacked: dict[tuple[bytes, int], Unpacked] = {}
         self._matches: dict[object, Match | None] = {}
 
@@ -93,7 +94,7 @@ class Matcher:
 
     def is_exempt(self, article: Fingerprint) -> bool:
         """Tell whether the article's source must never be marked as a duplicate."""
-        return (article.source or "").casefold() in self._exempt
+        return bool(self._exempt) and self._aliases.outlet_of(article.source) in self._exempt
 
     def match_with(
         self, article: Prepared, old: StoredArticle, hits: Hits, records: Records

@@ -1,8 +1,8 @@
 """The settings in a store's header, and how a process's own are held against them.
 
 A writer must agree with the recipe and the capacity, which only `upgrade` changes. Any process may
-change the window, the keeping of records and the preferred sources, for all of the store's users.
-Each writer judges by its own settings, and only notes them there for `what-if` and `explain`.
+change the window, the keeping of records, and the preferred sources and aliases, for all of its
+users. Each writer judges by its own settings, and only notes them for `what-if` and `explain`.
 """
 
 import logging
@@ -18,6 +18,7 @@ from streamdedup.core.index import change_log
 from streamdedup.core.index.update import Update, write
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.settings import DEFAULT_CAPACITY, DEFAULT_WINDOW, FOREVER, Settings
+from streamdedup.model.sources import alias_groups
 from streamdedup.similarity.fingerprint.recipe import (
     OwnSettings,
     Recipe,
@@ -131,14 +132,16 @@ def apply_to_store(store: Store, settings: Settings) -> None:
     if new.window_seconds < old.window_seconds:
         before = "forever" if old.is_forever else timedelta(seconds=old.window_seconds)
         message = "the store's window shrinks from %s to %s for all its users: older articles go"
-        log.warning(message, before, settings.window)
+        log.warning(message, before, settings.lifetime)
     if new.keeps_records and not old.keeps_records:
-        log.warning("records are kept from now on; the articles that are stored already get none")
+        log.warning("records are kept from now on; a stored article gets one if it comes again")
 
     def change(update: Update) -> None:
-        kept_before = update.header.keeps_records
-        update.header = _with_settings(update.header, settings)
-        if update.header.keeps_records != kept_before:  # Every state gains or loses its record.
+        before, after = update.header, _with_settings(update.header, settings)
+        if after.keeps_records and not before.keeps_records:
+            after = replace(after, keeps_records_since=update.tick)
+        update.header = after
+        if after.state_settings != before.state_settings:
             change_log.ask_for_full_passes(update.records)
 
     write(store, change)
@@ -148,13 +151,15 @@ def _with_settings(header: Header, settings: Settings) -> Header:
     """Give the header with those of the store's settings that `settings` do not leave to it."""
     if settings.as_reference:
         header = replace(header, window_seconds=FOREVER_SECONDS)
-    elif settings.window:
-        seconds = min(settings.window.total_seconds(), FOREVER_SECONDS)
+    elif settings.lifetime:
+        seconds = min(settings.lifetime.total_seconds(), FOREVER_SECONDS)
         header = replace(header, window_seconds=seconds)
     if settings.keep_records is not None:
         header = replace(header, keeps_records=bool(settings.keep_records))
     if settings.prefer_sources is not None:
         header = replace(header, prefer_sources=tuple(map(str.casefold, settings.prefer_sources)))
+    if settings.source_aliases is not None:
+        header = replace(header, source_aliases=alias_groups(settings.source_aliases))
     return header
 
 
@@ -162,7 +167,7 @@ class SettingsNote:
     """Writes those of a writer's settings that shape verdicts to a header that has others."""
 
     def __init__(self, settings: Settings, model: Model) -> None:
-        limit = settings.published_within
+        limit = settings.date_limit
         self.own = VerdictSettings(
             settings.threshold,
             limit.total_seconds() if limit and limit != FOREVER else None,

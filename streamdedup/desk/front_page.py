@@ -5,6 +5,7 @@ from collections import Counter
 from urllib.parse import unquote
 
 from streamdedup.core.index import kept_records
+from streamdedup.core.index.members import count_outlets
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Thread
 from streamdedup.desk.articles import briefs, record_id_in
@@ -54,7 +55,7 @@ class FrontPage:
         brief = briefs(records, leads := [lead for _, lead in led])
         return {
             "id": thread.id.hex(),
-            "sources": thread.count_sources(),
+            "sources": count_outlets(records, thread.sources),
             "words": self._tying_words(records, leads[:_STORIES_READ_FOR_WORDS], selection),
             "stories": [
                 {"id": story.id.hex(), "size": story.articles, "lead": brief[lead.record_id]}

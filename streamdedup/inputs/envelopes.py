@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from streamdedup.inputs.fields import TEXT_FIELDS, Mapper, Values, columns, has_text
 from streamdedup.inputs.values import follow, last_name_in
+from streamdedup.inputs.wrappers import unwrapped
 from streamdedup.model.errors import InvalidArticleError
 
 # An article may list others, under names such as `related`. These names list a document's own.
@@ -26,6 +27,13 @@ class Listed(NamedTuple):
 
 def listed_in(payload: object, mapper: Mapper) -> Listed | None:
     """Give the records that a payload lists, or None if it is a single record."""
+    # Records stay as they came, unless their list can only be seen in the unwrapped payload.
+    if (listed := _listed_in(payload, mapper)) or (plain := unwrapped(payload)) is payload:
+        return listed
+    return _listed_in(plain, mapper)
+
+
+def _listed_in(payload: object, mapper: Mapper) -> Listed | None:
     if isinstance(payload, list):
         return Listed(payload)
     if not isinstance(payload, dict):
@@ -39,7 +47,7 @@ def listed_in(payload: object, mapper: Mapper) -> Listed | None:
         return None
     if rows := _rows_of_columns(payload):
         return Listed(rows)
-    own = _values_in(payload, mapper)
+    own = _values_in(payload, mapper, searches=False)
     has_body = own.get("text") or own.get("html")
     if own.get("status") or (has_body and not _names_a_list(payload, mapper)):
         return None
@@ -47,6 +55,8 @@ def listed_in(payload: object, mapper: Mapper) -> Listed | None:
     is_feed = "jsonfeed.org" in str(payload.get("version")) or not is_an_article
     found = {path: r for path, r in _lists_in(payload) if _are_articles(r, mapper, is_feed)}
     usual = {path: r for path, r in found.items() if last_name_in(path) in _NAMES_OF_LISTS}
+    if found and not any(usual.values()) and _values_in(payload, mapper).get("text"):
+        return None  # It wraps a single article, which has lists of its own.
     chosen = usual if usual or has_text(own) else {path: r for path, r in found.items() if r}
     filled = [path for path, records in chosen.items() if records]
     if len(filled) > 1:
@@ -94,9 +104,9 @@ def _are_articles(records: list[object], mapper: Mapper, is_feed: bool) -> bool:
     return any(has_text(v) and (is_feed or sum(map(bool, v.values())) > 1) for v in first)
 
 
-def _values_in(record: dict[str, object], mapper: Mapper) -> Values:
+def _values_in(record: dict[str, object], mapper: Mapper, searches: bool = True) -> Values:
     with suppress(InvalidArticleError):  # it is named when the record is read
-        return mapper.values_in(record)
+        return mapper.values_in(record, searches)
     return {}
 
 

@@ -31,6 +31,7 @@ _IS_TEXT = re.compile(
 _MOST_PARTS = 2000
 _TAG = re.compile(r"</?[a-z][^<>]*>", re.I)
 _BREAK = re.compile(r"</?(?:br|p|div|li)\b[^<>]*>", re.I)
+_IS_NO_OUTLET = re.compile(r"purl\.org/dc/|/mrss|^(?:dc|media):| \s*(?:\w+:)?//").search
 _DATES = ("pubdate", "published", "issued", "date", "updated", "modified")
 # Where `cat` has joined two documents.
 _SEAM = re.compile(
@@ -160,10 +161,14 @@ def _is_a_page(link: Element) -> bool:
 
 
 def _own_source(entry: Element) -> str:
-    """Give the outlet that an aggregator names. RSS has it as text, and Atom as a title."""
-    for source in children(entry, "source"):
+    """Give the outlet that an aggregator names. RSS has it as text, and Atom as a title.
+
+    Search feeds name it in a namespace of their own. In Dublin Core it is what the item draws on.
+    """
+    for source in sorted(children(entry, "source"), key=lambda each: each.prefix != entry.prefix):
         name = next(children(source, "title"), source)
-        if source.prefix == entry.prefix and len(name) == 0:
+        is_extension = source.prefix != entry.prefix
+        if len(name) == 0 and not (is_extension and _IS_NO_OUTLET(f"{source.tag!s} {name.text}")):
             return _plain(name)
     return ""
 

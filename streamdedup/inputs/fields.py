@@ -1,9 +1,10 @@
 """Finding an article's fields in a record of whatever shape."""
 
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 from streamdedup.inputs.unknown_names import (
     SHORTEST_REAL_BODY,
@@ -20,11 +21,15 @@ from streamdedup.inputs.values import (
     plain_name,
     visible_length,
 )
+from streamdedup.inputs.wrappers import DELETED_MARK, unwrapped
 from streamdedup.model.article import (
     CONTENT_FIELDS,
+    DELETED,
     FIELDS,
+    UNCHANGED_TEXT,
     Article,
     Position,
+    is_deletion,
     is_restriction,
     needs_no_text,
 )
@@ -47,7 +52,7 @@ _NAMES = {
     "published": "published publishedat datepublished datepublish pubdate publishdate"
     " publisheddate publicationdate versioncreated firstcreated date timestamp updated"
     " webpublicationdate publishedtime publishedon pubtime createdat createdontime createdutc"
-    " created seendate",
+    " created datecreated creationdate seendate",
     "lang": "lang language",
     "status": "pubstatus status",
     "updated": "updated updatedat modified modifiedat datemodified datemodify dateupdated"
@@ -62,13 +67,21 @@ _NAMES = {
     " leadparagraph excerpt snippet",
     # An object that may hold more of the record's own fields.
     "wrapper": "fields attributes properties data item article node doc document payload after",
+    "deleted": DELETED_MARK,
 }
 _RANKS = {
     field: {name: rank for rank, name in enumerate(names.split())}
     for field, names in _NAMES.items()
 }
 TEXT_FIELDS = (*CONTENT_FIELDS, "summary")
-_WRAPPERS_DEEP = 3
+# A record without text may hold its article under any name but these. They stand for its earlier
+# state, or for something else that has a title or a text.
+_IS_NO_WRAPPER = re.compile(
+    "before|old.*|prev.*|schema|headers|error.*|author|user|account|actor|source|feed|channel|site"
+    "|publisher|provider|image|media|thumbnail|card|category|section|parent|quoted.*|related.*"
+).fullmatch
+_WRAPPERS_DEEP = 6
+_COLUMNS_OF_RECORDS = {"payload", "json"}
 _FIELDS_SHOWN = 20
 
 
@@ -90,15 +103,12 @@ class Mapper:
             raise SettingsError(f"field: {min(unknown)!r} is not one of {', '.join(FIELDS)}")
 
     def article(self, record: object, position: str, feed_title: str | None = None) -> Article:
-        if not isinstance(record, dict):
-            raise InvalidArticleError("shape", f"expected an object, found {json_type(record)}")
-        values = self.values_in(record)
-        summary, body = values.pop("summary", None), values.get("text") or values.get("html") or ""
-        if summary and visible_length(body) < min(SHORTEST_REAL_BODY, visible_length(summary) + 1):
-            values["text"], values["html"] = summary, None
+        if not isinstance(plain := unwrapped(record), dict):
+            raise InvalidArticleError("shape", f"expected an object, found {json_type(plain)}")
+        values = _with_its_body(self._values_in(plain, record))
         has_content = any(values.get(field) is not None for field in CONTENT_FIELDS)
         if not (has_content or needs_no_text(values.get("status"))):
-            raise self._no_text(record)
+            raise self._no_text(plain)
         values = {f: v if f in CONTENT_FIELDS else v or None for f, v in values.items()}
         url = values.get("url") or ""
         url_as_id = url if len(url) <= LABEL_CHARACTERS else None
@@ -110,8 +120,8 @@ class Mapper:
         if not values.get("title") and (values.get("text"), values.get("html")) != (None, None):
             values["title"] = None
         article = Article(**values)
-        if self._passed_over:
-            self._passed_over.look_through(record, values, position)
+        if self._passed_over and not is_deletion(article.status):
+            self._passed_over.look_through(plain, values, position)
         return article
 
     def advice(self, field: str, path: str) -> str:
@@ -122,23 +132,16 @@ class Mapper:
         """Say what a user can do to have the list at this path read as the articles."""
         return f"give --items {shlex.quote(path)}"
 
-    def values_in(self, record: dict[str, object]) -> Values:
-        """Give a record's values by field. If a path leads to no text, known names are tried."""
-        own = {
-            field: as_text(follow(record, path), field in (*TEXT_FIELDS, "byline"))
-            for field, path in self.paths.items()
-        }
-        given = {
-            f: v and v.strip() for f, v in own.items() if v is not None or f not in TEXT_FIELDS
-        }
-        values = _known_values(record, frozenset(given)) | given
-        if "status" in values and not is_restriction(values["status"]):
-            del values["status"]
-        return values
+    def values_in(self, record: dict[str, object], searches: bool = True) -> Values:
+        """Give a record's values by field. Unless it `searches`, only known wrappers are opened."""
+        plain = unwrapped(record)
+        return self._values_in(plain, record, searches) if isinstance(plain, dict) else {}
 
     def is_header(self, cells: list[str]) -> bool:
-        """Tell whether a table's row names a column of text."""
-        own = {plain_name(path) for field, path in self.paths.items() if field in CONTENT_FIELDS}
+        """Tell whether a table's row names a column of text, or of whole records."""
+        paths = [path for field, path in self.paths.items() if field in CONTENT_FIELDS]
+        own = {plain_name(step) for path in paths for step in (path, path.partition(".")[0])}
+        own |= _COLUMNS_OF_RECORDS
         names = tuple(cells)
         known = columns(names).keys()
         # A word such as "Article" may also start a title above the header, so it needs company.
@@ -147,6 +150,23 @@ class Mapper:
         return bool(known & set(TEXT_FIELDS) or is_plain) or not own.isdisjoint(
             map(plain_name, cells)
         )
+
+    def _values_in(self, plain: dict[str, object], raw: object, searches: bool = True) -> Values:
+        """If a path leads to no text, known names are tried."""
+        own = {
+            field: as_text(_at(path, plain, raw), field in (*TEXT_FIELDS, "byline"))
+            for field, path in self.paths.items()
+        }
+        given = {
+            f: v and v.strip() for f, v in own.items() if v is not None or f not in TEXT_FIELDS
+        }
+        searches &= given.keys().isdisjoint(("text", "html"))
+        values = _known_values(plain, frozenset(given), searches) | given
+        if values.pop("deleted", None):
+            return _of_a_deletion(values)
+        if "status" in values and not is_restriction(values["status"]):
+            del values["status"]
+        return values
 
     def _no_text(self, record: dict[str, object]) -> InvalidArticleError:
         paths = dict(islice(paths_in(record), _FIELDS_SHOWN))
@@ -179,34 +199,96 @@ def columns(names: tuple[str, ...]) -> dict[str, list[str]]:
     return {field: [name for _, name in found] for field, found in ranked.items() if found}
 
 
-def _known_values(record: dict[str, object], given: frozenset[str], depth: int = 0) -> Values:
+def _at(path: str, *records: object, depth: int = 0) -> object:
+    """Give the first value that a path leads to. It may leave out the known wrappers."""
+    for record in records:
+        if (value := follow(record, path)) is not None:
+            return value
+    if not isinstance(outer := records[0], dict) or depth == _WRAPPERS_DEEP:
+        return None
+    wrapped = (outer[name] for name in columns(tuple(outer)).get("wrapper", ()))
+    return next(filter(None, (_at(path, each, depth=depth + 1) for each in wrapped)), None)
+
+
+def _known_values(
+    record: dict[str, object], given: frozenset[str], searches: bool, depth: int = 0
+) -> Values:
     if len(record) > RECORD_FIELDS:
         raise InvalidArticleError("too-large", f"a record has over {RECORD_FIELDS:,} fields")
+
+    def inside(names: Iterable[str]) -> dict[str, Values]:
+        return {
+            name: _known_values(wrapped, given, searches, depth + 1)
+            for name in names
+            if isinstance(wrapped := record[name], dict) and depth < _WRAPPERS_DEEP
+        }
+
     found = columns(own_names := tuple(record))
+    # A queue's message has a `body` too, but that is a whole record.
+    bodies = {} if "title" in found else inside(found.get("text", ()))
+    wrappers = {name: inner for name, inner in bodies.items() if _is_an_article(inner)}
     values = {
-        field: _value_of(field, [record[name] for name in names])
+        field: _value_of(field, [record[name] for name in names if name not in wrappers])
         for field, names in found.items()
         if field != "wrapper" and field not in given
     }
-    for name in found.get("wrapper", ()):
-        if isinstance(wrapped := record[name], dict) and depth < _WRAPPERS_DEEP:
-            inner = _known_values(wrapped, given, depth + 1)
-            # A record without text is only an envelope, and its own id or date says less.
-            is_envelope = not has_text(values | {"status": None})
-            weaker, stronger = (values, inner) if is_envelope else (inner, values)
-            values = weaker | {field: value for field, value in stronger.items() if value}
+    for inner in (wrappers | inside(found.get("wrapper", ()))).values():
+        values = _joined(values, inner)
     for field, names in plain_columns(own_names).items():
         if field not in given and _lacks(values, field):
-            value = plain_value(field, record, names) or ""
+            value = plain_value(field, record, names, values) or ""
             if len(value) > (len(values.get("summary") or "") if field == "text" else 0):
                 values[field] = value
+    if searches and not has_text(values):
+        tried = set(chain(*found.values()))
+        others = [n for n in own_names if n not in tried and not _IS_NO_WRAPPER(plain_name(n))]
+        values = _joined(values, _only_article_among(inside(others).values()))
+    return values
+
+
+def _joined(outer: Values, inner: Values) -> Values:
+    """A record without text is only an envelope, and its own id or date says less."""
+    is_envelope = not has_text(outer | {"status": None})
+    weaker, stronger = (outer, inner) if is_envelope else (inner, outer)
+    return weaker | {field: value for field, value in stronger.items() if value}
+
+
+def _is_an_article(values: Values) -> bool:
+    """Tell a record from a text that comes with a label or two, such as its format."""
+    labels = ("title", "url", "id", "published", "source")
+    return has_text(values) and sum(bool(values.get(f)) for f in (*TEXT_FIELDS[1:], *labels)) > 1
+
+
+def _only_article_among(candidates: Collection[Values]) -> Values:
+    """Give the one that has a body, or else the one with a headline. Several are too many."""
+    with_body = [each for each in candidates if each.get("text") or each.get("html")]
+    found = with_body or [each for each in candidates if _is_an_article(each)]
+    return found[0] if len(found) == 1 else {}
+
+
+def _of_a_deletion(row: Values) -> Values:
+    """Give only what names a deleted row. Its other columns may be filled with zeros."""
+    if not (name := row.get("id") or row.get("url")):
+        raise InvalidArticleError("shape", "a delete that has neither the id nor the URL", "id")
+    return {"id": name, "source": row.get("source"), "status": DELETED}
+
+
+def _with_its_body(values: Values) -> Values:
+    """Settle which of the text, the page and the summary is the body."""
+    summary, body = values.pop("summary", None), values.get("text") or values.get("html") or ""
+    if (body or summary) == UNCHANGED_TEXT:
+        return values | {"text": UNCHANGED_TEXT, "html": None}
+    summary = None if summary == UNCHANGED_TEXT else summary
+    if summary and visible_length(body) < min(SHORTEST_REAL_BODY, visible_length(summary) + 1):
+        return values | {"text": summary, "html": None}
     return values
 
 
 def _lacks(values: Values, field: str) -> bool:
     if field != "text":
         return not values.get(field)
-    return len(values.get("text") or values.get("html") or "") < SHORTEST_REAL_BODY
+    body = values.get("text") or values.get("html") or ""
+    return len(body) < SHORTEST_REAL_BODY and body != UNCHANGED_TEXT
 
 
 def _value_of(field: str, values: list[object]) -> str | None:

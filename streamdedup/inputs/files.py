@@ -156,7 +156,7 @@ def _read_json_lines(
         else:
             last_filled = number
             for item in items_in_json(data, place, mapper, most):
-                if isinstance(item, Item) and item.place == place:
+                if isinstance(item, Item) and item.place == place and not data.startswith(b'"'):
                     yield Item(place, item.article, data, len(data))
                 else:
                     yield item

@@ -87,7 +87,7 @@ def format_of(name: str, head: bytes) -> Format:
         return "json"
     if start.startswith("<"):
         return "xml" if start.startswith("<?xml") and root != "html" else "html"
-    if re.search(r'^\{"', start[:2000], re.MULTILINE):
+    if re.search(r'^(?:\{"|"\{\\")', start[:2000], re.MULTILINE):
         return "lines"
     return "text" if _is_an_export(start) else "table"
 
@@ -114,9 +114,13 @@ def is_news_xml(path: Path) -> bool:
     """Tell whether a file starts as news XML. Agencies deliver such files under any name."""
     try:
         with path.open("rb") as file:
-            return _root_of(_start_of(file.read(4096))) in _XML_ROOTS
+            return starts_as_news_xml(_start_of(file.read(4096)))
     except OSError:
         return False
+
+
+def starts_as_news_xml(text: str) -> bool:
+    return _root_of(text) in _XML_ROOTS
 
 
 def is_url(path: str) -> bool:

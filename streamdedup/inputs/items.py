@@ -11,6 +11,7 @@ from streamdedup.inputs.cost import LEAST_COSTLY_BYTES, Cost
 from streamdedup.inputs.decoding import decode_json, too_large
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
+from streamdedup.inputs.wrappers import unwrapped
 from streamdedup.model import limits
 from streamdedup.model.article import Article
 from streamdedup.model.errors import InvalidArticleError
@@ -70,6 +71,7 @@ def item_from(
 
 def items_in_payload(payload: object, place: str, mapper: Mapper) -> Iterator[Item | Refusal]:
     """Give a payload's articles. If it has several, the nth has the place `place#n`."""
+    payload = unwrapped(payload) if isinstance(payload, str) else payload
     try:
         listed = listed_in(payload, mapper)
     except InvalidArticleError as error:

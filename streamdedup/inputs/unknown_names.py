@@ -21,9 +21,9 @@ _OUTLET = "(?:source|publisher|publication|outlet|newspaper|site|website|provide
 _IS_PLAINLY = {
     field: re.compile(pattern).fullmatch
     for field, pattern in {
-        "title": f"{_OF_THE_ARTICLE}(?:title|headline)",
+        "title": f"{_OF_THE_ARTICLE}(?:title|headline)|name",
         "text": f"{_FORM}?{_OF_THE_ARTICLE}?{_FORM}?(?:text|body|content|html){{1,2}}{_FORM}?"
-        "|(?:full)?(?:article|story)|paragraphs|sections",
+        "|(?:full)?(?:article|story)|paragraphs|sections|message",
         "url": f"(?:{_OF_THE_ARTICLE}|original|resolved)(?:url|link)",
         "source": f"(?:news|media|article)?{_OUTLET}(?:name|title|domain)?"
         "|(?:media|paper)(?:name|domain)",
@@ -32,6 +32,8 @@ _IS_PLAINLY = {
         "(?:date|time|timestamp){0,2}(?:at|on)?(?:utc|gmt|iso)?|(?:article|story|news)date",
     }.items()
 }
+# People have a name too, and errors a message. So these count only beside a link or a headline.
+_VAGUE_NAMES = ("name", "message")
 _OF_A_SECTION = {"paragraphs", "text", "content"}
 _MAY_NAME_A_SOURCE = re.compile(
     "(?:source|outlet|publisher|publication|paper|site|domain|host|feed|brand|channel|agency)"
@@ -44,6 +46,8 @@ _IS_A_DATE_IN_FIGURES = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{1,4}\b").match
 _MAY_NAME_A_DATE = re.compile("date|time|day|publi|posted|when|at$").search
 _IS_NO_NAME = re.compile(r"[\d\W]*$|\w+://|(?:true|false|null|none)$", re.I).match
 _LONGEST_NAME = 100
+# In scripts without spaces, two characters count as a word.
+_WORD, _FEWEST_WORDS = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+"), 4
 _LINE_BREAKS, _SHORTEST_MEAN_LINE = re.compile(r"\n\s*"), 25
 # A text under this length may be a teaser, and a passed-over one over it may be the article.
 _LONGEST_TEASER, _SHORTEST_ARTICLE = 1000, 200
@@ -63,11 +67,21 @@ def plain_columns(names: tuple[str, ...]) -> dict[str, list[str]]:
     return {field: own for field, own in found.items() if own}
 
 
-def plain_value(field: str, record: dict[str, object], names: list[str]) -> str | None:
+def plain_value(
+    field: str, record: dict[str, object], names: list[str], known: Mapping[str, str | None]
+) -> str | None:
     """Give the value under one of these names that looks like the field. Of texts, the longest."""
-    texts = filter(None, (_text_under(name, record[name]) for name in names))
+    usable = (n for n in names if plain_name(n) not in _VAGUE_NAMES or _fits(record[n], known))
+    texts = filter(None, (_text_under(name, record[name]) for name in usable))
     fitting = [text for text in texts if _LOOKS_LIKE[field](text)]
     return max(fitting, key=len, default=None) if field == "text" else next(iter(fitting), None)
+
+
+def _fits(value: object, known: Mapping[str, str | None]) -> bool:
+    """Tell whether the value under a vague name is a sentence, in a record like an article."""
+    is_dated_link = known.get("url") and known.get("published")
+    words = len(_WORD.findall(value[:_LONGEST_NAME])) if isinstance(value, str) else 0
+    return bool(is_dated_link or known.get("title")) and words >= _FEWEST_WORDS
 
 
 def _text_under(name: str, value: object) -> str | None:

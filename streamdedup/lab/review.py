@@ -19,6 +19,7 @@ from streamdedup.model.article import Article
 from streamdedup.model.events import WITHHELD, Event, Notice, Relation
 from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import Settings
+from streamdedup.model.sources import Aliases
 from streamdedup.pages import REVIEW_LAYOUT, build_page, save_page
 from streamdedup.pages.shown import Json, Presenter, Seen, as_shown, how_first, milliseconds_of
 from streamdedup.similarity.fingerprint.coder import TokenCoder
@@ -57,6 +58,7 @@ class Verdicts:
 
     most_near_misses = 500
     note_without_text = " (from before this scan)"
+    aliases = Aliases()
 
     def __init__(self) -> None:
         self.articles: dict[str, Seen] = {}
@@ -80,7 +82,7 @@ class Review(Verdicts):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self._engine = engine
+        self._engine, self.aliases = engine, engine.store.header.aliases
         self._names: set[tuple[str | None, str]] = set()
 
     def add(self, article: Article, outcome: Outcome) -> None:
@@ -214,6 +216,7 @@ class _PageData:
     def __init__(self, review: Verdicts, coder: TokenCoder) -> None:
         self._review, self._presenter = review, Presenter(coder)
         self._highlights: dict[str, Json] = {}  # They lie under the two keys, with a space between.
+        self._outlets = review.aliases.labels_for(each.source for each in review.articles.values())
         self._id_counts = Counter(article.id for article in review.articles.values())
 
     def as_json(self) -> Json:
@@ -260,6 +263,8 @@ class _PageData:
             shown["label"] = article.id + self._review.note_without_text
         if self._id_counts[article.id] > 1:  # A label must name this version, of this source.
             shown["name"] = article.key
+        if article.source and self._outlets[article.source] != article.source:
+            shown["outlet"] = self._outlets[article.source]
         labels = [shown["label"], article.id, article.source or "", article.url or ""]
         return shown | {"search": fold(" ".join(labels))}
 
@@ -271,8 +276,8 @@ class _PageData:
         for story in review.stories.values():
             first, members = review.first_of(story), map(review.articles.__getitem__, story)
             for copy in {(each.source, each.id): each for each in members if each.text}.values():
-                if copy.source != first.source:
-                    sources = copy.source, first.source
+                sources = self._outlets[copy.source] or None, self._outlets[first.source] or None
+                if sources[0] != sources[1]:
                     copies[sources] += 1
                     dated[sources] += compare_dates(first.published, copy.published) == "before"
         return [(*sources, count, dated[sources]) for sources, count in copies.most_common()]

@@ -129,6 +129,7 @@ class _StoreReplay:
             source.recipes,
             prefer_sources=source.prefer_sources,
             carried_splits=splits,
+            source_aliases=source.source_aliases,
         )
         self.store, self._judging = open_store(Settings(), header), judging
         self._earliest_of_story: dict[RecordId, RecordId] = {}
@@ -150,7 +151,8 @@ class _StoreReplay:
         ]
 
         def change(update: Update) -> list[Outcome]:
-            outcomes, judged = [], self._judge.judge_all(entries, update, Matcher(*self._judging))
+            matcher = Matcher(*self._judging, update.header.aliases)
+            outcomes, judged = [], self._judge.judge_all(entries, update, matcher)
             for outcome, partner in zip(judged, partners, strict=True):
                 outcomes.append(outcome)
                 if partner and not outcome.redelivery:

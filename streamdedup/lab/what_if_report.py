@@ -1,6 +1,6 @@
 """What `what-if` gives: a row for each change, the totals of each source, and pairs to review."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Literal, get_args
 
 import msgspec
@@ -12,6 +12,7 @@ from streamdedup.core.index.schema import Link, StoredArticle
 from streamdedup.lab.review import Judged, StoryVerdicts, Verdicts
 from streamdedup.lab.what_if import ChangedVerdict, ChangeKind, Judging
 from streamdedup.model.events import Relation
+from streamdedup.model.sources import Aliases
 from streamdedup.pages.shown import Seen
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.match.choice import judge_pair
@@ -66,12 +67,14 @@ def _verdict_of(article: StoredArticle) -> VerdictRow:
 class Totals:
     """Counts the articles of each source, and their changes of each kind."""
 
-    def __init__(self) -> None:
-        self.articles: Counter[str | None] = Counter()
+    def __init__(self, aliases: Aliases) -> None:
+        self._aliases = aliases
+        self.articles = Counter[str]()  # It is by outlet.
         self.changes: dict[str | None, Counter[ChangeKind]] = {}
 
     def add_articles(self, articles: list[StoredArticle]) -> None:
-        self.articles.update(each.fingerprint.source for each in articles if each.is_member)
+        sources = (each.fingerprint.source for each in articles if each.is_member)
+        self.articles.update(map(self._aliases.outlet_of, sources))
 
     def add_change(self, row: ChangeRow) -> None:
         self.changes.setdefault(row.source, Counter())[row.change] += 1
@@ -81,11 +84,14 @@ class Totals:
 
         Its figures are the number of its articles, and then that of its changes of each kind.
         """
-        ranked = sorted(self.changes.items(), key=lambda each: -each[1].total())
-        kinds = get_args(ChangeKind)
+        by_label = defaultdict[str, Counter[ChangeKind]](Counter)
+        for source, label in self._aliases.labels_for(self.changes).items():
+            by_label[label] += self.changes[source]
+        ranked = sorted(by_label.items(), key=lambda each: -each[1].total())
+        kinds, outlet_of = get_args(ChangeKind), self._aliases.outlet_of
         return [
-            (source or "(no source)", [self.articles[source], *(changes[k] for k in kinds)])
-            for source, changes in ranked
+            (name or "(no source)", [self.articles[outlet_of(name)], *(changes[k] for k in kinds)])
+            for name, changes in ranked
         ]
 
 

@@ -1,7 +1,7 @@
 """Works out today's records for a part of an older store. Nothing here writes.
 
-Most follow from a single older record. This adds what takes more: a story's list of copies, a
-copy's match, the source that a kill meant, and the change log.
+Most follow from a single older record. This adds what takes more: a story's list of copies
+and of sources, a copy's match, the source that a kill meant, and the change log.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ import msgspec
 
 from streamdedup.core.index import change_log
 from streamdedup.core.index.leads import best_of, current_versions, set_lead
-from streamdedup.core.index.members import Members
+from streamdedup.core.index.members import Members, source_hash
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
     ChangedStory,
@@ -31,6 +31,7 @@ from streamdedup.core.index.walk import walk
 from streamdedup.migrations.backends import OUTBOX, QUEUE_ENDS, QUEUE_ENTRIES, OldFile, OldRedis
 from streamdedup.migrations.headers import OldHeader
 from streamdedup.migrations.records import convert
+from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.store.base import Changes, Store, T
 from streamdedup.store.clock import Times
 from streamdedup.store.names import ARTICLES, NOTICES, Name, RecordId, record_id_at
@@ -130,11 +131,14 @@ class Conversion:
             each for each in copies if each.fingerprint.is_kill and each.killed_sources is None
         ]
         stories = [story for story in stories if not story.merged_into and self._copies_of(story)]
-        if not (kills or stories):
+        counted = [each for each in new.values() if isinstance(each, Story) and each.sources]
+        if not (kills or stories or counted):
             return {}
         self._is_completing = True
         try:
             records = self.as_of_last_write(self._shown)
+            for story in records.load_stories(each.key for each in counted):
+                _hash_sources_anew(records, story)
             for kill in kills:
                 kill.killed_sources = _sources_meant_by(kill, records)
             records.load(chain(*map(self._copies_of, stories)), keys := [s.key for s in stories])
@@ -181,6 +185,17 @@ def _sources_meant_by(kill: StoredArticle, records: Records) -> tuple[str | None
         if kill.killed_sources or not kill.fingerprint.is_kill:
             return kill.killed_sources or (kill.fingerprint.source,)
     return None
+
+
+def _hash_sources_anew(records: Records, story: Story) -> None:
+    """Format 3 hashed a source's name as it was written. That of an expired copy is not known."""
+    names = filter(None, (each.fingerprint.source for each in Members(records, story).all()))
+    hashes = {key_of(name): source_hash(name) for name in names}
+    older, story.sources = story.sources, {}
+    for old, seen in older.items():
+        new = hashes.get(old, old)
+        story.sources[new] = max(seen, story.sources.get(new, b""))
+    records.save(story)
 
 
 def _list_copies(records: Records, story: Story, copies: list[StoredArticle]) -> None:

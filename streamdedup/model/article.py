@@ -12,7 +12,11 @@ _EVIDENCE_FIELDS = (
     *("url", "source", "published", "lang", "status", "updated", "version"),
     *("byline", "embargoed"),
 )
-_KILLS = ("canceled", "cancelled", "kill", "killed", "withdrawn", "retracted")
+# Unlike the other kills, this lets the article come back.
+DELETED = "deleted"
+_KILLS = ("canceled", "cancelled", "kill", "killed", "withdrawn", "retracted", DELETED)
+# Debezium sends this in place of a long text that an update of its row has left as it was.
+UNCHANGED_TEXT = "__debezium_unavailable_value"
 # These statuses hold an article back for a time, in which it does not lead its story.
 _HOLDS = ("withheld", "embargoed")
 OPEN_EMBARGO = "until further notice"
@@ -72,8 +76,12 @@ def as_record(article: Article) -> dict[str, str]:
 
 
 def is_kill(status: str | None) -> bool:
-    """Tell whether a status withdraws an article for good."""
+    """Tell whether a status withdraws an article."""
     return bool(status) and code_in(str(status)) in _KILLS
+
+
+def is_deletion(status: str | None) -> bool:
+    return bool(status) and code_in(str(status)) == DELETED
 
 
 def is_withheld(status: str | None) -> bool:

@@ -3,7 +3,7 @@
 The files docs/*.schema.json are the published forms.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -13,6 +13,8 @@ Change = Literal["merged", "split", "withdrawn", "forgotten"]
 Kind = Literal["new", "extended", "revision"]
 # An article starts a thread, joins a story, or starts a story in a thread that others began.
 NewsKind = Literal["new", "duplicate", "another-report"]
+# A list has an entry for each of these.
+By = Literal["story", "thread"]
 # These are the ways in which an article can name an agency, the best credit first.
 CreditKind = Literal["byline", "text", "photo", "none"]
 # These are the ways in which an article can be made from a dispatch.
@@ -133,7 +135,7 @@ class Notice(_Published, frozen=True, kw_only=True, omit_defaults=True):
     more_copies: int | None = None  # So many further copies did not fit in that list.
 
 
-class Lead(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Lead(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     """The copy of a story to show. Only a store that keeps records knows its `title`."""
 
     id: str
@@ -142,6 +144,22 @@ class Lead(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     title: str | None = None
     published: str | None = None
     words: int
+
+    # Its text is kept under this. A field would be a part of the JSON and of equality.
+    record_id = b""
+
+    def stored_under(self, record_id: bytes) -> Self:
+        vars(self)["record_id"] = record_id
+        return self
+
+
+class OtherCopy(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Another source's article on the same news. Its `title` needs kept records too."""
+
+    source: str
+    id: str
+    url: str | None = None
+    title: str | None = None
 
 
 class StoryState(_Published, frozen=True, kw_only=True, omit_defaults=True):
@@ -154,16 +172,12 @@ class StoryState(_Published, frozen=True, kw_only=True, omit_defaults=True):
     first_seen: str  # These two are ISO 8601 times in UTC, by the store's clock.
     updated: str
     lead: Lead
+    also: list[OtherCopy]
     record: dict[str, Any] | None = None  # This is the lead's input record, if the store kept it.
 
-
-class OtherCopy(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Another source's article on the same news. Its `title` needs kept records too."""
-
-    source: str
-    id: str
-    url: str | None = None
-    title: str | None = None
+    @property
+    def key(self) -> str:
+        return self.story_id
 
 
 class ThreadState(_Published, frozen=True, kw_only=True, omit_defaults=True):
@@ -179,3 +193,10 @@ class ThreadState(_Published, frozen=True, kw_only=True, omit_defaults=True):
     lead: Lead
     also: list[OtherCopy]
     story_ids: list[str]  # They are in the order in which they joined.
+
+    @property
+    def key(self) -> str:
+        return self.thread_id
+
+
+State = StoryState | ThreadState

@@ -11,10 +11,11 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from streamdedup.core.outcome import Outcome
 from streamdedup.model.errors import Cause
 from streamdedup.model.events import WITHHELD, NewsKind, Relation
+from streamdedup.model.sources import Aliases, plain_source
 from streamdedup.store.base import Store, Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
-Service = Literal["store", "broker"]
+Service = Literal["store", "broker", "registry"]
 DuplicateKind = Literal["reprint", "revision", "repeat"]
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
@@ -85,7 +86,7 @@ class Metrics:
     def timing(self, stage: Stage) -> AbstractContextManager[object]:
         return self.stages.labels(stage).time()
 
-    def count(self, outcomes: Iterable[Outcome]) -> None:
+    def count(self, outcomes: Iterable[Outcome], aliases: Aliases) -> None:
         for outcome in outcomes:
             event = outcome.event
             if outcome.redelivery:
@@ -94,7 +95,7 @@ class Metrics:
             if event.reason in WITHHELD:
                 self.withheld.labels(event.reason).inc()
                 continue
-            source = self._source(event.source or "unknown")
+            source = self._source(aliases.names_of(event.source)[0] or "unknown")
             for pickup in event.pickups or ():
                 if not pickup.is_only_quotation:
                     self.pickups.labels(source, str(pickup.credited).lower()).inc()
@@ -105,7 +106,7 @@ class Metrics:
                 self.caps.labels(cap).inc()
             if event.similarity is not None:
                 self.duplicates.labels(event.relation, language).inc()
-                self.copies_by_source.labels(_kind_of_duplicate(outcome), source).inc()
+                self.copies_by_source.labels(_kind_of_duplicate(outcome, aliases), source).inc()
                 self.similarity.observe(event.similarity)
                 self._busiest.add(event.story_id)
 
@@ -143,31 +144,34 @@ class Metrics:
         )
 
 
-def _kind_of_duplicate(outcome: Outcome) -> DuplicateKind:
+def _kind_of_duplicate(outcome: Outcome, aliases: Aliases) -> DuplicateKind:
     """Tell a version of an article, and another article of a source's own story, from a reprint."""
     event = outcome.event
     if outcome.is_later_version:
         return "revision"
-    is_own_story = event.source and event.original and event.original.source == event.source
-    return "repeat" if is_own_story else "reprint"
+    own, first = (aliases.outlet_of(a.source if a else None) for a in (event, event.original))
+    return "repeat" if own and own == first else "reprint"
 
 
 class _BoundedLabel:
-    """Lets the first values through as labels, and calls the rest `other`."""
+    """Lets the first values through as labels, and calls the rest `other`.
+
+    Values that differ only as the names of an outlet may do get the spelling that came first.
+    """
 
     def __init__(self, most: int, on_first_use: Callable[[str], None]) -> None:
         self._most = most
         self._on_first_use = on_first_use
-        self._known: set[str] = set()
+        self._known: dict[str, str] = {}
 
     def __call__(self, value: str) -> str:
-        value = value[:_LONGEST_LABEL]
-        if value not in self._known and len(self._known) >= self._most:
-            value = "other"
-        if value not in self._known:
-            self._known.add(value)
+        key = plain_source(value := value[:_LONGEST_LABEL])
+        if key not in self._known and len(self._known) >= self._most:
+            key = value = "other"
+        if key not in self._known:
+            self._known[key] = value
             self._on_first_use(value)
-        return value
+        return self._known[key]
 
 
 class _BusiestStory:

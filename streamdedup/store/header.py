@@ -1,9 +1,12 @@
 """What a store records about itself: its format, its settings and its blocks."""
 
+from functools import cached_property
+
 import msgspec
 from msgspec.structs import replace
 
 from streamdedup.model.errors import SettingsError
+from streamdedup.model.sources import Aliases, AliasGroups
 from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.store.clock import TICKS_PER_SECOND
 
@@ -72,7 +75,7 @@ class OutdatedStoreError(SettingsError):
     """The store has an older format, in whole or in part."""
 
 
-class Header(msgspec.Struct, frozen=True, omit_defaults=True):
+class Header(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     """The settings that all users of a store share."""
 
     format_version: int
@@ -93,11 +96,22 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     verdict_settings: VerdictSettings | None = None  # They only inform, and bind no writer.
     corrections_from: str | None = None  # It began with the blocks and splits of this namespace.
     carried_splits: tuple[CarriedSplit, ...] = ()
+    source_aliases: AliasGroups = ()
+    keeps_records_since: int = 0  # This is a tick, unless the store has kept them from its start.
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        return Aliases(self.source_aliases)
 
     @property
     def settings(self) -> dict[str, str]:
         """The settings that shape new fingerprints, each in a few words."""
         return self.recipes[0].own.summary()
+
+    @property
+    def state_settings(self) -> bytes:
+        """The settings whose change alters every state at once, in a form to compare."""
+        return msgspec.json.encode([self.keeps_records, self.source_aliases])
 
     @property
     def window_ticks(self) -> int:

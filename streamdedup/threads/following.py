@@ -115,7 +115,7 @@ class Threader:
         oldest = bisect_left(keys, record_id_at(int.from_bytes(self._reached) - _RECALLED_TICKS))
         for some in batches_of(keys[oldest:][-MOST_STORIES:], STORIES_PER_STEP):
             if firsts := first_articles(Records(self._store), some):
-                self._recent.add(firsts)
+                self._recent.add(firsts, self._store.header.aliases)
             yield True
 
     def _advance(
@@ -139,7 +139,7 @@ class Threader:
         return write(self._store, partial(_apply, work))
 
     def _candidates_among(self, firsts: list[StoredArticle]) -> Iterator[Candidate]:
-        neighbourhoods = self._recent.at(self._recent.add(firsts))
+        neighbourhoods = self._recent.at(self._recent.add(firsts, self._store.header.aliases))
         chances = chances_of(neighbourhoods, self._weights)
         for row in (chances.max(axis=1) > LEAST_CHANCE).nonzero()[0].tolist():
             others = map(record_id_at, neighbourhoods["record_id"][row, 1:].tolist())

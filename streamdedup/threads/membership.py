@@ -163,7 +163,8 @@ class Threads:
         self._changed[thread.id] = ChangedStory(key, thread.id)
 
     def _new_strand(self, story: Story) -> Strand:
-        for source, hour, _ in map(facts_of, self.records.first_articles(story)):
+        for first in self.records.first_articles(story):
+            source, hour, _ = facts_of(first, self.records.store.header.aliases)
             return Strand(story.key, source, hour)
         return Strand(story.key, UNKNOWN_SOURCE, 0)
 

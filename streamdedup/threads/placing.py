@@ -68,13 +68,14 @@ def place_all(threads: Threads, candidates: list[Candidate]) -> set[RecordId]:
 
 def _choose(threads: Threads, story: Story, candidate: Candidate) -> _Choice | None:
     records, first, choices = threads.records, candidate.first, []
+    facts = facts_of(first, records.store.header.aliases)
     stories = records.stories(each.record_id for each in candidate.neighbours)
     for other in _members_among(records, candidate.likely):
         if records.story_of(other) is not story:
             thread = threads.of(records.story_of(other))
             keys = [other.record_id, *(each.key for each in stories if each.thread == thread.id)]
             links = [each for each in candidate.neighbours if each.record_id in keys]
-            choices.append(_Choice(_odds_of(thread, links, facts_of(first)), other, links))
+            choices.append(_Choice(_odds_of(thread, links, facts), other, links))
     best = max(choices, key=lambda choice: choice.odds, default=None)
     if best is None or best.odds <= LEAST_CHANCE / (1 - LEAST_CHANCE):
         return None

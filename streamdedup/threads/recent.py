@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdedup.core.index.schema import StoredArticle
+from streamdedup.model.sources import Aliases
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.text.dates import is_bare_date, plausible_moment_of
 from streamdedup.threads.terms import (
@@ -65,7 +66,7 @@ class RecentStories:
         self._postings = np.empty(0, np.int64)  # They are sorted.
         self._count = 0
 
-    def add(self, articles: list[StoredArticle]) -> Numbers:
+    def add(self, articles: list[StoredArticle], aliases: Aliases) -> Numbers:
         """Add the stories that begin with these articles, and give a row of places for each.
 
         A row has the story's own place, and then those of its nearest earlier stories.
@@ -74,9 +75,8 @@ class RecentStories:
         self._count += len(articles)
         stories, places = self._stories, serials % MOST_STORIES
         stories["record_id"][places] = [int.from_bytes(each.record_id) for each in articles]
-        for name, values in zip(
-            Facts._fields, zip(*map(facts_of, articles), strict=True), strict=True
-        ):
+        facts = [facts_of(each, aliases) for each in articles]
+        for name, values in zip(Facts._fields, zip(*facts, strict=True), strict=True):
             stories[name][places] = values
         words, pairs = self._weigher.terms_of([each.fingerprint for each in articles])
         stories["words"][places], keys = words, np.hstack([words[:, :_WORDS_AS_KEYS], pairs])
@@ -115,9 +115,9 @@ class RecentStories:
         return rows, places, sums_by(at, _weights_of(own) * _weights_of(met))
 
 
-def facts_of(article: StoredArticle) -> Facts:
+def facts_of(article: StoredArticle, aliases: Aliases) -> Facts:
     own = article.fingerprint
-    source = key_of(own.source) if own.source else UNKNOWN_SOURCE
+    source = key_of(aliases.outlet_of(own.source)) if own.source else UNKNOWN_SOURCE
     if (moment := plausible_moment_of(own.published)) is None:
         return Facts(source, article.arrived.timestamp() / 3600, _LEEWAY_WITHOUT_A_DATE)
     leeway = _LEEWAY_OF_A_DAY if is_bare_date(own.published) else 0

@@ -1,20 +1,16 @@
 """Reads the states of threads as users get them. Nothing here writes."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
 
-from streamdedup.core.index import kept_records
-from streamdedup.core.index.members import Members
+from streamdedup.core.index.members import count_outlets
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story, Thread
-from streamdedup.core.index.states import as_lead, as_time, find_stories, stories_with_ids
+from streamdedup.core.index.schema import ChangedStory, Thread
+from streamdedup.core.index.states import as_time, find_stories, shown_of, stories_with_ids
 from streamdedup.core.index.walk import every_story
-from streamdedup.model.events import NewsKind, OtherCopy, ThreadState
+from streamdedup.model.events import NewsKind, ThreadState
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
 from streamdedup.threads.membership import Threads, progress_of
-
-_MOST_OTHERS = 20
 
 
 def threads_of_stories(store: Store, story_ids: Iterable[str]) -> list[ThreadState]:
@@ -77,45 +73,21 @@ def states_of_threads(records: Records, threads: Collection[Thread]) -> list[Thr
     """Give the states of these threads. One with no story to show has none."""
     records.load([], [strand.story_key for thread in threads for strand in thread.shown])
     leads = zip(threads, map(Threads(records).leads_of, threads), strict=True)
-    shown = [(thread, _lead_and_others(records, led)) for thread, led in leads if led]
-    record_ids = [article.record_id for _, articles in shown for article in articles]
-    kept, states = kept_records.read(records, record_ids), []
-    for thread, articles in shown:
-        lead, *others = map(as_lead, articles, kept)
+    led = [(thread, stories) for thread, stories in leads if stories]
+    states = []
+    for (thread, _), shown in zip(led, shown_of(records, [each for _, each in led]), strict=True):
         strands = thread.shown
         state = ThreadState(
             thread_id=thread.id.hex(),
             version=thread.version,
             stories=len(strands),
             articles=sum(strand.articles for strand in strands),
-            sources=thread.count_sources(),
+            sources=count_outlets(records, thread.sources),
             first_seen=as_time(min(strand.began for strand in strands)),
             updated=as_time(thread.updated),
-            lead=lead,
-            also=[OtherCopy(each.source or "", each.id, each.url, each.title) for each in others],
+            lead=shown.lead,
+            also=shown.also,
             story_ids=[strand.story_id.hex() for strand in strands],
         )
         states.append(state)
     return states
-
-
-def _lead_and_others(
-    records: Records, led: list[tuple[Story, StoredArticle]]
-) -> list[StoredArticle]:
-    """Give the thread's lead, and an article of each other source. Leads come before copies."""
-
-    def copies_in(story: Story) -> list[StoredArticle]:
-        members = Members(records, story).after(b"", 2 * _MOST_OTHERS) if story.size > 1 else []
-        usable = (each for each in members if each.is_member and each.is_current)
-        return [each for each in usable if not (each.is_withdrawn or each.held_until)]
-
-    def of_new_sources(articles: Iterable[StoredArticle]) -> Iterator[StoredArticle]:
-        sources = {None, lead.fingerprint.source}
-        for article in articles:
-            if article.fingerprint.source not in sources:
-                sources.add(article.fingerprint.source)
-                yield article
-
-    lead, *other_leads = (article for _, article in led)
-    copies = chain.from_iterable(copies_in(story) for story, _ in led)
-    return [lead, *islice(of_new_sources(chain(other_leads, copies)), _MOST_OTHERS)]

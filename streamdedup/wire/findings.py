@@ -14,6 +14,7 @@ from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.article import Article
 from streamdedup.model.events import Notice, Original, Pickup
 from streamdedup.model.settings import Settings
+from streamdedup.model.sources import Aliases, alias_groups
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.clean import Text, plain_text
@@ -32,14 +33,11 @@ class Finding(NamedTuple):
     text: Text
     dispatch_text: Text | None  # It is None if the reference keeps no records.
     licensed: bool | None = None  # It is None without a list of licensees.
+    outlet: str = ""
 
     @property
     def pickup(self) -> Pickup:
         return self.use.pickup
-
-    @property
-    def outlet(self) -> str:
-        return self.article.source or address_of(self.article.url).site or "unknown"
 
 
 class WireDesk:
@@ -59,6 +57,7 @@ class WireDesk:
             self.sentence_models = SentenceModels(settings.sentence_model)
             self._reference = Reference.open(settings, self.sentence_models)
         self.fingerprinter = self._reference.fingerprinter
+        self.aliases = Aliases(alias_groups(settings.source_aliases or ()))
         self._keeps_bodies = keeps_bodies
         self._given: dict[bytes, Article] = {}  # These are the dispatches, by their event ids.
         self._used: dict[bytes, tuple[StoredArticle, Text | None]] = {}
@@ -87,7 +86,10 @@ class WireDesk:
 
     def findings(self) -> list[Finding]:
         """Give every use, ordered by the ids of its dispatch and its article."""
-        return [self._with_kills_in_crawl(self._findings[key]) for key in sorted(self._findings)]
+        found = [self._with_kills_in_crawl(self._findings[key]) for key in sorted(self._findings)]
+        names = [f.article.source or address_of(f.article.url).site or "unknown" for f in found]
+        labels = self.aliases.labels_for(names)
+        return [f._replace(outlet=labels[name]) for f, name in zip(found, names, strict=True)]
 
     def notices(self) -> Iterator[Notice]:
         """Give a notice for each kill among the dispatches, with the articles that used it."""

@@ -20,6 +20,7 @@ from streamdedup.inputs.values import plain_name
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.model.settings import duration_from
+from streamdedup.model.sources import Aliases
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import (
@@ -111,9 +112,10 @@ class Outlets:
     def named(cls, names: Iterable[str]) -> "Outlets":
         return cls((name, Period()) for name in names)
 
-    def has(self, article: Fingerprint) -> bool | None:
+    def has(self, article: Fingerprint, aliases: Aliases) -> bool | None:
         """Tell whether the article is from such an outlet, or give None if that needs its date."""
-        periods = (period for key in _keys_of(article) for period in self._periods.get(key, ()))
+        keys = _keys_of(article, aliases)
+        periods = (period for key in keys for period in self._periods.get(key, ()))
         answers = {period.has(article.published) for period in periods}
         return True if True in answers else None if None in answers else False
 
@@ -190,8 +192,9 @@ def _key_of(name: str) -> str:
     return (is_address and address_of(name if "//" in name else f"//{name}").site) or fold(name)
 
 
-def _keys_of(article: Fingerprint) -> set[str]:
-    """Give the keys of an article's source and site, and of the domains above either."""
-    names = {_key_of(article.source or ""), address_of(article.url).site} - {""}
+def _keys_of(article: Fingerprint, aliases: Aliases) -> set[str]:
+    """Give the keys of an article's source and site, their aliases, and the domains above."""
+    own = (article.source, address_of(article.url).site)
+    names = {_key_of(name) for each in own for name in aliases.names_of(each)} - {""}
     sites = (name.split(".") for name in names if " " not in name)
     return names | {".".join(site[at:]) for site in sites for at in range(1, len(site) - 1)}

@@ -80,7 +80,7 @@ class Reference:
                 "scan --as-reference",
             )
         self.store = store
-        self._agency, self._published_within = settings.agency, settings.published_within
+        self._agency, self._published_within = settings.agency, settings.date_limit
         self.fingerprinter = Fingerprinter(*store.header.recipes)
         self._by_meaning = None
         if settings.semantic:

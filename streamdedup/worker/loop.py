@@ -23,8 +23,9 @@ from streamdedup.model.events import Kind
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.threads.states import news_in
 from streamdedup.wire.engine import WireEngine
+from streamdedup.worker.contents import is_tombstone, names_in
 from streamdedup.worker.health import Outages
-from streamdedup.worker.intake import Accepted, Intake, Refused, names_in
+from streamdedup.worker.intake import Accepted, Intake, Refused
 from streamdedup.worker.journal.articles import described
 from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import (
@@ -113,6 +114,7 @@ class Worker:
         return records
 
     def _handle(self, records: list[ConsumerRecord]) -> None:
+        self.intake.fetch_schemas(records)
         find_poison = partial(poisonous_among, records, self.receiver, self.intake.try_to_read)
         poisonous = self.outages.keep_trying("broker", find_poison)
         refused = [Refused(r, POISONOUS) for r in records if place_of(r) in poisonous]
@@ -140,7 +142,7 @@ class Worker:
             self._note_dead_letters({each.article.fingerprint.id for each in accepted})
             self.outages.keep_trying("broker", partial(self.sender.send, pending))
             self._note_dead_letters(set())
-        self.metrics.count(outcomes)
+        self.metrics.count(outcomes, self.engine.store.header.aliases)
         now = time.time()
         for record, _, _ in accepted:
             if record.timestamp > 0:
@@ -158,6 +160,8 @@ class Worker:
 
     def _messages_for(self, accepted: Accepted, outcome: Outcome) -> list[Message]:
         record, item, _ = accepted
+        if is_tombstone(record) and not is_due(outcome):  # It follows a delete.
+            return []
         last_resort = partial(self._dead_letter, record)
         messages = [event_message(outcome.event, self.topics.events, last_resort)]
         if self.topics.unique and is_forwarded(outcome, self.forward):

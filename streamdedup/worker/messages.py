@@ -118,10 +118,12 @@ def forwarded(
     record: ConsumerRecord, item: Item, event: Event, topic: str, last_resort: LastResort
 ) -> Message:
     """Give the record as it came or, if it holds several articles, only this article's part."""
-    value = record.value if item.place == place_of(record) else item.record_as_json()
+    value, headers = record.value, _headers_of(record)
+    if item.place != place_of(record):
+        value, headers = item.record_as_json(), [h for h in headers if h[0] != "__value_schema_id"]
     story_id = event.story_id.encode()
     ours = [("streamdedup.story_id", story_id), ("streamdedup.event_id", event.event_id.encode())]
-    return Message(topic, record.key, value, _headers_of(record) + ours, last_resort, story_id)
+    return Message(topic, record.key, value, headers + ours, last_resort, story_id)
 
 
 def dead_letter(record: ConsumerRecord, error: InvalidArticleError, topic: str) -> Message:

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Collection
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from streamdedup.core.store_settings import apply_to_store
 from streamdedup.inputs.fields import Mapper
@@ -30,6 +31,9 @@ from streamdedup.worker.sender import Sender
 from streamdedup.worker.topics import check_topic_of_states, open_journal
 from streamdedup.worker.transactions import StorySender, TransactionalSender
 
+if TYPE_CHECKING:
+    from streamdedup.worker.registry.client import Registry
+
 # Encoding is so slow that a poll of the usual size could outlast the group's patience.
 _RECORDS_PER_POLL_WITH_ENCODING = 50
 # A single helper fingerprints about as fast as the worker judges. Beyond that, add workers.
@@ -44,6 +48,7 @@ def run_worker(
     kafka: KafkaConfig,
     topics: Topics,
     *,
+    registry: "Registry | None",
     group: str,
     forward: Collection[Kind],
     exactly_once: bool,
@@ -81,7 +86,7 @@ def run_worker(
             log.info("%s; metrics on %s:%d", reading, metrics_address[0], port)
 
         outages = Outages(health, metrics, stop)
-        intake = Intake(engine, mapper, ahead, metrics, health)
+        intake = Intake(engine, mapper, registry, ahead, metrics, outages)
 
         def reader_of(topic: str) -> Reader:
             return stack.enter_context(closing(Reader(kafka, topic, outages)))

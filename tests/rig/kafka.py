@@ -13,20 +13,20 @@ from confluent_kafka import ElectionType, KafkaException
 from confluent_kafka.admin import AdminClient
 from cryptography.hazmat.primitives import serialization as pem
 
-from tests.rig.programs import KAFKA_JARS
+from tests.rig.programs import JARS
 from tests.rig.servers import Server, free_port, wait_for
 
 PASSWORD = "s3cret-for-kafka"
 
 _CLUSTER_ID = "c3RyZWFtZGVkdXAtdGVzdA"
 # These start a JVM in about half the time.
-_QUICK_START = [
+QUICK_START = [
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
 ]
-_JAVA = ["java", *_QUICK_START, "-Xmx768m", "-cp", KAFKA_JARS / "*"]
+_JAVA = ["java", *QUICK_START, "-Xmx768m", "-cp", JARS["kafka"] / "*"]
 _SMALL_AND_QUICK = {
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 500,

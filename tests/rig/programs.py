@@ -19,7 +19,11 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
 KAFKA_VERSION = re.search(r"apache/kafka:([\d.]+)", (ROOT / "docker-compose.yml").read_text())[1]
-KAFKA_JARS = TOOLS / f"kafka-{KAFKA_VERSION}"
+JARS = {
+    "kafka": TOOLS / f"kafka-{KAFKA_VERSION}",
+    "connect": TOOLS / f"connect-{KAFKA_VERSION}",
+    "registry": TOOLS / "registry",
+}
 _OLDEST_JAVA = 17
 
 
@@ -79,24 +83,23 @@ def _chromium(program):
     _expose(program, "/usr/bin/chromium")
 
 
-def _kafka(_):
+def _from_maven(program):
+    """Each has a file NAME-pom.xml beside this one."""
     install_missing(["java", "mvn"])
     with tempfile.TemporaryDirectory(dir=TOOLS) as folder:
         java_home = Path(shutil.which("java")).resolve().parents[1]
         env = {"JAVA_HOME": str(java_home), "MAVEN_OPTS": _trusting_as_python_does(Path(folder))}
+        pom = Path(__file__).with_name(f"{program}-pom.xml")
         command = [
-            *(
-                "mvn",
-                "--quiet",
-                "--batch-mode",
-                "--file",
-                Path(__file__).with_name("kafka-pom.xml"),
-            ),
+            *("mvn", "--quiet", "--batch-mode", "--file", pom),
             *("dependency:copy-dependencies", f"-Dkafka.version={KAFKA_VERSION}"),
             *(f"-DoutputDirectory={folder}/jars", f"-Dmdep.markersDirectory={folder}"),
         ]
         subprocess.run(command, check=True, env=env | os.environ)
-        Path(folder, "jars").rename(KAFKA_JARS)
+        for archive in Path(folder, "jars").glob("*.tar.gz"):
+            shutil.unpack_archive(archive, archive.parent)
+            archive.unlink()
+        Path(folder, "jars").rename(JARS[program])
 
 
 def _trusting_as_python_does(folder):
@@ -118,8 +121,8 @@ def _trusting_as_python_does(folder):
 
 
 def _is_installed(program):
-    if program == "kafka":
-        return KAFKA_JARS.exists()
+    if program in JARS:
+        return JARS[program].exists()
     if program == "java" and shutil.which("java"):
         about = subprocess.run(["java", "-version"], capture_output=True, text=True).stderr
         return any(int(major) >= _OLDEST_JAVA for major in re.findall(r'version "(\d+)', about))
@@ -141,7 +144,8 @@ INSTALLERS = {
     "geckodriver": partial(_from_conda_forge, "geckodriver"),
     "java": partial(_from_conda_forge, "openjdk=21"),
     "mvn": partial(_from_conda_forge, "maven=3"),
-    "kafka": _kafka,
+    "postgresql": partial(_from_conda_forge, "postgresql>=15", own_name="postgres"),
+    **dict.fromkeys(JARS, _from_maven),
 }
 
 

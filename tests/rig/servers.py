@@ -58,6 +58,8 @@ def descendants(pid):
 class Server:
     """A process that listens on `port`, with a folder and a log that outlast restarts."""
 
+    user = None
+
     def __init__(self, command, env=None):
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -72,7 +74,7 @@ class Server:
         with (self.folder / "log").open("ab") as log:
             command = [str(part) for part in self.command(self)]
             self.process = subprocess.Popen(
-                command, stdout=log, stderr=log, cwd=self.folder, env=self.env
+                command, stdout=log, stderr=log, cwd=self.folder, env=self.env, user=self.user
             )
         return self
 

@@ -95,6 +95,8 @@ def extra_keys(header: Header, article: StoredArticle) -> list[ExtraKey]:
         )
     if article.is_hidden:
         keys.append(hidden_key(article))
+    if article.is_deleted or own.is_deletion:
+        keys.append(deleted_key(article))
     # A kill that named no source is filed as if it had named those that it turned out to mean.
     if article.killed_sources and not own.source:
         keys += [
@@ -120,6 +122,12 @@ def hidden_key(article: StoredArticle) -> ExtraKey:
     """Give the key of the article's whole simhash. See `Arrival.find_hidden`."""
     key = key_of(f"simhash {article.fingerprint.simhash}")
     return ExtraKey(key, article.story, _HIDDEN_STORIES_PER_SIMHASH)
+
+
+def deleted_key(article: StoredArticle) -> ExtraKey:
+    """Give the key of an id's deletions and deleted versions, which no story lists any more."""
+    key = key_of(f"deleted {article.fingerprint.id}")
+    return ExtraKey(key, article.record_id, _VERSIONS_PER_CONTENT)
 
 
 def post_extra_keys(update: Update, article: StoredArticle, keys: list[ExtraKey]) -> None:

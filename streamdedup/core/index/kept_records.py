@@ -1,5 +1,6 @@
 """The input records that a store keeps if it is set to. Each lies under its article's record id."""
 
+import dataclasses
 import json
 from collections.abc import Iterator
 from itertools import repeat
@@ -9,13 +10,15 @@ import brotli
 import msgspec
 
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import StoredArticle
 from streamdedup.inputs.decoding import decode_json
-from streamdedup.model.article import Article, as_record, without_lone_surrogates
+from streamdedup.model.article import UNCHANGED_TEXT, Article, as_record, without_lone_surrogates
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import SentencePair
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.text.clean import Text, plain_text
-from streamdedup.store.names import KEPT_RECORDS, RecordId
+from streamdedup.store.header import Header
+from streamdedup.store.names import KEPT_RECORDS, RecordId, record_id_at
 
 
 class KeptRecord(msgspec.Struct, array_like=True):
@@ -42,12 +45,9 @@ class KeptRecord(msgspec.Struct, array_like=True):
 
 def keep(records: Records, record_id: RecordId, prepared: Prepared) -> None:
     """Store an article's record as it came or, for an Article that a program made, its fields."""
-    article, record = prepared.article, prepared.record
-    if isinstance(record, bytes):
-        record = decode_json(record, most_bytes=len(record))  # Its reader has checked its size.
-    record = record if isinstance(record, dict) else as_record(article)
+    article = prepared.article
     kept = KeptRecord(
-        prepared.title, record, article.text, article.html, prepared.aligned_sentences
+        prepared.title, _record_of(prepared), article.text, article.html, prepared.aligned_sentences
     )
     try:
         data = msgspec.json.encode(kept, enc_hook=_as_plain)
@@ -67,6 +67,35 @@ def read(records: Records, record_ids: list[RecordId]) -> Iterator[KeptRecord | 
     if not records.store.header.keeps_records:
         return repeat(None, len(record_ids))
     return map(_unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids]))
+
+
+def is_lacking(header: Header, article: StoredArticle) -> bool:
+    """Tell whether an article to show has not come again since the store began to keep records."""
+    is_shown = header.keeps_records and article.is_member and not article.is_withdrawn
+    return is_shown and article.last_seen < record_id_at(header.keeps_records_since)
+
+
+def with_body_of(records: Records, record_id: RecordId, update: Prepared) -> Prepared:
+    """Put the texts that were kept of an earlier version where an update has left them out."""
+
+    def filled(new: object, old: object) -> object:
+        if isinstance(new, dict) and isinstance(old, dict):
+            return {name: filled(value, old.get(name, value)) for name, value in new.items()}
+        return old if new == UNCHANGED_TEXT else new
+
+    [kept] = read(records, [record_id])
+    if kept is None:
+        return update
+    article = dataclasses.replace(update.article, text=kept.text or "", html=kept.html)
+    record = filled(_record_of(update), kept.record)
+    return msgspec.structs.replace(update, article=article, record=record)
+
+
+def _record_of(prepared: Prepared) -> dict[str, Any]:
+    record = prepared.record
+    if isinstance(record, bytes):
+        record = decode_json(record, most_bytes=len(record))  # Its reader has checked its size.
+    return record if isinstance(record, dict) else as_record(prepared.article)
 
 
 def _as_plain(value: object) -> object:

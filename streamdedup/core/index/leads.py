@@ -130,8 +130,9 @@ def is_better(header: Header, copy: StoredArticle, other: StoredArticle) -> bool
 
 def rank_of(header: Header, article: StoredArticle) -> int:
     """Give the place of the article's source among the preferred ones. The lowest is the best."""
-    preferred, source = header.prefer_sources, (article.fingerprint.source or "").casefold()
-    return preferred.index(source) if source in preferred else len(preferred)
+    preferred = list(map(header.aliases.outlet_of, header.prefer_sources))
+    outlet = header.aliases.outlet_of(article.fingerprint.source)
+    return preferred.index(outlet) if outlet in preferred else len(preferred)
 
 
 def identity_of(article: StoredArticle) -> object:

@@ -8,12 +8,15 @@ takes an entry in the record for each different source.
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator, Set
+from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
 
 from streamdedup.core.index.leads import identity_of, lead_of
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import NEAR_PARTS, Member, PageSummary, StoredArticle, Story
+from streamdedup.model.batches import batches_of
+from streamdedup.model.sources import AliasGroups, plain_source
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.fingerprint.keys import name_key
 from streamdedup.store.names import MEMBER_PAGES, RecordId
@@ -68,6 +71,16 @@ class Members:
         found = self._with_firsts(islice(later, count))
         return [article for article in found if article.record_id > record_id][:count]
 
+    def samples(self, count: int) -> Iterator[StoredArticle]:
+        """Give the first `count` members and then, if there are more, each source's latest."""
+        yield from self.after(b"", count)
+        if self._story.size > count:
+            horizon = self._records.horizon
+            latest = (seen for _, seen in sorted(self._story.sources.items()) if seen >= horizon)
+            for some in batches_of(latest, count):
+                yield from self._records.load(some)
+            yield from self._records.first_articles(self._story)
+
     def count(self) -> int:
         """Count the members. Only pages on which some have expired need to be read."""
         horizon, pages = self._records.horizon, self._story.pages
@@ -87,10 +100,10 @@ class Members:
         horizon = self._records.horizon
         sources = {source for source, seen in self._story.sources.items() if seen >= horizon}
         firsts = self._records.first_articles(self._story)
-        return len(sources.union(*map(_source_hashes, firsts)))
+        return count_outlets(self._records, sources.union(*map(_source_hashes, firsts)))
 
     def count_sources_ever(self) -> int:
-        return len(self.sources_ever())
+        return count_outlets(self._records, self.sources_ever())
 
     def sources_ever(self) -> set[int]:
         """Give a hash for each source of the articles that have joined, expired or not."""
@@ -197,8 +210,23 @@ def name_hash(id_or_url: str) -> int:
     return name_key(id_or_url) & 0xFFFF
 
 
+def source_hash(source: str) -> int:
+    """Aliases play no part in it, so that a change of them holds for stored stories too."""
+    return key_of(plain_source(source))
+
+
+def count_outlets(records: Records, source_hashes: Set[int]) -> int:
+    outlets = _hashes_of_outlets(records.store.header.source_aliases)
+    return len({outlets.get(each, each) for each in source_hashes})
+
+
+@lru_cache(maxsize=4)
+def _hashes_of_outlets(groups: AliasGroups) -> dict[int, int]:
+    return {source_hash(name): source_hash(group[0]) for group in groups for name in group}
+
+
 def _source_hashes(article: StoredArticle) -> list[int]:
-    return [key_of(source)] if (source := article.fingerprint.source) else []
+    return [source_hash(source)] if (source := article.fingerprint.source) else []
 
 
 def _put_in_order(members: list[Member], member: Member) -> None:

@@ -109,6 +109,11 @@ class StoredArticle(msgspec.Struct, array_like=True, gc=False):
         return not (self.is_replaced or self.outdated_by)
 
     @property
+    def is_deleted(self) -> bool:
+        """Whether it was a member until its row was deleted: see steps/rows.py."""
+        return self.is_withdrawn and not (self.is_member or self.fingerprint.is_kill)
+
+    @property
     def name(self) -> Original:
         return Original(self.fingerprint.id, self.fingerprint.source, self.fingerprint.url)
 
@@ -173,7 +178,7 @@ class Story(msgspec.Struct, array_like=True, gc=False):
     # members.py keeps these three. They list and count every member but the near first articles.
     newest_copies: list[Member] = []
     pages: list[PageSummary] = []
-    sources: dict[int, RecordId] = {}  # For each source's hash, this is when it was last seen.
+    sources: dict[int, RecordId] = {}  # For each `source_hash`, this is when it was last seen.
 
     text: StoryText | None = None  # None stands for the whole body of the first article.
     earliest: Earliest | None = None  # It is set only if that is not the first article.
@@ -463,8 +468,9 @@ class Thread(msgspec.Struct, array_like=True, gc=False):
     def shown(self) -> list[Strand]:
         return [strand for strand in self.strands if strand.is_shown]
 
-    def count_sources(self) -> int:
-        return len({source for strand in self.shown for source in strand.sources})
+    @property
+    def sources(self) -> set[int]:
+        return {source for strand in self.shown for source in strand.sources}
 
 
 class ThreadProgress(msgspec.Struct, array_like=True, tag=True):

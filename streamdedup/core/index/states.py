@@ -1,12 +1,14 @@
 """Reads stories by their ids, and their states as users get them. Nothing here writes.
 
-A state depends only on what was stored at the story's last change, and never on the time at which
-it is read. Otherwise expiry would change it with nobody there to publish the change.
+A state depends only on what was stored at the story's last change, and not on the time at which it
+is read. Otherwise expiry would change it with nobody there to publish the change. The exception is
+`also`, from which a copy drops out when its record expires.
 """
 
 import re
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.kept_records import KeptRecord
@@ -15,13 +17,23 @@ from streamdedup.core.index.members import Members
 from streamdedup.core.index.postings import Postings
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import ChangedStory, StoredArticle, Story
-from streamdedup.model.events import Lead, StoryState
+from streamdedup.model.events import Lead, OtherCopy, StoryState
 from streamdedup.similarity.fingerprint.keys import keys_of_story_id
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import RecordId, time_of
 
 is_event_id = re.compile("[0-9a-f]{24}").fullmatch
+
+_MOST_OTHERS, _COPIES_LOOKED_AT = 20, 40
+
+Led = tuple[Story, StoredArticle]  # This is a story with its lead.
+
+
+class Shown(NamedTuple):
+    lead: Lead
+    also: list[OtherCopy]
+    record: dict[str, Any] | None
 
 
 class StoryPage(NamedTuple):
@@ -100,8 +112,23 @@ def stories_alive_at(store: Store, story_ids: list[str], tick: int) -> set[str]:
 def states_of(records: Records, stories: Iterable[Story]) -> list[StoryState]:
     """Give the states of stories that are not merged into others. Withdrawn ones have none."""
     led = [(story, lead) for story in stories if (lead := lead_of(records, story))]
-    kept = kept_records.read(records, [lead.record_id for _, lead in led])
-    return [_state(records, *each, record) for each, record in zip(led, kept, strict=True)]
+    shown = shown_of(records, [[each] for each in led])
+    return [_state(records, story, each) for (story, _), each in zip(led, shown, strict=True)]
+
+
+def shown_of(records: Records, groups: list[list[Led]]) -> Iterator[Shown]:
+    """Give what a state shows of each group of stories. The first story of each has the lead."""
+    firsts = (story.newest_copies[:_COPIES_LOOKED_AT] for led in groups for story, _ in led[:1])
+    records.load(member.record_id for member in chain(*firsts))
+    chosen = [_lead_and_others(records, led) for led in groups]
+    kept = kept_records.read(records, [each.record_id for each in chain(*chosen)])
+    for lead, *others in chosen:
+        record = next(kept)
+        also = [
+            OtherCopy(each.source or "", each.id, each.url, each.title)
+            for each in map(_as_lead, others, kept)
+        ]
+        yield Shown(_as_lead(lead, record), also, record.record if record else None)
 
 
 def latest_news(records: Records, changed: list[ChangedStory]) -> dict[str, StoryState | None]:
@@ -116,7 +143,23 @@ def latest_news(records: Records, changed: list[ChangedStory]) -> dict[str, Stor
     return dict.fromkeys(ended) | {state.story_id: state for state in states_of(records, standing)}
 
 
-def as_lead(article: StoredArticle, kept: KeptRecord | None) -> Lead:
+def _lead_and_others(records: Records, led: list[Led]) -> list[StoredArticle]:
+    """Give the first lead, and an article of each other outlet. Leads come before copies."""
+    outlet_of = records.store.header.aliases.outlet_of
+    lead, leads = led[0][1], {article.record_id: article for _, article in led}
+    samples = (Members(records, s).samples(_COPIES_LOOKED_AT) for s, _ in led if s.size > 1)
+    chosen = {outlet_of(lead.fingerprint.source): lead}
+    for each in chain(leads.values(), chain.from_iterable(samples)):
+        is_usable = each.is_member and each.is_current and not each.is_withdrawn
+        is_shown = each.record_id in leads or (is_usable and not each.held_until)
+        if is_shown and (outlet := outlet_of(each.fingerprint.source)):
+            chosen.setdefault(outlet, each)
+        if len(chosen) > _MOST_OTHERS:
+            break
+    return list(chosen.values())
+
+
+def _as_lead(article: StoredArticle, kept: KeptRecord | None) -> Lead:
     own = article.fingerprint
     return Lead(
         id=own.id,
@@ -125,16 +168,14 @@ def as_lead(article: StoredArticle, kept: KeptRecord | None) -> Lead:
         title=kept.title if kept else None,
         published=own.published,
         words=own.words,
-    )
+    ).stored_under(article.record_id)
 
 
 def as_time(record_id: RecordId) -> str:
     return time_of(record_id).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _state(
-    records: Records, story: Story, lead: StoredArticle, kept: KeptRecord | None
-) -> StoryState:
+def _state(records: Records, story: Story, shown: Shown) -> StoryState:
     return StoryState(
         story_id=story.id.hex(),
         version=story.version,
@@ -142,6 +183,7 @@ def _state(
         sources=Members(records, story).count_sources_ever(),
         first_seen=as_time(story.began),
         updated=as_time(story.last_changed),
-        lead=as_lead(lead, kept),
-        record=kept.record if kept else None,
+        lead=shown.lead,
+        also=shown.also,
+        record=shown.record,
     )

@@ -47,7 +47,7 @@ def join_story(records: Records, article: StoredArticle, joined: Story) -> None:
         story.dates = joint_span([dates_of(records, story), _dates_among([article])])
         story.earliest = _earliest_with(records, story, story.earliest, [article])
         article.number, article.earliest = story.size, story.earliest
-        _save_visible_change(records, story)
+        save_visible_change(records, story)
 
 
 def dates_of(records: Records, story: Story) -> DateSpan | None:
@@ -145,8 +145,8 @@ def merge_stories(records: Records, story: Story, other: Story) -> None:
     for article in joining:
         Members(records, story).note(article)
     story.earliest = _earliest_with(records, story, story.earliest, dated, known)
-    _save_visible_change(records, other)
-    _save_visible_change(records, story)
+    save_visible_change(records, other)
+    save_visible_change(records, story)
 
 
 def _point_to(records: Records, story: Story, parts: list[Story]) -> None:
@@ -200,7 +200,7 @@ def relist(
     story.dates = _dates_among(counted)
     story.articles = len(current_versions(counted))
     set_lead(story, lead or best_of(records.store.header, members))
-    _save_visible_change(records, story)
+    save_visible_change(records, story)
 
 
 def withdraw(records: Records, story: Story, versions: list[StoredArticle]) -> None:
@@ -215,7 +215,7 @@ def choose_lead(records: Records, story: Story) -> None:
     """Let the best other copy take over if the lead has been withdrawn or held back."""
     if lead_of(records, story) is None:
         set_lead(story, best_of(records.store.header, Members(records, story).all()))
-    _save_visible_change(records, story)
+    save_visible_change(records, story)
 
 
 def release(records: Records, article: StoredArticle) -> None:
@@ -227,10 +227,10 @@ def release(records: Records, article: StoredArticle) -> None:
         lead = lead_of(records, story)
         if lead is None or lead is article or is_better(records.store.header, article, lead):
             set_lead(story, article)
-            _save_visible_change(records, story)
+        save_visible_change(records, story)
 
 
-def _save_visible_change(records: Records, story: Story) -> None:
+def save_visible_change(records: Records, story: Story) -> None:
     story.version += 1
     story.updated = record_id_at(records.times.next_tick)
     records.save(story)

@@ -8,8 +8,10 @@ from streamdedup.core.index.leads import chosen_lead, current_of
 from streamdedup.core.index.members import Members, by_arrival, name_hash
 from streamdedup.core.index.postings import Hits
 from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.search import with_namesakes
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
+from streamdedup.model.deliveries import JUST_NOW, Offset
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.match.choice import Match
 from streamdedup.store.names import RecordId
@@ -25,9 +27,21 @@ class Arrival(NamedTuple):
     matcher: Matcher
     passed_over: set[RecordId]  # A step may add the keys of stories that it must not join.
 
+    @property
+    def sent(self) -> dict[bytes, Offset]:
+        """Its place in its stream, as a record notes it."""
+        sent = self.article.sent
+        return dict([sent]) if sent and sent != JUST_NOW else {}
+
     def named(self) -> list[StoredArticle]:
         """Give stored articles with the same id, address or number: the newest of each story."""
         return self.update.records.articles(self.hits.named)
+
+    def with_the_same_id(self, found: list[StoredArticle]) -> list[StoredArticle]:
+        """Give those of the articles, and of their stories' members, that have the arrival's id."""
+        new = self.record.fingerprint
+        namesakes = with_namesakes(self.update.records, found, [new.id])
+        return [old for old in namesakes if new.has_same_id_as(old.fingerprint)]
 
     def found(self) -> list[StoredArticle]:
         """Give every stored article that any of its keys has led to."""

@@ -7,11 +7,10 @@ later. But it is no member of the story that it refers to.
 import logging
 
 from streamdedup.core.index.dispatches import uses_of
-from streamdedup.core.index.filing import extra_keys, post_extra_keys
+from streamdedup.core.index.filing import deleted_key, extra_keys, post_extra_keys
 from streamdedup.core.index.members import Members
 from streamdedup.core.index.schema import StoredArticle
-from streamdedup.core.index.search import with_namesakes
-from streamdedup.core.index.story_changes import withdraw
+from streamdedup.core.index.story_changes import dismiss, withdraw
 from streamdedup.core.outcome import new_notice
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.model.events import Notice
@@ -44,7 +43,7 @@ def _kill_of_dispatch(arrival: Arrival) -> StoredArticle | None:
     """
     new, update, found = arrival.record.fingerprint, arrival.update, []
     for old in arrival.named():
-        if not (old.is_withdrawn and new.has_same_id_as(old.fingerprint)):
+        if not (old.is_withdrawn and new.has_same_id_as(old.fingerprint)) or _is_over(old):
             continue
         is_waiting = old.fingerprint.is_kill and old.killed_sources is None
         if is_waiting and not _contradicts(old.fingerprint, new):
@@ -86,8 +85,8 @@ def _sources_meant(arrival: Arrival) -> Sources | None:
     id and nothing tells them apart, because withdrawing the wrong one would hide news.
     """
     kill, records = arrival.record.fingerprint, arrival.update.records
-    same_id = _with_the_same_id(arrival, arrival.named())
-    same_id = [old for old in same_id if not _contradicts(kill, old.fingerprint)]
+    same_id = arrival.with_the_same_id(arrival.named())
+    same_id = [a for a in same_id if not (_is_over(a) or _contradicts(kill, a.fingerprint))]
     stored = [(a, source, records.story_of(a).key) for a in same_id for source in _sources_of(a)]
     best_evidence_first: tuple[list[tuple[str | None, object]], ...] = (
         [(source, story) for old, source, story in stored if _repeats(kill, old.fingerprint)],
@@ -111,12 +110,16 @@ def _sources_meant(arrival: Arrival) -> Sources | None:
 def withdraw_dispatch(arrival: Arrival) -> Notice:
     """Mark every version of a kill's dispatch, and give a notice with the copies that are known."""
     kill, records = arrival.record, arrival.update.records
-    versions = {each.record_id: each for each in _killed_by(arrival) if each.is_member}
+    versions = {v.record_id: v for v in _killed_by(arrival) if v.is_member or v.is_deleted}
     # A redelivered kill spares the articles that have taken the id since.
     versions = {at: v for at, v in versions.items() if v.is_withdrawn or at < kill.record_id}
     newly_withdrawn = [version for version in versions.values() if not version.is_withdrawn]
     for story in records.stories_of(newly_withdrawn):
         withdraw(records, story, [v for v in newly_withdrawn if records.story_of(v) is story])
+    for version in newly_withdrawn if kill.fingerprint.is_deletion else ():
+        if version.is_member:
+            dismiss(records, records.story_of(version), version)
+        post_extra_keys(arrival.update, version, [deleted_key(version)])
     stories = records.stories_of(versions.values())
     copies = [member for story in stories for member in Members(records, story).all()]
     for source, article in uses_of(kill.fingerprint.id, arrival.update):
@@ -134,14 +137,12 @@ def _killed_by(arrival: Arrival) -> list[StoredArticle]:
     keys = [key(source, own_id) for key in (identity_key, lead_key) for source in sources]
     update.postings.read(keys)
     found = arrival.named() + update.records.load(update.postings.under(keys))
-    return [old for old in _with_the_same_id(arrival, found) if {*sources} & {*_sources_of(old)}]
+    return [old for old in arrival.with_the_same_id(found) if {*sources} & {*_sources_of(old)}]
 
 
-def _with_the_same_id(arrival: Arrival, found: list[StoredArticle]) -> list[StoredArticle]:
-    """Give those of the articles, and of their stories' members, that have the arrival's id."""
-    new = arrival.record.fingerprint
-    namesakes = with_namesakes(arrival.update.records, found, [new.id])
-    return [old for old in namesakes if new.has_same_id_as(old.fingerprint)]
+def _is_over(record: StoredArticle) -> bool:
+    """Tell whether this is a deleted row or its deletion. Neither has any say over a later one."""
+    return record.is_deleted or record.fingerprint.is_deletion
 
 
 def _sources_of(record: StoredArticle) -> Sources:

@@ -50,7 +50,7 @@ def find_replaced(arrival: Arrival, repeated: list[StoredArticle]) -> StoredArti
     # A kill that is sent again may mean a later article that has taken the id.
     story = None if new.is_kill else arrival.update.records.story_of(last)
     current = arrival.current_version(story)
-    same = [old for old in repeated if _has_the_labels_of(new, old.fingerprint)]
+    same = [old for old in repeated if has_the_labels_of(new, old.fingerprint)]
     if current is None or current.is_withdrawn or any(old is current for old in same):
         return None
     if _is_read_again(arrival, [*repeated, current]):
@@ -67,7 +67,7 @@ def find_replaced(arrival: Arrival, repeated: list[StoredArticle]) -> StoredArti
     if len(repeated) >= _MOST_UNPROVEN_VERSIONS and not changes_hold:
         return None
     if same:
-        return current if _was_sent_after(arrival.article.sent, current, same) else None
+        return current if was_sent_after(arrival.article.sent, current, same) else None
     # An older format took other labels for a redelivery, so it may well have had these.
     return current if last.sent is not None or current.fingerprint.hold else None
 
@@ -121,7 +121,7 @@ def is_other_news(arrival: Arrival, old: StoredArticle) -> bool:
     return may_be and not arrival.is_duplicate_of(old)
 
 
-def _has_the_labels_of(new: Fingerprint, old: Fingerprint) -> bool:
+def has_the_labels_of(new: Fingerprint, old: Fingerprint) -> bool:
     """Tell whether the hold is the same, and the URL is, apart from its tracking or absence."""
     ours, theirs = (address_of(each.url).page or each.url for each in (new, old))
     is_same_address = not new.url or ours == theirs
@@ -133,21 +133,21 @@ def _is_read_again(arrival: Arrival, versions: list[StoredArticle]) -> bool:
     ticket, sent = arrival.article.ticket, arrival.article.sent
     if ticket in (b"", SCAN_TICKET):
         return False
-    return any(old.ticket == ticket or _is_ahead_of(sent, old) for old in versions)
+    return any(old.ticket == ticket or is_ahead_of(sent, old) for old in versions)
 
 
-def _is_ahead_of(sent: Sent | None, version: StoredArticle) -> bool:
+def is_ahead_of(sent: Sent | None, version: StoredArticle) -> bool:
     """Tell whether a delivery stands in its stream before the first one of this version."""
     first = sent and (version.sent or {}).get(sent.stream)
     return bool(sent and first and sent.position < first)
 
 
-def _was_sent_after(sent: Sent | None, current: StoredArticle, same: list[StoredArticle]) -> bool:
+def was_sent_after(sent: Sent | None, current: StoredArticle, same: list[StoredArticle]) -> bool:
     """Tell whether a text that these versions had comes back after the current one."""
     if sent is None or current.sent is None:
         return False
     if sent == JUST_NOW or sent.stream in current.sent:
-        return not _is_ahead_of(sent, current)
+        return not is_ahead_of(sent, current)
     # A stream that never had the current version says something new only when it first has this.
     return all(_has_room_for(sent, old) for old in same)
 
@@ -163,6 +163,6 @@ def _likeness(arrival: Arrival, old: StoredArticle) -> tuple[bool, bool, bool, i
     article, arrived = arrival.article, int.from_bytes(old.record_id)
     new = article.fingerprint
     has_ticket = article.ticket not in (b"", SCAN_TICKET) and article.ticket == old.ticket
-    is_later = order_of(new, old.fingerprint) == "before" or _is_ahead_of(article.sent, old)
-    has_labels = _has_the_labels_of(new, old.fingerprint)
+    is_later = order_of(new, old.fingerprint) == "before" or is_ahead_of(article.sent, old)
+    has_labels = has_the_labels_of(new, old.fingerprint)
     return has_ticket, has_labels, not is_later, -arrived if is_later else arrived

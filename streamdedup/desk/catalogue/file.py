@@ -14,7 +14,7 @@ from streamdedup.store.sqlite_database import Database
 
 _APPLICATION_ID = int.from_bytes(b"sdca")
 # A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
-_LAYOUT = 3
+_LAYOUT = 4
 _CACHE_KIB = 64 * 1024
 
 SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
@@ -24,7 +24,7 @@ _TABLES = {
     # The first three are the position in the change log. All before `swept` may be missing.
     "state": """(
         page INTEGER, entries INTEGER, at BLOB, swept INTEGER,
-        has_texts INTEGER, has_threads INTEGER
+        settings BLOB, has_threads INTEGER
     )""",
     # These articles and stories are still to be read from the store.
     "pending": "(ref INTEGER PRIMARY KEY)",
@@ -33,6 +33,7 @@ _TABLES = {
         seen INTEGER,  -- It expires a window after this.
         story INTEGER,
         source TEXT,
+        outlet TEXT,  -- This is the same for all of an outlet's names.
         name INTEGER,  -- This is the hash of its source and id.
         is_member INTEGER,
         is_counted INTEGER,  -- It is a member, and no later version.

@@ -74,9 +74,9 @@ class Filler:
         """Note what has changed as pending, or everything if the change log cannot tell."""
         with self._db.transaction():
             records = Records(self._store)
-            keeps_records = self._store.header.keeps_records
-            swept, has_texts = self._db.run("SELECT swept, has_texts FROM {state}").fetchone()
-            if has_texts not in (None, keeps_records):
+            settings = self._store.header.state_settings
+            swept, filled_under = self._db.run("SELECT swept, settings FROM {state}").fetchone()
+            if filled_under not in (None, settings):
                 empty(self._db)
             if progress_of(records) and not self._db.number("SELECT has_threads FROM {state}"):
                 self._db.run("INSERT OR IGNORE INTO {pending} SELECT key FROM {stories}")
@@ -96,7 +96,7 @@ class Filler:
                 self._note(s.story_key for t in Threads(records).with_ids(ids) for s in t.strands)
             else:
                 self._note_everything()
-                self._db.run("UPDATE {state} SET swept = 0, has_texts = ?", keeps_records)
+                self._db.run("UPDATE {state} SET swept = 0, settings = ?", settings)
             self._db.run("UPDATE {state} SET page = ?, entries = ?, at = ?", *end)
 
     def step(self) -> int:

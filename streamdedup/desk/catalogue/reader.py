@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -17,14 +18,14 @@ from streamdedup.core.index import change_log
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import LogPosition, Story
 from streamdedup.core.index.states import find_story, states_of
-from streamdedup.core.index.update import T, write
+from streamdedup.core.index.update import write
 from streamdedup.desk.catalogue.file import SLOT_TICKS, open_catalogue
 from streamdedup.desk.catalogue.filling import backlog, noted_position
 from streamdedup.desk.catalogue.terms import TermMaker, term_of_name, term_of_source
 from streamdedup.model.article import without_lone_surrogates
 from streamdedup.model.batches import batches_of
 from streamdedup.model.errors import SettingsError
-from streamdedup.model.events import StoryState, ThreadState
+from streamdedup.model.events import By, State
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.clock import TICKS_PER_SECOND, tick_at
@@ -60,10 +61,6 @@ class Filters:
     search: str = ""
     relation: str = ""  # This concerns only pairs.
     most_hits: int | None = None  # Of more hits than this, only the latest count.
-
-
-# This is `Reader.states` or `Reader.thread_states`.
-Listing = Callable[[Filters, int, int | None], Iterator[list[T]]]
 
 
 class SourceCounts(msgspec.Struct):
@@ -103,23 +100,38 @@ class Reader:
         with closing(open_catalogue(self._path, self._namespace)) as database, database.errors():
             yield Selection(database, records, self._own.maker, filters)
 
-    def states(self, filters: Filters, start: int, stop: int | None) -> Iterator[list[StoryState]]:
-        """Give a slice of the stories' states, those with most sources first, a few at a time."""
+    def states(
+        self, by: By, filters: Filters, start: int, stop: int | None
+    ) -> Iterator[Sequence[State]]:
+        """Give a slice of the states, those with most sources first, a few at a time."""
+        most = -1 if stop is None else stop
         with self.selecting(Records(self.store), filters) as selection:
-            keys = selection.stories(most=-1 if stop is None else stop)[start:]
-        for some in batches_of(keys, _STATES_AT_A_TIME):
-            records = Records(self.store)
-            yield states_of(records, standing_stories(records, some))
+            keys = selection.stories(most=most) if by == "story" else selection.threads(most)
+        for some in batches_of(keys[start:], _STATES_AT_A_TIME):
+            yield _states_under(Records(self.store), by, some)
 
-    def thread_states(
-        self, filters: Filters, start: int, stop: int | None
-    ) -> Iterator[list[ThreadState]]:
-        """Do as `states` does, for the threads that have such a story."""
+    def newest(
+        self, by: By, filters: Filters, start: int, stop: int | None
+    ) -> Iterator[tuple[Sequence[State], dict[str, str]]]:
+        """Give a slice of the states, the last to begin first, and some ids to list them under.
+
+        A story that passes a filter may be merged into one that did not. That must not look new, so
+        under a filter a state is listed under the story id in the event of its first hit.
+        """
+        most = -1 if stop is None else stop
         with self.selecting(Records(self.store), filters) as selection:
-            ids = selection.threads(most=-1 if stop is None else stop)[start:]
-        for some in batches_of(ids, _STATES_AT_A_TIME):
+            is_story = by == "story"
+            keys = selection.stories("newest", most) if is_story else selection.newest_threads(most)
+            first_hits = selection.first_hits(by)
+        for some in batches_of(keys[start:], _STATES_AT_A_TIME):
             records = Records(self.store)
-            yield states_of_threads(records, find_threads(records, some).values())
+            records.load(first_hits[key] for key in some if key in first_hits)
+            other_ids = {
+                (records.story_of(hit).id if is_story else key).hex(): hit.story_id.hex()
+                for key in some
+                for hit in records.articles(filter(None, [first_hits.get(key)]))
+            }
+            yield _states_under(records, by, some), other_ids
 
     def sources(self, filters: Filters) -> list[SourceCounts]:
         with self.selecting(Records(self.store), filters) as selection:
@@ -200,6 +212,24 @@ class Selection:
         ordering = "prominence DESC" if as_front_page else _THREADS_WITH_MOST_SOURCES_FIRST
         return self._of_stories("DISTINCT thread", ["has_lead", "thread NOT NULL"], ordering, most)
 
+    def newest_threads(self, most: int) -> list[bytes]:
+        """Do as `threads` does, by their beginnings. A story that awaits its thread is left out."""
+        progress = progress_of(self._records)
+        placed = f"key <= {int.from_bytes(progress.placed_up_to if progress else b'')}"
+        conditions = ["has_lead", "thread NOT NULL", placed]
+        return self._of_stories("thread", conditions, "min(key) DESC", most, "GROUP BY thread")
+
+    def first_hits(self, by: By) -> dict[bytes, RecordId]:
+        """Give the first hit of each story by its key, or of each thread by its id."""
+        if self._hit_count is None:
+            return {}
+        rows = self._db.run(
+            f"SELECT {'key' if by == 'story' else 'thread'}, min(ref) FROM hits"
+            " CROSS JOIN {articles} USING (ref) CROSS JOIN {stories} ON key = story"
+            " WHERE is_member GROUP BY 1"
+        )
+        return {record_id_at(k) if by == "story" else k: record_id_at(ref) for k, ref in rows}
+
     def pairs(
         self, order: SortOrder, most: int, story: RecordId | None = None
     ) -> list[tuple[RecordId, RecordId]]:
@@ -231,7 +261,7 @@ class Selection:
         return next(iter(self._record_ids(f"{query} LIMIT 1", int.from_bytes(story))), None)
 
     def sources(self) -> list[SourceCounts]:
-        """Count each source's articles within the period. Those with most reprints come first."""
+        """Count each outlet's articles within the period. Those with most reprints come first."""
         # Whole slots of time have tallies. Only the articles before the first of those are counted.
         slot = self._start // SLOT_TICKS + 1
         query = """
@@ -242,10 +272,17 @@ class Selection:
                 UNION ALL
                 SELECT source, 1, is_reprint, is_reprinted FROM {articles}
                 WHERE ref >= ?2 AND ref < ?3 AND is_counted AND source NOT NULL
-            ) GROUP BY source ORDER BY 3 DESC, 2 DESC, 1
+            ) GROUP BY source ORDER BY 2 DESC, 1
         """
-        rows = self._db.run(query, slot, self._start, slot * SLOT_TICKS)
-        return [SourceCounts(*row) for row in rows]
+        rows = self._db.run(query, slot, self._start, slot * SLOT_TICKS).fetchall()
+        labels = self._records.store.header.aliases.labels_for(row[0] for row in rows)
+        by_outlet = defaultdict(list)
+        for source, *figures in rows:
+            by_outlet[labels[source]].append(figures)
+        counts = (
+            SourceCounts(name, *map(sum, zip(*own, strict=True))) for name, own in by_outlet.items()
+        )
+        return sorted(counts, key=lambda each: (-each.reprints, -each.articles, each.source))
 
     def periods(self, count: int) -> list[tuple[int, ...]]:
         """Cut the period into equal parts, from its first article on.
@@ -285,7 +322,9 @@ class Selection:
         total, first = self._db.run(f"SELECT count(*), min(ref) FROM ({latest})").fetchone()
         return total, first
 
-    def _of_stories(self, column: str, wanted: list[str], ordering: str, most: int) -> list[Any]:
+    def _of_stories(
+        self, column: str, wanted: list[str], ordering: str, most: int, grouping: str = ""
+    ) -> list[Any]:
         # A + before a column keeps SQLite from choosing the index on that column.
         conditions = ["+seen >= ?1", "updated >= ?2", *wanted]
         if self._hit_count is not None and self._hit_count <= _FEW_HITS:
@@ -297,7 +336,7 @@ class Selection:
             )
         query = (
             f"SELECT {column} FROM {{stories}} WHERE {' AND '.join(conditions)}"
-            f" ORDER BY {ordering} LIMIT ?3"
+            f" {grouping} ORDER BY {ordering} LIMIT ?3"
         )
         changed_since = 0 if self._filters.since is None else self._start
         return [value for (value,) in self._db.run(query, self._horizon, changed_since, most)]
@@ -305,7 +344,8 @@ class Selection:
     def _gather_hits(self) -> int | None:
         """Fill the temporary table `hits` and count it, or give None if nothing is sought."""
         search, source = without_lone_surrogates(self._filters.search.strip()), self._filters.source
-        wanted = [term_of_source(source)] if source else []
+        names = self._records.store.header.aliases.names_of(source)
+        wanted = [f"({' OR '.join(map(term_of_source, names))})"] if source else []
         if search:
             wanted.append(f"({self._expression_for(search)})")
         if not wanted:
@@ -328,6 +368,12 @@ class Selection:
 
     def _record_ids(self, query: str, *values: object) -> list[RecordId]:
         return [record_id_at(ref) for (ref,) in self._db.run(query, *values)]
+
+
+def _states_under(records: Records, by: By, keys: list[bytes]) -> Sequence[State]:
+    if by == "story":
+        return states_of(records, standing_stories(records, keys))
+    return states_of_threads(records, find_threads(records, keys).values())
 
 
 def standing_stories(records: Records, keys: list[RecordId]) -> list[Story]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.members import Members
+from streamdedup.core.index.members import Members, count_outlets
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story, Thread
 from streamdedup.desk.catalogue.terms import TermMaker, spelled
@@ -28,11 +28,14 @@ def refresh(database: Database, records: Records, maker: TermMaker, refs: list[i
         s.key: s for s in [*map(records.after_merges, named), *records.stories_of(found.values())]
     }
     remove_articles(database, set(refs).difference(found))
+    # These may have got their texts only now.
+    since = records.store.header.keeps_records_since
+    remove_articles(database, [ref for ref, each in found.items() if ref < since and each.renewed])
     _add_terms(database, records, maker, found)
     database.run_many(
         "REPLACE INTO {articles}"
-        " (ref, seen, story, source, name, is_member, is_counted, match, relation, score)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " (ref, seen, story, source, outlet, name, is_member, is_counted, match, relation, score)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [_article_row(records, article) for _, article in sorted(found.items())],
     )
     database.run_many(
@@ -59,7 +62,7 @@ def remove_articles(database: Database, refs: Collection[int]) -> None:
 def _add_terms(
     database: Database, records: Records, maker: TermMaker, found: dict[int, StoredArticle]
 ) -> None:
-    """Index the articles that are new to the catalogue. An article's text never changes."""
+    """Index the articles that are new to the catalogue."""
     query = "SELECT ref FROM json_each(?) CROSS JOIN {terms} ON ref = value"
     # FTS5 is much slower if rows come out of order.
     refs = sorted(found.keys() - {ref for (ref,) in database.run(query, as_json(list(found)))})
@@ -79,6 +82,7 @@ def _article_row(records: Records, article: StoredArticle) -> tuple[object, ...]
         _ref(article.last_seen),
         _ref(records.story_of(article).key),
         own.source,
+        records.store.header.aliases.outlet_of(own.source),
         identity_key(own.source, own.id),
         article.is_member,
         article.is_member and not article.receipt.is_later_version,
@@ -101,7 +105,7 @@ def _write_stories(
         seen[own] = max(seen[own], article.last_seen)
     threads = Threads(records)
     found = threads.with_stories(stories) if progress_of(records) else []
-    of_threads = {thread.id: _thread_columns(thread) for thread in found}
+    of_threads = {thread.id: _thread_columns(records, thread) for thread in found}
     rows, origins, long_lived = [], [], []
     for story in stories:
         key, sources = _ref(story.key), Members(records, story).count_sources_ever()
@@ -110,9 +114,8 @@ def _write_stories(
         in_thread = of_threads[threads.id_of(story)] if found else (None,) * 5
         rows.append((key, sources, story.articles, *times, lead is not None, *in_thread))
         if origin := story.earliest or next((first.name for first in firsts), None):
-            origins.append(
-                (key, origin.source, identity_key(origin.source, origin.id), sources > 1)
-            )
+            outlet = records.store.header.aliases.outlet_of(origin.source)
+            origins.append((key, outlet, identity_key(origin.source, origin.id), sources > 1))
         long_lived += [(key, _ref(each.record_id)) for each in filter(None, (lead, *firsts))]
     database.run_many(
         "INSERT INTO {stories} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
@@ -121,9 +124,9 @@ def _write_stories(
         " updated = max(updated, ?4), seen = max(seen, ?5)",
         rows,
     )
-    # Each origin is a story's key, the source and the name of the article that had it first, and
+    # Each origin is a story's key, the outlet and the name of the article that had it first, and
     # whether other sources have it too.
-    flags = "(source NOT NULL AND source IS NOT ?2, name = ?3 AND ?4)"
+    flags = "(source NOT NULL AND outlet != ?2, name = ?3 AND ?4)"
     database.run_many(
         f"UPDATE {{articles}} SET (is_reprint, is_reprinted) = {flags}"
         f" WHERE story = ?1 AND (is_reprint, is_reprinted) != {flags}",
@@ -137,8 +140,8 @@ def _write_stories(
     )
 
 
-def _thread_columns(thread: Thread) -> tuple[bytes, int, int, int, float]:
-    sources, strands = thread.count_sources(), thread.shown
+def _thread_columns(records: Records, thread: Thread) -> tuple[bytes, int, int, int, float]:
+    sources, strands = count_outlets(records, thread.sources), thread.shown
     # A date in the future must not hold a thread at the top.
     hours = (min(each.hour, time_of(each.key).timestamp() / 3600) for each in strands)
     # Where sources are few or unnamed, the number of stories shows what matters.

@@ -14,6 +14,7 @@ from streamdedup.core.index.kept_records import KeptRecord
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.model.batches import batches_of
 from streamdedup.model.events import MatchKind
+from streamdedup.model.sources import plain_source
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, key_of
@@ -110,7 +111,7 @@ def _with_runs(codes: NDArray[np.uint16], hashes: NDArray[np.uint64]) -> NDArray
 
 
 def _source_hash(source: str) -> int:
-    return key_of(f"of source {source.strip().casefold()}")
+    return key_of(f"of source {plain_source(source)}")
 
 
 def _packed(hashes: NDArray[np.uint64]) -> Terms:

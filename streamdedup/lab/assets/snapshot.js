@@ -7,7 +7,7 @@ import { markName } from "../../pages/assets/review/marks.js";
 import { act } from "../../pages/assets/review/navigation.js";
 import { start } from "../../pages/assets/review/page.js";
 import {
-  hitTest, listOfPairs, listsPairs, pageOf, passing, ranked, RANKS,
+  hitTest, listOfPairs, listsPairs, outletOf, pageOf, passing, ranked, RANKS,
 } from "../../pages/assets/review/rows.js";
 import { Missing, state } from "../../pages/assets/review/state.js";
 import { loadChosenFile } from "./labels.js";
@@ -24,7 +24,7 @@ for (const story of data.stories) {
   story.pairs = story.verdicts.map((verdict) => asPair(verdict, story.id));
   story.articles = story.members.map((key) => articles.get(key));
   story.size = new Set(story.articles.map(({ source, id }) => JSON.stringify([source, id]))).size;
-  story.sources = new Set(story.articles.map(({ source }) => source).filter(Boolean)).size;
+  story.sources = new Set(story.articles.map(outletOf).filter(Boolean)).size;
 }
 export const copies = data.stories.flatMap((story) => story.pairs);
 export const nearMisses = data.nearMisses.map((verdict) => asPair(verdict, null));
@@ -106,7 +106,7 @@ export function startSnapshot({ usualTab, opening, forPair, withoutText }) {
   for (const node of document.querySelectorAll(".of-the-desk")) node.hidden = true;
   byId("load").onclick = () => byId("marks-file").click();
   byId("marks-file").onchange = ({ target }) => act(() => loadChosenFile(target, pairNamed));
-  offerSources(data.articles.map(({ source }) => source));
+  offerSources(data.articles.map(outletOf));
   start({
     list: listOf,
     story: storyOf,

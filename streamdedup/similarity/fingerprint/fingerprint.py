@@ -63,6 +63,7 @@ class Fingerprint(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     content_id: bytes = b""
     signs: str = ""  # These are its currency signs and arrows, which are no tokens.
     reversals: int = 0  # This stands for its headline's words such as "not": see reversals.py.
+    is_deletion: bool = False  # It is a kill after which the article may come back.
 
     @property
     def event_ids(self) -> tuple[bytes, bytes]:
@@ -131,6 +132,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     # These show how it was translated or rewritten. Its first pickup is of that dispatch.
     aligned_sentences: tuple[SentencePair, ...] = ()
     keys: "Keys | None" = None  # Another process may have worked them out already.
+    lacks_body: bool = False  # Its body is that of its earlier version: see core/steps/rows.py.
 
     def under_each_recipe(self) -> list["Prepared"]:
         return [self, *self.earlier]

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from streamdedup.model.article import (
     OPEN_EMBARGO,
+    UNCHANGED_TEXT,
     Article,
     Position,
+    is_deletion,
     is_kill,
     is_restriction,
     is_withheld,
@@ -152,9 +154,9 @@ class Fingerprinter:
         for draft, keys, lang, simhash, has_any in rows:
             fingerprint = draft.finish(lang, simhash, has_any, self._recipe.number)
             title = draft.title and draft.title[: parameters.TITLE_CHARACTERS]
-            yield Prepared(
-                fingerprint, title, keys, draft.is_truncated(), draft.rest_of_body(), draft.article
-            )
+            parts = keys, draft.is_truncated(), draft.rest_of_body(), draft.article
+            lacks_body = draft.article.text == UNCHANGED_TEXT
+            yield Prepared(fingerprint, title, *parts, lacks_body=lacks_body)
 
     def _drafts(self, group: list[Cleaned]) -> list["Draft"]:
         texts = [part for item in group for part in item.text]
@@ -269,7 +271,7 @@ class Draft:
         content = hash_of(plain.title.encode(), plain.body.encode().translate(None, b" \t\r\n"))
         # A kill may repeat the article's text, so its event id must differ, or it is a redelivery.
         if kills := is_kill(article.status):
-            content += b"kill"
+            content += b"delete" if is_deletion(article.status) else b"kill"
         return Fingerprint(
             event_id=hash_of((article.source or "").encode(), article_id.encode(), content),
             id=article_id,
@@ -295,6 +297,7 @@ class Draft:
             is_removal_notice=not kills and is_removal_notice(plain.body or plain.title),
             signs=signs_in(plain.title + self.judged_text),
             reversals=reversals_in(title.uncased, title.hashes),
+            is_deletion=kills and is_deletion(article.status),
         )
 
     def _words(self) -> int:

@@ -119,7 +119,7 @@ def judge_pair(
 
     Nothing is known of the stories that they are in or, without a `context`, of boilerplate.
     """
-    limit = settings.published_within
+    limit = settings.date_limit
     if limit and are_published_apart(new.published, old.published, limit):
         ruling = f"they were published more than {duration_in_words(limit)} apart"
         return Verdict(0.0, ruling), False

@@ -9,6 +9,7 @@ import struct
 from datetime import datetime
 from functools import cached_property
 
+from streamdedup.model.sources import plain_source
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.parameters import (
     CAPITAL,
@@ -177,7 +178,7 @@ class Unpacked:
         """Compare the sources, or else the sites of the URLs. Give None if neither can tell."""
         ours, theirs = self.article, other.article
         if ours.source and theirs.source:
-            return ours.source == theirs.source
+            return plain_source(ours.source) == plain_source(theirs.source)
         sites = address_of(ours.url).site, address_of(theirs.url).site
         return sites[0] == sites[1] if all(sites) else None
 

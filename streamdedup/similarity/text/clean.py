@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from streamdedup.model import limits
-from streamdedup.model.article import Article
+from streamdedup.model.article import UNCHANGED_TEXT, Article
 from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.similarity.fingerprint import parameters
 from streamdedup.similarity.text.html import Page, PageLabels, has_markup, read_html
@@ -37,7 +37,7 @@ def read_article(article: Article) -> tuple[Text, PageLabels]:
     """Give an article's plain text and, if it is a whole page, what the page says of itself."""
     try:
         title = _without_markup(article.title or "")
-        page = Page(_without_markup(article.text or ""))
+        page = Page("" if article.text == UNCHANGED_TEXT else _without_markup(article.text or ""))
         if not page.text and article.html:
             page = read_html(article.html)
     except (ValueError, RuntimeError) as error:  # A parser's failure must cost only its article.

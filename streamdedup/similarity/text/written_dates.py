@@ -4,7 +4,10 @@ import re
 import warnings
 from datetime import UTC, datetime
 
-_EPOCH = re.compile(r"(\d{9,13})(?:\.\d+)?")
+# It counts seconds, or their thousandths, millionths or billionths.
+_EPOCH = re.compile(r"(\d{9,10}?)(?:\d{3}){0,3}(?:\.\d+)?")
+# Avro and Debezium count a date in days. These lie between 1997 and 2052.
+_IS_EPOCH_DAY = re.compile(r"[12]\d{4}").fullmatch
 # As a count of seconds these would lie in 2030 or later, and of milliseconds in 1976.
 _DIGITS_OF_A_DATE = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[012])[0-3]\d)((?:[0-5]\d){1,3})")
 _YEAR_FIRST = re.compile(r"\d{4}")
@@ -49,8 +52,9 @@ def as_iso(written: str) -> str:
         if digits := _DIGITS_OF_A_DATE.fullmatch(written):
             return _spelled(datetime.fromisoformat("T".join(digits.groups())))
         if epoch := _EPOCH.fullmatch(written):
-            seconds = int(epoch[1][:-3] if len(epoch[1]) > 11 else epoch[1])
-            return _spelled(datetime.fromtimestamp(seconds, UTC))
+            return _spelled(datetime.fromtimestamp(int(epoch[1]), UTC))
+        if _IS_EPOCH_DAY(written):
+            return datetime.fromtimestamp(int(written) * 86_400, UTC).date().isoformat()
         if (written[4:5] == "-" and _is_iso(written)) or len(written) > _LONGEST:
             return written
         time, place = _without_place(_in_english(written))

@@ -5,6 +5,7 @@ Vectors of different models cannot be compared, so a reference store is held to 
 
 import logging
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -87,7 +88,11 @@ class Encoder:
 
 
 def _load(name: str) -> Any:
-    """Load the model from its folder or the hub's cache. Download it only if it is in neither."""
+    """Load the model from its folder or the hub's cache. Download only what the cache lacks."""
+    try:
+        tempfile.gettempdir()  # PyTorch needs one, and fails deep in its import without.
+    except OSError:
+        raise SettingsError("--semantic needs a folder that it can write to: set TMPDIR") from None
     with needs_extra("semantic"):
         import sentence_transformers
         import torch
@@ -100,7 +105,7 @@ def _load(name: str) -> Any:
     try:
         try:
             model = sentence_transformers.SentenceTransformer(name, local_files_only=True)
-        except OSError:
+        except Exception:  # Its kind depends on the file at which a download was cut off.
             if Path(name).exists():
                 raise
             if sys.stderr.isatty():

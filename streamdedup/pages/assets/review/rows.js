@@ -23,12 +23,15 @@ const folded = (text) =>
 export const listsPairs = () =>
   state.tab !== "stories" || Boolean(state.relation) || ["lowest", "highest"].includes(state.order);
 
+// An article has an `outlet` if its source is one of several names for that.
+export const outletOf = ({ outlet, source }) => outlet ?? source;
+
 // Gives a test of whether an article is of the chosen source and has all of the searched words.
 export function hitTest() {
   const words = folded(state.search).split(/\s+/).filter(Boolean);
   return (article) => {
     const text = article.search ?? folded(`${article.label} ${article.source} ${article.id}`);
-    const isOfSource = !state.source || article.source === state.source;
+    const isOfSource = !state.source || outletOf(article) === state.source;
     return isOfSource && words.every((word) => text.includes(word));
   };
 }

@@ -1,0 +1,1 @@
+"""Reads records whose schemas lie in a registry with Confluent's interface."""

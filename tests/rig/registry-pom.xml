@@ -1,0 +1,19 @@
+<!-- Only for fetching Apicurio Registry, whose archive has all that it needs. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>streamdedup</groupId>
+  <artifactId>test-registry</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.apicurio</groupId>
+      <artifactId>apicurio-registry-app</artifactId>
+      <version>2.3.1.Final</version>
+      <type>tar.gz</type>
+      <classifier>all</classifier>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+  </dependencies>
+</project>

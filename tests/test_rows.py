@@ -1,0 +1,144 @@
+"""Changes to a database's rows: updates that leave the text out, deletes and tombstones."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from streamdedup import Detector
+from streamdedup.inputs.fields import Mapper
+from streamdedup.model.article import UNCHANGED_TEXT
+from tests.reports import corrected, page, reprint
+from tests.samples import items_in_value
+from tests.texts import as_record, flags_of
+
+WIRE = page("wire", 1)
+CONNECTOR = {"connector": "postgresql", "name": "db1"}
+
+
+def inserted(article):
+    return {"op": "c", "before": None, "after": as_record(article), "source": CONNECTOR}
+
+
+def updated(article, **columns):
+    return inserted(replace(article, text=UNCHANGED_TEXT, **columns)) | {"op": "u"}
+
+
+def deleted(article):
+    before = {"id": article.id, "title": "", "published": 0}
+    return {"op": "d", "before": before, "after": None, "source": CONNECTOR}
+
+
+@pytest.fixture(params=[True, False], ids=["records", "no records"])
+def detector(store, request):
+    with Detector(replace(store, keep_records=request.param)) as detector:
+        yield detector
+
+
+def test_an_edited_headline_is_a_revision_that_keeps_its_text(detector):
+    title = "Quite another headline"
+    first, edit = detector.process_batch([inserted(WIRE), updated(WIRE, title=title)])
+    assert (edit.story_id, edit.relation, edit.title) == (first.story_id, "revision", title)
+    assert (edit.simhash, edit.lang) == (first.simhash, first.lang)
+    state = detector.story(first.story_id)
+    assert (state.articles, state.lead.words) == (1, 300)
+    if state.record:
+        assert (state.lead.title, state.record["after"]["text"]) == (title, WIRE.text)
+    copy = detector.process(reprint(replace(WIRE, title=title), "post"))
+    assert copy.story_id == first.story_id
+
+
+def test_an_update_of_another_column_repeats_the_current_version(detector):
+    detector.process(inserted(WIRE))
+    current, counted = map(detector.process, [inserted(corrected(WIRE)), updated(WIRE)])
+    assert (counted, counted.redelivered) == (current, True)
+
+
+def test_rows_without_their_texts_do_not_resemble_each_other(detector):
+    events = detector.process_batch([updated(page("wire", n)) for n in range(3)])
+    assert len({event.story_id for event in events}) == 3
+
+
+def test_a_delete_takes_the_article_out_of_its_story(detector):
+    copy = reprint(WIRE, "post")
+    first, _, gone = detector.process_batch([inserted(WIRE), inserted(copy), deleted(WIRE)])
+    assert (gone.reason, gone.story_id, gone.title) == ("withdrawn", first.story_id, None)
+    state = detector.story(first.story_id)
+    assert (state.articles, state.sources, state.lead.id, state.also) == (1, 1, copy.id, [])
+    detector.process(deleted(copy))
+    assert (detector.story(first.story_id), detector.threads()) == (None, [])
+
+
+@pytest.mark.parametrize("again", [WIRE, corrected(WIRE), page("wire", 2, id=WIRE.id)])
+def test_a_deleted_row_may_come_back_and_go_again(detector, again):
+    detector.process(inserted(WIRE))
+    for _ in range(3):
+        detector.process(deleted(WIRE))
+        assert detector.threads() == []
+        back = detector.process(inserted(again))
+        assert (back.type, back.reason, back.redelivered) == ("new-story", None, False)
+        assert detector.story(back.story_id).lead.id == WIRE.id
+
+
+def test_a_killed_dispatch_stays_killed_when_its_row_is_deleted(detector):
+    kill = {"id": WIRE.id, "source": "wire", "status": "killed"}
+    for record in (inserted(WIRE), kill, deleted(WIRE)):
+        detector.process(record)
+    assert detector.process(inserted(corrected(WIRE))).reason == "withdrawn"
+
+
+def test_a_log_that_is_read_again_gives_the_same_events_and_states(cli, saved, lasting_store):
+    log = [inserted(WIRE), updated(WIRE), updated(WIRE, title="A second headline")]
+    log += [inserted(corrected(WIRE)), updated(WIRE, title="A second headline"), deleted(WIRE)]
+    log += [inserted(WIRE), updated(WIRE, title="A third"), deleted(WIRE), inserted(WIRE)]
+    file, flags = saved("log.jsonl", "\n".join(map(json.dumps, log))), flags_of(lasting_store)
+    events, states = cli("scan", file, *flags).events, cli("stories", *flags).stdout
+    assert len({event["event_id"] for event in events}) == len(log) - 1
+    assert json.loads(states)["story_id"] == events[-1]["story_id"]
+    again = cli("scan", file, *flags)
+    assert (again.events, cli("stories", *flags).stdout) == (events, states)
+    assert f"{len(log)} redelivered" in again.stderr
+
+
+def test_a_delete_that_names_its_source_spares_another_with_that_id(detector):
+    own, other = page("wire", 1, id="7"), page("post", 2, id="7")
+    events = detector.process_batch([inserted(own), inserted(other)])
+    detector.process(deleted(own) | {"before": as_record(own)})
+    assert detector.process(deleted(own)).redelivered  # as its tombstone would be
+    assert [bool(detector.story(event.story_id)) for event in events] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"schema": {}, "payload": {"op": "d", "before": {"id": 7}, "after": None}},
+        {"id": 7, "title": "As it was", "__deleted": "true"},
+        {"operationType": "delete", "_id": {"_data": "82"}, "documentKey": {"_id": 7}},
+        {"type": "delete", "table": "articles", "data": {"id": 7, "title": "As it was"}},
+        {"eventName": "REMOVE", "dynamodb": {"Keys": {"id": {"N": "7"}}}},
+    ],
+)
+def test_a_delete_is_known_in_any_of_its_forms(change):
+    [item] = items_in_value(json.dumps(change).encode())
+    assert as_record(item.article) == {"id": "7", "status": "deleted"}
+
+
+@pytest.mark.parametrize(
+    ("key", "paths"),
+    [
+        (b'{"id": 7}', {}),
+        (b'{"schema": {"type": "struct"}, "payload": {"id": 7}}', {}),
+        (b"Struct{id=7}", {}),
+        (b'{"schema": {}, "payload": {"pk": 7}}', {"id": "payload.after.pk"}),
+        (b'{"pk": 7}', {"id": "pk"}),
+    ],
+)
+def test_a_tombstone_deletes_the_row_that_its_key_names(key, paths):
+    [item] = items_in_value(None, Mapper(paths), key)
+    assert as_record(item.article) == {"id": "7", "status": "deleted"}
+
+
+@pytest.mark.parametrize("key", [None, b"7", b"wire/7", b'{"pk": 7}', b"\xff"])
+def test_a_tombstone_that_names_no_id_is_refused(key):
+    [refusal] = items_in_value(None, key=key)
+    assert "tombstone" in refusal.error.detail
