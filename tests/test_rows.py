@@ -116,10 +116,15 @@ def test_a_delete_that_names_its_source_spares_another_with_that_id(detector):
         {"operationType": "delete", "_id": {"_data": "82"}, "documentKey": {"_id": 7}},
         {"type": "delete", "table": "articles", "data": {"id": 7, "title": "As it was"}},
         {"eventName": "REMOVE", "dynamodb": {"Keys": {"id": {"N": "7"}}}},
+        {"id": "e1", "source": "/db", "iodebeziumop": "d", "data": {"before": {"id": 7}}},
+        {"source": "cms", "event": "entry.delete", "entry": {"id": 7, "title": "As it was"}},
+        {"data": {"id": 7, "title": "As it was"}, "metadata": {"operation": "delete"}},
+        {"record": {"data": {"id": 7, "text": "As it was", "_ab_cdc_deleted_at": "2026-03-01"}}},
+        {"op": "d", "before": None, "after": None},
     ],
 )
 def test_a_delete_is_known_in_any_of_its_forms(change):
-    [item] = items_in_value(json.dumps(change).encode())
+    [item] = items_in_value(json.dumps(change).encode(), key=b'{"id": "7"}')
     assert as_record(item.article) == {"id": "7", "status": "deleted"}
 
 
@@ -142,3 +147,47 @@ def test_a_tombstone_deletes_the_row_that_its_key_names(key, paths):
 def test_a_tombstone_that_names_no_id_is_refused(key):
     [refusal] = items_in_value(None, key=key)
     assert "tombstone" in refusal.error.detail
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        as_record(WIRE) | {"data": {"op": "delete", "old": {"id": "picture"}}},
+        {"article": as_record(WIRE), "tag": {"type": "delete", "data": {"id": "politics"}}},
+        {"type": "D", "data": as_record(WIRE)},
+        as_record(WIRE) | {"__deleted": "false", "_sdc_deleted_at": None, "type": "delete"},
+    ],
+)
+def test_an_article_is_no_delete_for_what_else_its_record_says(record):
+    [item] = items_in_value(json.dumps(record).encode())
+    assert item.article == WIRE
+
+
+def test_the_id_of_an_envelope_is_not_deleted():
+    [refusal] = items_in_value(b'{"id": 42, "type": "delete", "data": {"comment": 3}}')
+    assert "no article's id" in refusal.error.detail
+
+
+def test_a_text_that_is_left_out_is_known_under_any_name():
+    row = {"id": 7, "story_text": UNCHANGED_TEXT, "summary": WIRE.text, "author": UNCHANGED_TEXT}
+    assert as_record(Mapper().article(row, "")) == {"id": "7", "text": UNCHANGED_TEXT}
+
+
+@pytest.mark.parametrize("status", ["killed", "deleted", "withheld"])
+def test_a_status_holds_without_the_text(detector, status):
+    first, _ = detector.process_batch([inserted(WIRE), updated(WIRE, status=status)])
+    assert detector.story(first.story_id) is None
+
+
+def test_an_embargo_is_lifted_without_the_text(detector):
+    first = detector.process(inserted(replace(WIRE, embargoed="2099-01-01T00:00:00Z")))
+    assert detector.story(first.story_id) is None
+    detector.process(updated(WIRE))
+    assert detector.story(first.story_id).lead.words == 300
+
+
+def test_a_row_whose_source_was_edited_is_deleted_whole(detector):
+    log = [inserted(replace(WIRE, source=None)), updated(WIRE), updated(WIRE, source="agency")]
+    assert len({event.story_id for event in detector.process_batch(log)}) == 1
+    detector.process(deleted(WIRE))
+    assert detector.threads() == []

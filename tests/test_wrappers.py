@@ -38,6 +38,8 @@ WRAPPED = {
         "message": WRITTEN,
         "host": {"name": "h"},
     },
+    "log with its original": {"message": WRITTEN, "event": {"original": WRITTEN}},
+    "change stream": {"fullDocument": ROW, "fullDocumentBeforeChange": ROW | {"body": "Older."}},
     "queue": {"Messages": [{"MessageId": "m", "Body": WRITTEN}]},
     "topic in a queue": {"body": json.dumps({"Type": "Notification", "Message": WRITTEN})},
     "push": {"message": {"data": PACKED, "attributes": {}}, "subscription": "s"},
@@ -98,6 +100,7 @@ def test_a_path_leads_through_wrappers(record, path):
         {"left": ROW, "right": ROW | {"id": "8"}},
         {"id": 1, "user": {"title": "Editor", "description": EN.body}},
         {"status": "error", "message": EN.body},
+        {"id": 1, "status": 404, "response": {"body": "Not found"}},
         {"op": "u", "before": ROW, "after": None},
     ],
 )
@@ -115,7 +118,8 @@ def test_the_source_of_an_event_is_no_outlet_but_that_of_a_wrapper_is():
     row = {"id": 1, "body": EN.body}
     events = [{"op": "c", "source": CONNECTOR, "after": row}, {"source": "Bote", "article": row}]
     events += [{"specversion": "1.0", "source": "/crawler", "data": row}]
-    assert [article.source for article in articles_in(events)] == [None, "Bote", None]
+    events += [{"op": "upsert", "source": "Bote", "article": row}]
+    assert [article.source for article in articles_in(events)] == [None, "Bote", None, "Bote"]
     assert articles_in(events[0], source="source.table")[0].source == "articles"
 
 
@@ -159,3 +163,12 @@ def test_strings_within_strings_end():
         record = {"a": [[[[[{"b": b64encode(json.dumps(record).encode()).decode()}]]]]]}
     [error] = articles_in(record)
     assert isinstance(error, InvalidArticleError)
+
+
+@pytest.mark.parametrize("labels", [{}, {"title": '{"en": "Night train"}'}])
+@pytest.mark.parametrize("paths", [{}, {"text": "body"}])
+def test_json_that_holds_no_article_stays_a_text(labels, paths):
+    body = json.dumps({"ops": [{"insert": EN.body}]})
+    assert articles_in({"id": 1, "body": body} | labels, **paths) == [
+        Article(id=1, text=body, **labels)
+    ]

@@ -27,13 +27,13 @@ class Listed(NamedTuple):
 
 def listed_in(payload: object, mapper: Mapper) -> Listed | None:
     """Give the records that a payload lists, or None if it is a single record."""
+    plain = payload if isinstance(payload, list) else unwrapped(payload)
     # Records stay as they came, unless their list can only be seen in the unwrapped payload.
-    if (listed := _listed_in(payload, mapper)) or (plain := unwrapped(payload)) is payload:
-        return listed
-    return _listed_in(plain, mapper)
+    listed = _listed_in(payload, plain, mapper)
+    return listed if listed or plain is payload else _listed_in(plain, plain, mapper)
 
 
-def _listed_in(payload: object, mapper: Mapper) -> Listed | None:
+def _listed_in(payload: object, plain: object, mapper: Mapper) -> Listed | None:
     if isinstance(payload, list):
         return Listed(payload)
     if not isinstance(payload, dict):
@@ -47,7 +47,7 @@ def _listed_in(payload: object, mapper: Mapper) -> Listed | None:
         return None
     if rows := _rows_of_columns(payload):
         return Listed(rows)
-    own = _values_in(payload, mapper, searches=False)
+    own = _values_in(plain, payload, mapper, searches=False)
     has_body = own.get("text") or own.get("html")
     if own.get("status") or (has_body and not _names_a_list(payload, mapper)):
         return None
@@ -55,7 +55,7 @@ def _listed_in(payload: object, mapper: Mapper) -> Listed | None:
     is_feed = "jsonfeed.org" in str(payload.get("version")) or not is_an_article
     found = {path: r for path, r in _lists_in(payload) if _are_articles(r, mapper, is_feed)}
     usual = {path: r for path, r in found.items() if last_name_in(path) in _NAMES_OF_LISTS}
-    if found and not any(usual.values()) and _values_in(payload, mapper).get("text"):
+    if found and not any(usual.values()) and _values_in(plain, payload, mapper).get("text"):
         return None  # It wraps a single article, which has lists of its own.
     chosen = usual if usual or has_text(own) else {path: r for path, r in found.items() if r}
     filled = [path for path, records in chosen.items() if records]
@@ -100,13 +100,13 @@ def _are_articles(records: list[object], mapper: Mapper, is_feed: bool) -> bool:
     """
     if not records:
         return is_feed
-    first = (_values_in(r, mapper) for r in records[:_RECORDS_LOOKED_AT] if isinstance(r, dict))
+    first = (_values_in(unwrapped(each), each, mapper) for each in records[:_RECORDS_LOOKED_AT])
     return any(has_text(v) and (is_feed or sum(map(bool, v.values())) > 1) for v in first)
 
 
-def _values_in(record: dict[str, object], mapper: Mapper, searches: bool = True) -> Values:
+def _values_in(plain: object, raw: object, mapper: Mapper, searches: bool = True) -> Values:
     with suppress(InvalidArticleError):  # it is named when the record is read
-        return mapper.values_in(record, searches)
+        return mapper.values_in(plain, raw, searches) if isinstance(plain, dict) else {}
     return {}
 
 

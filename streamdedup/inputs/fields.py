@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import chain, islice
 
+from streamdedup.inputs.changes import deleted_row_in, has_a_messenger_as_source
 from streamdedup.inputs.unknown_names import (
     SHORTEST_REAL_BODY,
     PassedOver,
@@ -21,7 +22,7 @@ from streamdedup.inputs.values import (
     plain_name,
     visible_length,
 )
-from streamdedup.inputs.wrappers import DELETED_MARK, unwrapped
+from streamdedup.inputs.wrappers import unwrapped
 from streamdedup.model.article import (
     CONTENT_FIELDS,
     DELETED,
@@ -67,7 +68,6 @@ _NAMES = {
     " leadparagraph excerpt snippet",
     # An object that may hold more of the record's own fields.
     "wrapper": "fields attributes properties data item article node doc document payload after",
-    "deleted": DELETED_MARK,
 }
 _RANKS = {
     field: {name: rank for rank, name in enumerate(names.split())}
@@ -77,8 +77,9 @@ TEXT_FIELDS = (*CONTENT_FIELDS, "summary")
 # A record without text may hold its article under any name but these. They stand for its earlier
 # state, or for something else that has a title or a text.
 _IS_NO_WRAPPER = re.compile(
-    "before|old.*|prev.*|schema|headers|error.*|author|user|account|actor|source|feed|channel|site"
-    "|publisher|provider|image|media|thumbnail|card|category|section|parent|quoted.*|related.*"
+    ".*before.*|old.*|prev.*|updatedescription|schema|headers|error.*|author|user|account|actor"
+    "|source|feed|channel|site|publisher|provider|image|media|thumbnail|card|category|section"
+    "|parent|quoted.*|related.*"
 ).fullmatch
 _WRAPPERS_DEEP = 6
 _COLUMNS_OF_RECORDS = {"payload", "json"}
@@ -105,7 +106,7 @@ class Mapper:
     def article(self, record: object, position: str, feed_title: str | None = None) -> Article:
         if not isinstance(plain := unwrapped(record), dict):
             raise InvalidArticleError("shape", f"expected an object, found {json_type(plain)}")
-        values = _with_its_body(self._values_in(plain, record))
+        values = _with_its_body(self.values_in(plain, record))
         has_content = any(values.get(field) is not None for field in CONTENT_FIELDS)
         if not (has_content or needs_no_text(values.get("status"))):
             raise self._no_text(plain)
@@ -132,10 +133,23 @@ class Mapper:
         """Say what a user can do to have the list at this path read as the articles."""
         return f"give --items {shlex.quote(path)}"
 
-    def values_in(self, record: dict[str, object], searches: bool = True) -> Values:
-        """Give a record's values by field. Unless it `searches`, only known wrappers are opened."""
-        plain = unwrapped(record)
-        return self._values_in(plain, record, searches) if isinstance(plain, dict) else {}
+    def values_in(self, plain: dict[str, object], raw: object, searches: bool = True) -> Values:
+        """Give a record's values by field, from its `unwrapped` form or else as it came.
+
+        Unless it `searches`, only the known wrappers are looked into.
+        """
+        try:
+            values = self._values_in(plain, raw, searches)
+        except InvalidArticleError:  # A text may be JSON that holds no article.
+            if plain is raw or not isinstance(raw, dict):
+                raise
+            values = self._values_in(raw, raw, searches)
+        if (row := deleted_row_in(plain)) is not None:
+            of_row = _known_values(row, frozenset(), searches=False) | self._paths_in(row)
+            # If the record has another article, what was deleted is something that belongs to that.
+            if all(values.get(field) in (None, "", of_row.get(field)) for field in TEXT_FIELDS):
+                return _of_a_deletion(of_row)
+        return values
 
     def is_header(self, cells: list[str]) -> bool:
         """Tell whether a table's row names a column of text, or of whole records."""
@@ -151,22 +165,24 @@ class Mapper:
             map(plain_name, cells)
         )
 
-    def _values_in(self, plain: dict[str, object], raw: object, searches: bool = True) -> Values:
+    def _values_in(self, plain: dict[str, object], raw: object, searches: bool) -> Values:
         """If a path leads to no text, known names are tried."""
-        own = {
-            field: as_text(_at(path, plain, raw), field in (*TEXT_FIELDS, "byline"))
-            for field, path in self.paths.items()
-        }
-        given = {
-            f: v and v.strip() for f, v in own.items() if v is not None or f not in TEXT_FIELDS
-        }
+        own = {field: _text_at(path, field, plain, raw) for field, path in self.paths.items()}
+        given = {f: v for f, v in own.items() if v is not None or f not in TEXT_FIELDS}
         searches &= given.keys().isdisjoint(("text", "html"))
         values = _known_values(plain, frozenset(given), searches) | given
-        if values.pop("deleted", None):
-            return _of_a_deletion(values)
         if "status" in values and not is_restriction(values["status"]):
             del values["status"]
         return values
+
+    def _paths_in(self, row: dict[str, object]) -> Values:
+        """Follow the paths in a deleted row, without the steps that would lead to a new one."""
+        return {
+            field: text
+            for field, path in self.paths.items()
+            for skipped in range(path.count(".") + 1)[::-1]
+            if (text := _text_at(path.split(".", skipped)[-1], field, row))
+        }
 
     def _no_text(self, record: dict[str, object]) -> InvalidArticleError:
         paths = dict(islice(paths_in(record), _FIELDS_SHOWN))
@@ -199,15 +215,19 @@ def columns(names: tuple[str, ...]) -> dict[str, list[str]]:
     return {field: [name for _, name in found] for field, found in ranked.items() if found}
 
 
-def _at(path: str, *records: object, depth: int = 0) -> object:
-    """Give the first value that a path leads to. It may leave out the known wrappers."""
-    for record in records:
-        if (value := follow(record, path)) is not None:
-            return value
-    if not isinstance(outer := records[0], dict) or depth == _WRAPPERS_DEEP:
-        return None
-    wrapped = (outer[name] for name in columns(tuple(outer)).get("wrapper", ()))
-    return next(filter(None, (_at(path, each, depth=depth + 1) for each in wrapped)), None)
+def _text_at(path: str, field: str, *forms: object) -> str | None:
+    """Give the text that a path leads to, in the first of a record's forms where it has one."""
+    texts = (as_text(_at(path, form), field in (*TEXT_FIELDS, "byline")) for form in forms)
+    return next((text.strip() for text in texts if text is not None), None)
+
+
+def _at(path: str, record: object, depth: int = 0) -> object:
+    """Give the value at a path, which may leave out the known wrappers."""
+    value = follow(record, path)
+    if value is not None or not isinstance(record, dict) or depth == _WRAPPERS_DEEP:
+        return value
+    wrapped = (record[name] for name in columns(tuple(record)).get("wrapper", ()))
+    return next(filter(None, (_at(path, each, depth + 1) for each in wrapped)), None)
 
 
 def _known_values(
@@ -225,19 +245,23 @@ def _known_values(
 
     found = columns(own_names := tuple(record))
     # A queue's message has a `body` too, but that is a whole record.
-    bodies = {} if "title" in found else inside(found.get("text", ()))
+    bodies = {} if "title" in found or "url" in found else inside(found.get("text", ()))
     wrappers = {name: inner for name, inner in bodies.items() if _is_an_article(inner)}
     values = {
         field: _value_of(field, [record[name] for name in names if name not in wrappers])
         for field, names in found.items()
         if field != "wrapper" and field not in given
     }
+    if has_a_messenger_as_source(record) and not has_text(values):
+        values.pop("source", None)
+        own_names = tuple(name for name in own_names if name != "source")
     for inner in (wrappers | inside(found.get("wrapper", ()))).values():
         values = _joined(values, inner)
     for field, names in plain_columns(own_names).items():
         if field not in given and _lacks(values, field):
             value = plain_value(field, record, names, values) or ""
-            if len(value) > (len(values.get("summary") or "") if field == "text" else 0):
+            least = len(values.get("summary") or "") if field == "text" else 0
+            if len(value) > least or value == UNCHANGED_TEXT:
                 values[field] = value
     if searches and not has_text(values):
         tried = set(chain(*found.values()))
@@ -260,10 +284,10 @@ def _is_an_article(values: Values) -> bool:
 
 
 def _only_article_among(candidates: Collection[Values]) -> Values:
-    """Give the one that has a body, or else the one with a headline. Several are too many."""
-    with_body = [each for each in candidates if each.get("text") or each.get("html")]
-    found = with_body or [each for each in candidates if _is_an_article(each)]
-    return found[0] if len(found) == 1 else {}
+    """Give the one that has a body, or else the one with a headline. They must not differ."""
+    articles = [each for each in candidates if _is_an_article(each) or not _lacks(each, "text")]
+    found = [each for each in articles if each.get("text") or each.get("html")] or articles
+    return found[0] if found and all(each == found[0] for each in found) else {}
 
 
 def _of_a_deletion(row: Values) -> Values:
@@ -276,6 +300,8 @@ def _of_a_deletion(row: Values) -> Values:
 def _with_its_body(values: Values) -> Values:
     """Settle which of the text, the page and the summary is the body."""
     summary, body = values.pop("summary", None), values.get("text") or values.get("html") or ""
+    if UNCHANGED_TEXT in values.values():
+        values = {field: value for field, value in values.items() if value != UNCHANGED_TEXT}
     if (body or summary) == UNCHANGED_TEXT:
         return values | {"text": UNCHANGED_TEXT, "html": None}
     summary = None if summary == UNCHANGED_TEXT else summary

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import islice
 
 from streamdedup.inputs.values import as_text, last_name_in, paths_in, plain_name, visible_length
+from streamdedup.model.article import UNCHANGED_TEXT
 from streamdedup.similarity.text.dates import moment_of
 from streamdedup.similarity.text.written_dates import as_iso
 
@@ -160,7 +161,7 @@ def _is_a_name(text: str) -> bool:
 
 _LOOKS_LIKE: dict[str, Callable[[str], bool]] = {
     "title": bool,
-    "text": _is_prose,
+    "text": lambda text: _is_prose(text) or text == UNCHANGED_TEXT,
     "url": lambda text: "://" in text,
     "source": _is_a_name,
     "published": _is_a_date,

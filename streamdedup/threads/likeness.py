@@ -9,6 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from streamdedup.model.sources import plain_source
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.parameters import FIGURES
 from streamdedup.similarity.fingerprint.sketch import Sketch
@@ -80,7 +81,7 @@ def only_look_alike(a: Fingerprint, b: Fingerprint) -> bool:
 
     Weighted words cannot show that, as it is the few that differ which matter.
     """
-    if a.source != b.source:
+    if plain_source(a.source) != plain_source(b.source):
         return False
     overlap = Overlap(Sketch(a.headline + a.body), Sketch(b.headline + b.body))
     if (shared := share_of(overlap.in_shorter)) <= _SHARED_IN_A_FORM:

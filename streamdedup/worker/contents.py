@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from streamdedup.inputs.decoding import too_large
 from streamdedup.inputs.fields import Mapper, columns
 from streamdedup.inputs.items import Item, Refusal, at_most_a_request, decode_payload, items_in_json
-from streamdedup.inputs.wrappers import deletion_of
 from streamdedup.model import limits
 from streamdedup.model.article import Position
 from streamdedup.model.errors import InvalidArticleError
@@ -54,6 +53,9 @@ def items_in_record(
         items = at_most_a_request(items_in_json(record.value, place, mapper, decode=decode))
     except InvalidArticleError as error:
         return [Refusal(place, error)]
+    match items:
+        case [Refusal(error=InvalidArticleError(cause="shape", field="id"))]:
+            return [_deletion_by(record, mapper, None)]  # It is a delete without its row.
     return [_with_position(item) for item in items] if ID_IS_POSITION in record.headers else items
 
 
@@ -84,17 +86,17 @@ def _decoded(record: ConsumerRecord, part: Part, registry: "Registry | None") ->
 
 
 def _deletion_by(
-    tombstone: ConsumerRecord, mapper: Mapper, registry: "Registry | None"
+    record: ConsumerRecord, mapper: Mapper, registry: "Registry | None"
 ) -> Item | Refusal:
     """Only a key with named fields is read. A bare one may be anything, such as a source's name."""
-    place, key = place_of(tombstone), tombstone.key
+    place, key = place_of(record), record.key
     with suppress(InvalidArticleError):
         if struct := _STRUCT_KEY(key or b""):
             row: object = {struct[1].decode(): struct[2].decode(errors="replace")}
         else:
-            row = key and _decoded(tombstone, "key", registry)
-        return Item(place, mapper.article(change := deletion_of(row), place), change)
-    detail = "a tombstone, whose key has no field with an article's id"
+            row = key and _decoded(record, "key", registry)
+        return Item(place, mapper.article(change := {"op": "d", "before": row}, place), change)
+    detail = "a tombstone or a delete, with no article's id in it or in a field of its key"
     return Refusal(place, InvalidArticleError("shape", detail))
 
 

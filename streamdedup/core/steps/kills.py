@@ -91,7 +91,7 @@ def _sources_meant(arrival: Arrival) -> Sources | None:
     best_evidence_first: tuple[list[tuple[str | None, object]], ...] = (
         [(source, story) for old, source, story in stored if _repeats(kill, old.fingerprint)],
         [(source, source) for source, _ in uses_of(kill.id, arrival.update)],
-        [(source, story) for _, source, story in stored if source is None],
+        [(source, story) for _, source, story in stored if source is None and not kill.is_deletion],
         [(source, story) for _, source, story in stored],
     )
     if not (candidates := next((each for each in best_evidence_first if each), None)):

@@ -14,11 +14,12 @@ from streamdedup.core.index.members import by_arrival
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.steps import versions
 from streamdedup.core.steps.arrival import Arrival
-from streamdedup.similarity.fingerprint.fingerprint import Prepared, hash_of
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
 from streamdedup.similarity.fingerprint.keys import keys_of_stored
+from streamdedup.similarity.text.addresses import address_of
 
 _OF_A_HEADLINE = ("headline", "headline_hash", "headline_letters", "core", "reversals")
-_LABELS = ("url", "published", "updated", "version", "hold")
+_LABELS = ("source", "url", "published", "updated", "version", "hold")
 
 
 def version_updated(arrival: Arrival) -> StoredArticle | None:
@@ -27,7 +28,7 @@ def version_updated(arrival: Arrival) -> StoredArticle | None:
     earlier = _sent_before(arrival)
     began = max((old.record_id for old in earlier if old.fingerprint.is_deletion), default=b"")
     since = (old for old in earlier if old.record_id > began and not old.fingerprint.is_kill)
-    own = [old for old in since if new.is_version_of(old.fingerprint)]
+    own = [old for old in since if _is_the_same_row(new, old.fingerprint)]
     return current_of(own) if own else None
 
 
@@ -36,7 +37,8 @@ def changes_nothing(arrival: Arrival, old: StoredArticle) -> bool:
     new, title = arrival.record.fingerprint, arrival.article.title
     [kept] = kept_records.read(arrival.update.records, [old.record_id])
     is_retitled = kept.title != title if kept else new.headline != old.fingerprint.headline
-    return not is_retitled and versions.has_the_labels_of(new, old.fingerprint)
+    is_same = not is_retitled and new.source == old.fingerprint.source
+    return is_same and versions.has_the_labels_of(new, old.fingerprint)
 
 
 def completed(arrival: Arrival, old: StoredArticle) -> Prepared:
@@ -46,7 +48,7 @@ def completed(arrival: Arrival, old: StoredArticle) -> Prepared:
         body,
         **{name: getattr(new, name) for name in (*_OF_A_HEADLINE, *_LABELS)},
         event_id=hash_of(new.event_id, body.event_id),
-        content_id=b"",
+        content_id=body.event_ids[-1] if new.headline == body.headline else b"",
         text_hash=hash_of(new.text_hash, body.text_hash)[: len(body.text_hash)],
     )
     [keys] = keys_of_stored([whole])
@@ -88,6 +90,12 @@ def deletion_undone(arrival: Arrival, repeated: list[StoredArticle]) -> StoredAr
     if latest is None or latest.record_id < last.record_id:
         return None
     return latest if versions.was_sent_after(arrival.article.sent, latest, repeated) else None
+
+
+def _is_the_same_row(new: Fingerprint, old: Fingerprint) -> bool:
+    """Another source may use the same id, but the row's own `source` may have been edited too."""
+    has_its_headline = b"" != new.headline_hash == old.headline_hash
+    return new.source == old.source or has_its_headline or address_of(new.url).is_of(old.url)
 
 
 def _sent_before(arrival: Arrival) -> list[StoredArticle]:

@@ -155,7 +155,7 @@ class Fingerprinter:
             fingerprint = draft.finish(lang, simhash, has_any, self._recipe.number)
             title = draft.title and draft.title[: parameters.TITLE_CHARACTERS]
             parts = keys, draft.is_truncated(), draft.rest_of_body(), draft.article
-            lacks_body = draft.article.text == UNCHANGED_TEXT
+            lacks_body = draft.article.text == UNCHANGED_TEXT and not fingerprint.is_kill
             yield Prepared(fingerprint, title, *parts, lacks_body=lacks_body)
 
     def _drafts(self, group: list[Cleaned]) -> list["Draft"]:

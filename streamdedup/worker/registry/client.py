@@ -68,7 +68,7 @@ class Registry:
     def decode(self, framed: Framed) -> object:
         """Give the value as JSON would have it. Raises InvalidArticleError."""
         if isinstance(decode := self._known[framed.route], InvalidArticleError):
-            raise decode
+            raise decode.with_traceback(None)
         return decode(framed.data)
 
     def _decoder_at(self, route: str) -> Decode | InvalidArticleError:

@@ -18,7 +18,7 @@ from google.type import date_pb2
 
 from streamdedup.inputs.decoding import decode_json
 from streamdedup.inputs.values import as_json_value
-from streamdedup.model.errors import InvalidArticleError
+from streamdedup.model.errors import InvalidArticleError, ServiceError
 
 Decode = Callable[[bytes], object]
 
@@ -48,6 +48,8 @@ def decoder_for(kind: str, schema: str, references: dict[str, str], route: str) 
 def _refusing(problem: str) -> Iterator[None]:
     try:
         yield
+    except ServiceError:
+        raise
     except Exception as error:  # The libraries raise errors of many kinds for damaged bytes.
         reason = str(error).strip()[:300] or type(error).__name__
         raise InvalidArticleError("avro-or-protobuf", f"{problem}: {reason}") from error
@@ -71,7 +73,11 @@ def _avro_decoder(schema: str, references: dict[str, str]) -> Decode:
 
 def _protobuf_decoder(schema: str, references: dict[str, str]) -> Decode:
     pool: Any = descriptor_pool.DescriptorPool()
-    for file in (files := _compiled(references | {_OWN_FILE: schema})):
+    try:
+        files = _compiled(references | {_OWN_FILE: schema})
+    except (OSError, subprocess.TimeoutExpired) as error:  # This is no fault of the schema.
+        raise ServiceError(f"cannot compile a Protobuf schema: {error}") from error
+    for file in files:
         pool.Add(file)
 
     def decode(data: bytes) -> object:
