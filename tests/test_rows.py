@@ -1,16 +1,21 @@
 """Changes to a database's rows: updates that leave the text out, deletes and tombstones."""
 
 import json
+import random
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from streamdedup import Detector
+from streamdedup import Article, Detector, Settings
 from streamdedup.inputs.fields import Mapper
 from streamdedup.model.article import UNCHANGED_TEXT
+from streamdedup.store import open_store
+from streamdedup.store.names import ARTICLES, KEPT_RECORDS
 from tests.reports import corrected, page, reprint
 from tests.samples import items_in_value
 from tests.texts import as_record, flags_of
+from tests.timeline import stored
 
 WIRE = page("wire", 1)
 CONNECTOR = {"connector": "postgresql", "name": "db1"}
@@ -191,3 +196,33 @@ def test_a_row_whose_source_was_edited_is_deleted_whole(detector):
     assert len({event.story_id for event in detector.process_batch(log)}) == 1
     detector.process(deleted(WIRE))
     assert detector.threads() == []
+
+
+def test_every_version_of_a_deleted_row_can_be_copied_and_erased(cli, saved, tmp_path):
+    log = [inserted(WIRE), updated(WIRE, title="A second headline"), inserted(corrected(WIRE))]
+    file = saved("log.jsonl", "\n".join(map(json.dumps, [*log, deleted(WIRE)])))
+    events = cli("scan", file, "--store", tmp_path / "a.db", "--keep-records").events
+    cli("copy", "--from", tmp_path / "a.db", "--to", copy := tmp_path / "b.db")
+    assert cli("scan", file, "--store", copy).events == events
+    cli("forget", WIRE.id, "--store", copy)
+    with closing(open_store(Settings(store=copy), None)) as store:
+        assert stored(store, ARTICLES) == stored(store, KEPT_RECORDS) == {}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_after_any_history_just_the_rows_of_the_table_are_shown(seed):
+    chance, table, log = random.Random(seed), {}, []
+    texts = [WIRE.text, corrected(WIRE).text, page("wire", 2).text]
+    for name in chance.choices("aab", k=12):
+        title, text = f"Headline {chance.choice('XYZ') * 4}", chance.choice(texts)
+        change = chance.choice(["delete", "retitle", "rewrite"]) if name in table else "rewrite"
+        row = table[name] = Article(id=name, source=name, title=title, text=text)
+        if change == "delete":
+            log += [deleted(table.pop(name))] * chance.choice([1, 2])
+        else:
+            log.append(updated(row) if change == "retitle" else inserted(row))
+    with Detector() as detector:
+        for _ in range(2):
+            story_ids = {event.story_id for event in detector.process_batch(log)}
+            states = list(filter(None, map(detector.story, story_ids)))
+            assert {each.id for s in states for each in (s.lead, *s.also)} == table.keys()
