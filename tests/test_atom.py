@@ -68,7 +68,10 @@ def test_one_command_turns_a_list_of_feeds_into_a_feed_without_repeats(tmp_path)
         ):
             wait_for(lambda: len(client.get("/stories").json()) == 2)
             entries = {entry.title: entry for entry in subscriber.unread()}
-            assert (entries[first.title].link, entries[other.title].author) == (first.url, "Wire")
+            assert (entries[first.title].link, entries[other.title].authors_str) == (
+                first.url,
+                "Wire",
+            )
             assert first.text in entries[first.title].content[0].value
 
             site.pages["/post"] = rss("Post", fuller)

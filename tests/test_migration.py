@@ -31,7 +31,7 @@ from streamdedup.store.redis.connection import Connection
 from streamdedup.store.sqlite_database import Database
 from tests import frozen
 from tests.frozen import ARTICLES, restored
-from tests.reports import all_states
+from tests.reports import all_states, without_also
 from tests.texts import flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored, waiting_notices
 
@@ -326,11 +326,14 @@ def test_a_migration_shows_its_progress_and_survives_sigkill(empty):
             assert any(f"format 4: {done} of " in line for line in process.stderr)
             process.kill()
         store = Timeline(settings).store
-        assert (store.header.is_current, all_states(store)) == (False, mixed["states"])
+        assert (store.header.is_current, without_also(all_states(store))) == (
+            False,
+            mixed["states"],
+        )
     both = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [process.wait() for process in both] == [0, 0]
     store = Timeline(settings).store
-    assert (store.header.is_current, all_states(store)) == (True, mixed["states"])
+    assert (store.header.is_current, without_also(all_states(store))) == (True, mixed["states"])
 
 
 def test_the_last_commit_of_a_dead_format_1_writer_is_applied(redis_server):

@@ -174,7 +174,7 @@ def test_format_3_opens_with_the_older_records_that_it_still_had(empty, name, is
     with engine_on(settings := restored(stored, empty), days_before=-2 / 24) as engine:
         if is_migrated:
             migrate(engine.store)
-        assert all_states(engine.store) == stored["states"]
+        assert without_also(all_states(engine.store)) == stored["states"]
         articles = [Article(**each) for each in stored["articles"]]
         again = engine.check(engine.fingerprinter.prepare_all(articles))
         assert [outcome.event.to_dict() for outcome in again] == stored["events"]

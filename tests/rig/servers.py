@@ -103,7 +103,7 @@ class Server:
 
     def __exit__(self, *_):
         self.kill()
-        shutil.rmtree(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)  # A helper may still be closing its files.
 
 
 class Redis(Server):
