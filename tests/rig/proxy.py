@@ -55,7 +55,8 @@ class Outage:
     def _request(self, data):
         if self._is_down:
             raise OSError
-        if b"'ZADD'" in data:
+        # A reader runs the same script, but its last two arguments are empty.
+        if b"'ZADD'" in data and not data.endswith(b"$0\r\n\r\n" * 2):
             self._commits_left -= 1
             self._is_losing = self._commits_left == 0
         return data
