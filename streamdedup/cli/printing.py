@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streamdedup.api.feed import atom
 from streamdedup.model.errors import ServiceError
 from streamdedup.model.events import By, Event, Notice, State, ThreadState
 from streamdedup.monitoring.logs import printable
@@ -61,11 +60,14 @@ class StatePrinter:
         self._store, self._by, self._form = store, by, form
         self.count = 0
         if form == "atom":
+            from streamdedup.api.feed import atom  # Only a feed should wait for lxml to load.
+
+            self._atom = atom
             write_lines([atom.start(by, datetime.now(UTC).isoformat(timespec="seconds"))])
 
     def print(self, states: Sequence[State], other_ids: Mapping[str, str] | None = None) -> None:
         if self._form == "atom":
-            write_lines(atom.entries(self._store, self._by, states, other_ids or {}))
+            write_lines(self._atom.entries(self._store, self._by, states, other_ids or {}))
         elif self._form == "table":
             write_table(_state_table(states, has_head=not self.count))
         else:
@@ -74,7 +76,7 @@ class StatePrinter:
 
     def finish(self) -> None:
         if self._form == "atom":
-            write_lines([atom.END])
+            write_lines([self._atom.END])
 
 
 @contextmanager

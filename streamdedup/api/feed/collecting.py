@@ -26,6 +26,7 @@ def collecting(
     If that fails for good, the server is stopped and the error is raised. Otherwise it would go on
     serving a feed that never changes again.
     """
+    # A poller that has finished sets its own event, while its last batches are still to be judged.
     stop_reading, stop, failures = threading.Event(), threading.Event(), list[Exception]()
 
     def work() -> None:

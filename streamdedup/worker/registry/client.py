@@ -19,6 +19,10 @@ from streamdedup.worker.registry.framing import Framed, framed
 _SECONDS_PER_REQUEST = 10
 _SCHEMAS_KEPT, _MOST_REFERENCES = 1000, 200
 _SAY_IT_IS_UNKNOWN = (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND, HTTPStatus.UNPROCESSABLE_ENTITY)
+_HINTS: dict[int, str] = {
+    **dict.fromkeys((HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN), ": check the login"),
+    **dict.fromkeys(_SAY_IT_IS_UNKNOWN, ": check the URL's path"),
+}
 
 
 class _Reference(msgspec.Struct):
@@ -99,9 +103,7 @@ class Registry:
         if answer.status_code in _SAY_IT_IS_UNKNOWN and self._is_a_registry():
             raise InvalidArticleError("avro-or-protobuf", f"the registry does not have {route}")
         if not answer.is_success:
-            is_login = answer.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
-            hint = ": check the login" if is_login else ""
-            hint = ": check the URL's path" if answer.status_code in _SAY_IT_IS_UNKNOWN else hint
+            hint = _HINTS.get(answer.status_code, "")
             raise ServiceError(f"{self._name} answers {answer.status_code}{hint}")
         try:
             return msgspec.json.decode(answer.content, type=_Schema)
