@@ -1,10 +1,13 @@
-"""Pickups: how many spliced passages are found, and what a large reference store costs.
+"""Pickups: how many are found, also from teasers, and what a large reference store costs.
 
 python -m benchmarks.pickups passages FEED...
+python -m benchmarks.pickups pages FEED...
 python -m benchmarks.pickups speed FEED
 """
 
+import csv
 import random
+import subprocess
 import tempfile
 from contextlib import closing
 from itertools import islice
@@ -19,8 +22,9 @@ from streamdedup import Article, Detector, Settings
 from streamdedup.similarity.text.boundaries import find_tokens
 from streamdedup.similarity.text.clean import plain_text
 from streamdedup.wire.engine import WireEngine
-from streamdedup.wire.findings import WireDesk
+from streamdedup.wire.gathering import WireDesk
 from streamdedup.wire.tables import counted
+from tests.rig.outlet import Outlet
 from tests.rig.servers import STREAMDEDUP
 from tests.texts import write_feed
 
@@ -74,6 +78,32 @@ def passages(feeds: tuple[Path, ...]) -> None:
             f"{path.name}: of {len(shares)} passages, {len(errors) / len(shares):.3f} found,"
             f" {sum(error <= 0.1 for error in errors) / len(shares):.3f} with the share within 0.1"
         )
+
+
+@main.command()
+@click.argument("feeds", nargs=-1, required=True, type=Path)
+def pages(feeds: tuple[Path, ...]) -> None:
+    """Serve a feed as teasers and pages, and count the uses of its reprinted articles."""
+    for path in feeds:
+        feed = [each for each in articles_in(path) if each.text]
+        with Detector() as detector:
+            copied = {e.original.id for e in detector.process_batch(feed) if e.original}
+        crawl = [each for each in feed if each.id not in copied]
+        with tempfile.TemporaryDirectory() as folder, Outlet("Outlet", crawl) as outlet:
+            wire = write_feed(Path(folder, "wire.jsonl"), (a for a in feed if a.id in copied))
+            whole = _uses(wire, write_feed(Path(folder, "crawl.jsonl"), crawl))
+            teased = _uses(wire, outlet.feed)
+            fetched = _uses(wire, outlet.feed, "--fetch-pages", "--page-cache", f"{folder}/pages")
+        click.echo(
+            f"{path.name}: of {len(whole)} uses, {len(teased & whole)} found in teasers and"
+            f" {len(fetched & whole)} in pages, which gave {len(fetched - whole)} others"
+        )
+
+
+def _uses(dispatches: Path, *arguments: object) -> set[tuple[str, str]]:
+    command = list(map(str, [*STREAMDEDUP, "pickups", "--dispatches", dispatches, *arguments]))
+    table = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
+    return {(row["dispatch_id"], row["article_id"]) for row in csv.DictReader(table.splitlines())}
 
 
 @main.command()

@@ -126,7 +126,8 @@ def test_metrics_count_an_outlet_under_a_single_label():
 def test_pickups_are_summed_and_licensed_by_outlet(pickups, saved):
     dispatch, licensees = page("wire", 1), saved("licensees.txt", "BBC\n")
     options = ("--by", "outlet", "--details", "--licensees", licensees)
-    rows = pickups([dispatch], COPIES, *options, "--source-aliases", "BBC=bbc.com=bbc.co.uk")
+    crawl = [replace(each, url=None) for each in COPIES]
+    rows = pickups([dispatch], crawl, *options, "--source-aliases", "BBC=bbc.com=bbc.co.uk")
     assert {row["source"]: (row["uses"], row["unlicensed"]) for row in rows} == {
         "BBC": ("3", "0"),
         "Post": ("2", "2"),

@@ -22,10 +22,10 @@ ENTRIES = {
 # Only those in use are listed, as a browser's `name` or `open` would hide a missed import.
 OF_THE_BROWSER = re.findall(
     r"\w+",
-    """addEventListener Array Blob Boolean clearTimeout Date document Error fetch getSelection Intl
-    JSON localStorage location Map Math Number Object Option performance print Promise RegExp
-    reportError scrollTo sessionStorage Set setTimeout String TextEncoder URL URLSearchParams
-    window""",
+    """addEventListener Array Blob Boolean clearTimeout Date document Error fetch getSelection
+    history Intl JSON localStorage location Map matchMedia Math Number Object Option performance
+    print Promise RegExp reportError scrollTo sessionStorage Set setTimeout String TextEncoder URL
+    URLSearchParams window""",
 )
 KEYWORDS = re.findall(
     r"\w+",

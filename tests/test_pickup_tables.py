@@ -12,7 +12,7 @@ from tests.texts import EN, write_feed
 RELEASED = "dispatch_id,article_id,source,url,published,delay_hours,share_used,credited"
 DETAILS = (
     "dispatch_title,title,words_used,quoted_share,credit,credit_words,licensed,after_kill,"
-    "before_embargo"
+    "before_embargo,names_sought,teaser"
 )
 DISPATCH = Article(id="d", title="The road", text=EN.body)
 STATEMENT, REPORT = words("statement", 70), words("report", 90)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from streamdedup.inputs import fetching, listing, polling
+from streamdedup.inputs.downloads import Downloads
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
 from tests.rig.proxy import Proxy
@@ -30,8 +31,10 @@ def polled(*paths, every=0.02):
     """Gives a list that fills with each item's id, and with each refusal's message."""
 
     def read():
-        for item in polling.Poller(FileReader(), every, 86_400, stop).read(paths, print):
-            arrived.append(item.article.id if isinstance(item, Item) else str(item))
+        with Downloads() as downloads:
+            poller = polling.Poller(FileReader(), downloads, every, 86_400, stop)
+            for item in poller.read(paths, print):
+                arrived.append(item.article.id if isinstance(item, Item) else str(item))
 
     arrived, stop, paths = [], threading.Event(), list(map(str, paths))
     (thread := threading.Thread(target=read)).start()

@@ -26,7 +26,7 @@ def uses(rows):
 
 def test_the_documented_tables_are_real(cli):
     page = (ROOT / "docs/wire-desk.md").read_text(encoding="utf-8")
-    for options in ([], ["--by", "outlet"], ["--by", "month"]):
+    for options in ([], ["--by", "outlet"], ["--by", "month"], ["--by", "dispatch"]):
         assert f"\n{cli('pickups', CRAWL, '--dispatches', WIRE, *options).stdout}```" in page
 
 

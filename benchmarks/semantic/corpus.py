@@ -9,7 +9,7 @@ from benchmarks.feeds import articles_in
 from benchmarks.semantic.other_reports import share_little_wording
 from streamdedup import Article, Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
-from streamdedup.wire.findings import WireDesk
+from streamdedup.wire.gathering import WireDesk
 from streamdedup.wire.meaning.dispatches import document_of
 
 SAME_EVENT = "same event"

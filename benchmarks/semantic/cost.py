@@ -17,7 +17,7 @@ from streamdedup import Article, Settings
 from streamdedup.core.index.update import write
 from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.wire.engine import WireEngine
-from streamdedup.wire.findings import WireDesk
+from streamdedup.wire.gathering import WireDesk
 from streamdedup.wire.meaning.dispatches import Dispatches, document_of, put_sentences
 from streamdedup.wire.meaning.document import Document
 from streamdedup.wire.meaning.encoder import Encoder

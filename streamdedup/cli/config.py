@@ -27,13 +27,14 @@ OPTION_HEADINGS = {
     "Server": "host port token token-file read-token read-token-file",
     "Output": "unique forward annotate stories threads by details since until top limit format"
     " json output report changes",
-    "Input": "dispatches labels every field items ocr-languages",
+    "Input": "dispatches labels every fetch-pages page-cache field items ocr-languages",
     "Store": "store store-password store-password-file namespace window clock capacity"
     " keep-records prefer-sources source-aliases corrections-from catalogue",
     "Matching": "threshold model matching method topics exempt-sources published-within",
     "Text": "rules segmenter jieba-dictionary parts-of-speech",
     "Wire desk": "as-reference reference reference-password reference-password-file"
-    " reference-namespace agency licensees own-sources semantic sentence-model",
+    " reference-namespace agency licensees own-sources rulings keep-uses semantic"
+    " sentence-model",
     "Monitoring": "metrics-host metrics-port log-format",
     "General": "jobs config help",
 }

@@ -93,6 +93,7 @@ def run(**options: Any) -> None:
 @shared.paths_argument
 @_broker_options
 @shared.every_option
+@shared.fetch_pages_options
 @shared.workers_window_option
 @shared.input_options
 def publish(paths: tuple[str, ...], input_topic: str, **options: Any) -> None:

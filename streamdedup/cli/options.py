@@ -96,6 +96,14 @@ forward_option = setting(
 )
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
 every_option = setting("--every", type=duration_from, metavar="TIME", help="Keep polling URLs: 5m.")
+fetch_pages_options = together(
+    setting("--fetch-pages", is_flag=True, help="Give each teaser the text of its page."),
+    setting(
+        "--page-cache",
+        type=OUTPUT,
+        help="The file of fetched pages. Default: beside the store, or in the cache folder.",
+    ),
+)
 workers_window_option = setting(
     "--window", type=window_from, metavar="TIME", help="The workers' window, if it is under 18h."
 )
@@ -211,6 +219,12 @@ detector_options = together(
         "--as-reference", is_flag=True, help="Fill the store with dispatches, for --reference."
     ),
     reference_options,
+    setting(
+        "--keep-uses",
+        type=window_from,
+        metavar="TIME",
+        help="How long the store keeps uses for `pickups`. Default: 400d.",
+    ),
 )
 log_option = setting("--log-format", type=click.Choice(["plain", "json"]), default="plain")
 format_option, format_of_states_option = (

@@ -4,12 +4,14 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from streamdedup.cli.options import Options, mapper_from
 from streamdedup.cli.printing import tell
+from streamdedup.crawl.tally import Tally
 from streamdedup.inputs.batching import (
     FingerprintedBatch,
     Prepare,
@@ -19,8 +21,8 @@ from streamdedup.inputs.batching import (
     with_pauses,
 )
 from streamdedup.inputs.files import FileReader
-from streamdedup.inputs.formats import is_opml, is_url
-from streamdedup.inputs.items import Refusal
+from streamdedup.inputs.formats import is_list_of_feeds, is_url
+from streamdedup.inputs.items import Item, Refusal
 from streamdedup.inputs.read_ahead import CAN_FORK
 from streamdedup.inputs.streams import STDIN
 from streamdedup.model.batches import BATCH_SIZE
@@ -43,6 +45,8 @@ class Reading:
         self.window_seconds = (options.get("window") or DEFAULT_WINDOW).total_seconds()
         self.batch_size, self.refused = BATCH_SIZE, 0
         self._has_pipe = not all(is_url(p) or Path(p).is_file() or Path(p).is_dir() for p in paths)
+        self.pages = Tally(warns=bool(self._every)) if options.get("fetch_pages") else None
+        self._page_cache, self._store = options.get("page_cache"), options.get("store")
         if STDIN in paths and sys.stdin is None:
             raise SettingsError("- stands for standard input, which is closed")
         if self._every is not None and (self._every < 1 or self._has_pipe):
@@ -50,7 +54,8 @@ class Reading:
 
     @cached_property
     def _fetches(self) -> bool:
-        return bool(self._every) or any(is_url(path) or is_opml(path) for path in self._paths)
+        has_feeds = (is_url(path) or is_list_of_feeds(path) for path in self._paths)
+        return bool(self._every or self.pages) or any(has_feeds)
 
     def suits_another_process(self) -> bool:
         """Tell whether another process can do the reading, and the input may be worth that."""
@@ -64,15 +69,11 @@ class Reading:
 
     def batches(self, stop: threading.Event | None = None) -> Iterator[ReadBatch]:
         """An empty batch is a pause, or the end. Polling ends at `stop`, or else at a signal."""
-        paths, skipped, most = self._paths, self.skipped.add, self.batch_size
         if self._fetches:
-            from streamdedup.inputs.polling import Poller
-
             stop = stop or (_set_by_a_signal() if self._every else threading.Event())
-            poller = Poller(self._reader, self._every, self.window_seconds, stop)
-            return in_batches(with_pauses(poller.read(paths, skipped)), most)
-        items = self._reader.read(paths, skipped)
-        return in_batches(with_pauses(items) if self._has_pipe else items, most)
+            return in_batches(with_pauses(self._fetched(stop)), self.batch_size)
+        items = self._reader.read(self._paths, self.skipped.add)
+        return in_batches(with_pauses(items) if self._has_pipe else items, self.batch_size)
 
     def fingerprinted(self, prepare: Prepare) -> Iterator[FingerprintedBatch]:
         return (fingerprinted(prepare, batch) for batch in self.batches())
@@ -90,10 +91,31 @@ class Reading:
             tell(str(refusal))
 
     def exit(self) -> NoReturn:
+        for line in self.pages.summary() if self.pages else ():
+            tell(line)
         if self.skipped:
             count, example = len(self.skipped), min(self.skipped)
             tell(f"skipped {count:,} files of unknown kinds, such as {example}")
         sys.exit(1 if self.refused and not self._every else 0)
+
+    def _fetched(self, stop: threading.Event) -> Iterator[Item | Refusal]:
+        # The imports are here so that a scan of files does not wait for an HTTP client to load.
+        from streamdedup.crawl.cache import PageCache, usual_place
+        from streamdedup.crawl.crawler import Crawler
+        from streamdedup.inputs.downloads import Downloads
+        from streamdedup.inputs.polling import Poller
+
+        with ExitStack() as stack:
+            if self.pages:
+                path = self._page_cache or usual_place(self._store)
+                cache = stack.enter_context(closing(PageCache(path)))
+            downloads = stack.enter_context(Downloads())
+            poller = Poller(self._reader, downloads, self._every, self.window_seconds, stop)
+            items = poller.read(self._paths, self.skipped.add)
+            if self.pages:
+                crawler = Crawler(downloads, cache, self.pages, stop)
+                items = crawler.completed(items, polls=bool(self._every))
+            yield from items
 
 
 def _set_by_a_signal() -> threading.Event:

@@ -68,6 +68,7 @@ _READER_LEAVES_WITHIN_MS = 100
 )
 @setting("--jobs", type=click.IntRange(1, 256), help="Cores to use. Default: up to 4.")
 @shared.every_option
+@shared.fetch_pages_options
 @shared.input_options
 @shared.detector_options
 def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **options: Any) -> None:

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 @shared.catalogue_option
 @shared.log_option
 @shared.every_option
+@shared.fetch_pages_options
 @shared.input_options
 @shared.detector_options
 def serve(feeds: tuple[str, ...], host: str, port: int, **options: Any) -> None:
@@ -74,6 +75,8 @@ def serve(feeds: tuple[str, ...], host: str, port: int, **options: Any) -> None:
             )
             if feeds:
                 reading.window_seconds = engine.store.header.window_seconds
+                if reading.pages:
+                    reading.pages.on_count = service.metrics.count_page
                 stop_serving = partial(setattr, server, "should_exit", True)
                 stack.enter_context(collecting(service, reading.batches, stop_serving))
             server.run([listener])

@@ -34,6 +34,7 @@ from streamdedup.store.names import (
     GIST_COUNTS,
     GISTS,
     KEPT_RECORDS,
+    KINDS_OF_USES,
     NOTICES,
     RENEWALS,
     SENTENCES,
@@ -46,7 +47,7 @@ from streamdedup.store.names import (
 # Nothing is built from records of these kinds.
 _COPIED_AS_THEY_ARE = (
     *(CHANGE_LOG, NOTICES, CORRECTIONS, CORRECTION_LIST, DEAD_LETTERS, FOLLOWERS),
-    *(SENTENCES, GISTS, GIST_COUNTS, THREADS),
+    *(SENTENCES, GISTS, GIST_COUNTS, THREADS, *KINDS_OF_USES),
 )
 
 # A story's later copies find its oldest articles by themselves, so only those are noted.

@@ -133,6 +133,10 @@ def apply_to_store(store: Store, settings: Settings) -> None:
         before = "forever" if old.is_forever else timedelta(seconds=old.window_seconds)
         message = "the store's window shrinks from %s to %s for all its users: older articles go"
         log.warning(message, before, settings.lifetime)
+    if new.uses_seconds < old.uses_seconds:
+        log.warning(
+            "the store keeps uses for only %s from now on: older ones go", settings.keep_uses
+        )
     if new.keeps_records and not old.keeps_records:
         log.warning("records are kept from now on; a stored article gets one if it comes again")
 
@@ -156,6 +160,9 @@ def _with_settings(header: Header, settings: Settings) -> Header:
         header = replace(header, window_seconds=seconds)
     if settings.keep_records is not None:
         header = replace(header, keeps_records=bool(settings.keep_records))
+    if isinstance(settings.keep_uses, timedelta):
+        seconds = min(settings.keep_uses.total_seconds(), FOREVER_SECONDS)
+        header = replace(header, uses_seconds=seconds)
     if settings.prefer_sources is not None:
         header = replace(header, prefer_sources=tuple(map(str.casefold, settings.prefer_sources)))
     if settings.source_aliases is not None:

@@ -1,4 +1,4 @@
-"""Reads news XML: RSS and Atom here, and the agencies' formats through agency_xml.py."""
+"""Reads news XML: RSS, Atom and sitemaps here, and the agencies' formats through agency_xml.py."""
 
 import html
 import re
@@ -20,6 +20,7 @@ from streamdedup.inputs.xml import (
     too_long,
 )
 from streamdedup.model import limits
+from streamdedup.model.article import FROM_SUMMARY
 from streamdedup.model.errors import InvalidArticleError
 
 _ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
@@ -35,7 +36,7 @@ _IS_NO_OUTLET = re.compile(r"purl\.org/dc/|/mrss|^(?:dc|media):| \s*(?:\w+:)?//"
 _DATES = ("pubdate", "published", "issued", "date", "updated", "modified")
 # Where `cat` has joined two documents.
 _SEAM = re.compile(
-    rb"(</(?:rss|feed|rdf:RDF|nitf|NewsML|newsMessage)>)\s*(?=(?:\xef\xbb\xbf)?<(?:\?xml|rss|feed|rdf:RDF|nitf|NewsML|newsMessage)\b)"
+    rb"(</(?:rss|feed|urlset|rdf:RDF|nitf|NewsML|newsMessage)>)\s*(?=(?:\xef\xbb\xbf)?<(?:\?xml|rss|feed|urlset|rdf:RDF|nitf|NewsML|newsMessage)\b)"
 )
 _MOST_DOCUMENTS = 10_000
 
@@ -49,7 +50,9 @@ def records_in_xml(data: bytes) -> Iterator[dict[str, object] | InvalidArticleEr
         root, damage = parse_xml(start + end)
         if (reader := _READERS.get(name_of(root))) is None:
             what = f"XML whose root is <{name_of(root)[:40]}>"
-            raise InvalidArticleError("syntax", f"{what}: not an RSS or Atom feed, NewsML or NITF")
+            raise InvalidArticleError(
+                "syntax", f"{what}: not an RSS or Atom feed, or other news XML"
+            )
         for part in too_long(root) if len(start) > limits.ARTICLE_BYTES else ():
             yield too_large(limits.ARTICLE_BYTES)
             part.clear()
@@ -59,7 +62,7 @@ def records_in_xml(data: bytes) -> Iterator[dict[str, object] | InvalidArticleEr
             yield record
         if damage:
             yield InvalidArticleError("syntax", f"the XML is broken or cut short: {damage}")
-        elif record is None and reader is not _feed_records:  # only a feed may be empty
+        elif record is None and reader not in (_feed_records, _sitemap_records):
             yield InvalidArticleError("no-text", f"<{name_of(root)}> holds no news item")
 
 
@@ -80,7 +83,7 @@ def _feed_records(root: Element) -> Iterator[dict[str, object]]:
 def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
     fields, parts = _fields(entry), list(islice(entry, _MOST_PARTS))
     guid = fields.pop("guid", "") or fields.pop("id", "") or entry.get(_ABOUT, "")
-    texts = [content_of(p) for p in parts if _IS_TEXT(plain_name(name_of(p))) and not _is_media(p)]
+    text, is_summary = _fullest_text(parts)
     fields.pop("link", None)
     updated = fields.get("updated") or fields.get("modified")
     published = next(filter(None, [fields.pop(name, "") for name in _DATES]), "")
@@ -88,8 +91,8 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
     known = {
         "id": guid,
         "title": fields.pop("title", ""),
-        "text": max(texts, key=lambda text: (visible_length(text), len(text)), default="")
-        or _caption(entry),
+        "text": text or _caption(entry),
+        "text_from": is_summary and FROM_SUMMARY,
         "url": _link(entry, shared["site"] or "") or (guid if "://" in guid else ""),
         "published": published,
         "updated": updated != published and updated,
@@ -104,6 +107,16 @@ def _record(entry: Element, shared: dict[str, str | None]) -> dict[str, object]:
     if "credit" in others and all(_is_media(p) for p in parts if name_of(p) == "credit"):
         others.pop("credit", None)  # It is a picture's credit, and stays under its prefix.
     return others | {name: value for name, value in known.items() if value}
+
+
+def _fullest_text(parts: list[Element]) -> tuple[str, bool]:
+    """Give an entry's longest text, and whether that is only called a description or a summary."""
+    texts = [
+        (content_of(part), name in ("description", "summary"))
+        for part in parts
+        if _IS_TEXT(name := plain_name(name_of(part))) and not _is_media(part)
+    ]
+    return max(texts, key=lambda each: (visible_length(each[0]), len(each[0])), default=("", False))
 
 
 def _fields(element: Element) -> dict[str, str]:
@@ -195,9 +208,31 @@ def _caption(entry: Element) -> str:
     return next(map(content_of, entry.iter("{*}description")), "")
 
 
+def _sitemap_records(root: Element) -> Iterator[dict[str, object]]:
+    """Give a news sitemap's articles, which have no text. Its other pages are passed over."""
+    entries = list(children(root, "url"))
+    news = [(entry, about) for entry in entries for about in islice(children(entry, "news"), 1)]
+    if entries and not news:
+        raise InvalidArticleError("no-text", "this sitemap lists no news: give the news sitemap")
+    for entry, about in news:
+        page, article = _fields(entry), _fields(about)
+        outlet = _fields(next(children(about, "publication"), about))
+        known = {
+            "url": page.get("loc"),
+            "published": article.get("publication_date") or page.get("lastmod"),
+            "updated": page.get("lastmod"),
+            "source": outlet.get("name"),
+            "lang": outlet.get("language"),
+        }
+        yield {"title": article.get("title", "")} | {
+            n: value for n, value in known.items() if value
+        }
+
+
 _READERS: dict[str, Callable[[Element], Iterator[dict[str, object]]]] = {
     **dict.fromkeys(("rss", "feed", "rdf", "channel", "entry"), _feed_records),
     **dict.fromkeys(("newsmessage", "newsitem", "packageitem"), newsml_g2_records),
     "newsml": newsml_1_records,
     "nitf": nitf_records,
+    "urlset": _sitemap_records,
 }

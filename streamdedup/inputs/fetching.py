@@ -1,4 +1,4 @@
-"""Downloads one feed, as a good client."""
+"""Downloads one feed or page, as a good client."""
 
 import asyncio
 import ipaddress
@@ -25,15 +25,16 @@ from streamdedup.model.logins import url_to_show, without_secrets
 _LONGEST_PAUSE_SECONDS = 86_400
 _VALIDATORS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
 _CONNECT_SECONDS = 10
+AGENT = "streamdedup"
 # Only gzip is asked for. It is unzipped later, within the limits of any file.
-_HEADERS = {"user-agent": f"streamdedup/{version('streamdedup')}", "accept-encoding": "gzip"}
+_HEADERS = {"user-agent": f"{AGENT}/{version('streamdedup')}", "accept-encoding": "gzip"}
 # Desktops write the first of these for SOCKS 5.
 _PROXY_SCHEMES = {"socks": "socks5", "": "http"}
 
 
 @dataclass
 class Feed:
-    """An address to poll. It may turn out to be an OPML list, which may also be a file's path."""
+    """An address to poll. It may turn out to be a list of feeds, which may also be a file."""
 
     url: str
     depth: int = 0  # So many lists stand between it and the command line.
@@ -42,6 +43,8 @@ class Feed:
     is_file: bool = False
     conditions: dict[str, str] = field(default_factory=dict)  # The last download gave these.
     failures: int = 0  # So many downloads in a row have failed.
+    # A page has these. Its redirects are left to the caller, as each needs leave from robots.txt.
+    cookies: CookieJar | None = None
 
     @property
     def name(self) -> str:
@@ -57,6 +60,13 @@ class Download(NamedTuple):
     content_type: str
     url: str  # This is the address after any redirects.
     is_from_public: bool
+    is_redirect: bool = False  # Then `url` has yet to be fetched.
+
+
+class PrivateAddressError(InvalidArticleError):
+    def __init__(self) -> None:
+        problem = "a public server points at a private address, which is not fetched"
+        super().__init__("unreadable", f"cannot fetch it: {problem}")
 
 
 class StatusError(InvalidArticleError):
@@ -94,7 +104,8 @@ async def fetch(feed: Feed) -> Download | None:
 
 async def _follow_redirects(feed: Feed) -> Download | None:
     url, must_be_public = httpx.URL(feed.url), feed.must_be_public
-    cookies = CookieJar()  # Some sites set one and redirect. None is kept for the next poll.
+    # Some sites set a cookie and redirect. None is kept for the next poll.
+    cookies = CookieJar() if feed.cookies is None else feed.cookies
     for _ in range(limits.FEED_REDIRECTS + 1):
         if url.scheme not in ("http", "https") or not url.host:
             raise _cannot_fetch("only http and https addresses are fetched")
@@ -114,7 +125,13 @@ async def _follow_redirects(feed: Feed) -> Download | None:
                 content = await _content_of(reply, feed)
                 return Download(content, content_type, str(url), must_be_public)
             url = _with_login_of(url, url.join(reply.headers["location"]))
-    raise _cannot_fetch(f"over {limits.FEED_REDIRECTS} redirects")
+        if feed.cookies is not None:
+            return Download(b"", "", str(url), must_be_public, is_redirect=True)
+    raise too_many_redirects()
+
+
+def too_many_redirects() -> InvalidArticleError:
+    return _cannot_fetch(f"over {limits.FEED_REDIRECTS} redirects")
 
 
 def _with_login_of(old: httpx.URL, new: httpx.URL) -> httpx.URL:
@@ -143,7 +160,7 @@ async def _check_peer(host: str, seen: dict[str, Any], step: str, details: dict[
 
 def _require_public(*addresses: str) -> None:
     if not all(map(is_public, addresses)):
-        raise _cannot_fetch("a public server points at a private address, which is not fetched")
+        raise PrivateAddressError
 
 
 async def _content_of(reply: httpx.Response, feed: Feed) -> bytes:

@@ -27,6 +27,7 @@ from streamdedup.model.article import (
     CONTENT_FIELDS,
     DELETED,
     FIELDS,
+    FROM_SUMMARY,
     UNCHANGED_TEXT,
     Article,
     Position,
@@ -60,6 +61,7 @@ _NAMES = {
     " lastmodified lastupdated modifiedtime versioncreated",
     "version": "version revision",
     "embargoed": "embargoed embargoeduntil embargountil embargo embargodate embargotime",
+    "text_from": "textfrom",
     # All of these count, as the author is often a person and the credit an agency.
     "byline": "byline bylines by author authors authorname creator creators dc:creator dccreator"
     " credit credits creditline",
@@ -306,7 +308,7 @@ def _with_its_body(values: Values) -> Values:
         return values | {"text": UNCHANGED_TEXT, "html": None}
     summary = None if summary == UNCHANGED_TEXT else summary
     if summary and visible_length(body) < min(SHORTEST_REAL_BODY, visible_length(summary) + 1):
-        return values | {"text": summary, "html": None}
+        return values | {"text": summary, "html": None, "text_from": FROM_SUMMARY}
     return values
 
 

@@ -43,7 +43,7 @@ class FileReader:
             for file in sorted(Path(path).rglob("*")):
                 hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
                 if file.is_file() and not hidden:
-                    if format_by_name(file.name) not in (None, "opml") or is_news_xml(file):
+                    if format_by_name(file.name) not in (None, "list") or is_news_xml(file):
                         yield from self._read_file(str(file))
                     else:
                         skipped(file)
@@ -94,8 +94,8 @@ class FileReader:
             case "xml" | "warc" | "parquet":
                 for number, record in enumerate(_records_in(kind, stream), 1):
                     yield item_from(record, f"{name}#{number}", mapper)
-            case "opml":
-                detail = "an OPML list is read only where it is named itself"
+            case "list":
+                detail = "an OPML list or a sitemap index is read only where it is named itself"
                 raise InvalidArticleError("shape", detail)
             case "image":
                 text = _read_scan(read_whole(stream, limits.DOCUMENT_BYTES), self._ocr_languages)

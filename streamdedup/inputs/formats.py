@@ -9,7 +9,7 @@ from streamdedup.inputs.streams import ZIPPED_SUFFIXES, opened
 from streamdedup.model.errors import InvalidArticleError
 
 Format = Literal[
-    "lines", "json", "table", "xml", "opml", "html", "text", "image", "warc", "parquet"
+    "lines", "json", "table", "xml", "list", "html", "text", "image", "warc", "parquet"
 ]
 
 _SUFFIXES: dict[Format, str] = {
@@ -17,7 +17,7 @@ _SUFFIXES: dict[Format, str] = {
     "json": ".json",
     "table": ".csv .tsv",
     "xml": ".xml .rss .atom .rdf .newsml .nitf",
-    "opml": ".opml",
+    "list": ".opml",
     "html": ".html .htm .xhtml",
     "text": ".txt",
     "image": ".png .jpg .jpeg .tif .tiff",
@@ -43,7 +43,8 @@ _ROOT = re.compile(
     r"(?:\s*+(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>))*+\s*<(?:[\w.-]+:)?([\w.-]+)",
     re.S | re.I,
 )
-_FEED_ROOTS = ("rss", "feed", "rdf", "entry")
+_FEED_ROOTS = ("rss", "feed", "rdf", "entry", "urlset")
+_LIST_ROOTS = ("opml", "sitemapindex")
 _XML_ROOTS = (*_FEED_ROOTS, "newsmessage", "newsitem", "packageitem", "newsml", "nitf")
 
 # In a press database's export, such a line stands before or after each article: "2 of 50
@@ -75,8 +76,8 @@ def format_of(name: str, head: bytes) -> Format:
     if not start and by_name not in ("html", "text", "image"):
         return "lines"
     root = _root_of(start)
-    if root == "opml" or root in _XML_ROOTS:
-        return "opml" if root == "opml" else "xml"
+    if root in (*_LIST_ROOTS, *_XML_ROOTS):
+        return "list" if root in _LIST_ROOTS else "xml"
     if by_name not in (None, "json", "lines"):
         return by_name
     if start.startswith("["):
@@ -127,13 +128,13 @@ def is_url(path: str) -> bool:
     return path.lower().startswith(("http://", "https://"))
 
 
-def is_opml(source: str | bytes) -> bool:
-    """Tell whether a path or a download is an OPML list. A pipe is none: looking uses it up."""
+def is_list_of_feeds(source: str | bytes) -> bool:
+    """Tell whether a path or a download is such a list. A pipe is none: looking uses it up."""
     if isinstance(source, str) and (is_url(source) or not Path(source).is_file()):
         return False
     try:
         with opened(source) as (_, head):
-            return format_of(source if isinstance(source, str) else "", head) == "opml"
+            return format_of(source if isinstance(source, str) else "", head) == "list"
     except InvalidArticleError:
         return False
 

@@ -25,6 +25,7 @@ class Item(NamedTuple):
     article: Article
     record: object  # as it came: a line's bytes, or what a larger file held
     size: int = 0  # bytes that were read for it, and that it may keep in memory
+    is_from_public: bool = False  # A public server has sent it, so its link must be public too.
 
     def record_as_json(self) -> bytes:
         if isinstance(self.record, bytes):

@@ -34,7 +34,7 @@ class Listing:
                 is_whole = False
                 yield item
                 continue
-            key = _key(item.article)
+            key = content_key(item.article)
             listed[key] = self._last_given.get(key, now)
             if now - listed[key] <= self._longest_gap:
                 listed[key] = now
@@ -47,7 +47,7 @@ class Listing:
         self._last_given = listed
 
 
-def _key(article: Article) -> int:
+def content_key(article: Article) -> int:
     """Hash all that an article says. Its position is left out, as newer items change that."""
     values = (getattr(article, name) for name in FIELDS if name not in _DATES)
     return hash(tuple(value for value in values if not isinstance(value, Position)))

@@ -4,20 +4,18 @@ import asyncio
 import queue
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
-from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
-from streamdedup.inputs.fetching import Download, Feed, StatusError, fetch
+from streamdedup.inputs.downloads import STEP_SECONDS, Downloads
+from streamdedup.inputs.feed_lists import listed_feeds
+from streamdedup.inputs.fetching import Feed, StatusError
 from streamdedup.inputs.files import FileReader
-from streamdedup.inputs.formats import is_opml, is_url
+from streamdedup.inputs.formats import is_list_of_feeds, is_url
 from streamdedup.inputs.items import Item, Refusal
 from streamdedup.inputs.listing import Listing
-from streamdedup.inputs.opml import listed_feeds
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 
@@ -30,36 +28,31 @@ _REREAD_SECONDS, _REREADS_PER_WINDOW = 6 * 3600, 3
 # The pause after a failure doubles up to this, though not beyond the time between two such reads.
 _LONGEST_BACK_OFF_SECONDS = 3600
 _SHORTEST_PAUSE_AFTER_429_SECONDS = 60
-_STEP_SECONDS = 0.05
-
-# This many may be under way. macOS lets a process open only 256 files by default.
-MOST_DOWNLOADS = 128
-_MOST_PER_HOST = 2
-# Feeds that failed last time get only this many of those places, as they may well hang again.
-_MOST_FAILING, _MOST_FAILING_PER_HOST = 32, 1
-# Quick downloads run only this many at once, which bounds the memory that they take. One that has
-# taken longer than this lets the next begin.
-_MOST_QUICK, _QUICK_SECONDS = 8, 0.25
 
 
 class Poller:
     """Downloads run in a thread of their own. What they bring is read by whoever iterates."""
 
     def __init__(
-        self, reader: FileReader, every: float | None, window: float, stop: threading.Event
+        self,
+        reader: FileReader,
+        downloads: Downloads,
+        every: float | None,
+        window: float,
+        stop: threading.Event,
     ) -> None:
         """Without `every`, each feed is fetched once. Both it and `window` are in seconds."""
         self._reader, self._every, self._window, self._stop = reader, every, window, stop
         self._reread_seconds = min(_REREAD_SECONDS, window / _REREADS_PER_WINDOW)
         self._arrived: queue.Queue[Items] = queue.Queue(1)
-        self._downloads = Downloads()
+        self._downloads = downloads
         self._group = asyncio.TaskGroup()
         # An address is polled once, however many lists name it. That also ends a circle of lists.
         self._polled: set[str] = set()
 
     def read(self, paths: Sequence[str], skipped: Callable[[Path], None]) -> Items:
         """Give the files' articles in order, and then those of the feeds as they answer."""
-        feeds = [Feed(p, is_file=not is_url(p)) for p in paths if is_url(p) or is_opml(p)]
+        feeds = [Feed(p, is_file=not is_url(p)) for p in paths if is_url(p) or is_list_of_feeds(p)]
         not_files = {feed.url for feed in feeds}
         files = [(path, Listing(self._window)) for path in paths if path not in not_files]
 
@@ -68,25 +61,14 @@ class Poller:
                 yield from listing.without_expired(self._reader.read([path], skipped))
 
         yield from read_files()
-        with ThreadPoolExecutor(1) as thread:
-            polling = thread.submit(asyncio.run, self._run_until_stopped(feeds, read_files))
-            try:
-                while not (polling.done() and self._arrived.empty()):
-                    with suppress(queue.Empty):
-                        yield from self._arrived.get(timeout=_STEP_SECONDS)
-                polling.result()
-            finally:
-                self._stop.set()
-
-    async def _run_until_stopped(self, feeds: list[Feed], read_files: Callable[[], Items]) -> None:
-        # Names are looked up in these threads, and a look-up can hang too.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MOST_DOWNLOADS))
-        work = asyncio.create_task(self._poll_all(feeds, read_files))
-        while not (work.done() or self._stop.is_set() or not threading.main_thread().is_alive()):
-            await asyncio.wait([work], timeout=_STEP_SECONDS)
-        work.cancel()
-        with suppress(asyncio.CancelledError):
-            await work
+        polling = self._downloads.start(self._poll_all(feeds, read_files))
+        while not (polling.done() and self._arrived.empty()):
+            if self._stop.is_set():
+                polling.cancel()
+            with suppress(queue.Empty):
+                yield from self._arrived.get(timeout=STEP_SECONDS)
+        if not polling.cancelled():
+            polling.result()
 
     async def _poll_all(self, feeds: list[Feed], read_files: Callable[[], Items]) -> None:
         async with self._group:
@@ -150,11 +132,15 @@ class Poller:
         async with AsyncExitStack() as held:
             if (download := await self._downloads.fetch(feed, held)) is None:
                 return listed
-            if not feed.is_listed and is_opml(download.content):
+            if not feed.is_listed and is_list_of_feeds(download.content):
                 return self._within_limit(listed_feeds(feed, download))
             items = self._reader.read_download(
                 download.content, download.content_type, feed.name, not feed.depth
             )
+            if download.is_from_public:
+                items = (
+                    i._replace(is_from_public=True) if isinstance(i, Item) else i for i in items
+                )
             await self._hand_over(listing.without_expired(items))
             return listed
 
@@ -166,52 +152,5 @@ class Poller:
     async def _hand_over(self, items: Items) -> None:
         """Queue items that are yet to be read. The thread that iterates does that work."""
         while self._arrived.full():
-            await asyncio.sleep(_STEP_SECONDS / 5)
+            await asyncio.sleep(STEP_SECONDS / 5)
         self._arrived.put(items)
-
-
-class Downloads:
-    """Decides when a download may start, so that no server is pressed or holds up another.
-
-    It must be used in a single event loop.
-    """
-
-    def __init__(self) -> None:
-        self._places = asyncio.Semaphore(MOST_DOWNLOADS)
-        self._places_for_failing = asyncio.Semaphore(_MOST_FAILING)
-        self._quick_places = asyncio.Semaphore(_MOST_QUICK)
-        self._by_host = _places_by_host(_MOST_PER_HOST)
-        self._for_failing_by_host = _places_by_host(_MOST_FAILING_PER_HOST)
-        self._resting_until: dict[str, float] = {}  # It is by host, or by address.
-
-    async def fetch(self, feed: Feed, held: AsyncExitStack) -> Download | None:
-        """Download a feed once it is its turn. It keeps its places until `held` is closed."""
-        places = [self._by_host[feed.host], self._places]
-        if feed.failures:
-            places = [self._for_failing_by_host[feed.host], self._places_for_failing, *places]
-        for place in places:
-            await held.enter_async_context(place)
-        if (rest := self.rest_left(feed)) > 0:
-            problem = f"not fetched: its server asks for {rest:.0f} s of rest"
-            raise InvalidArticleError("unreadable", problem)
-        quick = await held.enter_async_context(AsyncExitStack())
-        await quick.enter_async_context(self._quick_places)
-        download = asyncio.create_task(fetch(feed))
-        held.callback(download.cancel)
-        if not (await asyncio.wait([download], timeout=_QUICK_SECONDS))[0]:
-            await quick.aclose()
-        try:
-            return await download
-        except StatusError as error:
-            if error.rest_seconds:
-                resting = feed.host if error.is_overload else feed.url
-                self._resting_until[resting] = time.monotonic() + error.rest_seconds
-            raise
-
-    def rest_left(self, feed: Feed) -> float:
-        until = max(self._resting_until.get(name, 0) for name in (feed.host, feed.url))
-        return until - time.monotonic()
-
-
-def _places_by_host(count: int) -> defaultdict[str, asyncio.Semaphore]:
-    return defaultdict(partial(asyncio.Semaphore, count))

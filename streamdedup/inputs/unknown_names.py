@@ -10,6 +10,7 @@ from itertools import islice
 from streamdedup.inputs.values import as_text, last_name_in, paths_in, plain_name, visible_length
 from streamdedup.model.article import UNCHANGED_TEXT
 from streamdedup.similarity.text.dates import moment_of
+from streamdedup.similarity.text.teasers import rough_words
 from streamdedup.similarity.text.written_dates import as_iso
 
 # A body that shows less than this is a picture, a placeholder or a label.
@@ -47,8 +48,7 @@ _IS_A_DATE_IN_FIGURES = re.compile(r"\d{1,4}[./-]\d\d?[./-]\d{1,4}\b").match
 _MAY_NAME_A_DATE = re.compile("date|time|day|publi|posted|when|at$").search
 _IS_NO_NAME = re.compile(r"[\d\W]*$|\w+://|(?:true|false|null|none)$", re.I).match
 _LONGEST_NAME = 100
-# In scripts without spaces, two characters count as a word.
-_WORD, _FEWEST_WORDS = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+"), 4
+_FEWEST_WORDS = 4
 _LINE_BREAKS, _SHORTEST_MEAN_LINE = re.compile(r"\n\s*"), 25
 # A text under this length may be a teaser, and a passed-over one over it may be the article.
 _LONGEST_TEASER, _SHORTEST_ARTICLE = 1000, 200
@@ -81,7 +81,7 @@ def plain_value(
 def _fits(value: object, known: Mapping[str, str | None]) -> bool:
     """Tell whether the value under a vague name is a sentence, in a record like an article."""
     is_dated_link = known.get("url") and known.get("published")
-    words = len(_WORD.findall(value[:_LONGEST_NAME])) if isinstance(value, str) else 0
+    words = len(rough_words(value[:_LONGEST_NAME])) if isinstance(value, str) else 0
     return bool(is_dated_link or known.get("title")) and words >= _FEWEST_WORDS
 
 

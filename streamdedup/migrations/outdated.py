@@ -31,6 +31,7 @@ from streamdedup.store.names import (
     NOTICES,
     RENEWALS,
     STORIES,
+    USES,
     Name,
     kind_of,
     record_id_of,
@@ -84,8 +85,9 @@ class OutdatedStore:
     def records(self, names: Collection[Name]) -> dict[Name, bytes]:
         if self.header.is_current:
             return self._old.records(names)
-        # Formats 1 and 2 kept these kinds among the articles.
-        places = (record_id_of(n) for n in names if kind_of(n) in (STORIES, RENEWALS, NOTICES))
+        # Older formats kept these kinds among the articles, or within them.
+        kinds = (STORIES, RENEWALS, NOTICES, USES)
+        places = (record_id_of(name) for name in names if kind_of(name) in kinds)
         found = self._converted({*names, *places})
         if any(kind_of(name) == CHANGE_LOG for name in names):
             found |= self._conversion.change_log

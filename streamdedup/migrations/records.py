@@ -24,11 +24,21 @@ from streamdedup.core.index.schema import (
     Receipt,
     StoredArticle,
     Story,
+    Uses,
 )
-from streamdedup.model.events import Earliest, Kind, Notice, Pickup, Relation
+from streamdedup.model.events import Earliest, Evidence, Kind, Notice, Pickup, Relation
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.text.dates import DateSpan
-from streamdedup.store.names import ARTICLES, NOTICES, RENEWALS, STORIES, Name, RecordId, kind_of
+from streamdedup.store.names import (
+    ARTICLES,
+    NOTICES,
+    RENEWALS,
+    STORIES,
+    USES,
+    Name,
+    RecordId,
+    kind_of,
+)
 
 # Format 1 did not record that an id was only a position.
 _IS_POSITION = re.compile(r"(?:stdin|request|article)[:#][\d#]+").fullmatch
@@ -168,6 +178,8 @@ def _from_article(name: Name, data: bytes, is_reference: bool) -> Converted:
         converted = Converted(records, lacks_list=not is_alone, lacks_keys=True)
     if article.fingerprint.recipe == 0 and _IS_POSITION(article.fingerprint.id):
         article.fingerprint.has_own_id = False
+    if article.pickups and not article.is_withdrawn:
+        converted.records[USES + name] = Uses.of(article, "", map(Evidence, article.pickups))
     return converted
 
 

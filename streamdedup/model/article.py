@@ -10,7 +10,7 @@ CONTENT_FIELDS = ("title", "text", "html")
 # If one of these is too long, it is dropped, and the article is still judged.
 _EVIDENCE_FIELDS = (
     *("url", "source", "published", "lang", "status", "updated", "version"),
-    *("byline", "embargoed"),
+    *("byline", "embargoed", "text_from"),
 )
 # Unlike the other kills, this lets the article come back.
 DELETED = "deleted"
@@ -20,6 +20,7 @@ UNCHANGED_TEXT = "__debezium_unavailable_value"
 # These statuses hold an article back for a time, in which it does not lead its story.
 _HOLDS = ("withheld", "embargoed")
 OPEN_EMBARGO = "until further notice"
+FROM_SUMMARY, FROM_PAGE = "summary", "page"
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,6 +40,7 @@ class Article:
     `updated` is a time too, and `version` a whole number. They show which version is the newer.
     An article does not lead its story while its status is `withheld`, which needs no text either,
     or before the time in `embargoed`. `byline` says whom it credits, which only pickups use.
+    `text_from` is `summary` if the text may be only a teaser, and `page` if it is whole.
     """
 
     id: str | int | None = None
@@ -54,6 +56,7 @@ class Article:
     version: str | int | None = None
     byline: str | None = None
     embargoed: str | None = None
+    text_from: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("id", "version"):

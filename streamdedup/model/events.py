@@ -72,12 +72,13 @@ class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
     used_version: Original | None = None  # This is set if the closest version has another id.
     words_used: int | None = None
     quoted_share: float | None = None  # Stock passages play no part in this share.
-    credit: CreditKind | None = None
+    credit: CreditKind | None = None  # It is None if there was no name to seek.
     withdrawn: bool = False  # The version that was used had been killed when the use was found.
     # These two are None if the dates cannot tell.
     after_kill: bool | None = None
     before_embargo: bool | None = None
     match: MatchKind | None = None  # It is set only if pickups were sought by meaning too.
+    teaser: bool = False  # Only a teaser was seen, so the article may have more, and a credit.
 
     @property
     def used(self) -> Original:
@@ -85,10 +86,27 @@ class Pickup(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.used_version or Original(self.dispatch_id, self.dispatch_source)
 
     @property
+    def is_credited(self) -> bool | None:
+        """What `credited` says, or None if a lack of credit has not been shown."""
+        # Release 0.2.0 noted no kind of credit, but did seek the dispatch's source.
+        was_sought = self.credit or self.dispatch_source
+        return self.credited or (False if was_sought and not self.teaser else None)
+
+    @property
     def is_only_quotation(self) -> bool:
         """Whether nearly all of it is a quotation, which anyone may have heard or been sent."""
         quoted, words = self.quoted_share or 0, self.words_used or 0
         return quoted >= _NEARLY_ALL and (1 - quoted) * words < _WORDS_OF_A_USE
+
+
+class Evidence(msgspec.Struct, frozen=True, array_like=True):
+    """A pickup, with what events leave out. Older formats kept only the pickup."""
+
+    pickup: Pickup
+    dispatch: bytes = b""  # This is the event id of the version that the article is closest to.
+    names_sought: tuple[str, ...] = ()
+    credit_words: str = ""
+    sentences: tuple[SentencePair, ...] = ()  # A use by text has none.
 
 
 class Event(_Published, frozen=True, kw_only=True, omit_defaults=True, dict=True):

@@ -5,6 +5,8 @@ MEGABYTE = 1024 * 1024
 ARTICLE_BYTES = 8 * MEGABYTE
 # This is for a file that has to be parsed whole: a JSON array, a feed, a table or a scan.
 DOCUMENT_BYTES = 256 * MEGABYTE
+# This is for a list of licensees or of rulings.
+LIST_BYTES = 32 * MEGABYTE
 KAFKA_BATCH_BYTES = 64 * MEGABYTE
 # A poll ends with the record that reaches this.
 KAFKA_POLL_BYTES = 2 * MEGABYTE

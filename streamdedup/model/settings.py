@@ -25,9 +25,10 @@ _IS_NAMESPACE = re.compile(r"[a-z0-9_.-]{1,64}").fullmatch
 class Settings:
     """The settings of a detector. docs/settings.md describes each field.
 
-    `window`, `capacity`, `keep_records`, `prefer_sources` and `source_aliases` belong to the store:
-    None means its own value, or the default if it is new. A length of time may be written as on the
-    command line, such as "7d" or "forever". It is kept as a timedelta, the greatest for ever.
+    `window`, `capacity`, `keep_records`, `keep_uses`, `prefer_sources` and `source_aliases` belong
+    to the store: None means its own value, or the default if it is new. A length of time may be
+    written as on the command line, such as "7d" or "forever". It is kept as a timedelta, the
+    greatest for ever.
     """
 
     store: str | Path | None = field(default=None, repr=False)  # A URL may hold a password.
@@ -36,6 +37,7 @@ class Settings:
     window: timedelta | str | None = None
     capacity: int | None = None
     keep_records: bool | None = None
+    keep_uses: timedelta | str | None = None
     prefer_sources: Sequence[str] | None = None
     source_aliases: GivenAliases | None = None
     matching: Matching = "verified"
@@ -57,7 +59,7 @@ class Settings:
     rules: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("window", "published_within"):
+        for name in ("window", "keep_uses", "published_within"):
             object.__setattr__(self, name, _as_duration(name, getattr(self, name)))
         if self.source_aliases is not None:
             object.__setattr__(self, "source_aliases", alias_groups(self.source_aliases))

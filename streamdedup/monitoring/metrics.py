@@ -22,6 +22,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 _SIMILARITIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
 _VERDICTS = ("new-story", "duplicate-of")
 _CAPS = ("length", "anchor", "exact-key", "simhash-bucket")
+_CREDITED = {True: "true", False: "false", None: "unknown"}
 _MOST_SOURCES = 200
 _MOST_LANGUAGES = 100
 _LONGEST_LABEL = 80
@@ -45,6 +46,7 @@ class Metrics:
         self.redeliveries = self._counter("redeliveries", "Articles that had been judged before.")
         self.withheld = self._counter("withheld", "Kills and blocked articles.", "reason")
         self.pickups = self._counter("pickups", "Uses of dispatches.", "source", "credited")
+        self.pages = self._counter("pages", "Pages that teasers link to.", "source", "result")
         self.errors = self._counter("errors", "Refused inputs and failed calls.", "cause")
         self.dead_letters = self._counter("dead_letters", "Records sent to the dead-letter topic.")
         self.caps = self._counter("caps", "Articles on which a built-in cap had an effect.", "cap")
@@ -98,7 +100,7 @@ class Metrics:
             source = self._source(aliases.names_of(event.source)[0] or "unknown")
             for pickup in event.pickups or ():
                 if not pickup.is_only_quotation:
-                    self.pickups.labels(source, str(pickup.credited).lower()).inc()
+                    self.pickups.labels(source, _CREDITED[pickup.is_credited]).inc()
             language = self._language(event.lang)
             self.articles.labels(event.type, language).inc()
             self.by_source.labels(event.type, source).inc()
@@ -109,6 +111,9 @@ class Metrics:
                 self.copies_by_source.labels(_kind_of_duplicate(outcome, aliases), source).inc()
                 self.similarity.observe(event.similarity)
                 self._busiest.add(event.story_id)
+
+    def count_page(self, source: str, result: str) -> None:
+        self.pages.labels(self._source(source), result).inc()
 
     def show_news(self, totals: dict[NewsKind, int]) -> None:
         """Show a store's own totals, as any process that uses it may have made the threads."""
@@ -121,7 +126,7 @@ class Metrics:
             self.by_source.labels(verdict, source)
         for kind in get_args(DuplicateKind):
             self.copies_by_source.labels(kind, source)
-        for credited in ("true", "false"):
+        for credited in _CREDITED.values():
             self.pickups.labels(source, credited)
 
     def _start_language(self, language: str) -> None:

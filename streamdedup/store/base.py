@@ -70,7 +70,7 @@ class Store(Protocol):
     """A place for records and postings. Every method raises ServiceError when the store fails.
 
     What was written or renewed over a window ago may be deleted at any time, and is deleted for
-    sure while writing goes on. Only the records of followers stay.
+    sure while writing goes on. Uses have a longer life, and the records of followers stay.
     """
 
     troubles: Troubles

@@ -98,6 +98,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     carried_splits: tuple[CarriedSplit, ...] = ()
     source_aliases: AliasGroups = ()
     keeps_records_since: int = 0  # This is a tick, unless the store has kept them from its start.
+    uses_seconds: float = 400 * 86_400  # An agency can compare a month with that of last year.
 
     @cached_property
     def aliases(self) -> Aliases:
@@ -116,6 +117,11 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def window_ticks(self) -> int:
         return round(self.window_seconds * TICKS_PER_SECOND)
+
+    @property
+    def uses_ticks(self) -> int:
+        """How long the uses of dispatches are kept, which is at least a window."""
+        return max(self.window_ticks, round(self.uses_seconds * TICKS_PER_SECOND))
 
     @property
     def is_forever(self) -> bool:

@@ -26,8 +26,11 @@ DEAD_LETTERS = b"D"  # These have the hash of an id or an address in place of a 
 SENTENCES = b"T"
 GISTS = b"G"  # These two have a plain number in place of a record id.
 GIST_COUNTS = b"H"
+USES = b"P"  # These two live for the header's `uses_ticks`, and not just for a window.
+TEXTS_OF_USES = b"V"
 THREADS = b"W"  # These have the start of their id in place of a record id.
 FOLLOWERS = b"F"  # These have a hash in place of a record id, and they alone never expire.
+KINDS_OF_USES = (USES, TEXTS_OF_USES)
 
 # Each kind, with the name of its table in SQLite.
 KINDS = {
@@ -44,6 +47,8 @@ KINDS = {
     SENTENCES: "sentences",
     GISTS: "gists",
     GIST_COUNTS: "gist_counts",
+    USES: "uses",
+    TEXTS_OF_USES: "texts_of_uses",
     THREADS: "threads",
     FOLLOWERS: "followers",
 }

@@ -202,5 +202,5 @@ class SqliteStore:
         )
         horizon = times.trusted - self.header.window_ticks
         if horizon >= self._db.number("SELECT began FROM {progress}"):
-            records.sweep(horizon)
+            records.sweep(horizon, times.trusted - self.header.uses_ticks)
             postings.sweep(record_id_at(horizon), written=len(changes.postings))

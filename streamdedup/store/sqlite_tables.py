@@ -8,6 +8,7 @@ from streamdedup.store.names import (
     FOLLOWERS,
     KEPT_RECORDS,
     KINDS,
+    KINDS_OF_USES,
     RECORD_ID_BYTES,
     Name,
     RecordId,
@@ -71,11 +72,12 @@ class RecordTables:
         for kind, refs in _refs_by_kind(changes.renewed).items():
             self._tables[kind].renew(refs, changes.tick)
 
-    def sweep(self, horizon: int) -> None:
-        """Delete the records that were last written or renewed before this tick."""
+    def sweep(self, horizon: int, horizon_of_uses: int) -> None:
+        """Delete the records that were last written or renewed before these ticks."""
         for kind, table in self._tables.items():
             if kind != FOLLOWERS:
-                self._db.run(f"DELETE FROM {table.name} WHERE written < ?", horizon)
+                oldest = horizon_of_uses if kind in KINDS_OF_USES else horizon
+                self._db.run(f"DELETE FROM {table.name} WHERE written < ?", oldest)
 
 
 def _refs_by_kind(names: Iterable[Name]) -> dict[bytes, dict[int, Name]]:

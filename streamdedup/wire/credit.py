@@ -10,13 +10,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, get_args
 
-from resiliparse.parse.html import ElementNode, HTMLTree
-
 from streamdedup.model.article import Article
-from streamdedup.model.errors import InvalidArticleError
 from streamdedup.model.events import CreditKind
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
+from streamdedup.similarity.text.addresses import address_of
+from streamdedup.similarity.text.bylines import read_markup
 from streamdedup.similarity.text.clean import plain_text
-from streamdedup.similarity.text.html import elements_in, has_markup, parse_html, read_tree
 
 # A name must not be part of a longer word. Only Latin, Greek and Cyrillic letters are checked,
 # because in scripts such as Chinese a name touches the words around it.
@@ -83,26 +82,6 @@ _STARTS_WITH_PROSE = re.compile(r"(?:['’]s)? [a-zà-ÿа-я]").match
 _ENDS_WITH_PROSE = re.compile(r"\b[a-zà-ÿа-я]+[ '’]$").search
 _GOES_ON_AFTER_BRACKET = re.compile(r"\)(?:[,.]| [a-zà-ÿа-я])").match
 
-# These find the bylines and the picture captions in an article's markup, which its text may lack.
-_META_NAMES = "author article:author byl dc.creator dcterms.creator parsely-author sailthru.author"
-_IN_META_TAGS = ", ".join(
-    f'meta[{attribute}="{name}" i]'
-    for name in _META_NAMES.split()
-    for attribute in ("name", "property", "itemprop")
-)
-_BYLINES = (
-    f'{_IN_META_TAGS}, [class*="byline" i], [class~="author" i], [class*="author-name" i],'
-    ' [rel="author"], [itemprop="author"]'
-)
-# Teasers of other articles have bylines too, and readers' comments have authors.
-_IS_ELSEWHERE = re.compile(r"(?:nav|aside|figure) |.*\b(?:comments?|related)\b", re.I).match
-_CAPTIONS = 'figcaption, [class*="caption" i], [class*="photo-credit" i], [class*="image-credit" i]'
-_AUTHOR_IN_LINKED_DATA = re.compile(r'"author"\s*:\s*("[^"]{1,200}"|\[[^\]]{0,2000}|{[^}]{0,2000})')
-_NAME_IN_LINKED_DATA = re.compile(r'(?:^|"name"\s*:\s*)"([^"]{1,200})"')
-# Anything longer is a biography, or a wrapper around the whole article.
-_LONGEST_BYLINE, _LONGEST_CAPTION = 200, 600
-_MOST_ELEMENTS = 50
-
 
 class Credit(NamedTuple):
     """The best kind of credit that an article gives, and the words around the agency's name."""
@@ -115,6 +94,11 @@ class Credit(NamedTuple):
         """Whether the text is credited. A picture's credit says nothing of who wrote it."""
         return self.kind in ("byline", "text")
 
+    @property
+    def rank(self) -> int:
+        """A sort key that is lowest for the best credit."""
+        return _BEST_FIRST.index(self.kind)
+
 
 def credit_in(article: Article, names: Iterable[str], outlet: str = "") -> Credit:
     """Give the best credit that the article gives to any of these names. Blank ones are ignored.
@@ -124,7 +108,15 @@ def credit_in(article: Article, names: Iterable[str], outlet: str = "") -> Credi
     """
     patterns = [_name_pattern(name) for name in names if name.strip()]
     credits = _credits(article, patterns, outlet) if patterns else ()
-    return min(credits, key=lambda each: _BEST_FIRST.index(each.kind), default=Credit("none"))
+    return min(credits, key=lambda each: each.rank, default=Credit("none"))
+
+
+def credit_by(own: Fingerprint, article: Article, names: Iterable[str]) -> Credit:
+    return credit_in(article, names, f"{own.source} {address_of(own.url).site}")
+
+
+def names_to_seek(*names: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for name in names if name and name.strip()))
 
 
 def _credits(article: Article, patterns: list[re.Pattern[str]], outlet: str) -> Iterator[Credit]:
@@ -136,7 +128,7 @@ def _credits(article: Article, patterns: list[re.Pattern[str]], outlet: str) -> 
     title, body = plain_text(article)
     bylines, captions = [article.byline or ""], []
     for markup in filter(None, (article.text, article.html)):
-        if in_markup := _read_markup(markup):
+        if in_markup := read_markup(markup):
             bylines += in_markup.bylines
             captions += in_markup.captions
             body = in_markup.text if markup is (article.text or article.html) else body
@@ -254,47 +246,3 @@ def _has_prose(words: str, allowed: int = 0) -> bool:
 
 def _letters_of(name: str) -> str:
     return "".join(_WORD.findall(name)).casefold()
-
-
-class _Markup(NamedTuple):
-    """What an article's markup sets apart, and its text without the captions."""
-
-    bylines: list[str]
-    captions: list[str]
-    text: str
-
-
-def _read_markup(markup: str) -> _Markup | None:
-    """Take a page or a fragment apart. Gives None for plain text, and for what cannot be read."""
-    try:
-        tree = parse_html(markup) if has_markup(markup) else None
-    except (InvalidArticleError, ValueError, RuntimeError):  # It was not the article's text.
-        return None
-    if tree is None:
-        return None
-    found = _with_texts(tree, _BYLINES, _LONGEST_BYLINE)
-    bylines = [text for e, text in found if not any(map(_IS_ELSEWHERE, _ancestors_of(e)))]
-    if author := _AUTHOR_IN_LINKED_DATA.search(markup):
-        bylines += _NAME_IN_LINKED_DATA.findall(author[1])
-    captions = _with_texts(tree, _CAPTIONS, _LONGEST_CAPTION)
-    for element, _ in captions:
-        if element.parent:
-            element.parent.remove_child(element)
-    # The main text leaves out footers, but that of the article itself may have its sign-off.
-    footers = _with_texts(tree, "footer", _LONGEST_CAPTION)
-    own = [text for e, text in footers if any(t.startswith("article ") for t in _ancestors_of(e))]
-    text = "\n".join([read_tree(tree, markup).text, *own])
-    return _Markup(bylines, [caption for _, caption in captions], text)
-
-
-def _with_texts(tree: HTMLTree, selector: str, longest: int) -> list[tuple[ElementNode, str]]:
-    elements = elements_in(tree, selector)[:_MOST_ELEMENTS]
-    texts = ((e, " ".join((e.getattr("content") or e.text or "").split())) for e in elements)
-    return [(element, text) for element, text in texts if 0 < len(text) <= longest]
-
-
-def _ancestors_of(element: ElementNode) -> Iterator[str]:
-    """Give the tag and the classes of each element that this one lies in, up to the body."""
-    while (parent := element.parent_element) and parent.tag not in ("body", "html"):
-        yield f"{parent.tag} {(parent.getattr('class') or '')[:_LONGEST_BYLINE]}"
-        element = parent

@@ -5,6 +5,7 @@ shows which kills it has had. So nothing is lost if a process stops, and nothing
 several read the same reference.
 """
 
+import logging
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -33,11 +34,16 @@ from streamdedup.store.base import Store
 from streamdedup.store.clock import Clock
 from streamdedup.store.header import Header
 from streamdedup.store.names import RecordId
+from streamdedup.wire import ledger
 from streamdedup.wire.meaning.encoder import SentenceModels
 from streamdedup.wire.reference import Reference
 from streamdedup.wire.restrictions import History, keys_of_history
 
 _EMBARGOES_KEPT = 20
+# So many articles show whether a crawl is mostly teasers.
+_ENOUGH_TO_WARN = 10
+
+log = logging.getLogger(__name__)
 
 
 class WireEngine(Engine):
@@ -57,6 +63,7 @@ class WireEngine(Engine):
         self.on_kill_in_reference: Callable[[Notice], None] = lambda _: None
         self.takes_over_kills = True  # A worker turns this off, and does that through its journal.
         self._kills_taken_over: set[RecordId] = set()
+        self._has_warned = False
         self.reference = None
         with ExitStack() as on_failure:
             if settings.reference:  # It comes first, so that a typo leaves no new store behind.
@@ -114,11 +121,15 @@ class WireEngine(Engine):
         if self.reference:
             for batch in batches_of(articles, BATCH_SIZE):
                 self.reference.add_pickups(batch, self.fingerprinter)
+            count = self.reference.teasers
+            if count.articles >= _ENOUGH_TO_WARN and not self._has_warned and count.warning():
+                log.warning("%s; --fetch-pages gets the pages that allow it", count.warning())
+                self._has_warned = True
         return super()._judging(articles)
 
 
 class _Pickups(Extension):
-    """Stores what is particular to a dispatch, and announces the uses of killed dispatches.
+    """Stores what is particular to a dispatch or a use, and announces uses of killed dispatches.
 
     A kill's own notice cannot list the articles that arrive after it. The kill may be in the
     reference, which has then marked the pickup, or in this store.
@@ -137,11 +148,11 @@ class _Pickups(Extension):
         record = arrival.record
         if record.dispatch and (end := arrival.article.article.embargoed):
             _add_embargo(arrival, record.dispatch, end)
-        if not record.pickups:
-            return []
-        if is_new:
+        if record.pickups and is_new:
             record.pickups = tuple(_with_any_kill(each, arrival) for each in record.pickups)
-        return [_late_use(record, pickup.used) for pickup in record.pickups if pickup.withdrawn]
+        if (settings := self._engine.settings).store:
+            ledger.keep(arrival, is_new, with_text=settings.keep_records is not False)
+        return [_late_use(record, each.used) for each in record.pickups or () if each.withdrawn]
 
 
 def _add_embargo(arrival: Arrival, dispatch: Dispatch, end: str) -> None:

@@ -1,28 +1,21 @@
-"""Gathers the uses that a whole crawl makes of an agency's dispatches."""
+"""A use as it is reported, which may stand for several versions and ids of the same article."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
-from streamdedup.core.index import kept_records
-from streamdedup.core.index.dispatches import versions_named_by
-from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle
-from streamdedup.model.article import Article
-from streamdedup.model.events import Notice, Original, Pickup
-from streamdedup.model.settings import Settings
-from streamdedup.model.sources import Aliases, alias_groups
-from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
-from streamdedup.similarity.text.addresses import address_of
-from streamdedup.similarity.text.clean import Text, plain_text
+from streamdedup.model.events import Pickup
+from streamdedup.model.sources import Aliases, plain_source
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
+from streamdedup.similarity.text.addresses import address_of, whole_address_of
+from streamdedup.similarity.text.clean import Text
 from streamdedup.similarity.text.dates import undated_last
-from streamdedup.wire.engine import WireEngine
-from streamdedup.wire.meaning.encoder import SentenceModels
-from streamdedup.wire.reference import Reference, Use, reference_as_store
-from streamdedup.wire.restrictions import History
+from streamdedup.wire.credit import Credit
+from streamdedup.wire.reference import Use
+
+Ruling = Literal["not a use", "credited", "licensed"]
 
 
 class Finding(NamedTuple):
@@ -32,118 +25,121 @@ class Finding(NamedTuple):
     article: Fingerprint
     text: Text
     dispatch_text: Text | None  # It is None if the reference keeps no records.
+    keys: frozenset[str] = frozenset()  # These are the `keys_of` all of the article's versions.
+    is_credit_elsewhere: bool = False  # The credit stands in another version than this one.
     licensed: bool | None = None  # It is None without a list of licensees.
+    rulings: frozenset[Ruling] = frozenset()
     outlet: str = ""
 
     @property
     def pickup(self) -> Pickup:
         return self.use.pickup
 
+    @property
+    def counts(self) -> bool:
+        return not (self.pickup.is_only_quotation or "not a use" in self.rulings)
 
-class WireDesk:
-    """Takes the dispatches first, and then the crawl in batches.
+    @property
+    def share(self) -> float | None:
+        """The share of the dispatch that the article has, which its teaser cannot tell."""
+        return None if self.pickup.teaser else self.pickup.share_used
 
-    With `fills`, dispatches are added to the reference store, which is a temporary one unless the
-    settings name it. With `keeps_bodies`, each finding holds the whole text of its article.
+    @property
+    def is_credited(self) -> bool | None:
+        return "credited" in self.rulings or self.pickup.is_credited
+
+    @property
+    def is_licensed(self) -> bool | None:
+        return "licensed" in self.rulings or self.licensed
+
+    @property
+    def credit(self) -> Credit:
+        return Credit(self.pickup.credit or "none", self.use.evidence.credit_words)
+
+    def with_credit(self, credit: Credit, names_sought: Iterable[str]) -> "Finding":
+        """Take the better of this credit and its own, and note that these names were sought too."""
+        best = min(self.credit, credit, key=lambda each: each.rank)
+        evidence, is_credited = self.use.evidence, self.pickup.credited or best.is_for_the_text
+        if not (names := tuple(dict.fromkeys([*evidence.names_sought, *names_sought]))):
+            return self
+        pickup = replace(self.pickup, credit=best.kind, credited=is_credited)
+        evidence = replace(evidence, pickup=pickup, names_sought=names, credit_words=best.words)
+        return self._replace(use=self.use._replace(evidence=evidence))
+
+
+def outlet_of(article: Fingerprint) -> str:
+    """Give an article's source or else its site, or an empty string."""
+    return article.source or address_of(article.url_or_id).site
+
+
+def keys_of(article_id: str, source: str | None, url: str | None, text_hash: str) -> list[str]:
+    """Give the names under which an article is known again, the surest first.
+
+    `text_hash` takes the place of an id that is only a position, which says nothing in another run.
     """
-
-    def __init__(self, settings: Settings, fills: bool, keeps_bodies: bool = False) -> None:
-        self._engine = None
-        if fills:
-            self._engine = WireEngine(replace(reference_as_store(settings), as_reference=True))
-            self.sentence_models = self._engine.sentence_models
-            self._reference = Reference(self._engine.store, settings, self.sentence_models)
-        else:
-            self.sentence_models = SentenceModels(settings.sentence_model)
-            self._reference = Reference.open(settings, self.sentence_models)
-        self.fingerprinter = self._reference.fingerprinter
-        self.aliases = Aliases(alias_groups(settings.source_aliases or ()))
-        self._keeps_bodies = keeps_bodies
-        self._given: dict[bytes, Article] = {}  # These are the dispatches, by their event ids.
-        self._used: dict[bytes, tuple[StoredArticle, Text | None]] = {}
-        self._findings: dict[tuple[str, str, str], Finding] = {}
-        self._withdrawals: list[Notice] = []
-        self._kills_in_crawl: dict[str, list[StoredArticle]] = defaultdict(list)
-
-    def add_dispatches(self, dispatches: list[Prepared]) -> None:
-        """Store the dispatches oldest first, so that their order in the file decides nothing."""
-        if self._engine:
-            outcomes = self._engine.process_all(sorted(dispatches, key=_age))
-            self._withdrawals += [notice for each in outcomes for notice in each.new_notices]
-            self._given |= {each.fingerprint.event_id: each.article for each in dispatches}
-
-    def add_crawl(self, articles: list[Prepared]) -> None:
-        """Find these articles' uses. Of an article's versions, the one that used most counts."""
-        found = self._reference.uses_by(articles, self.fingerprinter)
-        self._read_texts([use.dispatch for uses in found for use in uses])
-        for article, uses in zip(articles, found, strict=True):
-            if (own := article.fingerprint).is_kill:
-                sources = (own.source,) if own.source else None
-                kill = StoredArticle(own, is_member=False, killed_sources=sources)
-                self._kills_in_crawl[own.id].append(kill)
-            if uses:
-                self._add_findings(article, uses)
-
-    def findings(self) -> list[Finding]:
-        """Give every use, ordered by the ids of its dispatch and its article."""
-        found = [self._with_kills_in_crawl(self._findings[key]) for key in sorted(self._findings)]
-        names = [f.article.source or address_of(f.article.url).site or "unknown" for f in found]
-        labels = self.aliases.labels_for(names)
-        return [f._replace(outlet=labels[name]) for f, name in zip(found, names, strict=True)]
-
-    def notices(self) -> Iterator[Notice]:
-        """Give a notice for each kill among the dispatches, with the articles that used it."""
-        users = defaultdict(list)
-        for finding in self.findings():
-            own = finding.article
-            for dispatch in versions_named_by(finding.pickup):
-                users[dispatch.id].append(Original(own.id, own.source, own.url))
-        for notice in self._withdrawals:
-            versions = [*filter(None, [notice.article]), *(notice.copies or [])]
-            copies = dict.fromkeys(user for version in versions for user in users[version.id])
-            yield msgspec.structs.replace(notice, copies=[*versions[1:], *copies])
-
-    def close(self) -> None:
-        self._reference.close()
-
-    def _add_findings(self, article: Prepared, uses: list[Use]) -> None:
-        own = msgspec.structs.replace(article.fingerprint, body=b"")
-        title, body = plain_text(article.article)
-        text = Text(title, body if self._keeps_bodies else "")
-        for use in uses:
-            dispatch, dispatch_text = self._used[use.dispatch.fingerprint.event_id]
-            finding = Finding(use._replace(dispatch=dispatch), own, text, dispatch_text)
-            key = (use.pickup.dispatch_id, own.id, own.source or "")
-            self._findings[key] = max(finding, self._findings.get(key, finding), key=_extent)
-
-    def _read_texts(self, dispatches: list[StoredArticle]) -> None:
-        """Note each dispatch once, with its text from the input or from the store."""
-        new = {a.fingerprint.event_id: a for a in dispatches}
-        new = {key: dispatch for key, dispatch in new.items() if key not in self._used}
-        record_ids = [dispatch.record_id for dispatch in new.values()]
-        kept = kept_records.read(Records(self._reference.store), record_ids)
-        for (key, dispatch), record in zip(new.items(), kept, strict=True):
-            text = record.plain_text() if record else None
-            given = self._given.get(dispatch.fingerprint.content_id or key)
-            self._used[key] = dispatch, plain_text(given) if given else text
-
-    def _with_kills_in_crawl(self, finding: Finding) -> Finding:
-        """Apply a kill that came with the crawl, and not with the dispatches."""
-        used, use = finding.pickup.used, finding.use
-        history = History(used, [use.dispatch, *self._kills_in_crawl.get(used.id, ())])
-        if finding.pickup.withdrawn or not history.kills:
-            return finding
-        pickup = history.with_kill(finding.pickup, finding.article.published)
-        return finding._replace(use=use._replace(pickup=pickup, killed=history.killed))
+    page = whole_address_of(url or article_id)
+    outlet = plain_source(source or address_of(url or article_id).site)
+    own = f"text {text_hash} {outlet}" if text_hash else f"id {article_id} {outlet}"
+    return [f"page {page}", own] if page else [own]
 
 
-def _extent(finding: Finding) -> tuple[bool, float, bool, bytes]:
+def hash_for_position(article: Fingerprint) -> str:
+    return "" if article.has_own_id else f"h{article.text_hash.hex()}"  # No spreadsheet's number.
+
+
+def merged(versions: Iterable[Finding], aliases: Aliases) -> list[Finding]:
+    """Give a single finding for each article and dispatch, ordered by their ids."""
+    found = sorted(map(_standing_for, _by_article(versions)), key=_ids)
+    labels = aliases.labels_for(outlet_of(each.article) for each in found)
+    # Nothing shows that two articles without a source or a URL are from the same outlet.
+    return [
+        f._replace(outlet=labels[outlet_of(f.article)] or f"unknown (article {f.article.id})")
+        for f in found
+    ]
+
+
+def _by_article(versions: Iterable[Finding]) -> list[list[Finding]]:
+    """Group the uses of each dispatch by articles that share a key, directly or through others."""
+    leaders: dict[tuple[str, str], tuple[str, str]] = {}
+
+    def leader_of(key: tuple[str, str]) -> tuple[str, str]:
+        while (above := leaders.setdefault(key, key)) != key:
+            leaders[key] = key = leaders[above]
+        return key
+
+    keyed = []
+    for finding in versions:
+        own = finding.article
+        keys = keys_of(own.id, own.source, own.url, hash_for_position(own))
+        # Two outlets without a name may well have run the very same text.
+        sure = keys if own.has_own_id else [*keys[:-1], own.event_id.hex()]
+        first, *others = ((finding.pickup.dispatch_id, key) for key in sure)
+        for other in others:
+            leaders[leader_of(other)] = leader_of(first)
+        keyed.append((first, finding._replace(keys=frozenset(keys))))
+    groups = defaultdict(list)
+    for key, finding in keyed:
+        groups[leader_of(key)].append(finding)
+    return list(groups.values())
+
+
+def _standing_for(versions: list[Finding]) -> Finding:
+    """Give the version that used most, with the best credit that any of them gives."""
+    fullest, *others = sorted(versions, key=_extent, reverse=True)
+    result = fullest._replace(keys=fullest.keys.union(*(each.keys for each in others)))
+    for other in others:
+        result = result.with_credit(other.credit, other.use.evidence.names_sought)
+    return result._replace(is_credit_elsewhere=result.credit != fullest.credit)
+
+
+def _extent(finding: Finding) -> tuple[object, ...]:
     """Give a sort key by which the order of an article's versions in the crawl decides nothing."""
-    pickup = finding.pickup
-    is_real = not pickup.is_only_quotation
-    return is_real, pickup.share_used, pickup.credited, finding.article.event_id
+    pickup, own = finding.pickup, finding.article
+    extent = not pickup.is_only_quotation, not pickup.teaser, pickup.share_used, pickup.credited
+    labels = -undated_last(own.published), bool(own.source), -len(own.url_or_id)
+    return *extent, *labels, own.event_id, -finding.credit.rank
 
 
-def _age(dispatch: Prepared) -> tuple[bool, float, str, bytes]:
-    own = dispatch.fingerprint
-    return own.is_kill, undated_last(own.published), own.id, own.event_id
+def _ids(finding: Finding) -> tuple[str, str, str, str]:
+    own = finding.article
+    return finding.pickup.dispatch_id, own.id, own.source or "", own.url or ""

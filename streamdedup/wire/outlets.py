@@ -113,8 +113,9 @@ class Outlets:
         return cls((name, Period()) for name in names)
 
     def has(self, article: Fingerprint, aliases: Aliases) -> bool | None:
-        """Tell whether the article is from such an outlet, or give None if that needs its date."""
-        keys = _keys_of(article, aliases)
+        """Tell whether the article is from such an outlet, or give None if it does not say."""
+        if not (keys := _keys_of(article, aliases)):
+            return None
         periods = (period for key in keys for period in self._periods.get(key, ()))
         answers = {period.has(article.published) for period in periods}
         return True if True in answers else None if None in answers else False
@@ -125,20 +126,24 @@ def read_licensees(path: Path) -> Outlets:
 
     Raises SettingsError, with the line and the cause, for a file that cannot be read whole.
     """
-    try:
-        with opened(str(path)) as (stream, head):
-            if format_of("", head) != "table" and head.strip():
-                advice = "give a list with an outlet on each line, or a CSV file"
-                raise SettingsError(f"{path}: {advice}")
-            data = read_whole(stream, limits.ARTICLE_BYTES)
-        # A list of names is too short for its encoding to be detected, so UTF-8 is tried first.
-        text = bytes_to_str(data, "utf-8", fallback_encodings=[detect_encoding(data) or "utf-8"])
-        entries = list(_entries_in(_COMMENT.sub("", text), path))
-    except InvalidArticleError as error:
-        raise SettingsError(f"{path}: {error.detail}") from error
+    advice = "give a list with an outlet on each line, or a CSV file"
+    entries = list(_entries_in(_COMMENT.sub("", text_of_list(path, advice)), path))
     if not entries:
         raise SettingsError(f"{path} names no licensee")
     return Outlets(entries)
+
+
+def text_of_list(path: Path, advice: str) -> str:
+    """Read a list or a table that a user keeps. Raises SettingsError for any other kind of file."""
+    try:
+        with opened(str(path)) as (stream, head):
+            if format_of("", head) != "table" and head.strip():
+                raise SettingsError(f"{path}: {advice}")
+            data = read_whole(stream, limits.LIST_BYTES)
+    except InvalidArticleError as error:
+        raise SettingsError(f"{path}: {error.detail}") from error
+    # A list of names is too short for its encoding to be detected, so UTF-8 is tried first.
+    return bytes_to_str(data, "utf-8", fallback_encodings=[detect_encoding(data) or "utf-8"])
 
 
 def _entries_in(text: str, path: Path) -> Iterator[tuple[str, Period]]:
@@ -194,7 +199,7 @@ def _key_of(name: str) -> str:
 
 def _keys_of(article: Fingerprint, aliases: Aliases) -> set[str]:
     """Give the keys of an article's source and site, their aliases, and the domains above."""
-    own = (article.source, address_of(article.url).site)
+    own = (article.source, address_of(article.url_or_id).site)
     names = {_key_of(name) for each in own for name in aliases.names_of(each)} - {""}
     sites = (name.split(".") for name in names if " " not in name)
     return names | {".".join(site[at:]) for site in sites for at in range(1, len(site) - 1)}

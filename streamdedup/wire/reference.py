@@ -6,32 +6,36 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from streamdedup.core.index.dispatches import whole_text_of
-from streamdedup.core.index.postings import CROWDED_BYTES, Postings, postings_in
+from streamdedup.core.index.postings import CROWDED_BYTES, postings_in
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle
+from streamdedup.core.index.schema import StoredArticle, Uses
+from streamdedup.model.article import FROM_PAGE, FROM_SUMMARY
 from streamdedup.model.errors import MissingSettingError
-from streamdedup.model.events import MatchKind, Original, Pickup, SentencePair
+from streamdedup.model.events import Evidence, MatchKind, Original, Pickup, SentencePair
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.anchors import passage_keys
-from streamdedup.similarity.fingerprint.fingerprint import Prepared
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch
 from streamdedup.similarity.match.alignment import share_of
-from streamdedup.similarity.text.addresses import address_of
+from streamdedup.similarity.text.clean import plain_text
 from streamdedup.similarity.text.dates import are_published_apart, delay_hours, hours_between
+from streamdedup.similarity.text.teasers import LONGEST_TEASER_WORDS, SUMMARY_WORDS, is_teaser
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
 from streamdedup.store.clock import Times
 from streamdedup.store.names import RecordId
-from streamdedup.wire.credit import Credit, credit_in
+from streamdedup.wire.credit import credit_by, names_to_seek
 from streamdedup.wire.meaning.encoder import SentenceModels
-from streamdedup.wire.restrictions import History, keys_of_history
+from streamdedup.wire.restrictions import History, histories_of
 from streamdedup.wire.uses import Found, Version, uses_in
 
 _MOST_DISPATCHES_COMPARED = 40
+_USUAL_TEASER_WORDS = 80
 
 
 class Extent(NamedTuple):
@@ -60,14 +64,50 @@ class BareUse(NamedTuple):
 
 
 class Use(NamedTuple):
-    """A pickup, with the evidence that events leave out."""
+    """The evidence of a pickup, with what the reference knows of its dispatch."""
 
-    pickup: Pickup
+    evidence: Evidence
     dispatch: StoredArticle  # This is the version that the article is closest to.
-    credit: Credit
     embargoed: str | None
     killed: str | None
-    sentences: tuple[SentencePair, ...]  # A use by text has none.
+
+    @classmethod
+    def of(
+        cls, evidence: Evidence, dispatch: StoredArticle, history: History, published: str | None
+    ) -> "Use":
+        """Flag the pickup of an article with this date by the dispatch's embargo and kills."""
+        pickup = history.with_embargo(evidence.pickup, published)
+        if dispatch.is_withdrawn:
+            pickup = history.with_kill(pickup, published)
+        return cls(evidence, dispatch, history.embargoed, history.killed).with_pickup(pickup)
+
+    @property
+    def pickup(self) -> Pickup:
+        return self.evidence.pickup
+
+    def with_pickup(self, pickup: Pickup) -> "Use":
+        return self._replace(evidence=msgspec.structs.replace(self.evidence, pickup=pickup))
+
+
+class TeaserCount:
+    """Counts a crawl's articles, and those that have a link but hardly any text."""
+
+    def __init__(self) -> None:
+        self.articles = self.teasers = 0
+
+    def add(self, own: Fingerprint, text_from: str | None = None) -> None:
+        longest = SUMMARY_WORDS if text_from == FROM_SUMMARY else _USUAL_TEASER_WORDS
+        if not own.is_kill:
+            self.articles += 1
+            self.teasers += bool(own.url) and own.words <= longest and text_from != FROM_PAGE
+
+    def warning(self) -> str | None:
+        if 2 * self.teasers <= self.articles:
+            return None
+        return (
+            f"{self.teasers:,} of {self.articles:,} articles in the crawl are as short as teasers,"
+            " so most uses cannot be found"
+        )
 
 
 class Reference:
@@ -82,6 +122,7 @@ class Reference:
         self.store = store
         self._agency, self._published_within = settings.agency, settings.date_limit
         self.fingerprinter = Fingerprinter(*store.header.recipes)
+        self.teasers = TeaserCount()
         self._by_meaning = None
         if settings.semantic:
             # Only these runs pay for the import.
@@ -107,9 +148,11 @@ class Reference:
         """Set each article's `pickups`. A dispatch that was stored a moment ago is found too."""
         for article, uses in zip(articles, self.uses_by(articles, prepared_by), strict=True):
             article.pickups = tuple(use.pickup for use in uses)
-            article.aligned_sentences = uses[0].sentences if uses else ()
+            article.evidence = tuple(use.evidence for use in uses)
 
     def uses_by(self, articles: list[Prepared], prepared_by: Fingerprinter) -> list[list[Use]]:
+        for article in articles:
+            self.teasers.add(article.fingerprint, article.article.text_from)
         texts = [
             {form.fingerprint.recipe: Sketch(form.fingerprint.body + form.rest) for form in forms}
             for forms in self._forms(articles, prepared_by)
@@ -125,8 +168,27 @@ class Reference:
         ]
         if self._by_meaning:
             uses = self._by_meaning.complete(articles, uses, self.fingerprinter, records)
-            uses = [[u for u in own if self._is_in_time(u.article, u.closest)] for own in uses]
+            uses = [
+                [u for u in own if self._is_in_time(u.article.fingerprint, u.closest)]
+                for own in uses
+            ]
         return self._described(uses, records)
+
+    def uses_as_of_now(self, some: list[Uses], unknown: set[Original]) -> list[list[Use]]:
+        """Give stored uses with their dispatches. Those that this store lacks go to `unknown`."""
+        used = {each.pickup.used for kept in some for each in kept.evidence}
+        histories = histories_of(used, Records(self.store, Times(0, 0, 0)))
+        unknown |= {dispatch for dispatch, history in histories.items() if not history.versions}
+
+        def uses_of(kept: Uses) -> Iterator[Use]:
+            for evidence in kept.evidence:
+                history = histories[evidence.pickup.used]
+                same = [v for v in history.versions if v.fingerprint.event_id == evidence.dispatch]
+                for dispatch in (same or history.versions)[-1:]:
+                    if self._is_in_time(kept.article, dispatch):
+                        yield Use.of(evidence, dispatch, history, kept.article.published)
+
+        return [list(uses_of(kept)) for kept in some]
 
     def close(self) -> None:
         self.store.close()
@@ -145,14 +207,11 @@ class Reference:
 
     def _described(self, uses: list[list[BareUse]], records: Records) -> list[list[Use]]:
         """Describe each article's uses. The kills and embargoes of all are read together."""
-        postings, dispatches = Postings(records), {use.used for own in uses for use in own}
-        postings.read(keys := [key for each in dispatches for key in keys_of_history(each)])
-        records.load(postings.under(keys))
-        histories = {each: History.read(each, records, postings) for each in dispatches}
+        histories = histories_of({use.used for own in uses for use in own}, records)
         return [[_describe(use, histories[use.used], self._agency) for use in own] for own in uses]
 
-    def _is_in_time(self, article: Prepared, dispatch: StoredArticle) -> bool:
-        dates = article.fingerprint.published, dispatch.fingerprint.published
+    def _is_in_time(self, article: Fingerprint, dispatch: StoredArticle) -> bool:
+        dates = article.published, dispatch.fingerprint.published
         return not are_published_apart(*dates, self._published_within)
 
     def _uses(
@@ -166,7 +225,7 @@ class Reference:
         own = article.fingerprint
         if own.is_kill or is_among(article, dispatches):
             return
-        if not (dispatches := [each for each in dispatches if self._is_in_time(article, each)]):
+        if not (dispatches := [each for each in dispatches if self._is_in_time(own, each)]):
             return
         text = next(iter(forms.values()))
         stories = _by_story(dispatches, records)
@@ -236,8 +295,8 @@ def first_version_of(dispatch: StoredArticle, records: Records) -> StoredArticle
 def _describe(use: BareUse, history: History, agency: Sequence[str]) -> Use:
     """Work out all that is reported of a use. `agency` has further names that count as credit."""
     own, first = use.article.fingerprint, use.first.fingerprint
-    names = dict.fromkeys([*agency, first.source or "", use.used.source or ""])
-    credit = credit_in(use.article.article, names, f"{own.source} {address_of(own.url).site}")
+    names = names_to_seek(*agency, first.source, use.used.source)
+    credit = credit_by(own, use.article.article, names)
     pickup = Pickup(
         first.id,
         round(use.extent.share, 3),
@@ -248,14 +307,15 @@ def _describe(use: BareUse, history: History, agency: Sequence[str]) -> Use:
         used_version=None if use.used == Original(first.id, first.source) else use.used,
         words_used=use.extent.words,
         quoted_share=round(use.extent.quoted_share, 3),
-        credit=credit.kind,
+        credit=credit.kind if names else None,
         after_kill=False,
         match=use.extent.match,
+        teaser=own.words <= LONGEST_TEASER_WORDS
+        and is_teaser(use.article.article, plain_text(use.article.article).body),
     )
-    pickup = history.with_embargo(pickup, own.published)
-    if use.closest.is_withdrawn:
-        pickup = history.with_kill(pickup, own.published)
-    return Use(pickup, use.closest, credit, history.embargoed, history.killed, use.extent.sentences)
+    dispatch = use.closest.fingerprint.event_id
+    evidence = Evidence(pickup, dispatch, names, credit.words, use.extent.sentences)
+    return Use.of(evidence, use.closest, history, own.published)
 
 
 def _extent_of_text(

@@ -3,7 +3,7 @@
 Both flags accuse an outlet, so they are true only if dates prove it, and None if dates cannot tell.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -86,6 +86,14 @@ class History:
         dates = (_own_date(kill.fingerprint, dates_of_dispatch) for kill in self.kills)
         moments = {moment: date for date in dates if (moment := moment_of(date))}
         return moments[min(moments)] if moments else None
+
+
+def histories_of(dispatches: Collection[Original], records: Records) -> dict[Original, History]:
+    """Read the histories of many dispatches in as few round trips as that of one."""
+    postings = Postings(records)
+    postings.read(keys := [key for each in dispatches for key in keys_of_history(each)])
+    records.load(postings.under(keys))
+    return {each: History.read(each, records, postings) for each in dispatches}
 
 
 def keys_of_history(dispatch: Original) -> list[int]:

@@ -1,52 +1,29 @@
-"""The tables that `pickups` prints: a row for each use, or the sums by outlet or by month."""
+"""The tables that `pickups` prints: a row for each use, or sums by outlet, month or dispatch."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import mean, median
 from typing import Literal, NamedTuple
 
-from streamdedup.wire.findings import Finding
+from streamdedup.wire.findings import Finding, outlet_of
 from streamdedup.wire.outlets import month_of
+from streamdedup.wire.rulings import in_words
 
-Grouping = Literal["outlet", "month"]
+Grouping = Literal["outlet", "month", "dispatch"]
 PrintedRows = Iterator[Sequence[object]]  # The first row is the header.
 
-
-class _Row(NamedTuple):
-    dispatch_id: str
-    article_id: str
-    source: str | None
-    url: str | None
-    published: str | None
-    delay_hours: float | None
-    share_used: float
-    credited: bool
-    # Only `--details` prints the columns from here on.
-    dispatch_title: str | None
-    title: str
-    words_used: int | None
-    quoted_share: float | None
-    credit: str | None
-    credit_words: str
-    licensed: bool | None
-    after_kill: bool | None
-    before_embargo: bool | None
-    match: str | None  # Only `--semantic` prints this.
-
-
-class Sums(NamedTuple):
-    """What some uses come to. `unlicensed` is None without a list of licensees."""
-
-    dispatches_used: int
-    mean_share: float | None
-    credit_rate: float | None
-    median_delay_hours: float | None
-    # Only `--details` prints the columns from here on.
-    uses: int
-    uncredited: int
-    unlicensed: int | None
-    after_kill: int
-    before_embargo: int
+_SHARES = "mean_share credit_rate median_delay_hours"
+_USUAL_COLUMNS = {
+    None: "dispatch_id article_id source url published delay_hours share_used credited",
+    "outlet": f"source dispatches_used {_SHARES}",
+    "month": f"month uses dispatches_used {_SHARES}",
+    "dispatch": f"dispatch_id dispatch_title dispatch_published outlets uses {_SHARES}",
+}
+_DETAILS_OF_USES = (
+    "dispatch_title title words_used quoted_share credit credit_words licensed after_kill"
+    " before_embargo"
+)
+_DETAILS_OF_SUMS = "uses uncredited unlicensed after_kill before_embargo teasers"
 
 
 class Columns(NamedTuple):
@@ -54,104 +31,133 @@ class Columns(NamedTuple):
 
     has_details: bool
     has_licensees: bool
-    is_semantic: bool = False
+    has_rulings: bool
+    is_semantic: bool
 
-    def among(self, names: Sequence[str], first_detail: str, on_licences: str) -> list[str]:
-        """Choose from the names of a row's columns.
-
-        Those from `first_detail` on need --details. Of them, `on_licences` is also shown if there
-        is a list of licensees.
-        """
-        if self.has_details:
-            return list(names)
-        usual = list(names[: names.index(first_detail)])
-        return [*usual, on_licences] if self.has_licensees else usual
+    def names(self, by: Grouping | None) -> list[str]:
+        details, on_licences = (
+            (_DETAILS_OF_SUMS, "unlicensed") if by else (_DETAILS_OF_USES, "licensed")
+        )
+        wanted = [
+            (_USUAL_COLUMNS[by], True),
+            (details, self.has_details),
+            (on_licences, self.has_licensees),
+            ("match", self.is_semantic and not by),
+            ("names_sought teaser", self.has_details and not by),
+            ("ruling", self.has_rulings and not by),
+        ]
+        return list(dict.fromkeys(" ".join(names for names, is_on in wanted if is_on).split()))
 
 
 def counted(findings: list[Finding]) -> list[Finding]:
-    """Give the uses that count, which are those that share more than a quotation."""
-    return [finding for finding in findings if not finding.pickup.is_only_quotation]
-
-
-def table_of_uses(findings: list[Finding], columns: Columns) -> PrintedRows:
-    """Give a row for each use. A mere quotation has one only where a column shows what it is."""
-    names = columns.among([n for n in _Row._fields if n != "match"], "dispatch_title", "licensed")
-    if columns.is_semantic:
-        names.append("match")
-    yield names
-    for row in map(_row, findings if columns.has_details else counted(findings)):
-        yield [getattr(row, name) for name in names]
-
-
-def table_of_sums(findings: list[Finding], by: Grouping, columns: Columns) -> PrintedRows:
-    """Give a row for each outlet or month that has a use that counts."""
-    names = columns.among(Sums._fields, "uses", "unlicensed")
-    if by == "month":  # A trend needs the number of uses.
-        names = ["uses", *(name for name in names if name != "uses")]
-    yield ["source" if by == "outlet" else by, *names]
-    for label, own in (by_outlet if by == "outlet" else by_month)(counted(findings)).items():
-        sums = summed_up(own, columns.has_licensees)
-        yield [label, *(getattr(sums, name) for name in names)]
-
-
-def by_outlet(findings: list[Finding]) -> dict[str, list[Finding]]:
-    """Group the uses by outlet. Those that used the most dispatches come first."""
-    outlets = _grouped(findings, lambda finding: finding.outlet)
-    return dict(sorted(outlets.items(), key=lambda each: -dispatches_in(counted(each[1]))))
-
-
-def by_month(findings: list[Finding]) -> dict[str, list[Finding]]:
-    """Group the uses by the month of the article's date, in order. Those without one come last."""
-    return _grouped(findings, lambda finding: month_of(finding.article.published) or "unknown")
-
-
-def summed_up(findings: list[Finding], has_licensees: bool) -> Sums:
-    uses = counted(findings)
-    pickups = [finding.pickup for finding in uses]
-    delays = [each.delay_hours for each in pickups if each.delay_hours is not None]
-    uncredited = sum(not each.credited for each in pickups)
-    return Sums(
-        dispatches_in(uses),
-        round(mean(each.share_used for each in pickups), 3) if uses else None,
-        round(1 - uncredited / len(uses), 3) if uses else None,
-        round(median(delays), 2) if delays else None,
-        len(uses),
-        uncredited,
-        sum(finding.licensed is False for finding in uses) if has_licensees else None,
-        sum(bool(each.after_kill) for each in pickups),
-        sum(bool(each.before_embargo) for each in pickups),
-    )
-
-
-def _row(finding: Finding) -> _Row:
-    pickup, own = finding.pickup, finding.article
-    return _Row(
-        pickup.dispatch_id,
-        own.id,
-        own.source,
-        own.url,
-        own.published,
-        pickup.delay_hours,
-        pickup.share_used,
-        pickup.credited,
-        finding.dispatch_text.title if finding.dispatch_text else None,
-        finding.text.title,
-        pickup.words_used,
-        pickup.quoted_share,
-        *finding.use.credit,
-        finding.licensed,
-        pickup.after_kill,
-        pickup.before_embargo,
-        pickup.match,
-    )
-
-
-def _grouped(findings: list[Finding], key: Callable[[Finding], str]) -> dict[str, list[Finding]]:
-    groups = defaultdict(list)
-    for finding in findings:
-        groups[key(finding)].append(finding)
-    return dict(sorted(groups.items()))
+    return [finding for finding in findings if finding.counts]
 
 
 def dispatches_in(findings: list[Finding]) -> int:
     return len({finding.pickup.dispatch_id for finding in findings})
+
+
+def table_of(findings: list[Finding], by: Grouping | None, columns: Columns) -> PrintedRows:
+    """What does not count as a use has a row only where a column shows why."""
+    if by:
+        rows = (_sums(uses, columns) for uses in _GROUPINGS[by](counted(findings)).values())
+    else:
+        rows = (_row(each) for each in findings if each.counts or columns.has_details)
+    yield (names := columns.names(by))
+    yield from ([row[name] for name in names] for row in rows)
+
+
+def by_outlet(findings: list[Finding]) -> dict[str, list[Finding]]:
+    """Those that used the most dispatches come first, and those without a name last."""
+    return _grouped(
+        findings,
+        lambda finding: finding.outlet,
+        lambda uses: (not outlet_of(uses[0].article), -dispatches_in(counted(uses))),
+    )
+
+
+def month_for(finding: Finding) -> str:
+    return month_of(finding.article.published) or "unknown"
+
+
+def _by_month(findings: list[Finding]) -> dict[str, list[Finding]]:
+    return _grouped(findings, month_for, lambda _: ())
+
+
+def _by_dispatch(findings: list[Finding]) -> dict[str, list[Finding]]:
+    """Those that ran in the most outlets come first."""
+    return _grouped(findings, lambda f: f.pickup.dispatch_id, lambda u: (-_outlets_in(u), -len(u)))
+
+
+_GROUPINGS = {"outlet": by_outlet, "month": _by_month, "dispatch": _by_dispatch}
+
+
+def _grouped(
+    findings: list[Finding],
+    label: Callable[[Finding], str],
+    rank: Callable[[list[Finding]], tuple[int, ...]],
+) -> dict[str, list[Finding]]:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[label(finding)].append(finding)
+    return dict(sorted(groups.items(), key=lambda each: (rank(each[1]), each[0])))
+
+
+def _row(finding: Finding) -> dict[str, object]:
+    pickup, own, evidence = finding.pickup, finding.article, finding.use.evidence
+    return {
+        "dispatch_id": pickup.dispatch_id,
+        "article_id": own.id,
+        "source": own.source,
+        "url": own.url,
+        "published": own.published,
+        "delay_hours": pickup.delay_hours,
+        "share_used": finding.share,
+        "credited": finding.is_credited,
+        "dispatch_title": finding.dispatch_text.title if finding.dispatch_text else None,
+        "title": finding.text.title,
+        "words_used": pickup.words_used,
+        "quoted_share": pickup.quoted_share,
+        "credit": pickup.credit,
+        "credit_words": evidence.credit_words,
+        "licensed": finding.is_licensed,
+        "after_kill": pickup.after_kill,
+        "before_embargo": pickup.before_embargo,
+        "match": pickup.match,
+        "names_sought": ", ".join(evidence.names_sought),
+        "teaser": pickup.teaser,
+        "ruling": in_words(finding.rulings),
+    }
+
+
+def _sums(uses: list[Finding], columns: Columns) -> dict[str, object]:
+    """Sum up a group of uses. Of its labels, only the one that it was grouped by means anything."""
+    pickups, first = [each.pickup for each in uses], uses[0]
+    unlicensed = sum(each.is_licensed is False for each in uses)
+    return _row(first) | {
+        "source": first.outlet,
+        "month": month_for(first),
+        "dispatch_published": first.pickup.dispatch_published,
+        "uses": len(uses),
+        "outlets": _outlets_in(uses),
+        "dispatches_used": dispatches_in(uses),
+        "mean_share": _of_known(mean, (each.share for each in uses), 3),
+        "credit_rate": _of_known(mean, (each.is_credited for each in uses), 3),
+        "median_delay_hours": _of_known(median, (each.delay_hours for each in pickups), 2),
+        "uncredited": sum(each.is_credited is False for each in uses),
+        "unlicensed": unlicensed if columns.has_licensees else None,
+        "after_kill": sum(bool(each.after_kill) for each in pickups),
+        "before_embargo": sum(bool(each.before_embargo) for each in pickups),
+        "teasers": sum(each.teaser for each in pickups),
+    }
+
+
+def _outlets_in(findings: list[Finding]) -> int:
+    return len({finding.outlet for finding in findings})
+
+
+def _of_known(
+    average: Callable[[list[float]], float], values: Iterable[float | None], places: int
+) -> float | None:
+    known = [float(value) for value in values if value is not None]
+    return round(average(known), places) if known else None

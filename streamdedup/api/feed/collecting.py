@@ -26,14 +26,12 @@ def collecting(
     If that fails for good, the server is stopped and the error is raised. Otherwise it would go on
     serving a feed that never changes again.
     """
-    # A poller that has finished sets its own event, while its last batches are still to be judged.
-    stop_reading, stop, failures = threading.Event(), threading.Event(), list[Exception]()
+    stop, failures = threading.Event(), list[Exception]()
 
     def work() -> None:
         try:
-            for batch in filter(None, read(stop_reading)):
-                _judge_until_stored(service, batch, stop)
-                if stop.is_set():
+            for batch in filter(None, read(stop)):
+                if not _judge_until_stored(service, batch, stop):
                     return
         except Exception as error:
             failures.append(error)
@@ -44,22 +42,25 @@ def collecting(
         yield
     finally:
         stop.set()
-        stop_reading.set()
         thread.join(_LAST_BATCH_SECONDS)
     if failures:
         raise failures[0]
 
 
-def _judge_until_stored(service: Service, batch: ReadBatch, stop: threading.Event) -> None:
-    """A batch cannot be dropped, as its feed will answer the next poll with "not modified"."""
+def _judge_until_stored(service: Service, batch: ReadBatch, stop: threading.Event) -> bool:
+    """A batch cannot be dropped, as its feed will answer the next poll with "not modified".
+
+    Gives false if the store is still away when it is time to stop.
+    """
     has_failed = False
-    while not stop.wait(_SECONDS_BETWEEN_TRIES if has_failed else 0):
+    while not (has_failed and stop.wait(_SECONDS_BETWEEN_TRIES)):
         try:
             for refusal in service.take_in(batch):
                 log.warning("%s", refusal)
-            return
+            return True
         except ServiceError as error:
             service.metrics.errors.labels("store").inc()
             if not has_failed:
                 log.error("%s; waiting for it", error)
             has_failed = True
+    return False

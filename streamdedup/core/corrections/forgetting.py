@@ -6,6 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from streamdedup.core.corrections.lasting_uses import erase_uses, uses_named
 from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
@@ -52,6 +53,7 @@ class _Traces:
     articles: set[RecordId] = field(default_factory=set)
     stories: set[RecordId] = field(default_factory=set)
     notices: set[Name] = field(default_factory=set)
+    uses: dict[str, list[RecordId]] = field(default_factory=dict)  # They are by the name given.
 
 
 def forget(
@@ -78,11 +80,14 @@ def forget(
         unknown = [name for name in names if not found[name]]
         # A story topic may still show an article that has expired here.
         is_sought = followers.feeds_a_story_topic(update.records)
-        if doomed or blocks or is_sought:
-            erasure = _erasure(found, unknown if blocks or is_sought else [], blocks, note)
+        logged = [name for name in unknown if blocks or is_sought or traces.uses[name]]
+        if doomed or logged:
+            erasure = _erasure(found, logged, blocks, note)
+            erasure.uses = list(chain(*traces.uses.values()))
             _log(update, erasure, doomed, _names_in_topics(found, source))
+            erase_uses(update.records, erasure.uses)
         notices = _erase_all(update, doomed, _Gone(doomed, unknown, source), traces, since)
-        return {name: len(versions) for name, versions in found.items()}, notices
+        return {name: len(found[name] or traces.uses[name]) for name in names}, notices
 
     return write_correction(store, change)
 
@@ -92,6 +97,8 @@ def forget_again(
 ) -> None:
     """Repeat an erasure that the store has lost. Waiting notices are sought from `since` on."""
     _log(update, lost.correction, doomed, lost.erased)
+    if isinstance(lost.correction, Erasure):
+        erase_uses(update.records, lost.correction.uses)
     _erase_all(update, doomed, _Gone(doomed, [], None), _Traces(), since)
 
 
@@ -147,6 +154,7 @@ def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
     for version in (each for name in names for each in search.with_versions(name)):
         traces.articles.add(version.record_id)
         traces.stories.add(version.story)
+    traces.uses = uses_named(store, {name: search.with_versions(name) for name in names}, source)
     return traces
 
 
@@ -273,6 +281,7 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
     gone = {article.record_id for article in doomed}
     refile_stories(update, *(take_out(records, each, gone) for each in records.stories_of(doomed)))
     erase_sentences(records, list(gone))
+    erase_uses(records, gone)
     for article in doomed:
         records.put(article.record_id, None)
         records.put(KEPT_RECORDS + article.record_id, None)

@@ -45,10 +45,12 @@ class KeptRecord(msgspec.Struct, array_like=True):
 
 def keep(records: Records, record_id: RecordId, prepared: Prepared) -> None:
     """Store an article's record as it came or, for an Article that a program made, its fields."""
-    article = prepared.article
-    kept = KeptRecord(
-        prepared.title, _record_of(prepared), article.text, article.html, prepared.aligned_sentences
-    )
+    article, sentences = prepared.article, [each.sentences for each in prepared.evidence[:1]]
+    kept = KeptRecord(prepared.title, _record_of(prepared), article.text, article.html, *sentences)
+    records.put(KEPT_RECORDS + record_id, packed(kept))
+
+
+def packed(kept: KeptRecord) -> bytes:
     try:
         data = msgspec.json.encode(kept, enc_hook=_as_plain)
     except UnicodeEncodeError:
@@ -56,7 +58,7 @@ def keep(records: Records, record_id: RecordId, prepared: Prepared) -> None:
         data = msgspec.json.encode(msgspec.structs.replace(kept, record=json.loads(written)))
     # The window must reach back to the first copy of the body.
     window_bits = min(max(18, len(data).bit_length()), 24)
-    records.put(KEPT_RECORDS + record_id, brotli.compress(data, quality=5, lgwin=window_bits))
+    return bytes(brotli.compress(data, quality=5, lgwin=window_bits))
 
 
 def read(records: Records, record_ids: list[RecordId]) -> Iterator[KeptRecord | None]:
@@ -66,7 +68,7 @@ def read(records: Records, record_ids: list[RecordId]) -> Iterator[KeptRecord | 
     """
     if not records.store.header.keeps_records:
         return repeat(None, len(record_ids))
-    return map(_unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids]))
+    return map(unpacked, records.get_all([KEPT_RECORDS + each for each in record_ids]))
 
 
 def is_lacking(header: Header, article: StoredArticle) -> bool:
@@ -103,8 +105,8 @@ def _as_plain(value: object) -> object:
     return next((kind(value) for kind in (int, float) if isinstance(value, kind)), str(value))
 
 
-def _unpacked(packed: bytes | None) -> KeptRecord | None:
+def unpacked(data: bytes | None) -> KeptRecord | None:
     try:
-        return msgspec.json.decode(brotli.decompress(packed), type=KeptRecord) if packed else None
+        return msgspec.json.decode(brotli.decompress(data), type=KeptRecord) if data else None
     except (brotli.error, ValueError):
         return None

@@ -16,9 +16,9 @@ from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.model.events import Kind
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.match.choice import TRIMMED_RATIO, is_much_shorter
-from streamdedup.similarity.match.pair import SUMMARY_WORDS
 from streamdedup.similarity.match.versions import is_meant_to_replace, order_by_number
 from streamdedup.similarity.text.dates import compare_dates, moment_of
+from streamdedup.similarity.text.teasers import SUMMARY_WORDS
 from streamdedup.store.header import Header
 from streamdedup.store.names import record_id_at
 

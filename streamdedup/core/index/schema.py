@@ -5,14 +5,23 @@ refer to articles by record ids and hashes, and never by their own ids, so that 
 look there.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from streamdedup.model.deliveries import Offset
-from streamdedup.model.events import Earliest, Kind, NewsKind, Notice, Original, Pickup, Relation
+from streamdedup.model.events import (
+    Earliest,
+    Evidence,
+    Kind,
+    NewsKind,
+    Notice,
+    Original,
+    Pickup,
+    Relation,
+)
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.text.dates import DateSpan
 from streamdedup.store import names
@@ -305,6 +314,7 @@ class Erasure(_Correction):
     names: list[tuple[int, int]]  # These are the hashes of a name and of its source, or else 0.
     count: int
     blocks: list[Block]
+    uses: list[RecordId] = []  # These articles' uses went too, though they may have expired.
 
 
 class Unblock(_Correction):
@@ -505,6 +515,20 @@ class DispatchSentences(msgspec.Struct, array_like=True, gc=False):
         return 0 < len(self.vectors) == dimensions * len(self.sentences)
 
 
+class Uses(msgspec.Struct, array_like=True, gc=False):
+    """The uses that a version of an article made of dispatches. They outlast that article."""
+
+    record_id: RecordId  # This is the article's own.
+    article: Fingerprint  # It has no codes.
+    title: str
+    evidence: tuple[Evidence, ...]
+
+    @classmethod
+    def of(cls, record: StoredArticle, title: str, evidence: Iterable[Evidence]) -> "Uses":
+        labels = msgspec.structs.replace(record.fingerprint, headline=b"", body=b"")
+        return cls(record.record_id, labels, title, tuple(evidence))
+
+
 class Gist(msgspec.Struct, array_like=True, gc=False):
     """A dispatch's gist. That of an erased dispatch stays in its place, with empty fields."""
 
@@ -528,6 +552,8 @@ _TYPES: dict[bytes, Any] = {
     names.SENTENCES: DispatchSentences,
     names.GISTS: Gist,
     names.GIST_COUNTS: int,
+    names.USES: Uses,
+    names.TEXTS_OF_USES: bytes,  # These are packed as kept records are.
     names.THREADS: Thread,
     names.FOLLOWERS: Followers | Progress | TopicErasures | ThreadProgress,
 }

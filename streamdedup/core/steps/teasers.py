@@ -24,9 +24,10 @@ from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, StoryText
 from streamdedup.similarity.fingerprint.simhash import hamming
 from streamdedup.similarity.match.choice import is_much_shorter
-from streamdedup.similarity.match.pair import SERIES_HOURS, SUMMARY_WORDS
+from streamdedup.similarity.match.pair import SERIES_HOURS
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import hours_between
+from streamdedup.similarity.text.teasers import SUMMARY_WORDS
 from streamdedup.store.names import RecordId
 
 # Each merged story stays a part of the whole, so without a limit a story could grow for ever.

@@ -19,14 +19,20 @@ export function pickupLinks(matches) {
   return links.length ? ["Articles that use dispatches: ", ...dotted(...links)] : [];
 }
 
+function extentOf({ share_used, credited, credit, teaser }) {
+  const has = `${teaser ? "Its teaser alone" : "It"} has ${percent(share_used)} of it`;
+  if (credited) return `${has}, with credit.`;
+  return credit && !teaser ? `${has}, without credit.` : `${has}. Its credit is not known.`;
+}
+
 // Only an article's first pickup can be one by meaning, so the sentences belong to that.
 export function pickupsView({ pickups = [], sentences = [] }) {
   return pickups.map((pickup) => {
-    const { match = "text", dispatch_id: id, dispatch_source: source, credited } = pickup;
+    const { match = "text", dispatch_id: id, dispatch_source: source } = pickup;
     return element("section", { className: "advice pickup" },
       element("p", {}, `This article ${MADE_BY[match]} the dispatch `, isolated(id),
         ...(source ? [" of ", isolated(source)] : []),
-        `. It has ${percent(pickup.share_used)} of it, ${credited ? "with" : "without"} credit.`),
+        `. ${extentOf(pickup)}`),
       match !== "text" && (sentencesView(sentences) ||
         quiet("To see the sentences side by side, the store needs --keep-records.")));
   });

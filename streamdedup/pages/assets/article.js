@@ -11,7 +11,7 @@ export const MADE_BY = {
 const CAUTION_ON_MEANING = "A model found that these sentences say the same. " +
   "Read them before you rely on it: both texts may go back to the same statement.";
 
-function highlighted(text, stretches = []) {
+export function highlighted(text, stretches = []) {
   const characters = Array.from(text); // Stretches count code points.
   const part = (start, end) => characters.slice(start, end).join("");
   let written = 0;
@@ -23,18 +23,24 @@ function highlighted(text, stretches = []) {
   return [...nodes, part(written)];
 }
 
-// `extras` are elements that stand above the text, and `withoutText` says why there is none.
-export function articleView(article, options) {
-  const { roles, extras = [], titleStretches, bodyStretches, withoutText } = options;
-  const { id, source, url, arrived, lang = "", title = "", body, isCut } = article;
+// Gives the lines that say where and when an article appeared.
+export function originView(article, roles) {
+  const { id, source, url, arrived } = article;
   const role = roles.some(Boolean) && element("strong", {}, roles.filter(Boolean).join(" · "));
   const arrival = arrived && `arrived ${moment(arrived)}`;
   const address = /^https?:\/\//i.test(url ?? "")
     ? element("a", { href: url, target: "_blank", rel: "noreferrer" }, url)
     : url;
+  const labels = dotted(role, source, dateOf(article), id !== url && id, arrival);
+  return [quiet(...labels), url && quiet(address)];
+}
+
+// `extras` are elements that stand above the text, and `withoutText` says why there is none.
+export function articleView(article, options) {
+  const { roles, extras = [], titleStretches, bodyStretches, withoutText } = options;
+  const { lang = "", title = "", body, isCut } = article;
   return element("article", {},
-    quiet(...dotted(role, source, dateOf(article), id !== url && id, arrival)),
-    url && quiet(address),
+    ...originView(article, roles),
     ...extras,
     element("h4", { dir: "auto", lang }, ...highlighted(title, titleStretches)),
     body === undefined

@@ -24,6 +24,14 @@ export const dotted = (...parts) =>
 export const download = (file, name) =>
   element("a", { href: URL.createObjectURL(file), download: name }).click();
 
+// The apostrophe keeps a spreadsheet from running a cell as a formula. Our readers remove it.
+const csvCell = (text) => `"${text.replace(/^\s*[=+\-@]|^'/, "'$&").replaceAll('"', '""')}"`;
+
+export function downloadCsv(header, rows, name) {
+  const lines = [header.join(), ...rows.map((row) => row.map(csvCell).join())];
+  download(new Blob([`\ufeff${lines.join("\n")}\n`], { type: "text/csv" }), name);
+}
+
 export function fill(id, children) {
   const fragment = document.createDocumentFragment();
   for (const child of children.filter(Boolean)) fragment.append(child);

@@ -11,7 +11,7 @@ import msgspec
 
 from streamdedup.model.article import Article
 from streamdedup.model.deliveries import JUST_NOW, Sent, stream_of
-from streamdedup.model.events import Pickup, SentencePair
+from streamdedup.model.events import Evidence, Pickup
 from streamdedup.similarity.fingerprint.anchors import Anchors
 from streamdedup.similarity.text.addresses import address_of, fragment_of
 
@@ -129,8 +129,7 @@ class Prepared(msgspec.Struct, array_like=True, gc=False):
     ticket: bytes = b""  # This names the delivery: see core/outcome.py.
     sent: Sent | None = None  # Without this, only a date or a number can bring an old text back.
     pickups: tuple[Pickup, ...] | None = None
-    # These show how it was translated or rewritten. Its first pickup is of that dispatch.
-    aligned_sentences: tuple[SentencePair, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
     keys: "Keys | None" = None  # Another process may have worked them out already.
     lacks_body: bool = False  # Its body is that of its earlier version: see core/steps/rows.py.
 

@@ -111,7 +111,7 @@ class Fingerprinter:
         if isinstance(anew, InvalidArticleError):
             return article
         anew.record, anew.ticket, anew.pickups = article.record, article.ticket, article.pickups
-        anew.aligned_sentences, anew.sent = article.aligned_sentences, article.sent
+        anew.evidence, anew.sent = article.evidence, article.sent
         return anew
 
     def quoted_in(self, article: Article) -> NDArray[np.bool_]:

@@ -11,12 +11,11 @@ from streamdedup.similarity.match.edits import HeadlineEdit
 from streamdedup.similarity.match.habits import Context, Habits
 from streamdedup.similarity.match.unpacked import Headline, Unpacked, terms_of
 from streamdedup.similarity.text.addresses import address_of, fragment_of
+from streamdedup.similarity.text.teasers import SUMMARY_WORDS
 
 # A pair that shares less of the shorter body than this is dismissed, unless its addresses or
 # headlines link it. Duplicates share about 60% or more, and misprints hide at most half of that.
 LEAST_SHARED = 0.3
-# A body no longer than this may be a summary, which need not use the words of its article.
-SUMMARY_WORDS = 120
 # Articles with the same headline that are at least this far apart may be items of a series.
 SERIES_HOURS = 12
 # In a shorter headline, a single changed word is too likely to change the news.

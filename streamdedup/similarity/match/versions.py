@@ -4,10 +4,11 @@ from datetime import UTC, datetime
 
 from streamdedup.similarity.fingerprint.fingerprint import WITHHELD_HOLD, Fingerprint
 from streamdedup.similarity.match.choice import is_much_shorter
-from streamdedup.similarity.match.pair import SERIES_HOURS, SUMMARY_WORDS
+from streamdedup.similarity.match.pair import SERIES_HOURS
 from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import Order, compare_dates, hours_between, is_bare_date
+from streamdedup.similarity.text.teasers import SUMMARY_WORDS
 
 # No date lies in the future of this, so the order of two dates never depends on a clock.
 _END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)

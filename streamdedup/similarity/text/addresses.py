@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 _URL = re.compile(
     r"\s*(?:https?:)?//(?:[^/?#]*\.cdn\.ampproject\.org/\w/(?:s/)?|www\.google\.\w+/amp/(?:s/)?)?"
-    r"(?P<host>[^/?#:]+)(?::\d+)?(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?(?:#(?P<route>[!/].*))?",
+    r"(?P<host>[^/?#:]+)(?P<port>:\d+)?(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?(?:#(?P<route>[!/].*))?",
     re.I,
 )
 _HOST_FORM = re.compile(r"^(?:(?:www\d?|m|mobile|amp|wap)\.)+(?=.*\.)")
@@ -92,6 +92,14 @@ def address_of(url: str | None) -> Address:
         return Address(site, site + page)
     # A date stays part of the number, as some sites count from one again each day.
     return Address(site, site + page, " ".join([site, *numbers]))
+
+
+def whole_address_of(url: str | None) -> str:
+    """Give the `page` with all else that may tell it from another: its port and its fragment."""
+    if not ((page := address_of(url).page) and (found := _URL.match(url or ""))):
+        return ""
+    port = "" if found["port"] in (None, ":80", ":443") else found["port"]
+    return f"{page}{port}#{fragment_of(url)}".removesuffix("#")
 
 
 def fragment_of(url: str | None) -> str:

@@ -101,6 +101,16 @@ def compare_dates(
     return "before" if gap > 0 else "after"
 
 
+def more_exact_of(preferred: str | None, other: str | None) -> str | None:
+    """Give the preferred date, unless it is unusable, or the other is the same but more exact."""
+    if not plausible_moment_of(preferred):
+        return other
+    hours = hours_between(preferred, other)
+    if hours is None or abs(hours) > 24 + _WIDEST_ZONE_HOURS:
+        return preferred
+    return max(preferred, other, key=lambda d: (not _is_midnight(d), _has_zone(d)))
+
+
 def _has_zone(published: str | None) -> bool:
     return datetime.fromisoformat(published or "").tzinfo is not None
 

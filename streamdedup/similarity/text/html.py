@@ -83,6 +83,11 @@ def read_tree(tree: HTMLTree, html: str) -> Page:
     return Page(text, _labels(tree, html))
 
 
+def all_text_of(html: str) -> str:
+    """Give all that a page shows, with its menus and notices."""
+    return _text_of(parse_html(html), main_content=False)
+
+
 def elements_in(tree: HTMLTree, selector: str) -> list[ElementNode]:
     # A loop over the parser's own list builds that list anew at each step, in quadratic time.
     return tree.document.query_selector_all(selector).values() if tree.document else []

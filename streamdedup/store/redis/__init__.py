@@ -10,7 +10,7 @@ from streamdedup.store.header import Header, decode_header
 from streamdedup.store.names import Name
 from streamdedup.store.redis.connection import Connection
 from streamdedup.store.redis.log_writer import LogWriter, read_through
-from streamdedup.store.redis.shards import Shards
+from streamdedup.store.redis.shards import Shards, lives_in_ms
 from streamdedup.store.redis.state import State
 
 # This field of the state is set before the window changes, and deleted once every key has its new
@@ -48,11 +48,7 @@ class RedisStore:
         def watched(times: Times) -> tuple[Changes | None, T]:
             nonlocal changes_window
             changes, result = decide(times)
-            if (
-                changes
-                and changes.header
-                and changes.header.window_ticks != self.header.window_ticks
-            ):
+            if changes and lives_in_ms(changes.header or self.header) != lives_in_ms(self.header):
                 changes_window = True
                 self._redis.call(("HSET", self._state.keys.state, _RENEWING, 1))
             return changes, result

@@ -11,7 +11,15 @@ import numpy as np
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import POSTING_BYTES, Changes
 from streamdedup.store.header import Header
-from streamdedup.store.names import FOLLOWERS, KINDS, RECORD_ID_BYTES, Name, kind_of, spelled_out
+from streamdedup.store.names import (
+    FOLLOWERS,
+    KINDS,
+    KINDS_OF_USES,
+    RECORD_ID_BYTES,
+    Name,
+    kind_of,
+    spelled_out,
+)
 
 # Each letter is the hash tag of a shard, so that a script may touch any of that shard's keys. These
 # letters spread evenly over the slots of a cluster.
@@ -92,9 +100,10 @@ class Layout:
         self._prefixes = [f"{namespace}:{{{shard}}}:".encode() for shard in SHARDS]
         self.record_pattern = f"{namespace}:{{?}}:*" + "[0-9a-f]" * 2 * RECORD_ID_BYTES
         self.probes = [prefix + b"writable" for prefix in self._prefixes]
-        # This matches buckets and the records that expire, but not the keys of the state.
-        kinds = b"".join(KINDS.keys() - {FOLLOWERS}).decode()
+        # This matches the buckets and records that live for a window, but no key of the state.
+        kinds = b"".join(KINDS.keys() - {FOLLOWERS, *KINDS_OF_USES}).decode()
         self.expiring_pattern = f"{namespace}:{{?}}:[0-9a-fp{kinds}][0-9a-f]*"
+        self.uses_pattern = f"{namespace}:{{?}}:[{b''.join(KINDS_OF_USES).decode()}][0-9a-f]*"
 
     def buckets(self, header: Header, now: int) -> list[Buckets]:
         """Give the buckets to write to, then those of earlier capacities that are still read."""
@@ -121,14 +130,16 @@ class Layout:
             shards[_shard_of(name)].append(name)
         return [some for own in shards.values() for some in batches_of(own, KEYS_PER_COMMAND)]
 
-    def writes_by_shard(self, changes: Changes, buckets: list[Buckets]) -> Iterator[Writes]:
+    def writes_by_shard(
+        self, changes: Changes, buckets: list[Buckets], uses_ms: int
+    ) -> Iterator[Writes]:
         """Give what each shard has to write in turn, even if that is nothing."""
         records: dict[int, dict[bytes, bytes]] = defaultdict(dict)
+        lives = {FOLLOWERS: b"l0 "} | dict.fromkeys(KINDS_OF_USES, b"l%d " % uses_ms)
         for name in changes.renewed:
             records[_shard_of(name)][self.record(name)] = b"k"
         for name, data in changes.records.items():
-            letter = b"l" if kind_of(name) == FOLLOWERS else b"r"
-            records[_shard_of(name)][self.record(name)] = letter + data
+            records[_shard_of(name)][self.record(name)] = lives.get(kind_of(name), b"r") + data
         postings = changes.postings
         # A deleted list must not be found again in the buckets of an earlier capacity.
         deleted = [key for key, value in postings.items() if not value] if buckets[1:] else []

@@ -5,6 +5,7 @@ from itertools import tee
 
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Changes
+from streamdedup.store.header import FOREVER_SECONDS, Header
 from streamdedup.store.names import Name
 from streamdedup.store.redis.connection import Command, Connection, Script
 from streamdedup.store.redis.layout import KEYS_PER_COMMAND, Buckets, Layout, Writes, without_tags
@@ -67,9 +68,9 @@ class Shards:
         A shard refuses unless its last commit is the one with the tick `after`. The commands that
         were refused are returned, so that they can be sent again.
         """
-        state = self._state
-        options = (after, self._window_ms(), state.now - state.header.window_ticks)
-        writes = self._layout.writes_by_shard(changes, self._buckets())
+        state, (window_ms, uses_ms) = self._state, lives_in_ms(self._state.header)
+        options = (after, window_ms, state.now - state.header.window_ticks)
+        writes = self._layout.writes_by_shard(changes, self._buckets(), uses_ms)
         return self.send_again(_pieces_of(each, changes.tick, options) for each in writes)
 
     def send_again(self, shards: Iterable[Pieces]) -> list[Pieces]:
@@ -87,12 +88,15 @@ class Shards:
         return refused
 
     def renew_all(self) -> None:
-        """Give every key the expiry of the current window, which a change of window requires."""
-        names, window_ms = self._redis.names_like(self._layout.expiring_pattern), self._window_ms()
-        for some in batches_of(names, 5000):
-            self._redis.send(
-                ("PEXPIRE", name, window_ms) if window_ms else ("PERSIST", name) for name in some
-            )
+        """Give every key the expiry that the header says, which a change of that requires."""
+        layout, lives = self._layout, lives_in_ms(self._state.header)
+        for pattern, life in zip(
+            (layout.expiring_pattern, layout.uses_pattern), lives, strict=True
+        ):
+            for some in batches_of(self._redis.names_like(pattern), 5000):
+                self._redis.send(
+                    ("PEXPIRE", key, life) if life else ("PERSIST", key) for key in some
+                )
 
     def check_writable(self) -> None:
         """Write a short-lived key to each shard."""
@@ -101,10 +105,12 @@ class Shards:
     def _buckets(self) -> list[Buckets]:
         return self._layout.buckets(self._state.header, self._state.now)
 
-    def _window_ms(self) -> int:
-        """Give the window in milliseconds, or 0 if it is for ever."""
-        header = self._state.header
-        return 0 if header.is_forever else round(header.window_seconds * 1000)
+
+def lives_in_ms(header: Header) -> tuple[int, int]:
+    """Give the window and the life of uses, each in milliseconds, or as 0 if it is for ever."""
+    lives = header.window_seconds, max(header.window_seconds, header.uses_seconds)
+    window, uses = (0 if each >= FOREVER_SECONDS else round(each * 1000) for each in lives)
+    return window, uses
 
 
 def _pieces_of(writes: Writes, tick: int, options: tuple[int, ...]) -> Pieces:

@@ -1,109 +1,150 @@
-// The dossier as a whole: its choices, and the saving of a single outlet's part.
+// The dossier on the screen. All that the reader has chosen stands in the address, so that a reload
+// or the Back button leads to the same place.
 
-import { button, byId, download, element, fill, isolated, quiet } from "../../pages/assets/dom.js";
-import { count, dateOf } from "../../pages/assets/format.js";
-import { outletsView, totalsView, trendView } from "./sums.js";
-import { legend, useView } from "./uses.js";
+import { button, byId, element, fill, quiet } from "../../pages/assets/dom.js";
+import { count, counted } from "../../pages/assets/format.js";
+import { data, onPaper, openingOf, saveOutlet, titleOf } from "./document.js";
+import { areRulingsKept, readRulings, RULINGS, rulingsOn, saveRulings, toggleRuling, unsavedRulings } from "./rulings.js";
+import { counts, FAULTS, inOrder, isRuledOut, monthName, monthsOf, outletsView, sumsOf } from "./sums.js";
+import { evidenceView, legend, rowView } from "./uses.js";
 
-const data = JSON.parse(byId("data").textContent);
-// So many uses are drawn at a time. Printing and saving draw all of them.
-const USES_AT_A_TIME = 200;
-const isCounted = (use) => !use.isOnlyQuotation;
-const isByMeaning = (use) => isCounted(use) && use.sentences.length > 0;
+const AT_A_TIME = { outlets: 20, uses: 100 };
+// A use keeps its number whatever is chosen or ruled, so that a letter can refer to it.
+const ALL_USES = data.outlets.flatMap(({ name, uses }, outlet) => uses.map((use, at) =>
+  Object.assign(use, { outlet: name, number: at + 1, id: `${outlet}-${at + 1}` })));
+const isByMeaning = (use) => counts(use) && use.sentences.length > 0;
+const having = (...faults) => (use) => counts(use) && faults.some((words) => FAULTS[words](use));
 const KINDS = {
-  "all uses": isCounted,
-  "uses without credit": (use) => isCounted(use) && !use.pickup.credited,
-  ...(data.sums.unlicensed !== null &&
-    { "uses without a licence": (use) => isCounted(use) && use.licensed === false }),
-  "uses after a kill or under embargo":
-    (use) => isCounted(use) && (use.pickup.after_kill || use.pickup.before_embargo),
-  ...(data.outlets.some(({ uses }) => uses.some(isByMeaning)) &&
+  "all uses": counts,
+  "uses without credit": having("without credit"),
+  ...(data.hasLicensees && { "uses without a licence": having("without a licence") }),
+  "uses after a kill or under embargo": having("after a kill", "before an embargo ended"),
+  ...(ALL_USES.some(({ sentences }) => sentences.length) &&
     { "translations and rewrites": isByMeaning }),
+  "uses with a ruling": (use) => use.rulings.length > 0,
   "quotations, which are not counted": (use) => use.isOnlyQuotation,
 };
 
-const chosenOutlet = () => data.outlets[byId("outlet").value];
-const titleFor = (outlet) => `Uses of dispatches${outlet ? ` by ${outlet.name}` : ""}`;
+const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const openIds = () => place().open?.split(" ") ?? [];
 
-function periodInWords() {
-  const bounds = [
-    data.since && `from ${dateOf(data.since)}`,
-    data.until && `up to and including ${dateOf(data.until)}`,
-  ].filter(Boolean);
-  const period = bounds.length ? `dated ${bounds.join(" ")}` : "of all dates";
-  return `Articles ${period}. Compiled on ${dateOf(data.made)}.`;
+function note(changes, step = "replaceState") {
+  const entries = Object.entries({ ...place(), ...changes }).filter(([, value]) => value);
+  history[step](null, "", `#${new URLSearchParams(entries)}`);
 }
 
-// Gives the evidence, outlet by outlet, and the number of uses that `most` has left out.
-function evidenceView(outlets, most) {
-  const isChosen = KINDS[byId("kind").value];
-  let room = most;
-  const sections = outlets.map((outlet) => {
-    // A use keeps its number whatever is chosen, so that a letter can refer to it.
-    const quotations = outlet.uses.filter((use) => !isCounted(use));
-    const inOrder = [...outlet.uses.filter(isCounted), ...quotations];
-    const numbered = inOrder.map((use, at) => [use, at + 1]);
-    const chosen = numbered.filter(([use]) => isChosen(use));
-    const drawn = chosen.slice(0, Math.max(room, 0));
-    room -= chosen.length;
-    return drawn.length > 0 && element("section", { className: chosenOutlet() ? "" : "outlet" },
-      element("h2", {}, isolated(outlet.name), `: ${byId("kind").value} (${count(chosen.length)})`),
-      legend(),
-      ...drawn.map(([use, number]) => useView(use, data.dispatches[use.dispatch], number)));
-  }).filter(Boolean);
-  const none = [element("h2", {}, `Evidence for ${byId("kind").value}`), quiet("There is none.")];
-  return [sections.length ? sections : none, Math.max(-room, 0)];
-}
-
-// For a single outlet, this reads nothing but that outlet's own data and the dispatches it used.
-function dossierView(outlet, most) {
-  const [evidence, left] = evidenceView(outlet ? [outlet] : data.outlets, most);
-  return [
-    element("h1", {}, titleFor(outlet)),
-    quiet(periodInWords()),
-    ...totalsView(outlet ?? data),
-    ...trendView(outlet ?? data),
-    ...(outlet ? [] : outletsView(data.outlets, choose)),
-    ...evidence,
-    left > 0 &&
-      button(`Show more (${count(left)} left)`, () => draw(most + USES_AT_A_TIME), { id: "more" }),
-  ].filter(Boolean);
-}
-
-function draw(most = USES_AT_A_TIME) {
-  document.title = titleFor(chosenOutlet());
-  byId("save").disabled = !chosenOutlet();
-  byId("save").title = chosenOutlet() ? "" : "Choose an outlet first";
-  fill("dossier", dossierView(chosenOutlet(), most));
-}
-
-function choose(outlet) {
-  byId("outlet").value = data.outlets.indexOf(outlet);
+function go(changes) {
+  note({ open: "", uses: "", ...changes }, "pushState");
   draw();
-  scrollTo(0, 0);
+  if (!changes.sort) scrollTo(0, 0);
 }
 
-// The file is a new document with no script and no data, so nothing of other outlets can be in it.
-function saveOutlet() {
-  const outlet = chosenOutlet();
-  const part = document.implementation.createHTMLDocument(titleFor(outlet));
-  part.documentElement.lang = "en";
-  const head = [...document.querySelectorAll("meta, link, style")];
-  part.head.prepend(...head.map((node) => node.cloneNode(true)));
-  const main = element("main", {});
-  for (const node of dossierView(outlet, Infinity)) main.append(node);
-  part.body.append(main);
-  const html = `<!doctype html>\n${part.documentElement.outerHTML}`;
-  const file = new Blob([html], { type: "text/html" });
-  download(file, `uses-${outlet.name.replace(/[^\p{L}\p{N}.]+/gu, "-").slice(0, 80)}.html`);
+// The menus have only what this dossier has, and an address may be that of an earlier one.
+function currentView() {
+  const [outlet, month, kind] = ["outlet", "month", "kind"].map((name) => {
+    byId(name).value = place()[name] ?? "";
+    byId(name).selectedIndex = Math.max(byId(name).selectedIndex, 0);
+    return byId(name).value;
+  });
+  for (const use of ALL_USES) use.rulings = rulingsOn(use.subject);
+  const chosen = data.outlets.filter(({ name }) => !outlet || name === outlet);
+  const outlets = inOrder(chosen.flatMap(({ name, uses: all }) => {
+    const uses = all.filter((use) => !month || use.month === month);
+    return uses.length ? [{ name, uses, sums: sumsOf(uses, data.hasLicensees) }] : [];
+  }), place().sort);
+  const isLeftOut = (use) => month && month !== "unknown" && use.month === "unknown" && counts(use);
+  const undated = chosen.flatMap(({ uses }) => uses.filter(isLeftOut));
+  const uses = outlets.flatMap((each) => each.uses);
+  return { outlet, month, kind, isChosen: KINDS[kind], outlets, uses, undated };
 }
 
-const outletOptions = data.outlets.map(({ name }, at) => new Option(name, at));
-fill("outlet", [new Option("All outlets", "-1"), ...outletOptions]);
+function rulingButtons(use) {
+  const buttons = RULINGS.map((ruling, at) => {
+    const id = `ruling-${use.id}-${at}`;
+    const rule = () => {
+      toggleRuling(use.subject, ruling);
+      draw();
+      byId(id)?.focus({ preventScroll: true });
+    };
+    const words = ruling[0].toUpperCase() + ruling.slice(1);
+    return button(words, rule, { id, ariaPressed: use.rulings.includes(ruling) });
+  });
+  return element("p", { className: "buttons" }, "Your ruling:", ...buttons);
+}
+
+// The evidence is drawn only when its row is open.
+function useView(use, isOpen) {
+  const row = Object.assign(rowView(use), { open: isOpen });
+  const complete = () => row.open && row.children.length === 1 &&
+    row.append(evidenceView(use, data.dispatches[use.dispatch], rulingButtons(use)));
+  row.ontoggle = () => {
+    complete();
+    const others = openIds().filter((id) => id !== use.id);
+    const wasOpen = others.length < openIds().length;
+    if (row.open !== wasOpen) note({ open: [...others, ...(row.open ? [use.id] : [])].join(" ") });
+  };
+  complete();
+  return row;
+}
+
+// Gives the start of a long list, and a button for more of it.
+function firstOf(list, name) {
+  const shown = Number(place()[name]) || AT_A_TIME[name];
+  const more = () => {
+    note({ [name]: shown * 2 });
+    draw();
+  };
+  const words = `Show more ${name} (${count(list.length - shown)} left)`;
+  return [list.slice(0, shown), list.length > shown && button(words, more, { className: "more" })];
+}
+
+function listView({ kind, isChosen, uses }) {
+  // A row stays where it is when it gets a ruling, so that this can be taken back.
+  const listed = uses.filter((use) => isChosen(use) || isChosen({ ...use, rulings: [] }));
+  const [[shown, more], open] = [firstOf(listed, "uses"), openIds()];
+  const ruledOut = uses.filter(isRuledOut).length;
+  return [
+    element("h2", {}, `Evidence for ${kind} (${count(uses.filter(isChosen).length)})`),
+    ruledOut > 0 && quiet(`Not counted, printed or sent: ${count(ruledOut)} ruled not a use.`),
+    shown.length ? legend() : quiet("There is none."),
+    ...shown.map((use) => useView(use, open.includes(use.id))),
+    more,
+  ];
+}
+
+function draw() {
+  const [view, unsaved] = [currentView(), unsavedRulings()];
+  const [outlets, more] = firstOf(view.outlet ? [] : view.outlets, "outlets");
+  document.title = titleOf(view);
+  byId("save").disabled = !view.outlet;
+  byId("save").title = view.outlet ? "" : "Choose an outlet first";
+  byId("rulings").textContent = `Save rulings${unsaved ? ` (${counted(unsaved, "change")})` : ""}`;
+  byId("not-kept").hidden = areRulingsKept();
+  fill("dossier", [...openingOf(view), ...outletsView(outlets, place().sort, go), more, ...listView(view)]);
+  fill("paper", matchMedia("print").matches ? onPaper(view) : []);
+}
+
+const options = (all, values, nameOf = (value) => value) =>
+  [new Option(all, ""), ...values.map((value) => new Option(nameOf(value), value))];
+fill("outlet", options("All outlets", data.outlets.map(({ name }) => name)));
+fill("month", options("All months", monthsOf(ALL_USES), monthName));
 fill("kind", Object.keys(KINDS).map((words) => new Option(words)));
-byId("outlet").onchange = () => choose(chosenOutlet());
-byId("kind").onchange = () => draw();
-byId("save").onclick = saveOutlet;
+for (const name of ["outlet", "month", "kind"]) {
+  byId(name).onchange = () => go({ [name]: byId(name).value });
+}
+byId("save").onclick = () => saveOutlet(currentView());
+byId("rulings").onclick = () => {
+  saveRulings([...ALL_USES.map(({ subject }) => subject), ...data.otherRulings], data.rulingColumns);
+  draw();
+};
 byId("print").onclick = () => print();
-addEventListener("beforeprint", () => byId("more") && draw(Infinity));
+const drawPaper = () => fill("paper", onPaper(currentView()));
+addEventListener("beforeprint", drawPaper);
+matchMedia("print").onchange = ({ matches }) => matches && drawPaper();
+addEventListener("popstate", draw);
+addEventListener("storage", () => {
+  readRulings();
+  draw();
+});
+readRulings();
 draw();

@@ -1,16 +1,18 @@
-// The evidence for a single use: what was found, and the dispatch beside the article.
+// A single use: its row in the list, the evidence beside that, and its shorter form for paper.
 
-import { articleView, MADE_BY, sentencesView } from "../../pages/assets/article.js";
+import { articleView, highlighted, MADE_BY, originView, sentencesView } from "../../pages/assets/article.js";
 import { element, isolated, quiet } from "../../pages/assets/dom.js";
 import { counted, dateOf, percent } from "../../pages/assets/format.js";
+import { counts, FAULTS, isRuledOut } from "./sums.js";
 
-const WITHOUT_TEXT = "The store of dispatches has not kept this one's text.";
+const WITHOUT_TEXT = "The store has not kept this one's text.";
 const CREDITS = {
   byline: "Credited in a byline, dateline or sign-off",
   text: "Credited in the running text",
   photo: "No credit for the text, but only for a picture",
   none: "No credit was found",
 };
+const CONTEXT_CHARACTERS = 120;
 const HOUR = 3_600_000;
 
 const finding = (isFault, ...words) => element("p", {},
@@ -55,33 +57,105 @@ function embargoFinding({ pickup, embargoed }) {
   return finding(pickup.before_embargo, ...embargo, when);
 }
 
-const sideView = (role, article, bodyStretches) =>
-  articleView(article, { roles: [role], bodyStretches, withoutText: WITHOUT_TEXT });
+function creditFinding({ pickup, credited, creditWords, namesSought, isCreditElsewhere, rulings }) {
+  if (rulings.includes("credited")) return finding(false, "Credited, as was checked by hand.");
+  const shown = creditWords ? [": “", isolated(creditWords), "”."] : ["."];
+  const kind = CREDITS[pickup.credit] ?? (credited ? "Credited" : CREDITS.none);
+  if (credited) {
+    return finding(false, kind, isCreditElsewhere && " of another version of the article", ...shown);
+  }
+  const names = namesSought.flatMap((name, at) => [at && ", ", "“", isolated(name), "”"]);
+  const sought = names.length ? [" The names that were sought are ", ...names, "."] : [];
+  if (credited === false) return finding(true, kind, ...shown, ...sought);
+  return pickup.teaser
+    ? finding(false, "The teaser has no credit, but the article may have one.", ...sought)
+    : finding(false, "Credit was not checked, as no name of the agency was known.");
+}
 
-export function useView(use, dispatch, number) {
-  const { pickup, article } = use;
+function extentOf({ pickup, sentences }) {
+  const share = percent(pickup.share_used);
+  const words = pickup.words_used ? `, or ${counted(pickup.words_used, "word")}` : "";
+  const it = pickup.teaser ? "Only a teaser was collected, not the article. That teaser" : "It";
+  const has = sentences.length
+    ? `${MADE_BY[pickup.match]} the dispatch, and has ${share} of its sentences`
+    : `has ${share} of the dispatch`;
   const quoted = pickup.quoted_share >= 0.005
     ? ` Quotations make up ${percent(pickup.quoted_share)} of the use.`
     : "";
-  const [share, words] = [percent(pickup.share_used), counted(pickup.words_used, "word")];
-  const extent = use.sentences.length
-    ? `It ${MADE_BY[pickup.match]} the dispatch, and has ${share} of its sentences`
-    : `It has ${share} of the dispatch`;
-  return element("section", { className: "use" },
+  return `${it} ${has}${words}.${quoted}`;
+}
+
+const findings = (use, dispatch) => [
+  finding(false, `${extentOf(use)} ${delayOf(use, dispatch)}`),
+  use.isOnlyQuotation && finding(false,
+    "Nearly all that is shared is a quotation, so this is not counted as a use."),
+  creditFinding(use),
+  FAULTS["without a licence"](use) && finding(true, "No licence is on record."),
+  use.rulings.includes("licensed") && finding(false, "This use is licensed."),
+  use.pickup.withdrawn && killFinding(use),
+  use.embargoed && use.pickup.before_embargo !== false && embargoFinding(use),
+];
+const headingOf = ({ number, article }) =>
+  [`${number}. `, isolated(article.title || article.url || article.id)];
+const sideView = (role, article, bodyStretches) =>
+  articleView(article, { roles: [role], bodyStretches, withoutText: WITHOUT_TEXT });
+
+// `controls` stand below what was found.
+export const evidenceView = (use, dispatch, controls) => element("div", {},
+  element("div", { className: "facts" }, ...findings(use, dispatch), controls),
+  sentencesView(use.sentences),
+  element("div", { className: "columns" },
+    sideView("The dispatch", dispatch, use.inDispatch),
+    sideView("The article", use.article, use.inArticle)));
+
+// Gives a closed row, to which the evidence is to be added.
+export function rowView(use) {
+  const faults = Object.keys(FAULTS).filter((words) => counts(use) && FAULTS[words](use));
+  const share = use.pickup.teaser ? "teaser" : percent(use.pickup.share_used);
+  return element("details", { className: isRuledOut(use) ? "use ruled-out" : "use" },
+    element("summary", {},
+      element("strong", {}, ...headingOf(use)),
+      element("span", { className: "quiet" },
+        isolated(use.outlet), ` · ${dateOf(use.article)} · ${share}`,
+        ...faults.flatMap((words) => [" · ", element("span", { className: "fault" }, words)]),
+        ...use.rulings.flatMap((ruling) => [" · ", element("em", {}, `ruled ${ruling}`)]))));
+}
+
+// Gives the marked stretches of a text with a few words around each, and ellipses for the rest.
+function passagesOf(text, stretches) {
+  const characters = Array.from(text);
+  const windows = [];
+  for (const stretch of stretches) {
+    const [start, end] = [stretch[1] - CONTEXT_CHARACTERS, stretch[2] + CONTEXT_CHARACTERS];
+    if (!(start <= windows.at(-1)?.end)) windows.push({ start: Math.max(start, 0), stretches: [] });
+    windows.at(-1).end = end;
+    windows.at(-1).stretches.push(stretch);
+  }
+  return windows.flatMap(({ start, end, stretches: own }) => {
+    const within = own.map(([kind, from, to]) => [kind, from - start, to - start]);
+    const nodes = highlighted(characters.slice(start, end).join(""), within);
+    // A word that the window has cut is left out.
+    if (start > 0) nodes[0] = `… ${nodes[0].replace(/^\S{0,30}\s/, "")}`;
+    if (end < characters.length) nodes.push(`${nodes.pop().replace(/\s\S{0,30}$/, "")} … `);
+    return nodes;
+  });
+}
+
+// The passages are the same in both texts, so paper has them once, as they stand in the article.
+export function paperView(use, dispatch) {
+  const { body, lang } = use.article;
+  const passages = body === undefined
+    ? quiet(WITHOUT_TEXT)
+    : element("p", { className: "passages", dir: "auto", lang }, ...passagesOf(body, use.inArticle));
+  return element("section", { className: "printed-use" },
     element("div", { className: "facts" },
-      element("h3", {}, `${number}. `, isolated(article.title || article.url || article.id)),
-      finding(false, `${extent}, or ${words}.${quoted} ${delayOf(use, dispatch)}`),
-      use.isOnlyQuotation && finding(false,
-        "Nearly all that is shared is a quotation, so this is not counted as a use."),
-      finding(!pickup.credited, CREDITS[pickup.credit],
-        ...(use.creditWords ? [": “", isolated(use.creditWords), "”"] : ["."])),
-      use.licensed === false && finding(true, "No licence is on record."),
-      pickup.withdrawn && killFinding(use),
-      use.embargoed && pickup.before_embargo !== false && embargoFinding(use)),
-    sentencesView(use.sentences),
-    element("div", { className: "columns" },
-      sideView("The dispatch", dispatch, use.inDispatch),
-      sideView("The article", article, use.inArticle)));
+      element("h3", {}, ...headingOf(use)),
+      element("div", { className: "columns" },
+        element("div", {}, ...originView(use.article, ["The article"])),
+        element("div", {},
+          ...originView(dispatch, ["The dispatch"]), dispatch.title && quiet(isolated(dispatch.title)))),
+      ...findings(use, dispatch)),
+    sentencesView(use.sentences) || passages);
 }
 
 export const legend = () => quiet(

@@ -1,7 +1,7 @@
 // A mark is the label "duplicate" or "distinct" on a pair. The browser keeps marks, under the keys
 // of the two articles. No other article has such a key, whatever its feed, id or version.
 
-import { download } from "../dom.js";
+import { downloadCsv } from "../dom.js";
 import { edition, say } from "./state.js";
 
 let marks = new Map();
@@ -69,9 +69,6 @@ export function forgetUndoable() {
   undoable = [];
 }
 
-// The apostrophe keeps a spreadsheet from running an id as a formula; `evaluate` removes it.
-const csvCell = (id) => `"${id.replace(/^[=+\-@']/, "'$&").replaceAll('"', '""')}"`;
-
 // Labels are marks as rows of a CSV file, which `evaluate` and `fit` read: [a, b, label].
 export async function saveLabels() {
   // An article has a `name` if its id would not tell it from another.
@@ -79,9 +76,6 @@ export async function saveLabels() {
     [...pair.articles.map(({ name, id }) => name ?? id).reverse(), label]);
   const rows = [...marked, ...await edition.moreLabels()];
   const byPair = new Map(rows.map((row) => [JSON.stringify(row.slice(0, 2).sort()), row]));
-  const lines = [...byPair.values()]
-    .map(([a, b, label]) => `${csvCell(a)},${csvCell(b)},${label}\n`);
-  if (!lines.length) return say("There are no labels yet. Mark a pair as right or wrong.");
-  const file = new Blob(["\ufeffa,b,label\n", lines.join("")], { type: "text/csv" });
-  download(file, "pairs.csv");
+  if (!byPair.size) return say("There are no labels yet. Mark a pair as right or wrong.");
+  downloadCsv(["a", "b", "label"], [...byPair.values()], "pairs.csv");
 }

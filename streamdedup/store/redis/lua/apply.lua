@@ -18,22 +18,25 @@ local function tick_at(text, position)
   return (struct.unpack('>I6', text, position))
 end
 
-local function set(key, value)
+local function set(key, value, life)
+  life = life or window
   if value == '' then
     redis.call('DEL', key)
-  elseif window == '0' then
+  elseif life == '0' then
     redis.call('SET', key, value)
   else
-    redis.call('SET', key, value, 'PX', window)
+    redis.call('SET', key, value, 'PX', life)
   end
 end
 
--- The letters are r to write a record, l to write a lasting one, p to replace postings, and k to
--- keep a record alive.
+-- The letters are r to write a record, l to write one with a life of its own, p to replace
+-- postings, and k to keep a record alive.
 local change = {r = set}
 
-function change.l(key, value)
-  redis.call('SET', key, value)
+-- The life comes first, in the same form as the window, and a space follows it.
+function change.l(key, data)
+  local space = string.find(data, ' ', 1, true)
+  set(key, string.sub(data, space + 1), string.sub(data, 1, space - 1))
 end
 
 -- Replace a key's postings. New cells go last, so expired ones gather at the front.

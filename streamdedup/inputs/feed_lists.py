@@ -1,17 +1,22 @@
-"""OPML lists of feeds."""
+"""Lists of feeds, which are OPML files and sitemap indexes."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urljoin
 
 from streamdedup.inputs.fetching import Download, Feed
 from streamdedup.inputs.formats import is_url
 from streamdedup.inputs.streams import opened
-from streamdedup.inputs.xml import Element, name_of, parse_xml
+from streamdedup.inputs.xml import Element, children, content_of, name_of, parse_xml
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
+from streamdedup.similarity.text.dates import plausible_moment_of
+
+# A news sitemap has the articles of two days, but an index may also list years of archives.
+_NEWS_AGE = timedelta(days=3)
 
 
 def listed_feeds(own: Feed, download: Download | None = None) -> list[Feed]:
@@ -25,7 +30,8 @@ def listed_feeds(own: Feed, download: Download | None = None) -> list[Feed]:
     with source as (stream, _):
         root = parse_xml(stream.in_its_charset(stream.read_document("xml")))[0]
     feeds, must_be_public = [], bool(download and download.is_from_public)
-    for address, is_a_list in _addresses(root):
+    is_an_index = name_of(root) == "sitemapindex"
+    for address, is_a_list in _latest_sitemaps(root) if is_an_index else _addresses(root):
         is_file = is_a_list and not download and not is_url(address)
         if is_file:
             address = os.path.normpath(Path(own.url).parent / address.removeprefix("file://"))
@@ -33,10 +39,20 @@ def listed_feeds(own: Feed, download: Download | None = None) -> list[Feed]:
             with suppress(ValueError):
                 address = urljoin(download.url, address)
         feeds.append(Feed(address, own.depth + 1, not is_a_list, must_be_public, is_file))
-    if not feeds and not any(map(_is_comment, root.iter())):
+    if not (feeds or is_an_index or any(map(_is_comment, root.iter()))):
         detail = "the OPML file lists no feed: no outline has an xmlUrl"
         raise InvalidArticleError("no-text", detail)
     return feeds
+
+
+def _latest_sitemaps(index: Element) -> Iterator[tuple[str, bool]]:
+    """Give what `_addresses` does, but not the sitemaps that are much older than the newest."""
+    listed = [{name_of(c): content_of(c) for c in each} for each in children(index, "sitemap")]
+    dates = [plausible_moment_of(each.get("lastmod")) for each in listed]
+    newest = max(filter(None, dates), default=None)
+    for sitemap, date in zip(listed, dates, strict=True):
+        if sitemap.get("loc") and not (date and newest and newest - date > _NEWS_AGE):
+            yield sitemap["loc"], False
 
 
 def _addresses(element: Element) -> Iterator[tuple[str, bool]]:

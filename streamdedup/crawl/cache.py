@@ -1,0 +1,76 @@
+"""The file that remembers what each link led to, so that no page is fetched twice."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import brotli
+import msgspec
+from platformdirs import user_cache_path
+
+from streamdedup.crawl.walls import Page
+from streamdedup.model.errors import ServiceError, SettingsError
+from streamdedup.store.sqlite_database import Database
+
+_DAY_SECONDS = 86_400
+# A page is dropped once no feed has listed it for this long.
+_KEPT_SECONDS = 45 * _DAY_SECONDS
+
+
+class Visit(msgspec.Struct, array_like=True):
+    page: Page
+    at: float
+    is_final: bool  # If false, another attempt may well succeed.
+    teasers: list[bytes]  # These are the hashes of the teasers that it was fetched for.
+
+
+class PageCache:
+    """Only one thread may use it at a time, but processes can share the file."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                path.touch(0o600, exist_ok=False)
+            self._db = Database(str(path), "crawl", "page cache")
+            with self._db.errors():
+                self._db.run("PRAGMA synchronous = NORMAL")
+                columns = "(key BLOB PRIMARY KEY, listed REAL, visit BLOB)"
+                self._db.run(f"CREATE TABLE IF NOT EXISTS {{pages}} {columns}")
+                self._db.run("CREATE INDEX IF NOT EXISTS {pages_by_age} ON {pages} (listed)")
+            self.sweep()
+        except (OSError, ServiceError) as error:
+            advice = "delete it if it is damaged, or give --page-cache a file that can be written"
+            raise SettingsError(f"cannot open the page cache ({error}): {advice}") from error
+
+    def get(self, key: bytes) -> Visit | None:
+        """Give what is known of a link, and keep that for longer."""
+        with self._db.errors():
+            found = self._db.run("SELECT listed, visit FROM {pages} WHERE key = ?", key).fetchall()
+            if found and found[0][0] < (now := time.time()) - _DAY_SECONDS:
+                self._db.run("UPDATE {pages} SET listed = ? WHERE key = ?", now, key)
+        with suppress(brotli.error, ValueError):
+            return (
+                msgspec.json.decode(brotli.decompress(found[0][1]), type=Visit) if found else None
+            )
+        return None
+
+    def put(self, key: bytes, visit: Visit) -> None:
+        packed = brotli.compress(msgspec.json.encode(visit), quality=5)
+        with self._db.errors():
+            self._db.run("REPLACE INTO {pages} VALUES (?, ?, ?)", key, time.time(), packed)
+
+    def sweep(self) -> None:
+        with self._db.errors():
+            self._db.run("DELETE FROM {pages} WHERE listed < ?", time.time() - _KEPT_SECONDS)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def usual_place(store: str | None) -> Path:
+    """Give a path beside a store that is a file, and else one in the user's cache folder."""
+    if store and os.path.isfile(store):  # noqa: PTH113 (a Path fails on a very long address)
+        return Path(f"{store}.pages")
+    return user_cache_path("streamdedup") / "pages.db"

@@ -1,0 +1,160 @@
+"""Gives each teaser among the items its page's text, byline and date."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from http import HTTPStatus
+
+from streamdedup.crawl.cache import PageCache, Visit
+from streamdedup.crawl.lanes import Lanes
+from streamdedup.crawl.tally import Tally
+from streamdedup.crawl.visits import ForbiddenError, Visits, is_final
+from streamdedup.crawl.walls import Page, read_page, text_for
+from streamdedup.inputs.downloads import STEP_SECONDS, Downloads
+from streamdedup.inputs.fetching import StatusError
+from streamdedup.inputs.formats import is_url
+from streamdedup.inputs.items import Item, Refusal
+from streamdedup.model.article import (
+    FROM_PAGE,
+    FROM_SUMMARY,
+    UNCHANGED_TEXT,
+    Article,
+    as_record,
+    needs_no_text,
+)
+from streamdedup.model.errors import InvalidArticleError, ServiceError
+from streamdedup.model.limits import LABEL_CHARACTERS
+from streamdedup.model.logins import url_to_show
+from streamdedup.similarity.fingerprint.fingerprint import hash_of
+from streamdedup.similarity.text.addresses import address_of, fragment_of, whole_address_of
+from streamdedup.similarity.text.clean import Text, plain_text
+from streamdedup.similarity.text.dates import more_exact_of, plausible_moment_of
+from streamdedup.similarity.text.removals import is_removal_notice
+from streamdedup.similarity.text.teasers import SUMMARY_WORDS, is_teaser, rough_words
+
+_SECONDS_TO_NEXT_ATTEMPT = 3600
+_SECONDS_BETWEEN_SWEEPS = 86_400
+
+
+class Crawler:
+    """Once `stop` is set, the items that still wait for a page are given as they are."""
+
+    def __init__(
+        self, downloads: Downloads, cache: PageCache, tally: Tally, stop: threading.Event
+    ) -> None:
+        self._downloads, self._cache, self._tally, self._stop = downloads, cache, tally, stop
+        self._visits = Visits(downloads)
+        self._under_way: dict[bytes, asyncio.Task[Page]] = {}
+        self._began = time.time()
+
+    def completed(self, items: Iterable[Item | Refusal], polls: bool) -> Iterator[Item | Refusal]:
+        self._downloads.start(self._look_after())
+        return Lanes(self._start, polls).completed(items)
+
+    def _start(self, item: Item) -> Future[Item] | None:
+        teaser = _as_teaser(item.article)
+        return self._downloads.start(self._complete(item, teaser)) if teaser else None
+
+    async def _look_after(self) -> None:
+        """Keep what is remembered from growing, and give up the downloads when it is time to."""
+        swept_at = time.monotonic()
+        while not self._stop.is_set():
+            await asyncio.sleep(STEP_SECONDS)
+            if time.monotonic() > swept_at + _SECONDS_BETWEEN_SWEEPS:
+                swept_at = time.monotonic()
+                self._visits.forget_idle_sites()
+                with suppress(ServiceError):  # The next page will report it.
+                    self._cache.sweep()
+        for task in self._under_way.values():
+            task.cancel()
+
+    async def _complete(self, item: Item, teaser: Text) -> Item:
+        article, url = item.article, str(item.article.url)
+        # What a trusted link has fetched may be private, so a public feed must not be given that.
+        key = hash_of(whole_address_of(url).encode(), bytes(item.is_from_public))
+        page = await self._page_for(item, key, hash_of(*map(str.encode, teaser)))
+        result, text = text_for(teaser, page)
+        example = f"{url_to_show(url)} ({page.detail})" if page.detail else url_to_show(url)
+        self._tally.count(key, article.source or address_of(url).site, result, example)
+        if result != "read":
+            return _with_fields(item, text_from=FROM_SUMMARY)
+        bylines = "\n".join(filter(None, (article.byline, page.byline))).splitlines()
+        # An aggregator's link only leads on to the outlet.
+        has_moved = address_of(page.url).site != address_of(url).site
+        return _with_fields(
+            item,
+            text=text,
+            text_from=FROM_PAGE,
+            byline="\n".join(dict.fromkeys(bylines))[:LABEL_CHARACTERS],
+            published=more_exact_of(page.published, article.published),
+            url=page.url if has_moved else None,
+        )
+
+    async def _page_for(self, item: Item, key: bytes, teaser: bytes) -> Page:
+        if key not in self._under_way:
+            known = self._cache.get(key)
+            if known and not self._is_outdated(known, item.article, teaser):
+                return known.page
+            if not self._stop.is_set():
+                teasers = [*(known.teasers[-9:] if known else ()), teaser]
+                self._under_way[key] = asyncio.create_task(self._fetch(item, key, teasers))
+                self._under_way[key].add_done_callback(lambda _: self._under_way.pop(key))
+        if task := self._under_way.get(key):
+            await asyncio.wait([task])
+        return task.result() if task and not task.cancelled() else Page("failed", "the run ended")
+
+    def _is_outdated(self, known: Visit, article: Article, teaser: bytes) -> bool:
+        """A page has changed if its feed has another teaser for it, dated after it was fetched."""
+        if not known.is_final:
+            return known.at < max(self._began, time.time() - _SECONDS_TO_NEXT_ATTEMPT)
+        issued = plausible_moment_of(article.updated or article.published)
+        return bool(issued and issued.timestamp() > known.at) and teaser not in known.teasers
+
+    async def _fetch(self, item: Item, key: bytes, teasers: list[bytes]) -> Page:
+        try:
+            download = await self._visits.download(str(item.article.url), item.is_from_public)
+        except InvalidArticleError as error:
+            page, is_settled = _page_of(error), is_final(error)
+        else:
+            page, is_settled = read_page(download), True
+        self._cache.put(key, Visit(page, time.time(), is_settled, teasers))
+        return page
+
+
+def _as_teaser(article: Article) -> Text | None:
+    """Give an article's text, if its page may have more of it."""
+    url, is_whole = article.url or "", article.text_from == FROM_PAGE
+    # A link to a home page, or to a post on a live blog, leads to other news too.
+    if is_whole or not (is_url(url) and address_of(url).page) or fragment_of(url):
+        return None
+    if needs_no_text(article.status) or article.text == UNCHANGED_TEXT:
+        return None
+    with suppress(InvalidArticleError):  # It will be refused when it is fingerprinted.
+        text = plain_text(article)
+        is_short = len(rough_words(text.body)) <= SUMMARY_WORDS
+        if (is_short or is_teaser(article, text.body)) and not is_removal_notice(text.body):
+            return text
+    return None
+
+
+def _page_of(error: InvalidArticleError) -> Page:
+    if isinstance(error, StatusError):
+        is_locked = error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.PAYMENT_REQUIRED)
+        return Page("paywall" if is_locked else "failed", f"HTTP {error.status}")
+    return Page("forbidden" if isinstance(error, ForbiddenError) else "failed", error.detail)
+
+
+def _with_fields(item: Item, **values: str | None) -> Item:
+    """Change the article and its record alike, so that `--unique` and `publish` hand that on."""
+    new = {name: v for name, v in values.items() if v and v != getattr(item.article, name)}
+    if not new:
+        return item
+    article = replace(item.article, **new)
+    is_an_object = isinstance(item.record, dict | bytes)
+    return item._replace(
+        article=article, record=item.record_with(new) if is_an_object else as_record(article)
+    )

@@ -1,0 +1,96 @@
+"""Keeps the uses that a live store finds, so that `pickups` can report them without a rescan.
+
+Each version of an article that has uses gets two records, which outlast the article itself. Its
+text lies apart, as a table does not need that.
+"""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from streamdedup.core.index import kept_records
+from streamdedup.core.index.kept_records import KeptRecord
+from streamdedup.core.index.records import Records, read_decoded
+from streamdedup.core.index.schema import Uses
+from streamdedup.core.index.walk import walk
+from streamdedup.core.steps.arrival import Arrival
+from streamdedup.model.article import Article
+from streamdedup.model.batches import BATCH_SIZE, batches_of
+from streamdedup.model.events import Evidence, Pickup
+from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
+from streamdedup.similarity.text.bylines import read_markup
+from streamdedup.similarity.text.clean import plain_text
+from streamdedup.similarity.text.dates import moment_of
+from streamdedup.store.base import Store
+from streamdedup.store.names import (
+    KEPT_RECORDS,
+    TEXTS_OF_USES,
+    USES,
+    record_id_of,
+    time_of,
+)
+
+# An article arrives after its date, but its earlier versions may not, and dates can be wrong.
+_EARLIEST_ARRIVAL = timedelta(days=31)
+
+
+def keep(arrival: Arrival, is_new: bool, with_text: bool) -> None:
+    """Store an article's uses.
+
+    A redelivery can add to them, as its dispatch may have come since, or its byline have changed.
+    """
+    record, records, found = arrival.record, arrival.update.records, arrival.article.evidence
+    if record.is_withdrawn or not found:
+        return
+    flagged = {_gist_of(pickup): pickup for pickup in record.pickups or ()}
+    if is_new:  # The record's pickups also know the kills that only this store has had.
+        new = [replace(e, pickup=flagged.get(_gist_of(e.pickup), e.pickup)) for e in found]
+        old: tuple[Evidence, ...] = ()
+    elif all(_gist_of(each.pickup) in flagged for each in found):
+        return
+    else:
+        old = kept.evidence if (kept := records.get(USES + record.record_id)) else ()
+        known = {_gist_of(each.pickup) for each in old}
+        if not (new := [each for each in found if _gist_of(each.pickup) not in known]):
+            return
+    article = arrival.article.article
+    title, body = plain_text(article)
+    records.put(USES + record.record_id, Uses.of(record, title, [*old, *new]))
+    if with_text:
+        text = KeptRecord(title, {"byline": _bylines_of(article)}, body[: BODY_CHARACTERS + 1])
+        records.put(TEXTS_OF_USES + record.record_id, kept_records.packed(text))
+
+
+def read(store: Store, since: str | None) -> Iterator[list[Uses]]:
+    """Give, in batches, all the uses that may be dated since then."""
+    start = moment_of(since)
+    names = sorted(
+        name
+        for some in walk(store, USES)
+        for name in some
+        if not start or time_of(record_id_of(name)) >= start - _EARLIEST_ARRIVAL
+    )
+    for some in batches_of(names, BATCH_SIZE):
+        yield [uses for _, uses in read_decoded(store, some) if uses]
+
+
+def articles_of(store: Store, some: list[Uses]) -> Iterator[Article | None]:
+    """Give what is kept of the articles that made these uses. An older format had only records."""
+    records = Records(store)
+    texts = records.get_all([TEXTS_OF_USES + each.record_id for each in some])
+    for uses, packed in zip(some, texts, strict=True):
+        if kept := kept_records.unpacked(packed or records.get(KEPT_RECORDS + uses.record_id)):
+            byline = str(kept.record.get("byline") or "")
+            yield Article(title=kept.title or "", text=kept.text, html=kept.html, byline=byline)
+        else:
+            yield None
+
+
+def _gist_of(pickup: Pickup) -> tuple[object, ...]:
+    return pickup.dispatch_id, pickup.dispatch_source, pickup.credit, pickup.teaser
+
+
+def _bylines_of(article: Article) -> str:
+    markups = filter(None, map(read_markup, filter(None, (article.text, article.html))))
+    return "\n".join([article.byline or "", *(b for each in markups for b in each.bylines)]).strip()
