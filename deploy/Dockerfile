@@ -8,7 +8,8 @@ RUN python -m venv /opt/streamdedup \
 
 FROM python:3.12.11-slim-bookworm
 COPY --from=build /opt/streamdedup /opt/streamdedup
-ENV PATH=/opt/streamdedup/bin:$PATH PYTHONDONTWRITEBYTECODE=1 HF_HOME=/var/cache/streamdedup
+ENV PATH=/opt/streamdedup/bin:$PATH PYTHONDONTWRITEBYTECODE=1 HF_HOME=/var/cache/streamdedup \
+    STREAMDEDUP_PAGE_CACHE=/var/cache/streamdedup/pages.db
 # PyTorch looks up the user's name, and a new volume takes its owner from the image.
 RUN useradd --uid 10001 --no-create-home streamdedup \
     && install -d -o 10001 -g 10001 /var/lib/streamdedup /var/cache/streamdedup

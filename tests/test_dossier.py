@@ -217,6 +217,19 @@ def test_rulings_carry_over_to_later_runs(dossier, tmp_path):
     assert totals(page)[0] == 3
 
 
+def test_a_ruling_can_be_changed_on_a_later_day_and_is_on_no_namesake(dossier, tmp_path):
+    crawl = [Article(id=17, text=SHARED), Article(id=17, source="Herald", text=SHARED)]
+    page = dossier(crawl)
+    opened_use(page, "unknown").get_by_role("button", name="Credited").click()
+    dossier(crawl, "--rulings", saved_by(page, "#rulings", tmp_path))
+    opened_use(page, "unknown").get_by_role("button", name="Not a use").click()
+    rulings = saved_by(page, "#rulings", tmp_path)
+    assert totals(page)[:3] == [1, 1, 1]
+    assert totals(dossier(crawl))[:3] == [1, 1, 1]
+    dossier(crawl, "--rulings", rulings)
+    assert [(row["source"], row["ruling"]) for row in dossier.rows] == [("Herald", "")]
+
+
 def test_it_says_what_is_known_of_the_credit(dossier):
     later = replace(POST, text=SHARED[:400], byline="Coast Wire")
     plain, cut = (Article(id=n, text=SHARED + end) for n, end in (("plain", "."), ("cut", "…")))

@@ -7,12 +7,13 @@ import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import date, timedelta
 from itertools import pairwise
 
 import pytest
 
 from streamdedup import Article
-from streamdedup.crawl import lanes
+from streamdedup.crawl import crawler, lanes
 from streamdedup.inputs import fetching
 from streamdedup.similarity.text.dates import more_exact_of
 from streamdedup.similarity.text.teasers import is_teaser
@@ -26,6 +27,7 @@ from tests.texts import EN, TEXTS, made_up_words, write_feed
 
 FERRY = page("post", "ferry", 200)
 OTHERS = [page("post", n, 200) for n in range(6)]
+LATER = str(date.today() + timedelta(2))
 OPENING = FERRY.text[:400]
 COOKIES = "We and our partners use cookies to personalise content. You can accept or reject them."
 
@@ -146,8 +148,8 @@ def test_a_page_is_fetched_again_if_its_feed_shows_that_it_has_changed(fetched, 
         return fetched(write_feed(tmp_path / "a.jsonl", [short]))[0]["text"]
 
     with Outlet("Post", [FERRY]) as outlet:
-        assert FERRY.text in listed(replace(FERRY, updated="2027-12-01"))
-        listed(replace(FERRY, updated="2027-12-02"))
+        assert FERRY.text in listed(replace(FERRY, updated=LATER))
+        listed(replace(FERRY, updated=f"{LATER}T12:00Z"))
         outlet.pages["/news/0"] = html_of(OTHERS[0])
         assert listed(OTHERS[0]) == OTHERS[0].text[:200]  # It does not get the other's text.
         assert len(outlet.asked()) == 1
@@ -165,6 +167,9 @@ WALLS = {
     "long offer": (text_page(FERRY.text, OPENING, "Article réservé aux abonnés"), "paywall"),
     "offer beside": (text_page(OPENING) + "<aside>Nur für Abonnenten</aside>", "paywall"),
     "declared": (text_page(OPENING, head=LOCKED), "paywall"),
+    "box": (text_page(OPENING) + '<div id="Paywall"></div>', "paywall"),
+    "log in": (text_page(OPENING, "Join us for full access. Already a member?"), "paywall"),
+    "cut": (text_page(f"{OPENING} …"), "paywall"),
     "402": (lambda _: (402, {}, ""), "paywall"),
     "consent": (text_page(*[COOKIES] * 3), "consent wall"),
     "consent with the teaser": (text_page(FERRY.text[:160], COOKIES, COOKIES), "consent wall"),
@@ -185,6 +190,61 @@ def test_a_wall_or_a_failure_keeps_the_teaser_and_is_counted(fetched, content, r
         records = fetched(outlet.feed)
     assert (records[0]["text"], kinds(records)) == (FERRY.text[:160].strip(), ["summary", "page"])
     assert f"1 did not\n  Post: 1 {result}, such as {outlet.url}/news/0" in fetched.told
+
+
+def test_a_menu_or_a_comment_box_makes_no_wall_of_a_short_article(fetched):
+    around = '<nav>Subscribers only</nav><div class="comments">Log in to continue</div>'
+    with Outlet("Post", [FERRY]) as outlet:
+        outlet.pages["/news/0"] = text_page(OPENING) + around
+        assert kinds(fetched(outlet.feed)) == ["page"]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<article>{}<p class="copyright">© 2026 Coast Wire. All rights reserved.</p></article>',
+        '<article class="post has-comments"><p class="byline">By Coast Wire</p>{}</article>',
+        '<article><aside><p class="byline">By Coast Wire</p></aside>{}</article>',
+    ],
+)
+def test_a_credit_is_found_wherever_the_article_has_it(cli, tmp_path, markup):
+    wire = write_feed(tmp_path / "w.jsonl", [replace(FERRY, source="Coast Wire")])
+    with Outlet("Post", [FERRY]) as outlet:
+        outlet.pages["/news/0"] = f"<html><body>{markup.format(f'<p>{FERRY.text}</p>')}"
+        table = cli("pickups", outlet.feed, "--dispatches", wire, "--fetch-pages").stdout
+    assert table.endswith(",1.0,true\n")
+
+
+def test_links_that_lead_to_the_same_page_are_one_use(cli, tmp_path):
+    wire = write_feed(tmp_path / "w.jsonl", [replace(FERRY, source="Coast Wire")])
+    with Outlet("Post", [FERRY]) as outlet:
+        links = {outlet.url + end: replace(FERRY, id=end) for end in ("/p/1", "/news/0#by=mail")}
+        outlet.pages |= {"/p/1": redirect("/news/0"), "/feed": rss_of("Post", links, 1100)}
+        told = cli("pickups", outlet.feed, "--dispatches", wire, "--fetch-pages").stderr
+    assert "1 pickups" in told
+    assert "2 teasers got their page's text" in told
+
+
+def test_a_missing_or_updated_page_is_asked_for_a_few_more_times(fetched, tmp_path, monkeypatch):
+    monkeypatch.setattr(crawler, "_SECONDS_TO_NEXT_ATTEMPT", 0)
+    with Outlet("Post", [FERRY] * 3) as outlet:
+        del outlet.pages["/news/0"]
+        teasers = [
+            replace(FERRY, id=n, text=OPENING, url=f"{outlet.url}/news/{n}", updated=updated)
+            for n, updated in enumerate([None, LATER, None])
+        ]
+        for _ in range(4):
+            records = fetched(write_feed(tmp_path / "a.jsonl", teasers))
+            outlet.pages["/news/1"] = lambda _: (402, {}, "")
+    assert "".join(sorted(path[-1] for path in outlet.asked())) == "0001112"
+    assert kinds(records) == ["summary", "page", "page"]
+
+
+def test_a_link_cannot_get_round_robots_txt(fetched):
+    with Outlet("Post", [FERRY]) as outlet:
+        outlet.pages["/robots.txt"] = "User-agent: *\nDisallow: /news/"
+        outlet.pages["/feed"] = rss_of("Post", {f"{outlet.url}/a/../news/0": FERRY})
+        assert (kinds(fetched(outlet.feed)), outlet.asked()) == (["summary"], [])
 
 
 def test_an_article_on_cookies_is_no_wall(fetched):
@@ -347,6 +407,7 @@ def test_a_teasers_share_does_not_pose_as_the_articles(cli, pickups, saved, tmp_
     ]
     cut = replace(FERRY, text=f"{FERRY.text[:1200]}…")
     assert pickups([dispatch], [cut, replace(FERRY, text=OPENING)])[0]["share_used"] == "0.25"
+    assert pickups([dispatch], [replace(FERRY, text=OPENING)])[0]["share_used"] == ""
 
 
 def test_a_page_cache_that_cannot_be_used_is_named(cli, saved):

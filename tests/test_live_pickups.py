@@ -105,8 +105,8 @@ def test_an_erasure_of_a_stored_article_takes_its_uses(cli, live):
 def test_uses_go_when_their_own_time_is_up(live):
     live.dispatch(DISPATCH)
     live.crawl(USE, flags=["--window", "1s"])
-    assert "keeps uses for only" in live.crawl(flags=["--keep-uses", "2s"]).stderr
     assert live.records()
+    assert "keeps uses for only" in live.crawl(flags=["--keep-uses", "2s"]).stderr
     for number in range(4):
         time.sleep(0.8)
         live.crawl(page("other", f"other {number}"))
@@ -123,6 +123,13 @@ def test_the_report_knows_what_has_come_since(live):
     live.crawl(replace(USE, byline="By wire"), late)  # Both are redeliveries.
     assert live.column("credited") == ["true", "false"]
     assert live.column("after_kill") == ["true", "false"]
+
+
+def test_a_date_that_comes_later_is_taken_but_never_moved_on(live):
+    live.dispatch(DISPATCH)
+    for published in (None, USE.published, "2026-11-01"):
+        live.crawl(replace(USE, published=published))
+    assert live.column("delay_hours", "--since", "2026-10", "--until", "2026-10") == ["2.0"]
 
 
 def test_a_name_that_the_writer_did_not_know_is_sought_in_the_kept_text(live):

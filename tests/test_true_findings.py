@@ -20,6 +20,32 @@ def test_a_credit_in_any_version_counts(pickups, order):
     assert (row["share_used"], row["credited"], row["credit_words"]) == ("1.0", "true", "(wire)")
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_update_does_not_move_a_use_past_a_kill_or_an_embargo(pickups, order):
+    dispatch = replace(DISPATCH, published="2026-10-05T06:00Z", embargoed="2026-10-05T12:00Z")
+    kill = Article(id=DISPATCH.id, source="wire", status="canceled", published="2026-10-31")
+    first = replace(USE, text=USE.text[:1600], published="2026-10-05T08:00Z")
+    crawl = [first, replace(USE, published="2026-11-01T08:00Z")][::order]
+    [row] = pickups([dispatch, kill], crawl, "--details", "--until", "2026-10")
+    names = "share_used", "delay_hours", "after_kill", "before_embargo"
+    assert [row[name] for name in names] == ["1.0", "2.0", "false", "true"]
+
+
+def test_an_aggregators_links_are_summed_by_site(pickups):
+    sites = {"All": ["a.co.uk", "sport.a.co.uk", "b.co.uk"], "Post": ["post.com", "e.post.co.uk"]}
+    crawl = [
+        replace(USE, id=site, source=source, url=f"https://{site}/1")
+        for source, own in sites.items()
+        for site in own
+    ]
+    rows = pickups([DISPATCH], crawl, "--by", "outlet", "--details")
+    assert {row["source"]: row["uses"] for row in rows} == {
+        "a.co.uk (via All)": "2",
+        "b.co.uk (via All)": "1",
+        "Post": "2",
+    }
+
+
 def test_without_a_name_to_seek_no_use_lacks_credit(pickups):
     nameless = [replace(DISPATCH, source=None)]
     [row] = pickups(nameless, [USE], "--details")

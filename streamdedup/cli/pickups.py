@@ -22,6 +22,8 @@ from streamdedup.wire.outlets import Outlets, Period, first_date_in, last_date_i
 from streamdedup.wire.rulings import Rulings, read_rulings
 from streamdedup.wire.tables import Columns, Grouping, counted, dispatches_in, table_of
 
+_NAMES_LISTED = 10
+
 
 @command("streamdedup pickups --store seen.db --reference wire.db --since 1d --report uses.html")
 @click.argument("paths", nargs=-1, type=shared.INPUT)
@@ -53,7 +55,7 @@ from streamdedup.wire.tables import Columns, Grouping, counted, dispatches_in, t
 def pickups(
     paths: tuple[str, ...], dispatches: tuple[str, ...], dossier: Path | None, **options: Any
 ) -> None:
-    """Write a CSV row for each use of a dispatch by the crawl in PATHS, or in a live --store.
+    """Write a CSV row for each use of a dispatch by the crawl in PATHS, or in a store.
 
     With both --dispatches and --reference, the dispatches are added to that store first.
     """
@@ -135,7 +137,7 @@ def _prepared(reading: Reading, desk: WireDesk) -> Iterator[list[Prepared]]:
 def _gaps_in_crawl(desk: WireDesk, crawl: Reading) -> Iterator[str]:
     """Say why there may be more uses than were found."""
     if warning := desk.teasers.warning():
-        yield warning if crawl.pages else f"{warning}: collect the crawl with --fetch-pages"
+        yield warning if crawl.pages else f"{warning}; --fetch-pages gets the pages that allow it"
     if desk.has_unsearched_store:
         yield "the store was filled without --reference, so no uses were sought in it"
     if lacking := desk.unknown_dispatches:
@@ -163,7 +165,8 @@ def _gaps_in_uses(
         yield "some dispatches have no source, so no credit was sought: give --agency its names"
     uncredited = (each.use.evidence for each in uses if each.is_credited is False)
     if names := sorted({name for each in uncredited for name in each.names_sought}):
-        yield f"credit was sought under these names, to which --agency adds: {', '.join(names)}"
+        listed = ", ".join(names[:_NAMES_LISTED]) + ("…" if names[_NAMES_LISTED:] else "")
+        yield f"credit was sought as {listed}; give any other names with --agency"
 
 
 def _summary(findings: list[Finding], refused: int) -> str:

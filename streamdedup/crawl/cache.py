@@ -22,7 +22,7 @@ class Visit(msgspec.Struct, array_like=True):
     page: Page
     at: float
     is_final: bool  # If false, another attempt may well succeed.
-    teasers: list[bytes]  # These are the hashes of the teasers that it was fetched for.
+    teasers: list[bytes]  # For each attempt, this has the hash of the teaser that caused it.
 
 
 class PageCache:

@@ -30,13 +30,19 @@ from streamdedup.model.errors import InvalidArticleError, ServiceError
 from streamdedup.model.limits import LABEL_CHARACTERS
 from streamdedup.model.logins import url_to_show
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
-from streamdedup.similarity.text.addresses import address_of, fragment_of, whole_address_of
+from streamdedup.similarity.text.addresses import address_of, names_a_part, whole_address_of
 from streamdedup.similarity.text.clean import Text, plain_text
 from streamdedup.similarity.text.dates import more_exact_of, plausible_moment_of
 from streamdedup.similarity.text.removals import is_removal_notice
-from streamdedup.similarity.text.teasers import SUMMARY_WORDS, is_teaser, rough_words
+from streamdedup.similarity.text.teasers import (
+    LONGEST_TEASER_WORDS,
+    SUMMARY_WORDS,
+    is_teaser,
+    rough_words,
+)
 
-_SECONDS_TO_NEXT_ATTEMPT = 3600
+_SECONDS_TO_NEXT_ATTEMPT, _MOST_ATTEMPTS = 3600, 3
+_TEASERS_NOTED = 20
 _SECONDS_BETWEEN_SWEEPS = 86_400
 
 
@@ -83,8 +89,8 @@ class Crawler:
         if result != "read":
             return _with_fields(item, text_from=FROM_SUMMARY)
         bylines = "\n".join(filter(None, (article.byline, page.byline))).splitlines()
-        # An aggregator's link only leads on to the outlet.
-        has_moved = address_of(page.url).site != address_of(url).site
+        # A short link, or an aggregator's, only leads on to the article's own address.
+        has_moved = len({address_of(each).page.partition("?")[0] for each in (url, page.url)}) > 1
         return _with_fields(
             item,
             text=text,
@@ -100,28 +106,35 @@ class Crawler:
             if known and not self._is_outdated(known, item.article, teaser):
                 return known.page
             if not self._stop.is_set():
-                teasers = [*(known.teasers[-9:] if known else ()), teaser]
-                self._under_way[key] = asyncio.create_task(self._fetch(item, key, teasers))
+                self._under_way[key] = asyncio.create_task(self._fetch(item, key, teaser, known))
                 self._under_way[key].add_done_callback(lambda _: self._under_way.pop(key))
         if task := self._under_way.get(key):
             await asyncio.wait([task])
         return task.result() if task and not task.cancelled() else Page("failed", "the run ended")
 
     def _is_outdated(self, known: Visit, article: Article, teaser: bytes) -> bool:
-        """A page has changed if its feed has another teaser for it, dated after it was fetched."""
+        is_due = known.at < time.time() - _SECONDS_TO_NEXT_ATTEMPT
         if not known.is_final:
-            return known.at < max(self._began, time.time() - _SECONDS_TO_NEXT_ATTEMPT)
+            return is_due or known.at < self._began
         issued = plausible_moment_of(article.updated or article.published)
-        return bool(issued and issued.timestamp() > known.at) and teaser not in known.teasers
+        is_newer = bool(issued and issued.timestamp() > known.at)
+        if is_newer and teaser not in known.teasers:
+            return True
+        # Some feeds give every item the time of the request, and a 404 may be a page that is late.
+        may_differ = known.page.result == "failed" or (is_newer and bool(article.updated))
+        return may_differ and is_due and known.teasers.count(teaser) < _MOST_ATTEMPTS
 
-    async def _fetch(self, item: Item, key: bytes, teasers: list[bytes]) -> Page:
+    async def _fetch(self, item: Item, key: bytes, teaser: bytes, known: Visit | None) -> Page:
         try:
             download = await self._visits.download(str(item.article.url), item.is_from_public)
         except InvalidArticleError as error:
             page, is_settled = _page_of(error), is_final(error)
         else:
             page, is_settled = read_page(download), True
-        self._cache.put(key, Visit(page, time.time(), is_settled, teasers))
+        earlier = known.teasers[-_TEASERS_NOTED:] if known else []
+        if known and teaser in earlier and page.result != "read" == known.page.result:
+            page, is_settled = known.page, True  # The article has gone behind a wall since.
+        self._cache.put(key, Visit(page, time.time(), is_settled, [*earlier, teaser]))
         return page
 
 
@@ -129,13 +142,14 @@ def _as_teaser(article: Article) -> Text | None:
     """Give an article's text, if its page may have more of it."""
     url, is_whole = article.url or "", article.text_from == FROM_PAGE
     # A link to a home page, or to a post on a live blog, leads to other news too.
-    if is_whole or not (is_url(url) and address_of(url).page) or fragment_of(url):
+    if is_whole or not (is_url(url) and address_of(url).page) or names_a_part(url):
         return None
     if needs_no_text(article.status) or article.text == UNCHANGED_TEXT:
         return None
     with suppress(InvalidArticleError):  # It will be refused when it is fingerprinted.
         text = plain_text(article)
-        is_short = len(rough_words(text.body)) <= SUMMARY_WORDS
+        longest = LONGEST_TEASER_WORDS if article.text_from == FROM_SUMMARY else SUMMARY_WORDS
+        is_short = len(rough_words(text.body)) <= longest
         if (is_short or is_teaser(article, text.body)) and not is_removal_notice(text.body):
             return text
     return None

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.cookiejar import CookieJar
 from typing import NamedTuple
 
+import httpx
 from protego import Protego
 
 from streamdedup.inputs.downloads import MOST_PER_HOST, Downloads
@@ -64,6 +65,10 @@ class Visits:
         """Follow a link to its page. Raises InvalidArticleError, which may be a ForbiddenError."""
         cookies = CookieJar()
         for _ in range(limits.FEED_REDIRECTS + 1):
+            with suppress(httpx.InvalidURL, ValueError):  # The download will report that.
+                url = str(
+                    httpx.URL(url)
+                )  # The rules must see the path as it is sent, without `..`.
             download = await self._visit(Feed(url, must_be_public=must_be_public, cookies=cookies))
             if not download.is_redirect:
                 return download

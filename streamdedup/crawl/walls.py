@@ -17,9 +17,9 @@ from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.similarity.text.bylines import read_markup
 from streamdedup.similarity.text.clean import Text
-from streamdedup.similarity.text.html import all_text_of
+from streamdedup.similarity.text.html import elements_in, parse_html, text_of
 from streamdedup.similarity.text.normalise import fold
-from streamdedup.similarity.text.teasers import rough_words
+from streamdedup.similarity.text.teasers import is_cut_off, rough_words
 
 _DECLARES_A_PAYWALL = re.compile(
     r"""isAccessibleForFree["']\s*(?::|content=)\s*["']?false"""
@@ -29,7 +29,8 @@ _DECLARES_A_PAYWALL = re.compile(
 # These say that the rest is withheld. A mere offer to subscribe stands on free pages too.
 _ASKS_TO_PAY = re.compile(
     r"(?:subscri\w+|log ?in|sign (?:in|up)|register)\b[^.\n]{0,60}\bto "
-    r"(?:(?:continue|keep) reading|read (?:on|the (?:full|rest|whole))|read this|unlock|continue\b)"
+    r"(?:(?:continue|keep) reading|read (?:on|the (?:full|rest|whole))|read this|unlock"
+    r"|continue\b(?! the))"
     r"|to (?:continue|keep) reading\b[^.\n]{0,60}\b(?:subscri|log ?in|sign (?:in|up)|register)"
     r"|(?:article|story|content) is (?:\w+ ){1,4}(?:subscribers|members)|subscribers only"
     r"|reached your [^.\n]{0,30}limit"
@@ -42,6 +43,15 @@ _ASKS_TO_PAY = re.compile(
     r"|订阅后(?:继续)?阅读|付费后?阅读|有料会員(?:限定|にな)|会員限定の?記事|유료 ?회원",
     re.I,
 ).search
+_ASKS_TO_LOG_IN = re.compile(
+    r"already a (?:subscriber|member)|déjà abonné|bereits abonnent|ya (?:eres|es) suscriptor", re.I
+).search
+_BARRIERS = ", ".join(
+    f'body [{name}*="{word}" i]:not([{name}*="no-{word}" i])'
+    for name in ("class", "id")
+    for word in ("paywall", "regwall")
+)
+_AROUND_THE_ARTICLE = 'nav, body > header, body > footer, #comments, [class^="comment" i]'
 _NAMES_COOKIES = re.compile(r"cookie|куки|ciastecz|çerez|eväste|クッキー|쿠키", re.I).search
 _ASKS_TO_AGREE = re.compile(
     r"\bwe\b|\bour\b|accept|acept|aceit|accett|akcept|akzept|consent|agree|reject|polic|privac"
@@ -87,7 +97,7 @@ def read_page(download: Download) -> Page:
         return Page("no article", "its markup cannot be read")
     bylines, _, text, labels = markup
     is_short = len(rough_words(text)) <= _LONGEST_OPENING_WORDS
-    if _ASKS_TO_PAY(all_text_of(html) if is_short else text[-_ENDING_CHARACTERS:]):
+    if _ASKS_TO_PAY(text[-_ENDING_CHARACTERS:]) or (is_short and _has_a_barrier(html)):
         return Page("paywall")
     byline = "\n".join(dict.fromkeys(bylines))
     return Page("read", "", download.url, labels.title or "", text, byline, labels.published)
@@ -108,6 +118,8 @@ def text_for(teaser: Text, page: Page) -> tuple[Result, str]:
     is_about_it = _share_found(own, body) >= _LEAST_SHARE_OF_WORDS
     if has_notice and not (is_about_it and words > 2 * max(teased, _FEWEST_WORDS)):
         return "consent wall", ""
+    if is_about_it and is_cut_off(text):
+        return "paywall", ""
     if not teaser.body:  # A headline alone may be a play on words.
         is_about_it |= _share_found(own, f"{page.title} {text}") >= _LEAST_SHARE_OF_WORDS
     return (
@@ -115,6 +127,16 @@ def text_for(teaser: Text, page: Page) -> tuple[Result, str]:
         if is_about_it and words >= max(teased, _FEWEST_WORDS)
         else ("no article", "")
     )
+
+
+def _has_a_barrier(html: str) -> bool:
+    """Tell whether anything but the menus and the comments is a paywall, or asks for payment."""
+    tree = parse_html(html)
+    for element in elements_in(tree, _AROUND_THE_ARTICLE):
+        if element.parent:
+            element.parent.remove_child(element)
+    text = text_of(tree, main_content=False)
+    return bool(elements_in(tree, _BARRIERS) or _ASKS_TO_PAY(text) or _ASKS_TO_LOG_IN(text))
 
 
 def _share_found(teaser: str, text: str) -> float:

@@ -11,7 +11,7 @@ from streamdedup.model.sources import Aliases, plain_source
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.text.addresses import address_of, whole_address_of
 from streamdedup.similarity.text.clean import Text
-from streamdedup.similarity.text.dates import undated_last
+from streamdedup.similarity.text.dates import is_dated_before, undated_last
 from streamdedup.wire.credit import Credit
 from streamdedup.wire.reference import Use
 
@@ -72,30 +72,40 @@ def outlet_of(article: Fingerprint) -> str:
     return article.source or address_of(article.url_or_id).site
 
 
-def keys_of(article_id: str, source: str | None, url: str | None, text_hash: str) -> list[str]:
+def keys_of(article_id: str, source: str | None, url: str | None, content: str) -> list[str]:
     """Give the names under which an article is known again, the surest first.
 
-    `text_hash` takes the place of an id that is only a position, which says nothing in another run.
+    If a hash of its `content` is given, that takes the place of its id.
     """
     page = whole_address_of(url or article_id)
-    outlet = plain_source(source or address_of(url or article_id).site)
-    own = f"text {text_hash} {outlet}" if text_hash else f"id {article_id} {outlet}"
+    outlet = " ".join(plain_source(source or address_of(url or article_id).site).split())
+    own = f"text {content} {outlet}" if content else f"id {article_id} {outlet}"
     return [f"page {page}", own] if page else [own]
 
 
-def hash_for_position(article: Fingerprint) -> str:
-    return "" if article.has_own_id else f"h{article.text_hash.hex()}"  # No spreadsheet's number.
+def hash_for_id(article: Fingerprint) -> str:
+    """Give a hash of the text if the id may be another article's in the next run, and else ''."""
+    is_sure = article.has_own_id and outlet_of(article)
+    return "" if is_sure else f"h{article.text_hash.hex()}"  # A spreadsheet sees no number in it.
 
 
 def merged(versions: Iterable[Finding], aliases: Aliases) -> list[Finding]:
     """Give a single finding for each article and dispatch, ordered by their ids."""
     found = sorted(map(_standing_for, _by_article(versions)), key=_ids)
     labels = aliases.labels_for(outlet_of(each.article) for each in found)
-    # Nothing shows that two articles without a source or a URL are from the same outlet.
-    return [
-        f._replace(outlet=labels[outlet_of(f.article)] or f"unknown (article {f.article.id})")
-        for f in found
-    ]
+    owners = defaultdict(set)
+    for own in (each.article for each in found):
+        if (address := address_of(own.url)).site and len(aliases.names_of(own.source)) == 1:
+            owners[labels[outlet_of(own)]].add(address.owner)
+
+    def label_of(own: Fingerprint) -> str:
+        label, domain = labels[outlet_of(own)], address_of(own.url).domain
+        if domain and len(owners[label]) > 1:  # The source is an aggregator of other outlets.
+            return f"{domain} (via {label})"
+        # Nothing shows that two articles without a source or a URL are from the same outlet.
+        return label or f"unknown (article {own.id})"
+
+    return [each._replace(outlet=label_of(each.article)) for each in found]
 
 
 def _by_article(versions: Iterable[Finding]) -> list[list[Finding]]:
@@ -110,9 +120,9 @@ def _by_article(versions: Iterable[Finding]) -> list[list[Finding]]:
     keyed = []
     for finding in versions:
         own = finding.article
-        keys = keys_of(own.id, own.source, own.url, hash_for_position(own))
+        keys = keys_of(own.id, own.source, own.url, hash_for_id(own))
         # Two outlets without a name may well have run the very same text.
-        sure = keys if own.has_own_id else [*keys[:-1], own.event_id.hex()]
+        sure = keys_of(own.id, own.source, own.url, "" if own.has_own_id else own.event_id.hex())
         first, *others = ((finding.pickup.dispatch_id, key) for key in sure)
         for other in others:
             leaders[leader_of(other)] = leader_of(first)
@@ -124,12 +134,24 @@ def _by_article(versions: Iterable[Finding]) -> list[list[Finding]]:
 
 
 def _standing_for(versions: list[Finding]) -> Finding:
-    """Give the version that used most, with the best credit that any of them gives."""
+    """Give the version that used most, with the best credit and the earliest date of them all."""
     fullest, *others = sorted(versions, key=_extent, reverse=True)
     result = fullest._replace(keys=fullest.keys.union(*(each.keys for each in others)))
     for other in others:
         result = result.with_credit(other.credit, other.use.evidence.names_sought)
+        if other.counts and other.pickup.used == fullest.pickup.used:
+            result = _with_earlier_date(result, other)
     return result._replace(is_credit_elsewhere=result.credit != fullest.credit)
+
+
+def _with_earlier_date(finding: Finding, other: Finding) -> Finding:
+    """An update must not move a use into another month, or past a kill or an embargo."""
+    if not is_dated_before(other.article.published, finding.article.published):
+        return finding
+    by_date = ("delay_hours", "after_kill", "before_embargo")
+    pickup = replace(finding.pickup, **{name: getattr(other.pickup, name) for name in by_date})
+    article = replace(finding.article, published=other.article.published)
+    return finding._replace(use=finding.use.with_pickup(pickup), article=article)
 
 
 def _extent(finding: Finding) -> tuple[object, ...]:

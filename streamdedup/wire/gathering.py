@@ -25,7 +25,7 @@ from streamdedup.wire.credit import credit_by, names_to_seek
 from streamdedup.wire.engine import WireEngine
 from streamdedup.wire.findings import Finding, merged
 from streamdedup.wire.meaning.encoder import SentenceModels
-from streamdedup.wire.reference import Reference, Use, reference_as_store
+from streamdedup.wire.reference import Reference, Use, is_as_short_as_a_teaser, reference_as_store
 from streamdedup.wire.restrictions import History
 
 # So many of a store's articles show whether they are mostly teasers.
@@ -93,7 +93,10 @@ class WireDesk:
         self.has_unsearched_store = bool(sample) and not was_searched
 
     def findings(self) -> list[Finding]:
-        return list(map(self._with_kills_in_crawl, merged(self._versions.values(), self.aliases)))
+        versions = map(self._with_kills_in_crawl, self._versions.values())
+        return merged(
+            map(_among_teasers, versions) if self.teasers.warning() else versions, self.aliases
+        )
 
     def notices(self) -> Iterator[Notice]:
         """Give a notice for each kill among the dispatches, with the articles that used it."""
@@ -158,6 +161,14 @@ class WireDesk:
             return finding
         pickup = history.with_kill(finding.pickup, finding.article.published)
         return finding._replace(use=use.with_pickup(pickup)._replace(killed=history.killed))
+
+
+def _among_teasers(finding: Finding) -> Finding:
+    """In a crawl of teasers, a short text needs no further sign to count as one."""
+    if not is_as_short_as_a_teaser(finding.article):
+        return finding
+    pickup = msgspec.structs.replace(finding.pickup, teaser=True)
+    return finding._replace(use=finding.use.with_pickup(pickup))
 
 
 def _age(dispatch: Prepared) -> tuple[bool, float, str, bytes]:

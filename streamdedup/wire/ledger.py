@@ -17,11 +17,11 @@ from streamdedup.core.index.walk import walk
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.model.article import Article
 from streamdedup.model.batches import BATCH_SIZE, batches_of
-from streamdedup.model.events import Evidence, Pickup
+from streamdedup.model.events import Pickup
 from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.similarity.text.bylines import read_markup
 from streamdedup.similarity.text.clean import plain_text
-from streamdedup.similarity.text.dates import moment_of
+from streamdedup.similarity.text.dates import is_dated_before, moment_of
 from streamdedup.store.base import Store
 from streamdedup.store.names import (
     KEPT_RECORDS,
@@ -38,25 +38,32 @@ _EARLIEST_ARRIVAL = timedelta(days=31)
 def keep(arrival: Arrival, is_new: bool, with_text: bool) -> None:
     """Store an article's uses.
 
-    A redelivery can add to them, as its dispatch may have come since, or its byline have changed.
+    A redelivery can add to them, as its dispatch may have come since, or a byline or a date.
     """
     record, records, found = arrival.record, arrival.update.records, arrival.article.evidence
     if record.is_withdrawn or not found:
         return
-    flagged = {_gist_of(pickup): pickup for pickup in record.pickups or ()}
-    if is_new:  # The record's pickups also know the kills that only this store has had.
-        new = [replace(e, pickup=flagged.get(_gist_of(e.pickup), e.pickup)) for e in found]
-        old: tuple[Evidence, ...] = ()
-    elif all(_gist_of(each.pickup) in flagged for each in found):
+    # The record's pickups also know the kills that only this store has had.
+    known = {_gist_of(pickup): pickup for pickup in record.pickups or ()}
+    new = {_gist_of(each.pickup): each for each in found}
+    article, published = arrival.article.article, arrival.article.fingerprint.published
+    if is_new:
+        new = {gist: replace(e, pickup=known.get(gist, e.pickup)) for gist, e in new.items()}
+    elif new.keys() <= known.keys() and not is_dated_before(
+        published, record.fingerprint.published
+    ):
         return
-    else:
-        old = kept.evidence if (kept := records.get(USES + record.record_id)) else ()
-        known = {_gist_of(each.pickup) for each in old}
-        if not (new := [each for each in found if _gist_of(each.pickup) not in known]):
+    elif kept := records.get(USES + record.record_id):
+        old = {_gist_of(each.pickup): each for each in kept.evidence}
+        if is_dated_before(published, kept.article.published):
+            new = old | new
+        elif new.keys() <= old.keys():
             return
-    article = arrival.article.article
+        else:
+            new, published = new | old, kept.article.published
     title, body = plain_text(article)
-    records.put(USES + record.record_id, Uses.of(record, title, [*old, *new]))
+    records.put(USES + record.record_id, uses := Uses.of(record, title, new.values()))
+    uses.article.published = published
     if with_text:
         text = KeptRecord(title, {"byline": _bylines_of(article)}, body[: BODY_CHARACTERS + 1])
         records.put(TEXTS_OF_USES + record.record_id, kept_records.packed(text))

@@ -89,6 +89,11 @@ class Use(NamedTuple):
         return self._replace(evidence=msgspec.structs.replace(self.evidence, pickup=pickup))
 
 
+def is_as_short_as_a_teaser(own: Fingerprint, text_from: str | None = None) -> bool:
+    longest = SUMMARY_WORDS if text_from == FROM_SUMMARY else _USUAL_TEASER_WORDS
+    return bool(own.url) and own.words <= longest and text_from != FROM_PAGE
+
+
 class TeaserCount:
     """Counts a crawl's articles, and those that have a link but hardly any text."""
 
@@ -96,10 +101,9 @@ class TeaserCount:
         self.articles = self.teasers = 0
 
     def add(self, own: Fingerprint, text_from: str | None = None) -> None:
-        longest = SUMMARY_WORDS if text_from == FROM_SUMMARY else _USUAL_TEASER_WORDS
         if not own.is_kill:
             self.articles += 1
-            self.teasers += bool(own.url) and own.words <= longest and text_from != FROM_PAGE
+            self.teasers += is_as_short_as_a_teaser(own, text_from)
 
     def warning(self) -> str | None:
         if 2 * self.teasers <= self.articles:

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from streamdedup.inputs.tables import read_table
 from streamdedup.inputs.values import plain_name
 from streamdedup.model.errors import InvalidArticleError, SettingsError
-from streamdedup.wire.findings import Finding, Ruling, hash_for_position, keys_of
+from streamdedup.wire.findings import Finding, Ruling, hash_for_id, keys_of
 from streamdedup.wire.outlets import text_of_list
 
 _RULINGS: dict[str, Ruling] = {plain_name(each): each for each in get_args(Ruling)}
@@ -30,7 +30,7 @@ class Subject(NamedTuple):
     @classmethod
     def of(cls, finding: Finding) -> "Subject":
         own = finding.article
-        labels = own.id, own.source or "", own.url or "", hash_for_position(own)
+        labels = own.id, own.source or "", own.url or "", hash_for_id(own)
         return cls(finding.pickup.dispatch_id, *labels)
 
     @property

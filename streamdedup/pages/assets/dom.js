@@ -27,8 +27,10 @@ export const download = (file, name) =>
 // The apostrophe keeps a spreadsheet from running a cell as a formula. Our readers remove it.
 const csvCell = (text) => `"${text.replace(/^\s*[=+\-@]|^'/, "'$&").replaceAll('"', '""')}"`;
 
+// A row's last cell is the page's own word on it, which needs quotes only for a comma.
 export function downloadCsv(header, rows, name) {
-  const lines = [header.join(), ...rows.map((row) => row.map(csvCell).join())];
+  const cell = (text, at, row) => (at < row.length - 1 || text.includes(",") ? csvCell(text) : text);
+  const lines = [header, ...rows.map((row) => row.map(cell))].map((cells) => cells.join());
   download(new Blob([`\ufeff${lines.join("\n")}\n`], { type: "text/csv" }), name);
 }
 

@@ -11,6 +11,7 @@ _URL = re.compile(
     re.I,
 )
 _HOST_FORM = re.compile(r"^(?:(?:www\d?|m|mobile|amp|wap)\.)+(?=.*\.)")
+_DOMAIN = re.compile(r"(?<![^.])([^.]+)(?:\.(?:com?|org?|ne|net|gov|ac)\.[a-z]{2}|\.[^.\d][^.]*)$")
 _PATH_FORM = re.compile(r"/(?:amp|m|mobile)(?=/|$)|[._-]amp(?=\.\w+$|/?$)|/index\.\w+$|/$")
 _TRACKING = re.compile(
     r"(?:(?:utm|at|ns|mc|pk|mtm|wt|itm|ga)[_.].*|\w*clid|\w*cmp(?:id)?|amp|outputtype|ref(?:err?er)?"
@@ -37,6 +38,18 @@ class Address(NamedTuple):
     site: str = ""  # The host, without a prefix such as `www.`.
     page: str = ""  # The site, the path and the query. It is empty for a home page.
     number: str = ""  # The site and the article number, if the URL has such a number.
+
+    @property
+    def domain(self) -> str:
+        """The site without its subdomains, as far as that shows without a list of suffixes."""
+        found = _DOMAIN.search(self.site)
+        return found[0] if found else self.site
+
+    @property
+    def owner(self) -> str:
+        """The name in the domain, which `post.com` and `post.co.uk` share."""
+        found = _DOMAIN.search(self.site)
+        return found[1] if found else self.site
 
     @property
     def is_specific(self) -> bool:
@@ -99,7 +112,12 @@ def whole_address_of(url: str | None) -> str:
     if not ((page := address_of(url).page) and (found := _URL.match(url or ""))):
         return ""
     port = "" if found["port"] in (None, ":80", ":443") else found["port"]
-    return f"{page}{port}#{fragment_of(url)}".removesuffix("#")
+    return f"{page}{port}#{fragment_of(url)}" if names_a_part(url) else f"{page}{port}"
+
+
+def names_a_part(url: str | None) -> bool:
+    """Tell whether a URL's fragment picks an item. One such as `#by=mail` only tracks readers."""
+    return bool(fragment := fragment_of(url)) and "=" not in fragment
 
 
 def fragment_of(url: str | None) -> str:

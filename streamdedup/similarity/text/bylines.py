@@ -26,7 +26,10 @@ _BYLINES = (
     ' [rel="author"], [itemprop="author"]'
 )
 # Teasers of other articles have bylines too, and readers' comments have authors.
-_IS_ELSEWHERE = re.compile(r"(?:nav|aside|figure) |.*\b(?:comments?|related)\b", re.I).match
+_IS_ELSEWHERE = re.compile(
+    r"(?:nav|figure) |.*\b(?:related|(?<!has-)(?<!no-)comments?(?!-open|-closed))\b", re.I
+).match
+_SIGN_OFFS = 'footer, [class*="copyright" i]'
 _CAPTIONS = 'figcaption, [class*="caption" i], [class*="photo-credit" i], [class*="image-credit" i]'
 _AUTHOR_IN_LINKED_DATA = re.compile(r'"author"\s*:\s*("[^"]{1,200}"|\[[^\]]{0,2000}|{[^}]{0,2000})')
 _NAME_IN_LINKED_DATA = re.compile(r'(?:^|"name"\s*:\s*)"([^"]{1,200})"')
@@ -53,7 +56,7 @@ def read_markup(markup: str) -> Markup | None:
     if tree is None:
         return None
     found = _with_texts(tree, _BYLINES, _LONGEST_BYLINE)
-    bylines = [text for e, text in found if not any(map(_IS_ELSEWHERE, _ancestors_of(e)))]
+    bylines = [text for e, text in found if not _is_elsewhere(e)]
     if author := _AUTHOR_IN_LINKED_DATA.search(markup):
         bylines += _NAME_IN_LINKED_DATA.findall(author[1])
     captions = _with_texts(tree, _CAPTIONS, _LONGEST_CAPTION)
@@ -61,9 +64,9 @@ def read_markup(markup: str) -> Markup | None:
         if element.parent:
             element.parent.remove_child(element)
     # The main text leaves out footers, but that of the article itself may have its sign-off.
-    footers = _with_texts(tree, "footer", _LONGEST_CAPTION)
-    own = [text for e, text in footers if any(t.startswith("article ") for t in _ancestors_of(e))]
+    ends = _with_texts(tree, _SIGN_OFFS, _LONGEST_CAPTION)
     text, labels = read_tree(tree, markup)
+    own = [end for e, end in ends if _is_in("article", e) and not (_is_elsewhere(e) or end in text)]
     return Markup(bylines, [caption for _, caption in captions], "\n".join([text, *own]), labels)
 
 
@@ -71,6 +74,17 @@ def _with_texts(tree: HTMLTree, selector: str, longest: int) -> list[tuple[Eleme
     elements = elements_in(tree, selector)[:_MOST_ELEMENTS]
     texts = ((e, " ".join((e.getattr("content") or e.text or "").split())) for e in elements)
     return [(element, text) for element, text in texts if 0 < len(text) <= longest]
+
+
+def _is_elsewhere(element: ElementNode) -> bool:
+    is_beside = _is_in("aside", element) and not _is_in("article aside", element)
+    return is_beside or any(map(_IS_ELSEWHERE, _ancestors_of(element)))
+
+
+def _is_in(tags: str, element: ElementNode) -> bool:
+    """Tell whether the element lies in elements with these tags, the outermost first."""
+    above = (each.partition(" ")[0] for each in _ancestors_of(element))
+    return all(tag in above for tag in reversed(tags.split()))
 
 
 def _ancestors_of(element: ElementNode) -> Iterator[str]:

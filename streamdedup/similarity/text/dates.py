@@ -101,6 +101,13 @@ def compare_dates(
     return "before" if gap > 0 else "after"
 
 
+def is_dated_before(published: str | None, other: str | None) -> bool:
+    """Tell whether a date is before another, or is the only one of the two that can be used."""
+    if not plausible_moment_of(other):
+        return bool(plausible_moment_of(published))
+    return compare_dates(published, other) == "before"
+
+
 def more_exact_of(preferred: str | None, other: str | None) -> str | None:
     """Give the preferred date, unless it is unusable, or the other is the same but more exact."""
     if not plausible_moment_of(preferred):

@@ -76,16 +76,11 @@ def read_html(html: str) -> Page:
 
 def read_tree(tree: HTMLTree, html: str) -> Page:
     if not _PAGE.search(html):
-        return Page(_text_of(tree, main_content=False))
-    text = _text_of(tree, main_content=True)
+        return Page(text_of(tree, main_content=False))
+    text = text_of(tree, main_content=True)
     if len(text) < _SHORTEST_MAIN_TEXT:
-        text = max(text, _long_paragraphs(tree), key=len) or _text_of(tree, main_content=False)
+        text = max(text, _long_paragraphs(tree), key=len) or text_of(tree, main_content=False)
     return Page(text, _labels(tree, html))
-
-
-def all_text_of(html: str) -> str:
-    """Give all that a page shows, with its menus and notices."""
-    return _text_of(parse_html(html), main_content=False)
 
 
 def elements_in(tree: HTMLTree, selector: str) -> list[ElementNode]:
@@ -93,7 +88,7 @@ def elements_in(tree: HTMLTree, selector: str) -> list[ElementNode]:
     return tree.document.query_selector_all(selector).values() if tree.document else []
 
 
-def _text_of(tree: HTMLTree, *, main_content: bool) -> str:
+def text_of(tree: HTMLTree, *, main_content: bool) -> str:
     return extract_plain_text(
         tree, main_content=main_content, list_bullets=False, alt_texts=False, comments=False
     ).strip()

@@ -16,7 +16,7 @@ rough_words = re.compile(
 ).findall
 
 # A few words such as "Read more" may follow a cut, and so may a line that names the blog.
-_IS_CUT_OFF = re.compile(
+_ENDS_IN_A_CUT = re.compile(
     r"(?:…|\.\.\.)[\])]?[^.!?。\"”»]{0,30}$|\[(?:…|\.\.\.)\]\s*\n.{0,250}$|\[\+\d+ chars\]$"
 ).search
 _ENDING_CHARACTERS = 300
@@ -27,9 +27,12 @@ def is_teaser(article: Article, body: str) -> bool:
 
     `body` is the article's text without its markup.
     """
-    if article.text_from == FROM_PAGE:
-        return False
-    words = len(rough_words(body))
-    if _IS_CUT_OFF(body[-_ENDING_CHARACTERS:]):
-        return words <= LONGEST_TEASER_WORDS
-    return not words or (article.text_from == FROM_SUMMARY and words <= SUMMARY_WORDS)
+    longest = SUMMARY_WORDS if article.text_from == FROM_SUMMARY else 0
+    return article.text_from != FROM_PAGE and (
+        len(rough_words(body)) <= longest or is_cut_off(body)
+    )
+
+
+def is_cut_off(body: str) -> bool:
+    has_a_cut = _ENDS_IN_A_CUT(body[-_ENDING_CHARACTERS:])
+    return bool(has_a_cut) and len(rough_words(body)) <= LONGEST_TEASER_WORDS

@@ -3,7 +3,7 @@
 
 import { download, element, isolated, quiet } from "../../pages/assets/dom.js";
 import { count, counted, dateOf } from "../../pages/assets/format.js";
-import { counts, isRuledOut, monthName, outletsView, totalsView, trendView } from "./sums.js";
+import { counts, isRuledOut, monthName, monthsOf, outletsView, totalsView, trendView } from "./sums.js";
 import { evidenceView, legend, paperView, rowView } from "./uses.js";
 
 export const data = JSON.parse(document.getElementById("data").textContent);
@@ -17,13 +17,12 @@ function periodOf({ month, uses }) {
     data.since && `from ${dateOf(data.since)}`,
     data.until && `up to and including ${dateOf(data.until)}`,
   ].filter(Boolean).join(" ");
-  if (month === "unknown") return "in articles without a date";
-  if (month) return `in ${monthName(month)}${bounds && ` (${bounds})`}`;
-  const months = uses.filter(counts).map((use) => use.month).filter((m) => m !== "unknown").sort();
-  if (bounds || !months.length) return bounds || "at any date";
-  const [first, last] = [months[0], months.at(-1)].map(monthName);
-  const span = first === last ? `in ${first}` : `from ${first} to ${last}`;
-  return months.length < uses.filter(counts).length ? `${span}, or undated` : span;
+  if (bounds) return month ? `in ${monthName(month)} (${bounds})` : bounds;
+  const months = month ? [month] : monthsOf(uses.filter(counts));
+  const dated = months.filter((each) => each !== "unknown").map(monthName);
+  if (!dated.length) return months.length ? "in undated articles" : "at any date";
+  const span = dated.length === 1 ? `in ${dated[0]}` : `from ${dated[0]} to ${dated.at(-1)}`;
+  return dated.length < months.length ? `${span} and in undated articles` : span;
 }
 
 export function titleOf(view) {

@@ -7,7 +7,7 @@ export const RULINGS = ["not a use", "credited", "licensed"];
 // All dossiers share this, so a ruling that was never saved still reaches the next day's file.
 const STORAGE_NAME = "streamdedup rulings";
 
-// Each entry has the `ruling`, with what was `given` when it was made and what was last `saved`.
+// Each entry has the `ruling`, what was last `saved`, and all that it `replaces` in any file.
 let made = new Map();
 let isKept = true;
 
@@ -30,21 +30,22 @@ function keepRulings() {
 }
 
 // If the file has come to say something else since, a colleague has had the later word.
-const madeOn = ({ keys, given }) => keys.map((key) => made.get(key))
-  .find((entry) => entry && [entry.given, entry.saved].includes(given));
+const madeOn = ({ keys, given }) =>
+  keys.map((key) => made.get(key)).find((entry) => entry?.replaces.includes(given));
 const inWords = (subject) => madeOn(subject)?.ruling ?? subject.given;
 
 export const rulingsOn = (subject) => inWords(subject).split(", ").filter(Boolean);
 export const unsavedRulings = () =>
-  [...made.values()].filter(({ ruling, given, saved = given }) => ruling !== saved).length;
+  [...made.values()].filter(({ ruling, saved }) => ruling !== saved).length;
 
 export function toggleRuling(subject, ruling) {
   readRulings(); // Another tab may have added some.
   const { keys, cells, given } = subject;
-  const [before, earlier] = [rulingsOn(subject), madeOn(subject)];
+  const [before, saved] = [rulingsOn(subject), madeOn(subject)?.saved ?? given];
   const after = RULINGS.filter((each) => before.includes(each) !== (each === ruling));
-  made.set(keys[0], { cells, given, ...earlier, ruling: after.join(", ") });
-  for (const key of keys.slice(1)) if (made.get(key) === earlier) made.delete(key);
+  const replaces = [...new Set([given, saved, ...keys.flatMap((key) => made.get(key)?.replaces ?? [])])];
+  for (const key of keys) made.delete(key);
+  made.set(keys[0], { cells, ruling: after.join(", "), saved, replaces });
   keepRulings();
 }
 

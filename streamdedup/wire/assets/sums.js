@@ -36,7 +36,8 @@ export function totalsView(uses, hasLicensees) {
   const figures = Object.entries(sumsOf(uses, hasLicensees))
     .map(([words, sum]) => element("p", {}, element("strong", {}, count(sum)), words));
   const quotations = uses.filter((use) => use.isOnlyQuotation && !isRuledOut(use)).length;
-  const unknown = uses.filter((use) => counts(use) && use.credited === null).length;
+  const isUnchecked = (use) => use.credited === null && !use.rulings.includes("credited");
+  const unknown = uses.filter((use) => counts(use) && isUnchecked(use)).length;
   return [
     element("div", { className: "totals" }, ...figures),
     quotations > 0 && quiet(

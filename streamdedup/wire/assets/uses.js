@@ -58,7 +58,7 @@ function embargoFinding({ pickup, embargoed }) {
 }
 
 function creditFinding({ pickup, credited, creditWords, namesSought, isCreditElsewhere, rulings }) {
-  if (rulings.includes("credited")) return finding(false, "Credited, as was checked by hand.");
+  if (rulings.includes("credited")) return finding(false, "Credited, as the agency has checked.");
   const shown = creditWords ? [": “", isolated(creditWords), "”."] : ["."];
   const kind = CREDITS[pickup.credit] ?? (credited ? "Credited" : CREDITS.none);
   if (credited) {
