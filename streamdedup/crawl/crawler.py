@@ -132,7 +132,7 @@ class Crawler:
         else:
             page, is_settled = read_page(download), True
         earlier = known.teasers[-_TEASERS_NOTED:] if known else []
-        if known and teaser in earlier and page.result != "read" == known.page.result:
+        if known and known.page.result == "read" and page.result != "read" and teaser in earlier:
             page, is_settled = known.page, True  # The article has gone behind a wall since.
         self._cache.put(key, Visit(page, time.time(), is_settled, [*earlier, teaser]))
         return page

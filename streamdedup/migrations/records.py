@@ -179,7 +179,7 @@ def _from_article(name: Name, data: bytes, is_reference: bool) -> Converted:
     if article.fingerprint.recipe == 0 and _IS_POSITION(article.fingerprint.id):
         article.fingerprint.has_own_id = False
     if article.pickups and not article.is_withdrawn:
-        converted.records[USES + name] = Uses.of(article, "", map(Evidence, article.pickups))
+        converted.records[USES + name] = Uses.of(article, map(Evidence, article.pickups))
     return converted
 
 

@@ -4,7 +4,7 @@ Each version of an article that has uses gets two records, which outlast the art
 text lies apart, as a table does not need that.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -36,34 +36,14 @@ _EARLIEST_ARRIVAL = timedelta(days=31)
 
 
 def keep(arrival: Arrival, is_new: bool, with_text: bool) -> None:
-    """Store an article's uses.
-
-    A redelivery can add to them, as its dispatch may have come since, or a byline or a date.
-    """
-    record, records, found = arrival.record, arrival.update.records, arrival.article.evidence
-    if record.is_withdrawn or not found:
+    """Store an article's uses."""
+    record, records, article = arrival.record, arrival.update.records, arrival.article.article
+    if record.is_withdrawn or not arrival.article.evidence:
         return
-    # The record's pickups also know the kills that only this store has had.
-    known = {_gist_of(pickup): pickup for pickup in record.pickups or ()}
-    new = {_gist_of(each.pickup): each for each in found}
-    article, published = arrival.article.article, arrival.article.fingerprint.published
-    if is_new:
-        new = {gist: replace(e, pickup=known.get(gist, e.pickup)) for gist, e in new.items()}
-    elif new.keys() <= known.keys() and not is_dated_before(
-        published, record.fingerprint.published
-    ):
+    if (uses := _of_new_article(arrival) if is_new else _after_redelivery(arrival)) is None:
         return
-    elif kept := records.get(USES + record.record_id):
-        old = {_gist_of(each.pickup): each for each in kept.evidence}
-        if is_dated_before(published, kept.article.published):
-            new = old | new
-        elif new.keys() <= old.keys():
-            return
-        else:
-            new, published = new | old, kept.article.published
     title, body = plain_text(article)
-    records.put(USES + record.record_id, uses := Uses.of(record, title, new.values()))
-    uses.article.published = published
+    records.put(USES + record.record_id, replace(uses, title=title))
     if with_text:
         text = KeptRecord(title, {"byline": _bylines_of(article)}, body[: BODY_CHARACTERS + 1])
         records.put(TEXTS_OF_USES + record.record_id, kept_records.packed(text))
@@ -92,6 +72,32 @@ def articles_of(store: Store, some: list[Uses]) -> Iterator[Article | None]:
             yield Article(title=kept.title or "", text=kept.text, html=kept.html, byline=byline)
         else:
             yield None
+
+
+def _of_new_article(arrival: Arrival) -> Uses:
+    """The record's own pickups also know the kills that only this store has had."""
+    pairs = zip(arrival.article.evidence, arrival.record.pickups or (), strict=True)
+    return Uses.of(arrival.record, (replace(each, pickup=pickup) for each, pickup in pairs))
+
+
+def _after_redelivery(arrival: Arrival) -> Uses | None:
+    """Give the uses if there is more to know: a dispatch that came late, a byline or a date."""
+    record, published = arrival.record, arrival.article.fingerprint.published
+    new = {_gist_of(each.pickup): each for each in arrival.article.evidence}
+
+    def adds_to(pickups: Iterable[Pickup], date: str | None) -> bool:
+        return bool(new.keys() - map(_gist_of, pickups)) or is_dated_before(published, date)
+
+    if not adds_to(record.pickups or (), record.fingerprint.published):  # This spares a read.
+        return None
+    kept: Uses = arrival.update.records.get(USES + record.record_id) or Uses.of(record, ())
+    if not adds_to((each.pickup for each in kept.evidence), kept.article.published):
+        return None
+    old = {_gist_of(each.pickup): each for each in kept.evidence}
+    if is_dated_before(published, kept.article.published):
+        dated = replace(kept.article, published=published)
+        return replace(kept, article=dated, evidence=tuple((old | new).values()))
+    return replace(kept, evidence=tuple((new | old).values()))
 
 
 def _gist_of(pickup: Pickup) -> tuple[object, ...]:

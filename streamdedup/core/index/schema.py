@@ -520,13 +520,13 @@ class Uses(msgspec.Struct, array_like=True, gc=False):
 
     record_id: RecordId  # This is the article's own.
     article: Fingerprint  # It has no codes.
-    title: str
     evidence: tuple[Evidence, ...]
+    title: str = ""
 
     @classmethod
-    def of(cls, record: StoredArticle, title: str, evidence: Iterable[Evidence]) -> "Uses":
+    def of(cls, record: StoredArticle, evidence: Iterable[Evidence]) -> "Uses":
         labels = msgspec.structs.replace(record.fingerprint, headline=b"", body=b"")
-        return cls(record.record_id, labels, title, tuple(evidence))
+        return cls(record.record_id, labels, tuple(evidence))
 
 
 class Gist(msgspec.Struct, array_like=True, gc=False):

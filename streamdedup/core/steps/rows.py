@@ -60,6 +60,7 @@ def completed(arrival: Arrival, old: StoredArticle) -> Prepared:
         rest=old.dispatch.rest_of_body if old.dispatch else b"",
         earlier=[],
         pickups=old.pickups,
+        evidence=(),
         lacks_body=False,
     )
 
