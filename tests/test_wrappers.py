@@ -27,7 +27,7 @@ CONNECTOR = {"connector": "postgresql", "name": "db1", "table": "articles"}
 AS_RSS = (
     f"<rss><channel><title>Bote</title><item><guid>7</guid><title>{EN.title}</title>"
     f"<link>{ROW['url']}</link><pubDate>{ROW['published_at']}</pubDate>"
-    f"<description>{EN.body}</description></item></channel></rss>"
+    f"<content>{EN.body}</content></item></channel></rss>"
 )
 WRAPPED = {
     "twice written": WRITTEN,
