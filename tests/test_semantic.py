@@ -171,7 +171,7 @@ def test_a_translation_is_not_blamed_for_what_another_edition_allows(pickups, re
 
 def test_an_article_from_long_before_the_dispatch_is_not_made_from_it(pickups):
     dates = {"old": "2026-03-01", "a day early": "2026-10-04", "late": "2026-12-01"}
-    crawl = [replace(GERMAN, id=name, published=date) for name, date in dates.items()]
+    crawl = [replace(GERMAN, id=name, url=None, published=date) for name, date in dates.items()]
     rows = pickups([ROAD], crawl, "--semantic")
     assert [row["article_id"] for row in rows] == ["a day early", "late"]
 
@@ -301,6 +301,7 @@ def test_the_dossier_shows_the_sentences_side_by_side(cli, page, tmp_path):
     page.goto(out.as_uri())
     expect(page.locator(".use")).to_have_count(6)
     page.select_option("#kind", "translations and rewrites")
+    page.click("summary >> text=translation")
     expect(page.locator(".use")).to_contain_text("was translated from the dispatch, and has 100%")
     cells = page.locator(".sentences tbody tr").nth(1).locator("td")
     expect(cells).to_contain_text(["Divers found that waves", "stellten fest, dass die Wellen"])

@@ -117,6 +117,7 @@ export function rowView(use) {
       element("strong", {}, ...headingOf(use)),
       element("span", { className: "quiet" },
         isolated(use.outlet), ` · ${dateOf(use.article)} · ${share}`,
+        use.sentences.length > 0 && ` · ${use.pickup.match}`,
         ...faults.flatMap((words) => [" · ", element("span", { className: "fault" }, words)]),
         ...use.rulings.flatMap((ruling) => [" · ", element("em", {}, `ruled ${ruling}`)]))));
 }
