@@ -103,10 +103,20 @@ def test_all_that_was_read_before_an_error_is_judged(tmp_path, jobs):
     assert (status, output.count(b"\n")) == (1, len(FEED))
 
 
-def test_an_unforeseen_error_in_the_helper_ends_its_pool_and_the_scan(tmp_path):
-    program = program_with(
-        "read_ahead._PATIENCE_SECONDS = -1000", "read_ahead._collected = lambda *_: 1 / 0"
-    )
+# Each of the pool's processes announces a result, and is killed before it has sent that.
+HALF_SENT = (
+    "import concurrent.futures.process as pool, os, time;"
+    " pool._sendback_result = lambda results, *_, **__:"
+    " (os.write(results._writer.fileno(), (9999).to_bytes(4)), time.sleep(60));"
+    " read_ahead._collected = lambda *_: (time.sleep(1), 1 / 0)"
+)
+
+
+@pytest.mark.parametrize(
+    "fault", ["read_ahead._collected = lambda *_: 1 / 0", HALF_SENT], ids=["at once", "half sent"]
+)
+def test_an_unforeseen_error_in_the_helper_ends_its_pool_and_the_scan(tmp_path, fault):
+    program = program_with("read_ahead._PATIENCE_SECONDS = -1000", fault)
     command = [*program, "scan", write_feed(tmp_path / "feed.jsonl", FEED), "--jobs", "2"]
     done = subprocess.run(command, capture_output=True, timeout=30)
     assert done.returncode == 1

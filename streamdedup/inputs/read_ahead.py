@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -144,8 +145,13 @@ class _Helper:
                     self._connection.send(self._serve(*message))
         except (EOFError, ConnectionError):
             pass  # The main process has ended.
+        except Exception:
+            traceback.print_exc()
         finally:
-            _kill_pool()  # Otherwise Python waits for it at exit, and the main process for us.
+            _kill_pool()
+            # At a usual exit, Python waits for the pool's threads, and the main process for us.
+            # They never end if a process was killed in the middle of sending its result.
+            os._exit(1)
 
     def _serve(
         self, source: Source, recipes: tuple[Recipe, ...], with_texts: bool
