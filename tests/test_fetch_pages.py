@@ -357,6 +357,13 @@ def test_a_news_sitemap_is_a_feed(cli, fetched, saved):
     assert "lists no news" in cli("scan", plain, status=1).stderr
 
 
+def test_a_cut_page_is_a_wall_also_for_a_headline_that_its_text_lacks(fetched, saved):
+    with Outlet("Post", [replace(FERRY, text=f"{OPENING} …")]) as outlet:
+        content = sitemap(entry(f"{outlet.url}/news/0", FERRY.title))
+        assert kinds(fetched(saved("map.xml", content))) == ["summary"]
+    assert "Post: 1 paywall" in fetched.told
+
+
 def test_a_sitemap_index_leads_to_its_latest_sitemaps(cli):
     dates = {"a": "2026-10-05", "b": "", "old": "2024-01-01"}
     with Site({f"/{n}": sitemap(entry(f"https://post.example/{n}", n)) for n in dates}) as site:

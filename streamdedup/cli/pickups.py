@@ -71,7 +71,7 @@ def pickups(
         check_writable(dossier, settings, (*paths, *dispatches, *lists))
     add_notice = notices_to(options["changes"])
     wire = Reading(dispatches, options | {"fetch_pages": False})
-    crawl = Reading(paths, options if paths else options | {"fetch_pages": False})
+    crawl = Reading(paths, options)
     with closing(WireDesk(settings, fills=bool(dispatches), keeps_bodies=bool(dossier))) as desk:
         desk.sentence_models.on_progress = EncodingProgress(tell)
         desk.add_dispatches([article for batch in _prepared(wire, desk) for article in batch])

@@ -45,7 +45,8 @@ class Reading:
         self.window_seconds = (options.get("window") or DEFAULT_WINDOW).total_seconds()
         self.batch_size, self.refused = BATCH_SIZE, 0
         self._has_pipe = not all(is_url(p) or Path(p).is_file() or Path(p).is_dir() for p in paths)
-        self.pages = Tally(warns=bool(self._every)) if options.get("fetch_pages") else None
+        fetches_pages = paths and options.get("fetch_pages")
+        self.pages = Tally(warns=bool(self._every)) if fetches_pages else None
         self._page_cache, self._store = options.get("page_cache"), options.get("store")
         if STDIN in paths and sys.stdin is None:
             raise SettingsError("- stands for standard input, which is closed")
@@ -100,13 +101,14 @@ class Reading:
 
     def _fetched(self, stop: threading.Event) -> Iterator[Item | Refusal]:
         # The imports are here so that a scan of files does not wait for an HTTP client to load.
-        from streamdedup.crawl.cache import PageCache, usual_place
-        from streamdedup.crawl.crawler import Crawler
         from streamdedup.inputs.downloads import Downloads
         from streamdedup.inputs.polling import Poller
 
         with ExitStack() as stack:
             if self.pages:
+                from streamdedup.crawl.cache import PageCache, usual_place
+                from streamdedup.crawl.crawler import Crawler
+
                 path = self._page_cache or usual_place(self._store)
                 cache = stack.enter_context(closing(PageCache(path)))
             downloads = stack.enter_context(Downloads())

@@ -47,14 +47,16 @@ class PageCache:
     def get(self, key: bytes) -> Visit | None:
         """Give what is known of a link, and keep that for longer."""
         with self._db.errors():
-            found = self._db.run("SELECT listed, visit FROM {pages} WHERE key = ?", key).fetchall()
-            if found and found[0][0] < (now := time.time()) - _DAY_SECONDS:
+            row = self._db.run("SELECT listed, visit FROM {pages} WHERE key = ?", key).fetchone()
+            if row is None:
+                return None
+            listed, packed = row
+            if listed < (now := time.time()) - _DAY_SECONDS:
                 self._db.run("UPDATE {pages} SET listed = ? WHERE key = ?", now, key)
-        with suppress(brotli.error, ValueError):
-            return (
-                msgspec.json.decode(brotli.decompress(found[0][1]), type=Visit) if found else None
-            )
-        return None
+        try:
+            return msgspec.json.decode(brotli.decompress(packed), type=Visit)
+        except (brotli.error, ValueError):
+            return None
 
     def put(self, key: bytes, visit: Visit) -> None:
         packed = brotli.compress(msgspec.json.encode(visit), quality=5)

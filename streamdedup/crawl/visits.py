@@ -65,10 +65,9 @@ class Visits:
         """Follow a link to its page. Raises InvalidArticleError, which may be a ForbiddenError."""
         cookies = CookieJar()
         for _ in range(limits.FEED_REDIRECTS + 1):
+            # The rules must see the path as it is sent, without `..`.
             with suppress(httpx.InvalidURL, ValueError):  # The download will report that.
-                url = str(
-                    httpx.URL(url)
-                )  # The rules must see the path as it is sent, without `..`.
+                url = str(httpx.URL(url))
             download = await self._visit(Feed(url, must_be_public=must_be_public, cookies=cookies))
             if not download.is_redirect:
                 return download
@@ -97,7 +96,8 @@ class Visits:
         scheme = page.url.partition(":")[0].lower()
         async with site.alone:
             if scheme not in site.rules or site.rules[scheme].good_until < time.monotonic():
-                robots = Feed(f"{scheme}://{page.host}/robots.txt", 0, False, page.must_be_public)
+                address = f"{scheme}://{page.host}/robots.txt"
+                robots = Feed(address, must_be_public=page.must_be_public)
                 site.rules[scheme] = await self._read_rules(robots, site)
         rules, _, failure = site.rules[scheme]
         if rules is None:

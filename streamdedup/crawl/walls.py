@@ -17,7 +17,7 @@ from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.similarity.text.bylines import read_markup
 from streamdedup.similarity.text.clean import Text
-from streamdedup.similarity.text.html import elements_in, parse_html, text_of
+from streamdedup.similarity.text.html import elements_in, parse_html, remove_all, text_of
 from streamdedup.similarity.text.normalise import fold
 from streamdedup.similarity.text.teasers import is_cut_off, rough_words
 
@@ -118,23 +118,19 @@ def text_for(teaser: Text, page: Page) -> tuple[Result, str]:
     is_about_it = _share_found(own, body) >= _LEAST_SHARE_OF_WORDS
     if has_notice and not (is_about_it and words > 2 * max(teased, _FEWEST_WORDS)):
         return "consent wall", ""
-    if is_about_it and is_cut_off(text):
-        return "paywall", ""
     if not teaser.body:  # A headline alone may be a play on words.
         is_about_it |= _share_found(own, f"{page.title} {text}") >= _LEAST_SHARE_OF_WORDS
-    return (
-        ("read", text)
-        if is_about_it and words >= max(teased, _FEWEST_WORDS)
-        else ("no article", "")
-    )
+    if is_about_it and is_cut_off(text):
+        return "paywall", ""
+    if is_about_it and words >= max(teased, _FEWEST_WORDS):
+        return "read", text
+    return "no article", ""
 
 
 def _has_a_barrier(html: str) -> bool:
     """Tell whether anything but the menus and the comments is a paywall, or asks for payment."""
     tree = parse_html(html)
-    for element in elements_in(tree, _AROUND_THE_ARTICLE):
-        if element.parent:
-            element.parent.remove_child(element)
+    remove_all(elements_in(tree, _AROUND_THE_ARTICLE))
     text = text_of(tree, main_content=False)
     return bool(elements_in(tree, _BARRIERS) or _ASKS_TO_PAY(text) or _ASKS_TO_LOG_IN(text))
 

@@ -13,6 +13,7 @@ from streamdedup.similarity.text.html import (
     has_markup,
     parse_html,
     read_tree,
+    remove_all,
 )
 
 _META_NAMES = "author article:author byl dc.creator dcterms.creator parsely-author sailthru.author"
@@ -60,9 +61,7 @@ def read_markup(markup: str) -> Markup | None:
     if author := _AUTHOR_IN_LINKED_DATA.search(markup):
         bylines += _NAME_IN_LINKED_DATA.findall(author[1])
     captions = _with_texts(tree, _CAPTIONS, _LONGEST_CAPTION)
-    for element, _ in captions:
-        if element.parent:
-            element.parent.remove_child(element)
+    remove_all(element for element, _ in captions)
     # The main text leaves out footers, but that of the article itself may have its sign-off.
     ends = _with_texts(tree, _SIGN_OFFS, _LONGEST_CAPTION)
     text, labels = read_tree(tree, markup)

@@ -1,6 +1,7 @@
 """The main text of a page or fragment."""
 
 import re
+from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
@@ -86,6 +87,12 @@ def read_tree(tree: HTMLTree, html: str) -> Page:
 def elements_in(tree: HTMLTree, selector: str) -> list[ElementNode]:
     # A loop over the parser's own list builds that list anew at each step, in quadratic time.
     return tree.document.query_selector_all(selector).values() if tree.document else []
+
+
+def remove_all(elements: Iterable[ElementNode]) -> None:
+    for element in elements:
+        if element.parent:
+            element.parent.remove_child(element)
 
 
 def text_of(tree: HTMLTree, *, main_content: bool) -> str:

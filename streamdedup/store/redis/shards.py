@@ -5,6 +5,7 @@ from itertools import tee
 
 from streamdedup.model.batches import batches_of
 from streamdedup.store.base import NAMES_PER_STEP, Changes
+from streamdedup.store.clock import TICKS_PER_SECOND
 from streamdedup.store.header import FOREVER_SECONDS, Header
 from streamdedup.store.names import Name
 from streamdedup.store.redis.connection import Command, Connection, Script
@@ -108,7 +109,7 @@ class Shards:
 
 def lives_in_ms(header: Header) -> tuple[int, int]:
     """Give the window and the life of uses, each in milliseconds, or as 0 if it is for ever."""
-    lives = header.window_seconds, max(header.window_seconds, header.uses_seconds)
+    lives = header.window_seconds, header.uses_ticks / TICKS_PER_SECOND
     window, uses = (0 if each >= FOREVER_SECONDS else round(each * 1000) for each in lives)
     return window, uses
 
