@@ -120,7 +120,12 @@ class Model:
         versions = [member for member in members if member.name == version.name]
         return versions if versions != members else None
 
-    def split(self, versions, new_id):
+    def split(self, own, copies, new_id):
+        """`copies` names those that the product took along. They must have the article's topic."""
+        members = [v for v in self.members(self.story_of(own[0])) if v.topic is not None]
+        assert copies <= {v.name for v in members if v.topic in {each.topic for each in own}}
+        versions = [v for v in members if v in own or v.name in copies]
+        assert versions != members
         self._take_out(versions)
         self.stories.append(Story(new_id, {new_id: versions[0]}, len(versions), versions))
         self.story_ids.append(new_id)

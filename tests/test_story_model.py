@@ -153,9 +153,10 @@ class History:
             if was_killed and not all(map(self.model.is_live, versions or ())):
                 return  # Nothing is promised of a kill and a version that had expired.
             notices = corrections.split(self.store, version.event.event_id)
-            assert [notice.story_id for notice in notices] == [old_id] * bool(versions)
+            assert {notice.story_id for notice in notices} == ({old_id} if versions else set())
             if versions:
-                self.model.split(versions, notices[0].new_story_id)
+                copies = {(each.article.source, each.article.id) for each in notices[1:]}
+                self.model.split(versions, copies, notices[0].new_story_id)
 
     def merge(self):
         if len(stories := self.stories_of(self.model.live())) > 1:

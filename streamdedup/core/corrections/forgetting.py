@@ -20,6 +20,7 @@ from streamdedup.core.index.schema import (
     Erasure,
     HashedName,
     LogPosition,
+    Outline,
     StoredArticle,
     Story,
     decode,
@@ -197,7 +198,8 @@ def _erasure(
     }
     names.update((address_key(name), 0) for name in unknown)
     count = len(set(map(identity_of, versions))) + len(unknown)
-    return Erasure(note, None, sorted(names), count, blocks)
+    outlines = (Outline(v.record_id, v.story, v.fingerprint.words) for v in versions)
+    return Erasure(note, None, sorted(names), count, blocks, outline=next(outlines, None))
 
 
 def _names_in_topics(found: dict[str, list[StoredArticle]], source: str | None) -> list[HashedName]:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from streamdedup.core.corrections.sides import copies_to_take_along, counterpart_of
 from streamdedup.core.index.filing import refile, refile_stories, unfile
+from streamdedup.core.index.leads import current_versions, identity_of
 from streamdedup.core.index.logbook import log_correction, write_correction
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
@@ -23,51 +25,50 @@ from streamdedup.core.index.update import Update
 from streamdedup.core.outcome import new_notice
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
+from streamdedup.similarity.fingerprint.simhash import hamming
+from streamdedup.similarity.match.choice import relation_of
+from streamdedup.similarity.match.verifier import HIGHEST_SCORE
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId, record_id_at
 
 
 def split(store: Store, name: str, source: str | None = None, note: str = "") -> list[Notice]:
-    """Give an article, in all its versions, a story of its own, and give the notice of that.
+    """Give an article, in all its versions, a story of its own, and give the notices of that.
 
-    If it has a story of its own already, nothing happens and there is no notice.
+    Some copies may go along: see sides.py. Each has a notice, after that of the article itself. If
+    it has a story of its own already, nothing happens and there is no notice.
     """
-    return split_off(store, _in_a_single_story(Records(store), name, source), None, note)
-
-
-def split_off(
-    store: Store, found: list[StoredArticle], unlike: RecordId | None, note: str
-) -> list[Notice]:
-    """Do as `split` does, for versions that are in hand.
-
-    `unlike` is the member that the editor compared the article with, if that is known.
-    """
-    return write_correction(store, lambda update: split_in(update, found, unlike, note))
+    found = _in_a_single_story(Records(store), name, source)
+    return write_correction(store, lambda update: split_in(update, found, None, note))
 
 
 def split_in(
     update: Update, found: list[StoredArticle], unlike: RecordId | None, note: str
 ) -> list[Notice]:
+    """`unlike` is the member that the editor compared the article with, if that is known."""
     records = update.records
     named = _read_again(records, found)
     story = records.story_of(named[0])
     members = [each for each in Members(records, story).all() if each.is_member]
-    versions = [each for each in members if any(_is_same_article(each, n) for n in named)]
-    if len(versions) in (0, len(members)):
+    identities = set(map(identity_of, named))
+    versions = [each for each in members if identity_of(each) in identities]
+    others = [each for each in members if identity_of(each) not in identities]
+    if not (versions and others):
         return []
-    places = [_place_of(records, version) for version in versions]
-    unfile(update, versions)
-    staying = take_out(records, story, set(map(by_arrival, versions)))
-    refile_stories(update, staying)
-    new = _start_apart(update, versions, story)
-    # For the log, a pair that was compared is better than any two of the articles.
-    pairs = [(named[0].record_id, unlike)]
-    pairs += [(place.record_id, place.link.match) for place in places if place.link]
-    others = set(map(by_arrival, staying))
-    fallback = versions[0].record_id, staying[0].record_id
-    pair = next(((own, other) for own, other in pairs if other and other in others), fallback)
+    compared = [each for each in others if each.record_id == unlike]
+    counterpart = compared[0] if compared else counterpart_of(versions, others)
+    copies = copies_to_take_along(records, versions, others, counterpart)
+    leaving = sorted(versions + copies, key=by_arrival)
+    places = [_place_of(records, each) for each in leaving]
+    unfile(update, leaving)
+    refile_stories(update, take_out(records, story, set(map(by_arrival, leaving))))
+    new = _start_apart(update, leaving, story)
+    pair = (named[0] if compared else versions[0]).record_id, counterpart.record_id
     log_correction(update, Split(note, None, pair, new.key, places), named)
-    return update.announce([new_notice("split", story.id, new.key, versions[0].name, new.id)])
+    notices = [new_notice("split", story.id, new.key, versions[0].name, new.id)]
+    for copy in current_versions(copies):
+        notices.append(new_notice("split", story.id, new.key + copy.record_id, copy.name, new.id))
+    return update.announce(notices)
 
 
 def merge(store: Store, names: Sequence[str], note: str = "") -> list[Notice]:
@@ -90,11 +91,6 @@ def merge(store: Store, names: Sequence[str], note: str = "") -> list[Notice]:
     return write_correction(store, change)
 
 
-def merge_pair(store: Store, pair: list[StoredArticle], note: str) -> list[Notice]:
-    """Do as `merge` does, for the stories of two articles that are in hand."""
-    return write_correction(store, lambda update: merge_in(update, pair, note))
-
-
 def merge_in(update: Update, pair: list[StoredArticle], note: str) -> list[Notice]:
     records = update.records
     a, b = (_read_again(records, [each])[0] for each in pair)
@@ -102,7 +98,9 @@ def merge_in(update: Update, pair: list[StoredArticle], note: str) -> list[Notic
     if older is newer:
         return []
     before = older.was_merged_by_an_editor, newer.was_merged_by_an_editor
-    logged = Merge(note, None, (a.record_id, b.record_id), newer.part_keys, newer.size, before)
+    ends = (a.story, b.story) if records.story_of(a) is older else (b.story, a.story)
+    compared = a.record_id, b.record_id
+    logged = Merge(note, None, compared, newer.part_keys, newer.size, before, ends)
     merge_stories(records, older, newer)
     older.was_merged_by_an_editor = True
     refile_stories(update, Members(records, older).all())
@@ -127,10 +125,6 @@ def _read_again(records: Records, found: list[StoredArticle]) -> list[StoredArti
     return current
 
 
-def _is_same_article(a: StoredArticle, b: StoredArticle) -> bool:
-    return a.record_id == b.record_id or a.fingerprint.is_version_of(b.fingerprint)
-
-
 def _place_of(records: Records, version: StoredArticle) -> Place:
     link = version.link and replace(version.link, duplicate_of="")
     is_first = records.first_beside(version) is version
@@ -138,22 +132,28 @@ def _place_of(records: Records, version: StoredArticle) -> Place:
     return Place(version.record_id, *in_story, link, is_first, version.is_split_off)
 
 
-def _start_apart(update: Update, versions: list[StoredArticle], left: Story) -> Story:
-    """Put an article's versions in a new story, where they live for a whole window."""
-    first, *later = versions
-    records, key = update.records, update.new_record_id()
+def _start_apart(update: Update, articles: list[StoredArticle], left: Story) -> Story:
+    """Put articles in a new story, where they live for a whole window. The oldest comes first."""
+    first, *later = articles
+    records, key, own = update.records, update.new_record_id(), first.fingerprint
     # Its event id will not do, because that may be the id of the story that it has left.
-    story_id = hash_of(first.fingerprint.event_id, record_id_at(update.at))
-    story = start_story(records, first, key, story_id)
-    for version in later:
-        link = version.link or Link("", "revision", similarity=1, hamming=0)
-        version.link = replace(link, duplicate_of=first.fingerprint.id, match=first.record_id)
-        join_story(records, version, story)
-    for version in versions:
-        version.is_split_off = True
-        version.former_stories += (left.key,)
-        renew(records, version, update.new_record_id())
+    story = start_story(records, first, key, hash_of(own.event_id, record_id_at(update.at)))
+    together = set(map(by_arrival, articles))
+    for article in later:
+        link = article.link or Link("", "revision", similarity=1, hamming=0)
+        if article.fingerprint.is_version_of(own):
+            article.link = replace(link, duplicate_of=own.id, match=first.record_id)
+        elif link.match not in together:
+            relation = relation_of(article.fingerprint, own)
+            score = 1 if relation == "identical" else min(link.similarity, HIGHEST_SCORE)
+            distance = hamming(article.fingerprint.simhash, own.simhash)
+            article.link = Link(own.id, relation, score, distance, first.record_id)
+        join_story(records, article, story)
+    for article in articles:
+        article.is_split_off = True
+        article.former_stories += (left.key,)
+        renew(records, article, update.new_record_id())
     if later:
-        relist(records, story, versions, lead=None)
-    refile(update, versions)
+        relist(records, story, articles, lead=None)
+    refile(update, articles)
     return story

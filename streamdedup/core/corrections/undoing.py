@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from streamdedup.core.corrections.sides import ends_of, newer_side_of, standing_merges
 from streamdedup.core.index.filing import refile, refile_stories, unfile
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.logbook import (
@@ -120,7 +121,7 @@ def _require_none_stored(update: Update, blocks: list[Block]) -> None:
 
 
 def _undo_split(update: Update, split: Split) -> list[Notice]:
-    """Put the article back where it stood. The copies that have joined it since come along."""
+    """Put the articles back where they stood. The copies that have joined them since come too."""
     records = update.records
     records.load([place.record_id for place in split.places], [split.places[0].story, split.began])
     places = [(each, p) for p in split.places for each in records.articles([p.record_id])]
@@ -128,7 +129,10 @@ def _undo_split(update: Update, split: Split) -> list[Notice]:
     if not (places and left):
         raise SettingsError("the article, or the story that it left, is no longer stored")
     story, own = left[0], records.story_of(places[0][0])
-    if own.part_keys != [split.began]:
+    logged = logged_corrections(records).values()
+    returned = {done.began for done in logged if isinstance(done, Split) and done.undone}
+    is_whole = all(records.story_of(article) is own for article, _ in places)
+    if not (is_whole and own.key == split.began and returned.issuperset(own.merged)):
         raise SettingsError("the article's story has been merged or split since: undo that first")
     returning = Members(records, own).all()
     unfile(update, returning)
@@ -172,19 +176,30 @@ def _link_for(
 
 
 def _undo_merge(update: Update, merge: Merge) -> list[Notice]:
-    """Give the merged story its id back, with its articles and the copies that have joined them."""
-    records = update.records
-    records.load([], merge.part_keys[:1])
-    newer = next(iter(records.stories(merge.part_keys[:1])), None)
-    if newer is None or (story := records.after_merges(newer)) is newer:
+    """Cut the tie that a merge made. The side without the story's id gets its oldest id back."""
+    records, ends = update.records, ends_of(update.records, merge)
+    story = next(iter(records.load_stories(ends[1:])), None)
+    if story is None or ends[0] not in story.part_keys or not story.merged:
         raise SettingsError("the merged story is no longer stored")
-    members = Members(records, story).all()
-    keys = [key for key in merge.part_keys if key in story.merged]
-    leaving = [each for each in members if each.story in keys]
+    members, parts = Members(records, story).all(), records.parts_of(story)
+    newer = newer_side_of(records, merge, story, members)
+    keys = sorted(p.key for p in parts if (p.key in newer) != (story.key in newer))
+    gone, came = set(keys), set(merge.part_keys)
+    leaving = [each for each in members if each.story in gone]
     if len(leaving) in (0, len(members)):
         raise SettingsError("one of the two stories has no articles left")
-    staying = separate(records, story, keys, merge.size if keys == merge.part_keys else 0)
-    story.was_merged_by_an_editor, newer.was_merged_by_an_editor = merge.were_merged_before
+    staying = separate(records, story, keys, merge.size if gone == came else 0)
+    new, occasion = records.stories(keys)[0], update.new_record_id
+    tied = {ends_of(records, each)[1] for each in standing_merges(records) if each is not merge}
+    for side in (story, new):
+        was_so = merge.were_merged_before[side.key in newer]
+        side.was_merged_by_an_editor = was_so or not tied.isdisjoint(side.part_keys)
     refile_stories(update, staying, leaving)
     names = dict.fromkeys(each.name for each in leaving if each.is_member)
-    return [new_notice("split", story.id, update.new_record_id(), n, newer.id) for n in names]
+    notices = [new_notice("split", story.id, occasion(), name, new.id) for name in names]
+    # Consumers may have been told that these ids stand for a story on the other side.
+    for part in parts:
+        if part.merged_into and (part.key in gone or gone != came):
+            side = new if part.key in gone else story
+            notices.append(new_notice("merged", part.id, occasion(), None, side.id))
+    return notices

@@ -292,7 +292,7 @@ class _Correction(msgspec.Struct, array_like=True, tag=str.lower):
 
 
 class Split(_Correction):
-    """An article left these places, and began the story with the key `began`."""
+    """An article and its copies left these places, and began the story with the key `began`."""
 
     pair: tuple[RecordId, RecordId]  # These are the article, and one that it is no copy of.
     began: RecordId
@@ -306,6 +306,16 @@ class Merge(_Correction):
     part_keys: list[RecordId]
     size: int
     were_merged_before: tuple[bool, bool]  # An editor had merged the older, or the newer.
+    # The pair was in these parts, of the older story and of the newer. Format 3 did not note them.
+    ends: tuple[RecordId, RecordId] | None = None
+
+
+class Outline(NamedTuple):
+    """Lets an editor tell an erased article from others, without any of its names or words."""
+
+    record_id: RecordId
+    story: RecordId
+    words: int
 
 
 class Erasure(_Correction):
@@ -315,6 +325,7 @@ class Erasure(_Correction):
     count: int
     blocks: list[Block]
     uses: list[RecordId] = []  # These articles' uses went too, though they may have expired.
+    outline: Outline | None = None  # This describes the first of the articles.
 
 
 class Unblock(_Correction):

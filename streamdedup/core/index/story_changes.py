@@ -180,6 +180,9 @@ def separate(
         if article.story_id not in ids:  # It came after the merge, so its event named the other.
             article.story_id, article.earliest = new.id, None
         records.save(article)  # The change log must show that each of them has moved.
+    for article in (each for each in staying if each.story_id in ids):
+        article.story_id, article.earliest = story.id, None
+        records.save(article)
     leads_the_new = bool(lead and lead.story in part_keys)
     relist(records, story, staying, None if leads_the_new else lead)
     relist(records, new, leaving, lead if leads_the_new else None)

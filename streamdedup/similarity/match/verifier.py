@@ -10,7 +10,7 @@ from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.text.addresses import address_of
 
 # Articles that differ score at most this, so that 1 always means the same headline and text.
-_HIGHEST_SCORE = 0.999
+HIGHEST_SCORE = 0.999
 # A text this short may be a blurb or a notice, which is repeated unchanged for different news.
 _BLURB_WORDS = 100
 # A headline with more content words describes a particular event, and is no title of a series.
@@ -46,13 +46,13 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
         return Verdict(1.0, "the headline and the text are the same")
     pair = Pair(new, old, context)
     if _is_flash_of(new, old) or _is_flash_of(old, new):
-        return Verdict(_HIGHEST_SCORE, "an item is only the opening words of the other's text")
+        return Verdict(HIGHEST_SCORE, "an item is only the opening words of the other's text")
     if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
     if new.headline.text == old.headline.text and new.core_hash != old.core_hash:
         # Among thousands of companies, two names get the same code, and no signal sees the change.
         return Verdict(0.0, "the headlines differ in a word", pair)
-    return Verdict(min(_HIGHEST_SCORE, model.score(signals_of(pair))), None, pair)
+    return Verdict(min(HIGHEST_SCORE, model.score(signals_of(pair))), None, pair)
 
 
 def _is_next_of_a_series(new: Unpacked, old: Unpacked, context: Context) -> bool:
