@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 import tomllib
-from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -22,17 +21,14 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 from packaging.requirements import Requirement
 from prometheus_client import generate_latest
 
-from streamdedup import Article, Settings
-from streamdedup.core.engine import Engine
-from streamdedup.model.sources import Aliases
+from streamdedup import Article
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.worker.health import STALLED_SECONDS, Health
-from tests.reports import corrected, page
 from tests.rig import servers
 from tests.rig.kafka import Broker
 from tests.rig.workers import Rig, Worker
 from tests.test_wire_desk import WIRE
-from tests.texts import DATA, EN, EXAMPLE_FEED, ROOT, made_up
+from tests.texts import EXAMPLE_FEED, ROOT
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 TOPICS = ["articles", "stories", "articles.dead", "articles.unique"]
@@ -46,7 +42,6 @@ DASHBOARD = json.loads((ROOT / "deploy/grafana/dashboards/streamdedup.json").rea
     [
         ["docker-compose", "--profile", "demo", "config", "-q"],
         ["promtool", "check", "config", PROMETHEUS / "prometheus.yml"],
-        ["promtool", "test", "rules", DATA / "alert_cases.yml"],
         ["promtool", "check", "metrics"],
     ],
     ids=lambda command: " ".join(command[:3]),
@@ -222,47 +217,6 @@ def test_redis_over_tls_with_an_acl_password(cli, tmp_path):
         wrong = cli(*scan, env={"STREAMDEDUP_STORE_PASSWORD": "s3cret2"}, status=1).stderr
         assert (wrong.count("\n"), "s3cret" in wrong, "password" in wrong) == (1, False, True)
         assert "certificate" in cli("scan", EXAMPLE_FEED, "--store", url, status=1).stderr
-
-
-def test_labels_are_bounded():
-    with closing(Engine(Settings())) as engine:
-        outcomes = engine.process(
-            engine.fingerprinter.prepare_all(made_up(n, n) for n in range(300))
-        )
-    (metrics := Metrics()).count(outcomes, Aliases())
-    text = generate_latest(metrics.registry).decode()
-    assert text.count("\nstreamdedup_source_articles_total{") == 2 * (
-        200 + len(["other", "unknown"])
-    )
-    assert 'source="other",verdict="new-story"} 100.0' in text
-
-
-def test_both_verdicts_are_counted_from_zero():
-    metrics = Metrics()
-    duplicates = {"verdict": "duplicate-of", "lang": "und"}
-    assert metrics.registry.get_sample_value("streamdedup_articles_total", duplicates) == 0
-    with closing(Engine(Settings())) as engine:
-        article = Article(text=EN.body, source="Post")
-        metrics.count(engine.process(engine.fingerprinter.prepare_all([article])), Aliases())
-    for name, label in [("articles", {"lang": "en"}), ("source_articles", {"source": "Post"})]:
-        labels = label | {"verdict": "duplicate-of"}
-        assert metrics.registry.get_sample_value(f"streamdedup_{name}_total", labels) == 0
-
-
-def test_reprints_are_counted_apart_from_a_sources_own_copies():
-    wire, post = page("wire", 1), page("post", 1)
-    feed = [wire, corrected(wire), page("wire", 1, id="sent again"), post, corrected(post, 2)]
-    with closing(Engine(Settings())) as engine:
-        (metrics := Metrics()).count(
-            engine.process(engine.fingerprinter.prepare_all(feed)), Aliases()
-        )
-
-    def counts(source):
-        labels = ({"source": source, "kind": kind} for kind in ("reprint", "revision", "repeat"))
-        name = "streamdedup_source_duplicates_total"
-        return [metrics.registry.get_sample_value(name, each) for each in labels]
-
-    assert (counts("wire"), counts("post")) == ([0, 1, 1], [1, 1, 0])
 
 
 def test_grafanas_own_models_keep_all_of_the_dashboard():

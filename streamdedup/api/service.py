@@ -144,8 +144,7 @@ class Service:
         """Bring the metrics that are read from the store up to date, if that answers in time."""
         with suppress(ServiceError, TimeoutError):  # The other metrics matter most in an outage.
             async with asyncio.timeout(_SIZE_WITHIN_SECONDS):
-                size = await self.store_executor.run(self.engine.store.size_bytes)
-                self.metrics.store_size.set(size)
+                await self.store_executor.run(self.metrics.measure, self.engine.store)
                 self.metrics.show_news(await self.store_executor.run(news_in, self.engine.store))
 
     async def _record(self, articles: list[Prepared]) -> list[Outcome]:

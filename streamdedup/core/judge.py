@@ -288,7 +288,16 @@ def _conclude(
     event = event_for(record, arrival.update.records, arrival.article.title)
     of_kill = [kills.withdraw_dispatch(arrival)] if record.fingerprint.is_kill else []
     notices = [*of_kill, *teasers.regrouping_notices(record), *notices]
-    outcome = Outcome(event, record.record_id, match=match, caps=caps, notices=tuple(notices))
+    # A paywall's few words may have been cleaned away, and are all the more telling then.
+    body = record.fingerprint.body or arrival.article.article.text or arrival.article.article.html
+    outcome = Outcome(
+        event,
+        record.record_id,
+        match=match,
+        caps=caps,
+        notices=tuple(notices),
+        body_hash=hash(body or ""),
+    )
     if not record.link:
         return outcome
     return outcome._replace(

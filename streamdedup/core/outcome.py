@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
     is_later_version: bool = False  # Its story had another version of the same article.
     kinds: tuple[Kind, ...] = ("new",)  # Each of these kinds of `--forward` asks for it.
     better_kinds: tuple[Kind, ...] = ()  # These ask for a clearly better copy of its story.
+    body_hash: int = 0  # It holds only within this process, and is 0 if there is no body.
 
     @property
     def new_notices(self) -> tuple[Notice, ...]:

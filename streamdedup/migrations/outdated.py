@@ -107,6 +107,9 @@ class OutdatedStore:
     def size_bytes(self) -> int:
         return self._old.size_bytes()
 
+    def fullness(self) -> float:
+        return self._old.fullness()
+
     def check_writable(self) -> None:
         self._old.check_writable()
 

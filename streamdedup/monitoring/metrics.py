@@ -1,8 +1,7 @@
 """All of the Prometheus metrics. docs/operations.md lists them for users."""
 
-import time
 from collections import Counter as Tally
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Literal, get_args
 
@@ -11,7 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from streamdedup.core.outcome import Outcome
 from streamdedup.model.errors import Cause
 from streamdedup.model.events import WITHHELD, NewsKind, Relation
-from streamdedup.model.sources import Aliases, plain_source
+from streamdedup.model.sources import Aliases
+from streamdedup.monitoring.recent import OTHER, BoundedLabel, BusiestStory, RepeatedBodies
 from streamdedup.store.base import Store, Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
@@ -25,8 +25,8 @@ _CAPS = ("length", "anchor", "exact-key", "simhash-bucket")
 _CREDITED = {True: "true", False: "false", None: "unknown"}
 _MOST_SOURCES = 200
 _MOST_LANGUAGES = 100
-_LONGEST_LABEL = 80
-_BUSIEST_STORY_SECONDS = 300
+# A source matters more by what moves an alert than by its ordinary articles.
+_WEIGHT_OF_A_FINDING = 5
 
 
 class Metrics:
@@ -40,6 +40,9 @@ class Metrics:
         )
         self.copies_by_source = self._counter(
             "source_duplicates", "Duplicates by source, and by what they repeat.", "kind", "source"
+        )
+        self.repeated_bodies = self._counter(
+            "source_repeated_bodies", "Articles whose body came under other headlines.", "source"
         )
         self.news = self._counter("news_articles", "The store's articles, by their news.", "kind")
         self._news_shown = Tally[NewsKind]()
@@ -57,20 +60,23 @@ class Metrics:
         self.latency = self._histogram("latency_seconds", "From input to event.", _SECONDS)
         self.lag = self._gauge("consumer_lag_records", "Records waiting for this worker.")
         self.store_size = self._gauge("store_size_bytes", "The store's file or servers' memory.")
+        self.store_fullness = self._gauge("store_fullness_ratio", "Of its memory or its disk.")
         self.last_success = self._gauge(
             "last_success_timestamp_seconds", "When the loop last worked."
         )
-        self._busiest = _BusiestStory()
+        self._busiest = BusiestStory()
         busiest = self._gauge(
             "busiest_story_copies", "Copies of one story in the last 5 to 10 min."
         )
         busiest.set_function(self._busiest.copies)
-        self._source = _BoundedLabel(_MOST_SOURCES, self._start_source)
-        self._language = _BoundedLabel(_MOST_LANGUAGES, self._start_language)
+        self._source = BoundedLabel(_MOST_SOURCES, self._show_source)
+        self._language = BoundedLabel(_MOST_LANGUAGES, self._show_language)
+        self._bodies = RepeatedBodies()
         # A missing series makes a ratio "no data", and one that starts above zero hides its first
         # rise from `rate`. So each starts at zero, as soon as its labels are known.
-        self._start_source("unknown")
-        self._start_language("und")
+        for source in ("unknown", OTHER):
+            self._show_source(source, True)
+        self._show_language("und", True)
         for stage in get_args(Stage):
             self.stages.labels(stage)
         for cause in (*get_args(Cause), *get_args(Service), *get_args(Trouble)):
@@ -85,6 +91,10 @@ class Metrics:
     def watch(self, store: Store) -> None:
         store.troubles.on_report = lambda trouble: self.errors.labels(trouble).inc()
 
+    def measure(self, store: Store) -> None:
+        self.store_size.set(store.size_bytes())
+        self.store_fullness.set(store.fullness())
+
     def timing(self, stage: Stage) -> AbstractContextManager[object]:
         return self.stages.labels(stage).time()
 
@@ -97,7 +107,12 @@ class Metrics:
             if event.reason in WITHHELD:
                 self.withheld.labels(event.reason).inc()
                 continue
-            source = self._source(aliases.names_of(event.source)[0] or "unknown")
+            outlet, body = aliases.names_of(event.source)[0] or "unknown", outcome.body_hash
+            is_repeated = body and self._bodies.is_repeated(outlet, body, event.title)
+            is_a_finding = is_repeated or event.pickups or event.similarity is not None
+            source = self._source(outlet, _WEIGHT_OF_A_FINDING if is_a_finding else 1)
+            if is_repeated:
+                self.repeated_bodies.labels(source).inc()
             for pickup in event.pickups or ():
                 if not pickup.is_only_quotation:
                     self.pickups.labels(source, _CREDITED[pickup.is_credited]).inc()
@@ -121,7 +136,13 @@ class Metrics:
             self.news.labels(kind).inc(more)
         self._news_shown = Tally(totals)
 
-    def _start_source(self, source: str) -> None:
+    def _show_source(self, source: str, is_named: bool) -> None:
+        if not is_named:
+            counters = self.by_source, self.copies_by_source, self.repeated_bodies
+            for counter in (*counters, self.pickups, self.pages):
+                counter.remove_by_labels({"source": source})
+            return
+        self.repeated_bodies.labels(source)
         for verdict in _VERDICTS:
             self.by_source.labels(verdict, source)
         for kind in get_args(DuplicateKind):
@@ -129,7 +150,11 @@ class Metrics:
         for credited in _CREDITED.values():
             self.pickups.labels(source, credited)
 
-    def _start_language(self, language: str) -> None:
+    def _show_language(self, language: str, is_named: bool) -> None:
+        if not is_named:
+            for counter in (self.articles, self.duplicates):
+                counter.remove_by_labels({"lang": language})
+            return
         for verdict in _VERDICTS:
             self.articles.labels(verdict, language)
         for relation in get_args(Relation):
@@ -156,46 +181,3 @@ def _kind_of_duplicate(outcome: Outcome, aliases: Aliases) -> DuplicateKind:
         return "revision"
     own, first = (aliases.outlet_of(a.source if a else None) for a in (event, event.original))
     return "repeat" if own and own == first else "reprint"
-
-
-class _BoundedLabel:
-    """Lets the first values through as labels, and calls the rest `other`.
-
-    Values that differ only as the names of an outlet may do get the spelling that came first.
-    """
-
-    def __init__(self, most: int, on_first_use: Callable[[str], None]) -> None:
-        self._most = most
-        self._on_first_use = on_first_use
-        self._known: dict[str, str] = {}
-
-    def __call__(self, value: str) -> str:
-        key = plain_source(value := value[:_LONGEST_LABEL])
-        if key not in self._known and len(self._known) >= self._most:
-            key = value = "other"
-        if key not in self._known:
-            self._known[key] = value
-            self._on_first_use(value)
-        return self._known[key]
-
-
-class _BusiestStory:
-    """Counts copies by story in this period, and remembers the top count of the one before."""
-
-    def __init__(self) -> None:
-        self._copies: Tally[str] = Tally()
-        self._top: dict[int, int] = {}
-
-    def add(self, story_id: str) -> None:
-        period = _period()
-        if period not in self._top:
-            self._copies, self._top = Tally(), {period - 1: self._top.get(period - 1, 0), period: 0}
-        self._copies[story_id] += 1
-        self._top[period] = max(self._top[period], self._copies[story_id])
-
-    def copies(self) -> int:
-        return max(self._top.get(_period(), 0), self._top.get(_period() - 1, 0))
-
-
-def _period() -> int:
-    return int(time.monotonic() // _BUSIEST_STORY_SECONDS)

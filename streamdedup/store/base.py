@@ -104,6 +104,12 @@ class Store(Protocol):
     def size_bytes(self) -> int:
         """Give the size of the file, or the memory of the servers, with all their namespaces."""
 
+    def fullness(self) -> float:
+        """Give the share that is in use of the file's disk, or of the fullest server's memory.
+
+        It is NaN if that cannot be known.
+        """
+
     def check_writable(self) -> None:
         """Raise ServiceError if the store is full or read-only."""
 

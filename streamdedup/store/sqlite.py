@@ -1,5 +1,8 @@
 """The store in SQLite: in a file that processes can share, or in a temporary database."""
 
+import math
+import shutil
+import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -91,6 +94,13 @@ class SqliteStore:
                 * self._db.number(f"PRAGMA {name}.page_size")
                 for name in self._databases
             )
+
+    def fullness(self) -> float:
+        try:
+            _, used, free = shutil.disk_usage(self._db.path or tempfile.gettempdir())
+            return used / (used + free)  # The rest of a disk is reserved for root.
+        except (OSError, ZeroDivisionError):
+            return math.nan
 
     def check_writable(self) -> None:
         with self._db.transaction():

@@ -116,6 +116,9 @@ class TemporaryStore:
         self._spill()
         return self._database.size_bytes()
 
+    def fullness(self) -> float:
+        return self._database.fullness()
+
     def check_writable(self) -> None:
         self._database.check_writable()
 

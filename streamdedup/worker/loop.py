@@ -5,7 +5,6 @@ record. A crash therefore repeats work, and repeated work gives the same events.
 """
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -24,6 +23,7 @@ from streamdedup.monitoring.metrics import Metrics
 from streamdedup.threads.states import news_in
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.contents import is_tombstone, names_in
+from streamdedup.worker.gauges import Gauges
 from streamdedup.worker.health import Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused
 from streamdedup.worker.journal.articles import described
@@ -63,6 +63,7 @@ class Worker:
     topics: Topics
     forward: Collection[Kind]
     metrics: Metrics
+    gauges: Gauges
     outages: Outages
     relays: list[Relay] = field(default_factory=list)
     _letters_to_note: list[Refused] = field(default_factory=list)
@@ -80,8 +81,7 @@ class Worker:
             if is_time or not records:  # An editor may be waiting for the journal.
                 self.journal.do_chores()
             if is_time:
-                size = self.outages.keep_trying("store", self.engine.store.size_bytes)
-                self.metrics.store_size.set(size)
+                self.outages.keep_trying("store", partial(self.metrics.measure, self.engine.store))
                 is_behind = self._relay_for_a_while()
                 news = self.outages.keep_trying("store", partial(news_in, self.engine.store))
                 self.metrics.show_news(news)
@@ -110,7 +110,7 @@ class Worker:
             records = self.receiver.poll()
             lag = self.receiver.lag()
         finally:
-            self.metrics.lag.set(math.nan if lag is None else lag)
+            self.gauges.note_poll(lag, self.receiver.partitions())
         return records
 
     def _handle(self, records: list[ConsumerRecord]) -> None:

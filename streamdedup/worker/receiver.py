@@ -111,8 +111,11 @@ class Receiver:
     def has_joined(self) -> bool:
         return self._membership.has_joined
 
+    def partitions(self) -> list[Any]:
+        return list(self._consumer.assignment())
+
     def has_first_partition(self) -> bool:
-        return any(each.partition == 0 for each in self._consumer.assignment())
+        return any(each.partition == 0 for each in self.partitions())
 
     def lag(self) -> int | None:
         return self._membership.lag()

@@ -15,6 +15,7 @@ from streamdedup.model.settings import Settings
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.store import migrate
 from streamdedup.wire.engine import WireEngine
+from streamdedup.worker.gauges import Gauges
 from streamdedup.worker.health import Health, Outages, serving
 from streamdedup.worker.intake import Intake
 from streamdedup.worker.journal.articles import PastArticles
@@ -98,8 +99,9 @@ def run_worker(
         past = PastArticles(intake, reader_of)
         restorer = Restorer(engine, steps, past, outages, topics, accept_loss)
         journal = Journal(engine, steps, restorer, outages)
+        gauges = stack.enter_context(closing(Gauges(metrics, settings, kafka, group)))
         worker = Worker(
-            engine, journal, intake, receiver, sender, topics, forward, metrics, outages
+            engine, journal, intake, receiver, sender, topics, forward, metrics, gauges, outages
         )
         if topics.changes:
             engine.posts_notices = False

@@ -1,6 +1,7 @@
 """The store in Redis, which may be a single server, a cluster, or a group behind Sentinel."""
 
 import logging
+import math
 from collections.abc import Callable, Collection, Iterator
 
 from streamdedup.model.settings import Settings
@@ -71,6 +72,14 @@ class RedisStore:
 
     def size_bytes(self) -> int:
         return sum(node.get("used_memory", 0) for node in self._redis.reports("memory"))
+
+    def fullness(self) -> float:
+        shares = (
+            node["used_memory"] / limit
+            for node in self._redis.reports("memory")
+            if (limit := node.get("maxmemory") or node.get("total_system_memory"))
+        )
+        return max(shares, default=math.nan)
 
     def check_writable(self) -> None:
         self._shards.check_writable()
