@@ -2,6 +2,8 @@
 
 import re
 
+from playwright.sync_api import expect
+
 PHONE = {"width": 390, "height": 800}
 
 
@@ -28,3 +30,28 @@ def leaked_globals(page):
         frame.remove();
         return Object.keys(window).filter((name) => !blank.includes(name));
     }""")
+
+
+def find(page, words, found="1 story"):
+    expect(page.locator("#condition")).to_contain_text("Live")
+    page.fill("#search", words)
+    page.keyboard.press("Enter")
+    expect(page.locator("#found")).to_have_text(found)
+    settled(page)
+
+
+def press(page, selector, note=""):
+    """Make a correction on the desk, and give what the desk says of it."""
+    page.locator(selector).first.click()
+    page.fill("#note", note)
+    page.click("#confirm-yes")
+    expect(page.locator("#confirm")).to_be_hidden()
+    expect(page.locator("#message")).to_contain_text(".")
+    settled(page)
+    said = page.inner_text("#message span")
+    page.click("#message > button")
+    return said
+
+
+def settled(page):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from streamdedup import Article
 from streamdedup.core.index import change_log
-from streamdedup.core.index.logbook import logged_corrections
+from streamdedup.core.index.logbook import logged_corrections, write_correction
 from streamdedup.core.index.schema import Cursor
 from streamdedup.core.index.states import latest_news, read_states
 from streamdedup.core.index.update import write
@@ -63,6 +63,10 @@ def all_states(store):
 def correction_log(store):
     """The corrections that a store has logged, by record id and oldest first."""
     return write(store, lambda update: dict(sorted(logged_corrections(update.records).items())))
+
+
+def rethread(change, store, *ids):
+    write_correction(store, lambda update: change(update, *ids, ""))
 
 
 def follow_stories(store):

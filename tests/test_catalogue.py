@@ -1,12 +1,17 @@
 """`stories`, `sources` and search. A plain pass over the store is the oracle."""
 
 import json
+import os
 import random
+import re
 import sqlite3
+import subprocess
+import sys
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -15,13 +20,18 @@ from streamdedup.core import corrections
 from streamdedup.core.index import change_log
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
-from streamdedup.desk.catalogue import filling, reader
+from streamdedup.desk.catalogue import filling, selection
 from streamdedup.desk.catalogue.file import open_catalogue
-from streamdedup.desk.catalogue.reader import Filters, Reader
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.search import Search
+from streamdedup.desk.catalogue.selection import Filters
+from streamdedup.desk.lists import list_of
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES
 from tests import frozen
 from tests.reports import all_states, corrected, page, teaser
+from tests.rig.programs import TOOLS
+from tests.rig.servers import STREAMDEDUP
 from tests.texts import EXAMPLE_FEED, flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline, stored
 
@@ -50,8 +60,8 @@ class Catalogued(Timeline):
 
     def sources(self, since=None):
         self.catch_up()
-        with self.reader.selecting(Records(self.store), Filters(since)) as selection:
-            return {s.source: (s.articles, s.reprints, s.reprinted) for s in selection.sources()}
+        with self.reader.selecting(Records(self.store), Filters(since)) as selected:
+            return {s.source: (s.articles, s.reprints, s.reprinted) for s in selected.sources()}
 
 
 @pytest.fixture
@@ -175,12 +185,19 @@ def test_the_catalogue_of_an_empty_store_shows_an_older_store_put_in_its_place(t
 
 
 HEADLINES = {
-    "fr": ("L’œuvre de l’été coûte 8 000 euros", ["ETE oeuvre", "8000"], ["hiver oeuvre"]),
+    "fr": (
+        "L’œuvre de l’été coûte 8 000 euros",
+        ["ETE oeuvre", "8000", "coût 8 000"],
+        ["hiver oeuvre"],
+    ),
+    "en": ("Quillon wins 3 of 120 races", ["quill WIN", '"quillon"', "3 120"], ['"quill"', "qu"]),
+    "de": ("Bundesverfassungsgericht tagt", ["bundesverfassungsg"], ["bundesverfassungss"]),
+    "he": ("גשם בירושלים והצפון", ["ירושל", "צפון", "הצפון"], ["דרום"]),
     "zh": ("学习新闻写作的方法", ["學習", "新闻写作", "法", "方法 新闻"], ["新写"]),
     "ja": ("夜行列車が十二月に復活します", ["列車", "復活します"], ["車列"]),
     "ko": ("서울 지하철이 다시 달린다", ["지하철", "서울지하철"], ["철지"]),
     "th": ("รถไฟกลางคืนกลับมาแล้ว", ["รถไฟ", "กลางคืน"], ["ไฟรถ"]),
-    "ar": ("مكتبة عامة جديدة", ["مَكتبة"], ["مدرسة"]),
+    "ar": ("وبالمكتبة عامة للطلاب", ["مَكتبة", "المكتب", "الطلاب", "العامة"], ["مدرسة", '"طلاب"']),
     "hi": ("रात की ट्रेन लौटी", ["ट्रेन"], ["दिन"]),
     "ru": ("Ночной поезд вернулся", ["ПОЕЗД"], ["самолёт"]),
 }
@@ -188,7 +205,7 @@ HEADLINES = {
 
 @pytest.mark.parametrize("few_hits", [0, 100], ids=["story by story", "hit by hit"])
 def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, few_hits):
-    monkeypatch.setattr(reader, "_FEW_HITS", few_hits)
+    monkeypatch.setattr(selection, "_FEW_HITS", few_hits)
     feed = [replace(made_up(lang), id=lang, title=own[0]) for lang, own in HEADLINES.items()]
     html = f"<p class='hidden'>{made_up('page').text}</p><p>Visible ending.</p>"
     feed.append(Article(id="n-12", source="A B", url="https://a.example/x/ferry-back", html=html))
@@ -204,6 +221,57 @@ def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, 
         assert catalogued.leads(search=nothing) == []
     assert catalogued.leads(search="visible", source="site0") == []
     assert catalogued.leads(source="site0", most_hits=2) == ["other-0", "ru"]
+
+
+@pytest.mark.parametrize("order", ["size", "newest"])
+def test_the_desk_lists_the_best_hits_first_though_they_are_not_the_latest(catalogued, order):
+    def article(name, title, text=""):
+        return replace(made_up(name), id=name, title=title, text=f"{text} {made_up(name).text}")
+
+    feed = [
+        article("the headline", "Port &amp; dam"),
+        article("in a headline", "New dam for the port"),
+        article("begun in a headline", "Damage in Portugal"),
+        article("in the text", "Other news", "The dam and the port."),
+        article("begun in the text", "More news", "Damp porters."),
+    ]
+    catalogued.events(*feed)
+    catalogued.catch_up()
+    rows = list_of(catalogued.reader, Filters(search="port & dam"), order, 0, False)["rows"]
+    best, *others = (each.id for each in feed)
+    expected = [best, *(others if order == "size" else others[::-1])]
+    assert [row["article"]["id"] for row in rows] == expected
+    assert rows[0]["article"]["found"] == [("found", 0, 4), ("found", 7, 10)]
+    few = list_of(catalogued.reader, Filters(search="port & dam", most_hits=1), order, 0, False)
+    assert few["rows"][0]["article"]["id"] == best
+
+
+@pytest.mark.parametrize("lang", HEADLINES)
+def test_what_finds_an_article_is_marked_in_it(lang):
+    headline, found, not_found = HEADLINES[lang]
+    assert all(Search(words).marked(headline)[1] for words in found)
+    assert not Search(not_found[-1].split()[0]).marked(headline)[1]
+
+
+@pytest.mark.extended
+@pytest.mark.skipif(sys.platform != "linux", reason="the library is swapped by LD_PRELOAD")
+def test_all_works_on_the_oldest_sqlite(tmp_path):
+    # Python's own library comes second, only for the functions that the old one lacks.
+    own = re.findall(r"/\S*libsqlite3\S*", Path("/proc/self/maps").read_text())[0]
+    env = os.environ | {"LD_PRELOAD": f"{TOOLS / 'sqlite3-3.34/lib/libsqlite3.so.0'} {own}"}
+
+    def run(*command):
+        return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE).stdout
+
+    assert run(sys.executable, "-c", "import sqlite3; print(sqlite3.sqlite_version)") == b"3.34.0\n"
+    store = ("--store", tmp_path / "seen.db")
+    run(*STREAMDEDUP, "scan", EXAMPLE_FEED, *store, "--keep-records")
+    for command, rows in (
+        (["stories", "--search", "mount"], 1),
+        (["threads"], 6),
+        (["sources"], 9),
+    ):
+        assert len(run(*STREAMDEDUP, *command, *store).splitlines()) == rows
 
 
 def test_it_holds_no_text_and_a_forgotten_article_is_not_found(catalogued):
@@ -239,7 +307,7 @@ def test_a_catalogue_that_cannot_be_used_gives_advice_and_harms_no_file(cli, tmp
     cli("scan", write_feed(tmp_path / "a.jsonl", [made_up(1)]), *store)
     for path, status, words in [
         (saved("notes.txt", "no database " * 100), 1, "delete it if it is damaged"),
-        (tmp_path / "a.jsonl" / "below", 1, "--catalogue"),
+        (tmp_path / "a.jsonl" / "below", 1, "a file that can be written"),
         (tmp_path / "seen.db", 2, "is no catalogue"),
     ]:
         assert words in cli("stories", *store, "--catalogue", path, status=status).stderr

@@ -7,7 +7,15 @@ import pytest
 from playwright.sync_api import expect
 
 from streamdedup import Article
-from tests.browsing import PHONE, label_rows, leaked_globals, saved_marks, scores_in_list
+from tests.browsing import (
+    PHONE,
+    find,
+    label_rows,
+    leaked_globals,
+    press,
+    saved_marks,
+    scores_in_list,
+)
 from tests.rig.web import Site
 from tests.test_api import api_server, client_of
 from tests.texts import EN, EXAMPLE_FEED, OTHER_REPORTS, as_record, made_up, write_feed
@@ -34,24 +42,6 @@ def desk(page, cli, store_flags):
     with ExitStack() as stack:
         yield open_desk
         page.goto("about:blank")
-
-
-def find(page, words, found="1 story"):
-    expect(page.locator("#condition")).to_contain_text("Live")
-    page.fill("#search", words)
-    page.keyboard.press("Enter")
-    expect(page.locator("#found")).to_have_text(found)
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-
-
-def press(page, selector, note=""):
-    page.locator(selector).first.click()
-    page.fill("#note", note)
-    page.click("#confirm-yes")
-    expect(page.locator("#confirm")).to_be_hidden()
-    expect(page.locator("#message")).to_contain_text(".")
-    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
-    page.click("#message > button")
 
 
 def sizes(page):
@@ -158,9 +148,9 @@ def test_splits_and_merges_are_logged_undone_and_download_as_labels(desk, cli):
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
     page.click("#right")
     rows = [
-        '"echo-21","matin-4",duplicate',
         '"wire-1","post-7",distinct',
         '"wire-2","wire-3",duplicate',
+        '"echo-21","matin-4",duplicate',
     ]
     assert label_rows(page) == rows
     assert "3 pairs" in cli("evaluate", EXAMPLE_FEED, "--labels", saved_marks(page)).stdout
@@ -171,7 +161,7 @@ def test_splits_and_merges_are_logged_undone_and_download_as_labels(desk, cli):
     for _ in range(2):
         press(page, "#logged .undo", "my mistake")
     expect(page.locator("#logged li", has_text="undone")).to_have_count(2)
-    assert (sizes(page), label_rows(page)) == (before, rows[:1])
+    assert (sizes(page), label_rows(page)) == (before, rows[2:])
 
 
 def test_a_block_is_lifted_from_the_log_or_from_a_search_and_an_erasure_is_final(desk):

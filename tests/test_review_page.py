@@ -335,8 +335,6 @@ def test_a_rescan_shows_the_stored_verdicts_and_its_commands_correct_them(review
     expect(page.locator("#for")).to_contain_text("of the shorter text is shared")
     expect(page.locator("#remedy")).to_contain_text("leave the store as it is")
     _, *command = shlex.split(page.inner_text("#remedy .command"))
-    assert command[3] == "my store.db"
-    command[3] = tmp_path / command[3]
     assert "has left story" in cli(*command).stdout
 
 
@@ -365,3 +363,17 @@ def test_on_a_phone_a_story_lists_its_copies_texts_are_whole_and_back_goes_back(
     expect(page.locator("#members")).to_be_visible()
     page.go_back()
     expect(page.locator("#list")).to_be_visible()
+
+
+def test_letters_in_a_menu_mark_nothing_and_no_filter_hides_an_id(review):
+    page = review([replace(made_up(0, n), source=name) for n, name in enumerate(["A", "Nyn"])])
+    expect(page.locator("#pair")).to_be_visible()
+    page.focus("#source")
+    page.keyboard.type("nyn")
+    expect(page.locator("#source")).to_have_value("Nyn")
+    page.keyboard.press("Escape")
+    expect(page.locator("#marked")).to_have_text("0 marks")
+    page.keyboard.press("y")
+    expect(page.locator("#marked")).to_have_text("1 mark")
+    page.fill("#search", "0-0")
+    expect(page.locator("#story article")).to_contain_text("0-0")

@@ -5,7 +5,7 @@ import pytest
 from streamdedup.core import corrections
 from streamdedup.threads import editing
 from streamdedup.threads.states import all_threads
-from tests.reports import account, correction_log, reprint
+from tests.reports import account, correction_log, reprint, rethread
 from tests.rig import servers
 from tests.rig.servers import wait_for
 from tests.rig.workers import Rig
@@ -47,9 +47,9 @@ def test_the_topic_equals_the_store_after_a_crash_corrections_and_a_restore(brok
         )
 
         ids = [bytes.fromhex(state["thread_id"]) for state in states]
-        editing.take_out(store, ids[0], bytes.fromhex(states[0]["story_ids"][0]))
-        editing.join(store, ids[1], ids[2])
-        editing.join(store, ids[3], ids[4])
+        rethread(editing.take_out, store, ids[0], bytes.fromhex(states[0]["story_ids"][0]))
+        rethread(editing.join, store, ids[1], ids[2])
+        rethread(editing.join, store, ids[3], ids[4])
         editing.undo(store, list(correction_log(store))[-1])
         erased = states[5]["lead"]["id"]
         corrections.forget(store, [erased])

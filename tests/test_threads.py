@@ -29,7 +29,7 @@ from streamdedup.threads import editing, following, recent
 from streamdedup.threads.following import Threader
 from streamdedup.threads.likeness import signals_of
 from streamdedup.threads.states import all_threads, latest_news_of_threads, news_in
-from tests.reports import account, all_states, correction_log, page, reprint, teaser
+from tests.reports import account, all_states, correction_log, page, reprint, rethread, teaser
 from tests.texts import EXAMPLE_FEED, OTHER_REPORTS, ROOT, flags_of, write_feed
 from tests.timeline import Timeline, stored
 
@@ -202,20 +202,20 @@ def test_threads_follow_a_merge_and_a_split_and_their_undoing(store):
 def test_an_editor_takes_out_joins_and_undoes(store):
     room = Newsroom(store, *FIRE[:3], *VOTE)
     before, (fire, founder), (vote, _) = room.groups(), room.ids_of(FIRE[0]), room.ids_of(VOTE[0])
-    editing.take_out(room.store, fire, founder)
+    rethread(editing.take_out, room.store, fire, founder)
     taking_out = room.last_correction()
     room.event(reprint(FIRE[0], "e"))
     assert room.groups() == ["a-fire", "a-vote b-vote", "b-fire c-fire"]
     assert room.ids_of(FIRE[1])[0] == fire
     with pytest.raises(SettingsError, match="has changed"):
-        editing.take_out(room.store, fire, founder)
+        rethread(editing.take_out, room.store, fire, founder)
 
-    editing.join(room.store, vote, room.ids_of(FIRE[0])[0])
+    rethread(editing.join, room.store, vote, room.ids_of(FIRE[0])[0])
     assert room.groups() == ["a-fire a-vote b-vote", "b-fire c-fire"]
     with pytest.raises(SettingsError, match="has changed"):
-        editing.join(room.store, vote, fire)
+        rethread(editing.join, room.store, vote, fire)
     joining = room.last_correction()
-    editing.take_out(room.store, *room.ids_of(VOTE[1]))
+    rethread(editing.take_out, room.store, *room.ids_of(VOTE[1]))
     with pytest.raises(SettingsError, match="undo that first"):
         editing.undo(room.store, joining)
     for made in (room.last_correction(), joining, taking_out):
@@ -393,7 +393,7 @@ def test_any_history_leaves_each_story_in_a_single_thread(seed, monkeypatch, tmp
     def take_out():
         state = any_thread()
         ids = state.thread_id, chance.choice(state.story_ids)
-        editing.take_out(room.store, *map(bytes.fromhex, ids))
+        rethread(editing.take_out, room.store, *map(bytes.fromhex, ids))
 
     def undo():
         made, done = chance.choice(list(correction_log(room.store).items()))
@@ -407,7 +407,9 @@ def test_any_history_leaves_each_story_in_a_single_thread(seed, monkeypatch, tmp
         lambda: room.forget(chance.choice(sent).id),
         lambda: corrections.split(room.store, chance.choice(sent).id),
         lambda: corrections.merge(room.store, [chance.choice(sent).id for _ in "ab"]),
-        lambda: editing.join(room.store, *(bytes.fromhex(any_thread().thread_id) for _ in "ab")),
+        lambda: rethread(
+            editing.join, room.store, *(bytes.fromhex(any_thread().thread_id) for _ in "ab")
+        ),
         take_out,
         *[undo] * 2,
     ]

@@ -2,17 +2,19 @@
 
 import json
 from dataclasses import replace
+from itertools import combinations, permutations
 
 import pytest
 
+from streamdedup import Settings
 from streamdedup.core import corrections
 from streamdedup.core.copying import copy_store
-from streamdedup.core.explain import AbsentError, explain
+from streamdedup.core.explain import AbsentError, Comparer, explain
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.model.errors import NotFoundError, SettingsError
-from tests.reports import all_states, corrected, page
-from tests.texts import flags_of, made_up, write_feed
+from tests.reports import all_states, corrected, page, reprint, teaser
+from tests.texts import flags_of, made_up, made_up_words, write_feed
 from tests.timeline import Timeline
 
 FEED = [page(source, topic) for topic in (1, 2, 3) for source in "abc"]
@@ -61,7 +63,7 @@ def test_merges_are_undone_in_any_order_and_later_copies_go_with_their_match(tim
     assert timeline.event(page("d", 3)).story_id == events[0].story_id
     for position in order:
         notices = corrections.undo(timeline.store, logged(timeline)[position])
-        assert {notice.change for notice in notices} == {"split"}
+        assert notices[0].change == "split"
     members = [timeline.members(events[at].story_id) for at in (0, 3, 6)]
     assert members == [["a-1", "b-1", "c-1"], ["a-2", "b-2", "c-2"], ["a-3", "b-3", "c-3", "d-3"]]
     assert timeline.events(*FEED) == events
@@ -182,3 +184,117 @@ def test_old_entries_neither_lift_a_newer_block_nor_block_a_stored_article(timel
     timeline.forget("a-1", block=True)
     with pytest.raises(SettingsError, match="undone already"):
         corrections.undo(timeline.store, mistake)
+
+
+def stories_of(timeline):
+    return sorted(sorted(timeline.members(each)) for each in all_states(timeline.store))
+
+
+def chains():
+    """Each way to tie four stories together by three merges."""
+    for merges in permutations(combinations("abcd", 2), 3):
+        if len(set().union(*merges)) == 4 and len(groups_of(merges)) == 1:
+            yield merges
+
+
+def groups_of(merges):
+    groups = [{name} for name in "abcd"]
+    for pair in merges:
+        tied = set().union(*(group for group in groups if group & set(pair)))
+        groups = [group for group in groups if not group & tied] + [tied]
+    return sorted(sorted(f"{name}-{name}" for name in group) for group in groups)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_after_any_undo_the_stories_are_what_the_standing_merges_make(order):
+    for merges in list(chains())[sum(order[:2]) :: 4]:
+        timeline = Timeline(Settings())
+        story_ids = [event.story_id for event in timeline.events(*(page(n, n) for n in "abcd"))]
+        stands_for = dict(zip(story_ids, story_ids, strict=True))  # as a consumer has it
+
+        def follow(notices, stands_for=stands_for):
+            for each in notices:
+                is_merge = each.change == "merged"
+                stands_for[each.story_id if is_merge else each.new_story_id] = each.new_story_id
+
+        for pair in merges:
+            follow(corrections.merge(timeline.store, [f"{name}-{name}" for name in pair]))
+        for step, position in enumerate(order, 1):
+            follow(corrections.undo(timeline.store, logged(timeline)[position]))
+            assert stories_of(timeline) == groups_of(merges[at] for at in order[step:]), merges
+            for own in story_ids:
+                current = stands_for[stands_for[stands_for[own]]]
+                assert current == timeline.story(own).story.id.hex(), merges
+
+
+def test_a_story_that_a_full_text_has_merged_since_goes_with_its_own_side(timeline):
+    timeline.events(page("a", 1), page("a", 2), teaser(page("b", 2)))
+    corrections.merge(timeline.store, ["a-1", "a-2"])
+    timeline.event(page("b", 2))
+    assert len(stories_of(timeline)) == 1
+    corrections.undo(timeline.store, logged(timeline)[0])
+    assert stories_of(timeline) == [["a-1"], ["a-2", "b-2", "b-2"]]
+
+
+def reworded(article, source, *positions):
+    words = article.text.split()
+    for at in positions:
+        words[at] = made_up_words(f"{source} {at}", 1)[0]
+    return replace(reprint(article, source), id=source, text=" ".join(words))
+
+
+WIRE = reworded(page("wire", 1), "wire")
+WRONG = reworded(WIRE, "wrong", *range(20, 300, 40))
+WITH_A_WRONG_COPY = [WIRE, WRONG, reworded(WRONG, "twin"), reworded(WRONG, "edit", 5)]
+WITH_A_WRONG_COPY += [reworded(WIRE, "mirror"), reworded(WIRE, "right", 9)]
+
+
+@pytest.mark.parametrize(
+    ("name", "leaving"),
+    [
+        ("wrong", ["edit", "twin", "wrong"]),
+        ("twin", ["edit", "twin", "wrong"]),
+        ("wire", ["mirror", "wire"]),
+        ("mirror", ["mirror"]),
+        ("right", ["right"]),
+    ],
+)
+def test_a_split_takes_along_the_copies_that_belong_to_it_and_is_undone(timeline, name, leaving):
+    events, before = timeline.events(*WITH_A_WRONG_COPY), standing(timeline)
+    notices = corrections.split(timeline.store, name)
+    assert sorted(timeline.members(notices[0].new_story_id)) == leaving
+    assert notices[0].article.id == name and len({n.notice_id for n in notices}) == len(leaving)
+    again = [each for each in timeline.events(*WITH_A_WRONG_COPY) if each.id in leaving]
+    assert {each.duplicate_of for each in again} <= {None, *leaving}
+    corrections.undo(timeline.store, logged(timeline)[0])
+    assert (standing(timeline), timeline.events(*WITH_A_WRONG_COPY)) == (before, events)
+
+
+def test_a_copy_that_went_along_is_split_again_and_both_are_undone_in_turn(timeline):
+    events = timeline.events(*WITH_A_WRONG_COPY)
+    for name in ("wrong", "twin"):
+        corrections.split(timeline.store, name)
+    assert ["twin"] in stories_of(timeline)
+    first, second = logged(timeline)
+    with pytest.raises(SettingsError, match="undo that first"):
+        corrections.undo(timeline.store, first)
+    for made in (second, first):
+        corrections.undo(timeline.store, made)
+    assert (len(stories_of(timeline)), timeline.events(*WITH_A_WRONG_COPY)) == (1, events)
+
+
+@pytest.mark.parametrize(
+    ("settings", "feed", "reason"),
+    [
+        ({"exempt_sources": ["b"]}, [page("a", 1), page("b", 1)], "b-1 is exempt"),
+        ({"threshold": 1}, [page("a", 1), corrected(page("b", 1))], "under 1"),
+        ({}, [page("a", 1, 150), page("c", 1, 150, 150), page("b", 1)], "round-up"),
+        ({"threshold": 1}, [page("a", 1), *[corrected(page(s, 1)) for s in "cb"]], "matched c-1"),
+    ],
+)
+def test_two_articles_that_score_as_duplicates_say_why_they_are_apart(settings, feed, reason):
+    timeline = Timeline(Settings(**settings))
+    first, *_, last = (each.record_id for each in timeline.outcomes(*feed))
+    older, newer = (records := Records(timeline.store)).load([first, last])
+    for one, other in ((older, newer), (newer, older)):
+        assert reason in Comparer(one, records, timeline.engine.model, 0.5).beside(other).why_apart

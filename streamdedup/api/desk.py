@@ -22,9 +22,11 @@ from streamdedup.api.schemas import as_json
 from streamdedup.api.service import Service
 from streamdedup.desk.catalogue.file import CatalogueError, usual_place
 from streamdedup.desk.catalogue.filling import following
-from streamdedup.desk.catalogue.reader import Filters, Reader, SortOrder, SourceCounts
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.selection import Filters, SortOrder, SourceCounts
 from streamdedup.desk.corrections import log_entries, logged_labels
-from streamdedup.desk.views import Views, desk_page, list_of_pairs, list_of_stories, overview_of
+from streamdedup.desk.lists import list_of, overview_of
+from streamdedup.desk.views import Views, desk_page
 from streamdedup.model import limits
 from streamdedup.model.events import By, State
 from streamdedup.model.settings import duration_from
@@ -175,8 +177,7 @@ def desk_routes(
         pairs: bool = False,
         start: Annotated[int, Query(ge=0)] = 0,
     ) -> Response:
-        view = list_of_pairs if pairs else list_of_stories
-        return await answer(view, reader, filters, order, start)
+        return await answer(list_of, reader, filters, order, start, pairs)
 
     @get("/desk/story")
     async def story(
@@ -190,6 +191,10 @@ def desk_routes(
     @get("/desk/pair")
     async def pair(a: _Key, b: _Key) -> Response:
         return await answer(views.pair, a, b)
+
+    @get("/desk/ids")
+    async def ids(keys: Typed) -> Response:
+        return await answer(views.ids_under, keys.split())
 
     @get("/desk/log")
     async def corrections(most: Annotated[int, Query(ge=1, le=100_000)] = 100) -> Response:

@@ -7,7 +7,7 @@ import msgspec
 from fastapi import Response
 
 from streamdedup.core.explain import Explanation, Reason
-from streamdedup.desk.catalogue.reader import SourceCounts
+from streamdedup.desk.catalogue.selection import SourceCounts
 from streamdedup.desk.corrections import Note
 from streamdedup.model import limits
 from streamdedup.model.article import Article

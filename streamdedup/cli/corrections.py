@@ -61,8 +61,10 @@ def split(name: str, source: str | None, note: str, **options: Any) -> None:
     """Give an article a story of its own, for good. ID may be a URL or an event id."""
     with shared.existing_store(options) as store:
         notices = corrections.split(store, name, source, note)
-    for notice in notices:
+    for notice in notices[:1]:
         click.echo(printable(f"{name} has left story {notice.story_id} for {notice.new_story_id}"))
+    for copy in filter(None, (notice.article for notice in notices[1:])):
+        click.echo(printable(f"its copy {_joined(copy.id, copy.source)} has gone with it"))
     if not notices:
         click.echo(printable(f"{name} has a story of its own already"))
 
@@ -141,6 +143,7 @@ def _in_lines(found: explaining.Explanation) -> list[str]:
     if other := found.match or found.closest:
         about = _joined(other.id, other.source, other.relation, f"score {other.score}")
         rows.append(("match" if found.match else "closest", about))
+        rows += [("  apart as", other.why_apart)] if other.why_apart else []
         rows += [("  for", reason) for reason in other.reasons_for]
         rows += [("  against", reason) for reason in other.reasons_against]
     return [f"{label:12}{value}" for label, value in rows]

@@ -147,7 +147,7 @@ def threads(**options: Any) -> None:
 @_list_options
 def sources(**options: Any) -> None:
     """List each source's articles, its reprints of others, and those that others reprinted."""
-    from streamdedup.desk.catalogue.reader import Filters
+    from streamdedup.desk.catalogue.selection import Filters
 
     with shared.existing_store(options) as store:
         reader = _current_catalogue(store, options)
@@ -187,7 +187,7 @@ def _current_catalogue(store: Store, options: shared.Options) -> "Reader":
 
 
 def _print_list(store: Store, by: By, options: shared.Options) -> None:
-    from streamdedup.desk.catalogue.reader import Filters
+    from streamdedup.desk.catalogue.selection import Filters
 
     if options["search"] and not store.header.keeps_records:
         tell(

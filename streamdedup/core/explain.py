@@ -8,9 +8,11 @@ from typing import Literal
 
 import msgspec
 
+from streamdedup.core.apart import why_apart
 from streamdedup.core.engine import Engine
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.logbook import find_dead_letter, logged_corrections
+from streamdedup.core.index.members import by_arrival
 from streamdedup.core.index.postings import Postings, load_hits, look_up
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import FOR_GOOD, DeadLetter, Erasure, StoredArticle, Story
@@ -44,6 +46,7 @@ class Compared(msgspec.Struct, omit_defaults=True):
     source: str | None = None
     url: str | None = None
     relation: str | None = None
+    why_apart: str | None = None  # This is given if they score as duplicates, in different stories.
 
 
 class Explanation(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -112,6 +115,8 @@ def reason_for_place(record: StoredArticle, story: Story) -> str:
         return "it withdraws the article with this id"
     if record.is_split_off:
         reason = "an editor split it off"
+        if record.link and record.link.duplicate_of != record.name.id:
+            reason += f", together with {record.link.duplicate_of}"
     elif record.link:
         reason = f"it matched {record.link.duplicate_of}"
     elif record.fingerprint.too_short:
@@ -148,14 +153,20 @@ class Comparer:
         """Give the verdict on the two articles. For its match, that has the published score."""
         link, old = self._record.link, other.fingerprint
         verdict, is_duplicate = self._judged(other)
-        if link is None or other is not match_of(self._record, self._records):
+        is_its_match = other is match_of(self._record, self._records)
+        needs_a_reason = (is_duplicate or is_its_match) and self._is_elsewhere(other)
+        apart = self._why_apart(other) if needs_a_reason else None
+        if link is None or not is_its_match:
             reasons = reasons_for(verdict, self._model, is_duplicate)
-            return Compared(old.id, round(verdict.score, 3), *reasons, old.source, old.url)
+            score = round(verdict.score, 3)
+            return Compared(old.id, score, *reasons, old.source, old.url, why_apart=apart)
         if verdict.ruling and not verdict.score:  # The texts are not what put them together.
             reasons = Reasons([joined_without_a_verdict(link.relation)], [verdict.ruling])
         else:
             reasons = reasons_for(verdict, self._model, is_duplicate=True)
-        return Compared(old.id, link.similarity, *reasons, old.source, old.url, link.relation)
+        return Compared(
+            old.id, link.similarity, *reasons, old.source, old.url, link.relation, apart
+        )
 
     def with_its_match(self) -> Compared | None:
         """Give the verdict by which the article joined its story, if it did."""
@@ -179,6 +190,12 @@ class Comparer:
             return Verdict(0.0, ruling), False
         context = context_for([self._record, other], self._shortlist, records)
         return judge_pair(new, other.fingerprint, self._model, self._settings, context)
+
+    def _why_apart(self, other: StoredArticle) -> str:
+        older, newer = sorted((self._record, other), key=by_arrival)
+        own = self._shortlist if newer is self._record else None
+        listed = own or _shortlist_for(newer.fingerprint, self._records)
+        return why_apart(older, newer, listed, self._records, self._model)
 
     def _is_elsewhere(self, other: StoredArticle) -> bool:
         return self._records.story_of(other) is not self._records.story_of(self._record)

@@ -85,7 +85,7 @@ class Matcher:
         else:
             listed = shortlist(forms, hits, records, passed_over, self.date_limit)
             found = [copy for story in listed.stories for copy in story]
-            candidates = [self._candidate(copies, listed, records) for copies in listed.stories]
+            candidates = [candidate_of(c, listed, records, self._unpack) for c in listed.stories]
             match = self._verified_once(forms, candidates) if candidates else None
         if match is None:
             return None
@@ -115,16 +115,6 @@ class Matcher:
     def are_duplicates(self, article: Fingerprint, other: Fingerprint) -> bool:
         """Tell whether two stored articles are duplicates, as a pair on its own."""
         return judge_pair(article, other, self._model, self._settings)[1]
-
-    def _candidate(
-        self, copies: list[StoredArticle], listed: Shortlist, records: Records
-    ) -> Candidate:
-        return Candidate(
-            tuple([self._unpack(copy.fingerprint) for copy in copies]),
-            self._unpack(records.first_beside(copies[0]).fingerprint),
-            records.story_joined_by(copies[0]).text or StoryText(),
-            context_for(copies[:1], listed, records, self._unpack),
-        )
 
     def _verified_once(self, forms: list[Fingerprint], candidates: list[Candidate]) -> Match | None:
         new = self._unpack(forms[0])
@@ -216,6 +206,20 @@ def shortlist(
         stories.append([*others, first] if first.is_member and records.is_live(first) else copies)
     witnesses = _witnesses(hits, records, passed_over, may_witness)
     return Shortlist(stories, witnesses, is_address_shared)
+
+
+def candidate_of(
+    copies: list[StoredArticle],
+    listed: Shortlist,
+    records: Records,
+    unpack: Callable[[Fingerprint], Unpacked] = Unpacked,
+) -> Candidate:
+    return Candidate(
+        tuple([unpack(copy.fingerprint) for copy in copies]),
+        unpack(records.first_beside(copies[0]).fingerprint),
+        records.story_joined_by(copies[0]).text or StoryText(),
+        context_for(copies[:1], listed, records, unpack),
+    )
 
 
 def context_for(

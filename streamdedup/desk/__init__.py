@@ -1,4 +1,5 @@
 """What the desk shows of a live store, and what its buttons do.
 
-Start with views.py for the first, and corrections.py for the second. api/desk.py has the routes.
+Start with lists.py and views.py for the first, and corrections.py for the second. api/desk.py
+has the routes.
 """

@@ -8,10 +8,10 @@ from streamdedup.core.index import kept_records
 from streamdedup.core.index.kept_records import KeptRecord
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle
-from streamdedup.desk.catalogue.reader import Selection
+from streamdedup.desk.catalogue.selection import Selection
 from streamdedup.model.errors import NotFoundError
 from streamdedup.pages.shown import Json, Seen, as_shown, in_brief
-from streamdedup.similarity.text.clean import Text
+from streamdedup.similarity.text.clean import Text, unescaped
 from streamdedup.store.names import RecordId, time_of
 
 _IS_KEY = re.compile("[0-9a-f]{12}").fullmatch
@@ -89,4 +89,4 @@ def _headline_of(kept: KeptRecord | None) -> Text | None:
     """Give enough text for a label. To take the markup out of a body is slow, and seldom needed."""
     if kept is None:
         return None
-    return Text(kept.title, "") if kept.title else kept.plain_text()
+    return Text(unescaped(kept.title), "") if kept.title else kept.plain_text()

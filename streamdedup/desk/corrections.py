@@ -3,16 +3,21 @@
 The buttons name articles by their keys, which no two articles share.
 """
 
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
 
 from streamdedup.core import corrections
+from streamdedup.core.corrections.regrouping import merge_in, split_in
 from streamdedup.core.corrections.undoing import is_undoable
-from streamdedup.core.index.logbook import logged_corrections
+from streamdedup.core.index.leads import lead_of
+from streamdedup.core.index.logbook import logged_corrections, write_correction
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Correction, Erasure, Merge, Rethreading, Split
 from streamdedup.core.index.states import is_event_id
+from streamdedup.core.index.update import Update
+from streamdedup.core.steps.blocks import source_key
 from streamdedup.desk.articles import (
     briefs,
     milliseconds_at,
@@ -20,7 +25,9 @@ from streamdedup.desk.articles import (
     record_id_in,
     stored_under,
 )
-from streamdedup.desk.catalogue.reader import Filters, Reader
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.selection import Filters
+from streamdedup.desk.staleness import require_story_as_seen, require_thread_as_seen
 from streamdedup.model import limits
 from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import Notice
@@ -37,65 +44,117 @@ class Press(msgspec.Struct, forbid_unknown_fields=True):
 
     `keys` has the key of the article, and of any that it was compared with. For `undo`, it has the
     key of the correction. For `take-out`, it has the ids of a thread and of a story, and for `join`
-    those of two threads.
+    those of two threads. To regroup, `seen` must have the standing of each article or thread: see
+    staleness.py.
     """
 
     action: Literal["split", "merge", "block", "forget", "undo", "take-out", "join"]
     keys: Annotated[list[str], msgspec.Meta(min_length=1, max_length=2)]
+    seen: list[str] = []
     note: Note = ""
 
 
 def act(store: Store, press: Press) -> list[Notice]:
+    if press.action in ("split", "merge"):
+        return write_correction(store, partial(_regroup, press))
     if press.action in ("take-out", "join"):
-        if len(press.keys) < 2 or not all(map(is_event_id, press.keys)):
-            raise SettingsError(f"{press.action} takes two ids")
-        change = editing.join if press.action == "join" else editing.take_out
-        change(store, bytes.fromhex(press.keys[0]), bytes.fromhex(press.keys[1]), press.note)
-        return []
+        return write_correction(store, partial(_rethread, press))
     if press.action == "undo":
         if not editing.is_about_threads(store, made := record_id_in(press.keys[0])):
             return corrections.undo(store, made, press.note)
         editing.undo(store, made, press.note)
         return []
-    article, *others = stored_under(Records(store), press.keys)
-    if press.action == "split":
-        unlike = others[0].record_id if others else None
-        return corrections.split_off(store, [article], unlike, press.note)
-    if press.action == "merge":
-        if not others:
-            raise SettingsError("a merge takes two articles")
-        return corrections.merge_pair(store, [article, *others], press.note)
-    names = [article.fingerprint.event_id.hex()]
+    names = [stored_under(Records(store), press.keys)[0].fingerprint.event_id.hex()]
     return corrections.forget(store, names, None, press.action == "block", press.note)[1]
+
+
+def _regroup(press: Press, update: Update) -> list[Notice]:
+    article, *others = articles = stored_under(update.records, press.keys)
+    for each, seen in zip(articles, _standings(press, len(articles)), strict=True):
+        require_story_as_seen(update.records, each, seen)
+    if press.action == "split":
+        return split_in(update, [article], others[0].record_id if others else None, press.note)
+    if not others:
+        raise SettingsError("a merge takes two articles")
+    return merge_in(update, articles, press.note)
+
+
+def _rethread(press: Press, update: Update) -> list[Notice]:
+    if len(press.keys) < 2 or not all(map(is_event_id, press.keys)):
+        raise SettingsError(f"{press.action} takes two ids")
+    first, second = map(bytes.fromhex, press.keys)
+    threads = [first, second] if press.action == "join" else [first]
+    for each, seen in zip(threads, _standings(press, len(threads)), strict=True):
+        require_thread_as_seen(update.records, each, seen)
+    change = editing.join if press.action == "join" else editing.take_out
+    change(update, first, second, press.note)
+    return []
+
+
+def _standings(press: Press, count: int) -> list[str]:
+    if len(press.seen) != count:
+        raise SettingsError("the page does not say what it has shown, so reload it")
+    return press.seen
 
 
 def log_entries(reader: Reader, most: int) -> Json:
     """Give the latest corrections, the newest first. An article that is gone is None."""
     records = Records(reader.store)
     logged = list(logged_corrections(records).items())[::-1]
-    pairs = [
-        done.pair for _, done in logged[:most] if isinstance(done, Split | Merge | Rethreading)
-    ]
+    latest = dict(logged[:most])
+    pairs = [done.pair for done in latest.values() if isinstance(done, Split | Merge | Rethreading)]
     brief = briefs(records, records.load(each for pair in pairs for each in pair))
+    erasures = {made: done for made, done in latest.items() if isinstance(done, Erasure)}
+    outlines = _outlines(reader, records, erasures) if erasures else {}
     rows = [
-        _entry(made, done, brief) | {"isUndoable": is_undoable(done, reader.store.header)}
-        for made, done in logged[:most]
+        _entry(made, done, brief)
+        | {"isUndoable": is_undoable(done, reader.store.header), "outline": outlines.get(made)}
+        for made, done in latest.items()
     ]
     return {"entries": rows, "total": len(logged)}
 
 
-def logged_labels(reader: Reader) -> list[tuple[str, str, str]]:
-    """Give a row of labels for each split and merge that stands, if both articles are stored."""
+def logged_labels(reader: Reader) -> list[Json]:
+    """Give a label for each split and merge that stands, if both articles are stored."""
     records, rows = Records(reader.store), []
-    logged = logged_corrections(records).values()
-    standing = [done for done in logged if isinstance(done, Split | Merge) and not done.undone]
-    records.load(each for done in standing for each in done.pair)
+    logged = logged_corrections(records).items()
+    standing = {made: d for made, d in logged if isinstance(d, Split | Merge) and not d.undone}
+    records.load(each for done in standing.values() for each in done.pair)
     with reader.selecting(records, Filters()) as selection:
-        for done in standing:
-            if len(both := records.articles(sorted(done.pair))) == 2:
-                a, b = (name_for_labels(article, selection) for article in both)
-                rows.append((a, b, "duplicate" if isinstance(done, Merge) else "distinct"))
+        for made, done in standing.items():
+            if len(both := records.articles(sorted(done.pair, reverse=True))) == 2:
+                named = [
+                    {"key": a.record_id.hex(), "name": name_for_labels(a, selection)} for a in both
+                ]
+                label = "duplicate" if isinstance(done, Merge) else "distinct"
+                time = milliseconds_at(made)
+                rows.append({"pair": {"articles": named}, "label": label, "time": time})
     return rows
+
+
+def _outlines(
+    reader: Reader, records: Records, erasures: dict[RecordId, Erasure]
+) -> dict[RecordId, Json]:
+    """Describe erased articles by what is still stored of others, as their own names are gone.
+
+    The log has only a hash of the source, so that is named if it has other articles.
+    """
+    with reader.selecting(records, Filters()) as selection:
+        sources = {source_key(name): name for name in selection.source_names()}
+    records.load([], [done.outline.story for done in erasures.values() if done.outline])
+    outlines: dict[RecordId, Json] = {}
+    for made, done in erasures.items():
+        hashes = [*(source for _, source in done.names), *(block.source for block in done.blocks)]
+        outlines[made] = {"source": next((sources[h] for h in hashes if h and h in sources), None)}
+        if outline := done.outline:
+            stories = records.load_stories([outline.story])
+            leads = briefs(records, filter(None, (lead_of(records, story) for story in stories)))
+            outlines[made] |= {
+                "arrived": milliseconds_at(outline.record_id),
+                "words": outline.words,
+            }
+            outlines[made]["lead"] = next(iter(leads.values()), None)
+    return outlines
 
 
 def _entry(made: RecordId, done: Correction, brief: dict[RecordId, Json]) -> Json:

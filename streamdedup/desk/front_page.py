@@ -9,7 +9,9 @@ from streamdedup.core.index.members import count_outlets
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Thread
 from streamdedup.desk.articles import briefs, record_id_in
-from streamdedup.desk.catalogue.reader import Filters, Reader, Selection
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.selection import Filters, Selection
+from streamdedup.desk.staleness import standing_of_thread
 from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.pages.shown import Json
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
@@ -55,6 +57,7 @@ class FrontPage:
         brief = briefs(records, leads := [lead for _, lead in led])
         return {
             "id": thread.id.hex(),
+            "standing": standing_of_thread(records, thread.id),
             "sources": count_outlets(records, thread.sources),
             "words": self._tying_words(records, leads[:_STORIES_READ_FOR_WORDS], selection),
             "stories": [

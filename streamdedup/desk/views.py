@@ -1,15 +1,14 @@
-"""What the desk shows: its page, the overview, the lists, a story, and a pair of articles."""
+"""What the desk shows beside its lists: its page, its status, a story, and a pair of articles."""
 
 import threading
-from typing import get_args
+from pathlib import Path
 
-from streamdedup.core.explain import Comparer, reason_for_place, why_absent
+from streamdedup.core.explain import Comparer, reason_for_place
 from streamdedup.core.index import change_log, kept_records
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story
-from streamdedup.core.index.search import is_in_index
 from streamdedup.core.index.states import find_story, is_event_id
 from streamdedup.desk.articles import (
     as_seen,
@@ -22,17 +21,14 @@ from streamdedup.desk.articles import (
     stored_facts,
     stored_under,
 )
-from streamdedup.desk.catalogue.reader import (
-    Filters,
-    Reader,
-    Selection,
-    SortOrder,
-    standing_stories,
-)
-from streamdedup.desk.catalogue.terms import name_for_pickups
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.search import Search
+from streamdedup.desk.catalogue.selection import Filters
 from streamdedup.desk.front_page import FrontPage
+from streamdedup.desk.lists import MOST_ROWS
+from streamdedup.desk.staleness import standing_of
+from streamdedup.model.article import without_lone_surrogates
 from streamdedup.model.errors import NotFoundError
-from streamdedup.model.events import MatchKind
 from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import Settings
 from streamdedup.pages import REVIEW_LAYOUT, build_page
@@ -41,15 +37,8 @@ from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.similarity.match.model import Model
-from streamdedup.store.names import RecordId, record_id_at
+from streamdedup.store.names import record_id_at
 from streamdedup.threads.following import can_have_threads
-
-# To count more than this could take longer than a person wants to wait.
-_MOST_ROWS = 1000
-_ROWS_PER_PAGE = 100  # rows.js has the same number.
-_PERIODS = 24
-_TOP_STORIES = 10
-_MOST_SOURCES = 2000
 
 _WAIT_FOR_THE_CATALOGUE_SECONDS = 0.7
 # Busy writers are always a batch or two ahead of the catalogue.
@@ -59,44 +48,6 @@ _WORTH_A_MENTION = 5000
 def desk_page() -> bytes:
     """The page holds no data, and asks its server for all that it shows."""
     return build_page("desk/assets/desk.js", REVIEW_LAYOUT, {}, may_connect_to="'self'")
-
-
-def overview_of(reader: Reader, filters: Filters) -> Json:
-    """Give the period's duplicate rate, the stories that spread most, and the sources."""
-    records = Records(reader.store)
-    with reader.selecting(records, filters) as selection:
-        periods, sources = selection.periods(_PERIODS), selection.sources()
-        top = _story_rows(records, selection.stories(most=_TOP_STORIES), None)
-        matches = [m for m in get_args(MatchKind) if selection.count_named(name_for_pickups(m))]
-    return {
-        "periods": [(milliseconds_at(record_id_at(start)), *counts) for start, *counts in periods],
-        "now": milliseconds_at(record_id_at(records.times.now)),
-        "top": [row for row in top if row["size"] > 1],
-        "sources": sources[:_MOST_SOURCES],
-        "allSources": len(sources),
-        "pickupMatches": matches,
-    }
-
-
-def list_of_stories(reader: Reader, filters: Filters, order: SortOrder, start: int) -> Json:
-    """Give a page of the stories that pass the filters. In a search, each shows what was found."""
-    records, is_search = Records(reader.store), bool(filters.search.strip())
-    with reader.selecting(records, filters) as selection:
-        keys = selection.stories(order, _MOST_ROWS + 1, with_withdrawn=is_search)
-        shown = keys[:_MOST_ROWS][start : start + _ROWS_PER_PAGE]
-        rows = _story_rows(records, shown, selection if is_search else None)
-    return _list_page(rows, len(keys), selection) | _absence(records, filters, bool(keys))
-
-
-def list_of_pairs(reader: Reader, filters: Filters, order: SortOrder, start: int) -> Json:
-    """Give a page of the duplicates that pass the filters, each with its match."""
-    records = Records(reader.store)
-    with reader.selecting(records, filters) as selection:
-        found = selection.pairs(order, _MOST_ROWS + 1)
-    listed = found[:_MOST_ROWS]
-    rows = pair_rows(records, [each for each, _ in listed[start : start + _ROWS_PER_PAGE]])
-    page = _list_page(rows, len(found), selection) | _absence(records, filters, has_hits=True)
-    return page | {"stories": len({story for _, story in listed})}
 
 
 class Views:
@@ -114,19 +65,29 @@ class Views:
     def status(self, may_write: bool) -> Json:
         """Say what the store is like, and how much of it the lists still lack."""
         lacking, is_trailing = self._reader.wait_until_current(_WAIT_FOR_THE_CATALOGUE_SECONDS)
-        newest, header = change_log.end(Records(self._reader.store)), self._reader.store.header
-        address = str(self._settings.store)
-        address = url_to_show(address) if "://" in address else address
-        place = f"{address} {self._settings.namespace}"
+        records, namespace = Records(self._reader.store), self._settings.namespace
+        newest, header = change_log.end(records), records.store.header
+        with self._reader.selecting(records, Filters()) as selection:
+            is_empty = not lacking and selection.is_empty()
+        addresses = _addresses_of(self._settings)
+        places = (f"{each} {namespace}".encode(errors="replace") for each in addresses)
         return {
-            "namespace": self._settings.namespace,
-            "store": hash_of(place.encode(errors="replace")).hex(),  # Marks are kept under this.
+            "namespace": namespace,
+            "address": self._settings.store and without_lone_surrogates(addresses[0]),
+            "marksNames": [hash_of(place).hex() for place in places],
+            "now": milliseconds_at(record_id_at(records.times.now)),
+            "isEmpty": is_empty,
             "mayWrite": may_write,
             "keepsRecords": header.keeps_records,
             "lacking": 0 if is_trailing and lacking < _WORTH_A_MENTION else lacking,
             "canHaveThreads": header.is_current and can_have_threads(header),
             "version": "" if newest == change_log.START else str(newest),
         }
+
+    def ids_under(self, keys: list[str]) -> dict[str, str]:
+        """Give the id of each of these articles that is stored, by its key."""
+        found = Records(self._reader.store).load(map(record_id_in, keys))
+        return {each.record_id.hex(): each.name.id for each in found}
 
     def story(self, key: str, article_key: str, filters: Filters, most: int) -> Json:
         """Give a story with `most` of its articles, and the text of one of them or of its lead."""
@@ -143,7 +104,7 @@ class Views:
         by_id = {each.record_id: each for each in (*members, chosen, lead or chosen)}
         members = sorted(by_id.values(), key=by_arrival)
         with self._reader.selecting(records, filters) as selection:
-            pairs = selection.pairs("oldest", _MOST_ROWS, story.key)
+            pairs = selection.pairs("oldest", MOST_ROWS, story.key)
         records.load(each.link.match for each in members if each.link and each.link.match)
         brief = briefs(records, members)
         return {
@@ -157,7 +118,9 @@ class Views:
             "members": [brief[each.record_id] | _link_of(each, records) for each in members],
             "hasMore": has_more,
             "pairs": pair_rows(records, [each for each, _ in pairs]),
-            "article": self._with_its_reason(records, chosen, story),
+            "article": _with_words_found(
+                self._with_its_reason(records, chosen, story), selection.search
+            ),
         }
 
     def pair(self, key: str, other_key: str) -> Json:
@@ -175,7 +138,7 @@ class Views:
             highlights = self._presenter.highlights(*seen)
         return highlights | {
             "articles": [
-                own | stored_facts(records, article) | {"name": name}
+                own | _facts_to_act_on(records, article) | {"name": name}
                 for own, article, name in zip(shown, both, names, strict=True)
             ],
             "story": stories[0].key.hex() if stories[0] is stories[1] else None,
@@ -183,6 +146,7 @@ class Views:
             "score": as_shown(verdict.score),
             "for": verdict.reasons_for,
             "against": verdict.reasons_against,
+            "whyApart": verdict.why_apart,
             "isAsPublished": match_in_story(newer, records) is older,
         }
 
@@ -196,7 +160,7 @@ class Views:
         [kept] = kept_records.read(records, [article.record_id])
         shown["pickups"] = [each for each in article.pickups or () if not each.is_only_quotation]
         shown["sentences"] = kept.aligned_sentences if kept else ()
-        return shown | stored_facts(records, article)
+        return shown | _facts_to_act_on(records, article)
 
     def _with_texts(self, records: Records, articles: list[StoredArticle]) -> list[Seen]:
         kept = kept_records.read(records, [article.record_id for article in articles])
@@ -207,51 +171,26 @@ class Views:
         return Comparer(article, records, self._model, self._settings.threshold)
 
 
-def _story_rows(records: Records, keys: list[RecordId], search: Selection | None) -> list[Json]:
-    """Give each story's counts, with the article that a search found in it or else its lead."""
-    stories = [(story, Members(records, story)) for story in standing_stories(records, keys)]
-    hits = {story.key: search.newest_hit(story.key) for story, _ in stories} if search else {}
-    records.load(filter(None, hits.values()))
-    rows = []
-    for story, members in stories:
-        if search:  # The catalogue may be a moment behind an erasure or a split.
-            found = records.articles(filter(None, [hits[story.key]]))
-            shown = next((each for each in found if records.story_of(each) is story), None)
-        else:
-            shown = lead_of(records, story)
-        if shown:
-            rows.append((story, members.count_sources_ever(), shown))
-    brief = briefs(records, (shown for _, _, shown in rows))
-    return [
-        {
-            "key": story.key.hex(),
-            "size": story.articles,
-            "hasPairs": story.size > 1,
-            "sources": sources,
-            "article": brief[shown.record_id],
-        }
-        for story, sources, shown in rows
-    ]
+def _addresses_of(settings: Settings) -> list[str]:
+    """Give the store's address without a password, and a file's path also as it was typed."""
+    if "://" in (typed := str(settings.store)):
+        return [url_to_show(typed)]
+    return [str(Path(typed).resolve()), typed] if settings.store else [typed]
 
 
-def _list_page(rows: list[Json], found: int, selection: Selection) -> Json:
-    counts = {"total": min(found, _MOST_ROWS), "isCapped": found > _MOST_ROWS}
-    return {"rows": rows, "isOfLatestHits": selection.has_only_latest_hits} | counts
+def _facts_to_act_on(records: Records, article: StoredArticle) -> Json:
+    """Give what a correction's dialog shows of an article, and what its button sends back."""
+    own = {
+        "standing": standing_of(records, article),
+        "storySize": records.story_of(article).articles,
+    }
+    return stored_facts(records, article) | own
 
 
-def _absence(records: Records, filters: Filters, has_hits: bool) -> Json:
-    """Say why no article has the search as its name, if the store knows or nothing was found.
-
-    A block is always named, as another source may have an article with the same id.
-    """
-    if not (name := filters.search.strip()):
-        return {}
-    why = why_absent(records, name, source := filters.source or None)
-    if why.reason != "blocked" and is_in_index(records, name):
-        return {}
-    if why.reason == "unknown" and (has_hits or source or len(name.split()) > 1):
-        return {}
-    return {"absence": {"name": name, "source": source, "reason": why.reason, "message": str(why)}}
+def _with_words_found(article: Json, search: Search) -> Json:
+    for part in article.keys() & {"title", "body"} if search else ():
+        article[part], article[f"{part}Found"] = search.marked(article[part])
+    return article
 
 
 def _story_under(records: Records, key: str) -> Story:

@@ -3,6 +3,7 @@
 The page holds all of its data, which assets/snapshot.js reads.
 """
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ from streamdedup.similarity.match.choice import Match
 from streamdedup.similarity.match.reasons import Reasons, reasons_for
 from streamdedup.similarity.text.boundaries import unspaced_script_of
 from streamdedup.similarity.text.clean import plain_text
-from streamdedup.similarity.text.dates import compare_dates
+from streamdedup.similarity.text.dates import compare_dates, is_bare_date, without_midnight
 from streamdedup.similarity.text.normalise import fold
 
 _NEAR_MISS_SCORE = 0.1
@@ -197,10 +198,19 @@ def _store_flags(settings: Settings) -> str | None:
     """Give the flags that name the scan's store in a shell, or None if it was a temporary one."""
     if not settings.store:
         return None
-    flags = ["--store", _name_to_show(str(settings.store))]
-    if settings.namespace != Settings.namespace:
-        flags += ["--namespace", settings.namespace]
-    return shlex.join(flags)
+    is_usual = settings.namespace == Settings.namespace
+    namespace = "" if is_usual else f" --namespace {shlex.quote(settings.namespace)}"
+    return f"--store {_for_a_shell(str(settings.store))}{namespace}"
+
+
+def _for_a_shell(address: str) -> str:
+    """Name a store so that a command finds it from any folder, but without a user's name."""
+    if "://" in address:
+        return shlex.quote(url_to_show(address))
+    path, home = Path(address).resolve(), Path(os.environ.get("HOME", "/"))
+    is_at_home = os.name == "posix" and bool(home.name) and path.is_relative_to(home)
+    shown = shlex.quote(str(path.relative_to(home) if is_at_home else path))
+    return "~/" * is_at_home + shown.encode(errors="replace").decode()
 
 
 def _name_to_show(path: str) -> str:
@@ -227,8 +237,13 @@ class _PageData:
             self._highlight(judged.article, judged.match)
         compared = {key for both in self._highlights for key in both.split()}
         articles = [self._article(each, each.key in compared) for each in review.articles.values()]
+        dates = [without_midnight(date) for date, _ in review.timeline if date]
         return {
-            "timeline": [(milliseconds_of(date), is_copy) for date, is_copy in review.timeline],
+            "timeline": [
+                (milliseconds_of(without_midnight(date)), is_copy)
+                for date, is_copy in review.timeline
+            ],
+            "hasBareDates": 2 * sum(map(is_bare_date, dates)) > len(dates),
             "storedBefore": review.stored_before,
             "reprints": self._reprints(),
             "stories": stories,

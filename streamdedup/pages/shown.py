@@ -16,7 +16,12 @@ from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch
 from streamdedup.similarity.match.alignment import FACTS, Overlap, align
 from streamdedup.similarity.text.clean import Text
-from streamdedup.similarity.text.dates import compare_dates, is_bare_date, plausible_moment_of
+from streamdedup.similarity.text.dates import (
+    compare_dates,
+    is_bare_date,
+    plausible_moment_of,
+    without_midnight,
+)
 from streamdedup.similarity.text.quotations import quoted_tokens
 
 Json = dict[str, Any]
@@ -56,7 +61,7 @@ def in_brief(article: Seen) -> Json:
     if text := article.text:
         label = text.title or " ".join(text.body[:_LABEL_CHARACTERS].split()) + "…"
     brief = {name: value for name, value in labels.items() if value} | {"label": label}
-    return brief | date_as_shown(article.published)
+    return brief | date_as_shown(without_midnight(article.published))
 
 
 def date_as_shown(published: str | None) -> Json:

@@ -17,39 +17,31 @@ from streamdedup.store.names import RecordId, record_id_at
 from streamdedup.threads.membership import Threads
 from streamdedup.threads.states import find_threads
 
-_HAS_CHANGED = "that thread has changed since it was shown: look at it again"
+_HAS_CHANGED = "that thread has changed since it was shown"
 
 
-def take_out(store: Store, thread_id: bytes, story_id: bytes, note: str = "") -> None:
+def take_out(update: Update, thread_id: bytes, story_id: bytes, note: str) -> None:
     """Give a story a thread of its own. Raises SettingsError unless it has company in this one."""
-
-    def change(update: Update) -> None:
-        leads = {story.id: lead for story, lead in _stories_in(update.records, thread_id)}
-        if (own := leads.pop(story_id, None)) is None or not leads:
-            raise SettingsError(_HAS_CHANGED)
-        # Its own id will not do, because that may be the id of the thread that it leaves.
-        move = Move(story_id, thread_id, hash_of(story_id, record_id_at(update.at)))
-        pair = own.record_id, next(iter(leads.values())).record_id
-        _make(update, Rethreading(note, None, pair, is_join=False, moves=[move]))
-
-    write_correction(store, change)
+    leads = {story.id: lead for story, lead in _stories_in(update.records, thread_id)}
+    if (own := leads.pop(story_id, None)) is None or not leads:
+        raise SettingsError(_HAS_CHANGED)
+    # Its own id will not do, because that may be the id of the thread that it leaves.
+    move = Move(story_id, thread_id, hash_of(story_id, record_id_at(update.at)))
+    pair = own.record_id, next(iter(leads.values())).record_id
+    _make(update, Rethreading(note, None, pair, is_join=False, moves=[move]))
 
 
-def join(store: Store, thread_id: bytes, other_id: bytes, note: str = "") -> None:
+def join(update: Update, thread_id: bytes, other_id: bytes, note: str) -> None:
     """Join two threads under the id of the older. Raises SettingsError if either has ended."""
-
-    def change(update: Update) -> None:
-        if thread_id == other_id:
-            raise SettingsError("a join takes two different threads")
-        stories = {each: _stories_in(update.records, each) for each in (thread_id, other_id)}
-        older, newer = sorted(stories, key=lambda own: min(story.key for story, _ in stories[own]))
-        # Stories that are held back go along, or they would bring their old thread back later.
-        strands = find_threads(update.records, [newer])[newer].strands
-        moves = [Move(strand.story_id, newer, older) for strand in strands]
-        pair = stories[newer][0][1].record_id, stories[older][0][1].record_id
-        _make(update, Rethreading(note, None, pair, is_join=True, moves=moves))
-
-    write_correction(store, change)
+    if thread_id == other_id:
+        raise SettingsError("a join takes two different threads")
+    stories = {each: _stories_in(update.records, each) for each in (thread_id, other_id)}
+    older, newer = sorted(stories, key=lambda own: min(story.key for story, _ in stories[own]))
+    # Stories that are held back go along, or they would bring their old thread back later.
+    strands = find_threads(update.records, [newer])[newer].strands
+    moves = [Move(strand.story_id, newer, older) for strand in strands]
+    pair = stories[newer][0][1].record_id, stories[older][0][1].record_id
+    _make(update, Rethreading(note, None, pair, is_join=True, moves=moves))
 
 
 def is_about_threads(store: Store, made: RecordId) -> bool:

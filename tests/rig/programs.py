@@ -132,6 +132,7 @@ def _is_installed(program):
 INSTALLERS = {
     "redis-server": partial(_from_conda_forge, "redis-server>=7"),
     "redis-server-6.2": partial(_from_conda_forge, "redis-server=6.2", own_name="redis-server"),
+    "sqlite3-3.34": partial(_from_conda_forge, "sqlite=3.34.0", own_name="sqlite3"),
     "prometheus": partial(_from_conda_forge, "prometheus"),
     "promtool": _promtool,
     "docker-compose": partial(_from_conda_forge, "docker-compose"),

@@ -11,7 +11,8 @@ from fastapi import APIRouter, Query, Request, Response
 from streamdedup.api.desk import Lists, Offset, Since, Typed, filters_from
 from streamdedup.api.feed import atom
 from streamdedup.api.guards import Access
-from streamdedup.desk.catalogue.reader import Filters, Reader
+from streamdedup.desk.catalogue.reader import Reader
+from streamdedup.desk.catalogue.selection import Filters
 from streamdedup.model import limits
 from streamdedup.model.events import By
 from streamdedup.similarity.fingerprint.fingerprint import hash_of

@@ -1,20 +1,22 @@
-// The desk's buttons for corrections, and the log of those that were made.
+// The desk's buttons for corrections.
 
-import { button, byId, dotted, element, fill, linkButton, quiet } from "../../pages/assets/dom.js";
-import { counted, moment } from "../../pages/assets/format.js";
+import { originView } from "../../pages/assets/article.js";
+import { button, byId, element, fill, linkButton, quiet } from "../../pages/assets/dom.js";
+import { counted } from "../../pages/assets/format.js";
 import { removeMarksOn } from "../../pages/assets/review/marks.js";
-import { act, go, markStale, move, openView } from "../../pages/assets/review/navigation.js";
+import { go, markStale, move, openView } from "../../pages/assets/review/navigation.js";
 import { NO_VIEW, say, shown, state } from "../../pages/assets/review/state.js";
 import { pickupsView } from "./pickups.js";
 import { ask, askStatus, storeStatus } from "./server.js";
-import { showAnew } from "./watching.js";
+import { showAnew, showAsNotCurrent } from "./watching.js";
 
-const CORRECTIONS = {
+export const CORRECTIONS = {
   split: {
     words: "Split off",
     done: "Split off",
     effect: "It gets a story of its own, in all its versions, and stays there when it is sent " +
-      "again.",
+      "again. Copies go along if they have its very text, or joined through it and are closer to " +
+      "it than to what it leaves.",
   },
   merge: {
     words: "Merge their stories",
@@ -47,22 +49,26 @@ const CORRECTIONS = {
   unblock: {
     words: "Unblock",
     done: "Lifted a block",
-    effect: "It is judged and stored when it is next sent.",
+    effect: "The article does not come back by this. It is judged and stored when it is next sent.",
+    thereafter: " The article stays erased until it is sent again.",
   },
   undo: {
     words: "Undo",
     done: "Undone",
-    effect: "Consumers learn of this too. " +
-      "To undo a block lifts it, but does not bring back what was erased.",
+    effect: "Consumers learn of any article that moves.",
   },
 };
-let mostLogged = 100;
+
+// Copies share a headline, so a dialog shows all else that tells an article from them.
+export const described = (article) => element("div", {},
+  element("strong", { dir: "auto" }, article.label), ...originView(article, []),
+  article.storySize > 1 && quiet(`Its story has ${counted(article.storySize, "article")}.`));
 
 // Gives a promise of the editor's note, or of null if they cancel.
 function confirmed(action, subject) {
   const dialog = byId("confirm");
   byId("confirm-yes").textContent = byId("confirm-title").textContent = CORRECTIONS[action].words;
-  byId("confirm-subject").textContent = subject;
+  fill("confirm-subject", subject);
   byId("confirm-effect").textContent = CORRECTIONS[action].effect;
   byId("note").value = dialog.returnValue = "";
   dialog.showModal();
@@ -71,41 +77,55 @@ function confirmed(action, subject) {
   });
 }
 
-// `target` has the `keys` that desk/corrections.py describes or, to unblock, the `id` that was typed.
-// `article` is the one that an erasure takes out of this browser's marks too.
-export async function correct(action, subject, target, article) {
+function successInWords(action, changes) {
+  if (["split", "merge"].includes(action) && !changes.length) return "That was so already.";
+  const { done, thereafter = "" } = CORRECTIONS[action];
+  const copies = action === "split" ? changes.length - 1 : 0;
+  return `${done}${copies ? `, with ${counted(copies, "copy", "copies")}` : ""}.${thereafter}`;
+}
+
+// If an answer was lost, the correction may have been made all the same.
+const failureInWords = ({ refusal, message }) => (refusal
+  ? `Nothing was changed: ${refusal}.`
+  : `It is not known whether that was done, so look in the log. ${message}`);
+
+async function showOutcome(erased) {
+  markStale("story", "pair");
+  await askStatus();
+  const inSight = [shown.story?.article, ...shown.pair?.articles ?? []];
+  if (erased && inSight.some((each) => each?.key === erased.key)) {
+    await showAnew({ ...NO_VIEW, page: "log" });
+  } else if (shown.pair && !erased) {
+    await go({}); // The list stays, so that whoever is going through it keeps their place.
+  } else {
+    await showAnew();
+  }
+}
+
+// `subject` are the elements that the dialog shows. `target` is a Press of desk/corrections.py or,
+// to unblock, has the `id` that was typed. An erasure takes `erased` out of this browser's marks.
+export async function correct(action, subject, target, erased) {
   const note = await confirmed(action, subject);
   if (note === null) return;
-  const erases = ["block", "forget"].includes(action);
   const answer = target.id
     ? ask("unblock", {}, { ...target, note })
-    : ask("desk/press", {}, { ...target, action, note });
-  if (erases) { // The editor may go on reading meanwhile.
+    : ask("desk/press", {}, { action, ...target, note });
+  const settled = answer.then(({ changes }) => ({ changes }), (error) => ({ error }));
+  if (erased) { // The editor may go on reading meanwhile.
     say("Erasing, which reads the whole store and may take a minute or two");
-    await Promise.allSettled([answer]);
+    await settled;
   }
   move(async () => {
-    const { changes } = await answer;
-    const wasSoAlready = ["split", "merge"].includes(action) && !changes.length;
+    const { changes, error } = await settled;
+    if (erased && changes) removeMarksOn(erased);
+    // What happened to the correction does not depend on whether the page can show it.
+    await showOutcome(changes && erased).catch(showAsNotCurrent);
     const toLog = () => {
       say();
       openView({ ...NO_VIEW, page: "log" });
     };
-    await askStatus();
-    if (erases) {
-      removeMarksOn(article);
-      const inSight = [shown.story?.article, ...shown.pair?.articles ?? []];
-      const isInSight = inSight.some((each) => each?.key === article.key);
-      await showAnew(isInSight ? { ...NO_VIEW, page: "log" } : {});
-    } else if (shown.pair) {
-      // The list stays, so that whoever is going through it keeps their place.
-      markStale("pair");
-      await go({});
-    } else {
-      await showAnew();
-    }
-    const outcome = wasSoAlready ? "That was so already." : `${CORRECTIONS[action].done}.`;
-    say(outcome, state.page !== "log" && button("Open the log, to undo", toLog));
+    say(error ? failureInWords(error) : successInWords(action, changes),
+      state.page !== "log" && button(error ? "Open the log" : "Open the log, to undo", toLog));
   });
 }
 
@@ -114,14 +134,18 @@ export function correctionButton(action, ...about) {
   return button(CORRECTIONS[action].words, () => correct(action, ...about), { className });
 }
 
+const asSeen = (articles) =>
+  ({ keys: articles.map(({ key }) => key), seen: articles.map(({ standing }) => standing) });
+
 // `story` is given if the article has company there, and `other` if it is being compared.
 export function articleActions(article, story, other) {
-  const { key, label, reason, closest } = article;
+  const { key, reason, closest } = article;
+  const subject = [described(article)];
   const link = (words, view) => linkButton(words, () => openView({ ...NO_VIEW, ...view }));
   const corrections = !storeStatus().mayWrite ? [] : [
-    story?.size > 1 && correctionButton("split", label, { keys: other ? [key, other.key] : [key] }),
-    correctionButton("block", label, { keys: [key] }, article),
-    correctionButton("forget", label, { keys: [key] }, article),
+    story?.size > 1 && correctionButton("split", subject, asSeen([article, other].filter(Boolean))),
+    correctionButton("block", subject, { keys: [key] }, article),
+    correctionButton("forget", subject, { keys: [key] }, article),
   ];
   return [
     reason && quiet(`Why it is here: ${reason}.`),
@@ -134,44 +158,11 @@ export function articleActions(article, story, other) {
   ];
 }
 
-export function pairActions({ story, articles: [a, b] }) {
+export function pairActions({ story, articles }) {
   const remedy = story ? "split one of the articles off" : "merge the stories";
   const { mayWrite } = storeStatus();
-  const subject = `${a.label}\n${b.label}`;
   return [element("p", { className: "buttons" },
-    !story && mayWrite && correctionButton("merge", subject, { keys: [a.key, b.key] }),
+    !story && mayWrite && correctionButton("merge", articles.map(described), asSeen(articles)),
     element("span", { className: "quiet" }, "Right and Wrong only make labels. ",
       mayWrite ? `To correct the store, ${remedy}.` : "Your token cannot correct the store."))];
-}
-
-function loggedItem({ key, time, action, articles, count: erased, note, undone, isUndoable }) {
-  const link = (article) => {
-    if (!article) return "an article that is no longer stored";
-    const view = { ...NO_VIEW, story: article.story, article: article.key };
-    return linkButton(article.label, () => openView(view), { dir: "auto" });
-  };
-  const what = articles
-    ? [link(articles[0]), ["split", "take-out"].includes(action) ? " from " : " with ", link(articles[1])]
-    : [erased && counted(erased, "article")];
-  const withNote = (text) => text && element("q", { dir: "auto" }, text);
-  const subject = `${CORRECTIONS[action].done}, ${moment(time)}`;
-  const lifts = () => correct("undo", subject, { keys: [key] });
-  return element("li", {},
-    element("span", { className: "label" },
-      element("p", {}, element("strong", {}, `${CORRECTIONS[action].done} `), ...what),
-      quiet(...dotted(moment(time), withNote(note),
-        undone && `undone ${moment(undone.time)}`, withNote(undone?.note)))),
-    isUndoable && storeStatus().mayWrite &&
-      button(action === "block" ? "Unblock" : "Undo", lifts, { className: "correction undo" }));
-}
-
-export async function drawLog() {
-  const { entries, total } = await ask("desk/log", { most: mostLogged });
-  const showMore = () => {
-    mostLogged *= 4;
-    act(drawLog);
-  };
-  const none = quiet("No correction has been made within the store's window.");
-  fill("logged", entries.length ? entries.map(loggedItem) : [none]);
-  fill("more-logged", [entries.length < total && button("Show more", showMore)]);
 }

@@ -1,35 +1,59 @@
 // The desk: the edition of the review page that asks a server for all that it shows.
 
-import { byId, element, quiet } from "../../pages/assets/dom.js";
+import { byId, element, isolated, quiet } from "../../pages/assets/dom.js";
+import { adoptMarks } from "../../pages/assets/review/marks.js";
 import { act, firstView, go, move } from "../../pages/assets/review/navigation.js";
 import { start } from "../../pages/assets/review/page.js";
 import { listsPairs } from "../../pages/assets/review/rows.js";
 import { state } from "../../pages/assets/review/state.js";
-import { articleActions, correctionButton, drawLog, pairActions } from "./correcting.js";
+import { articleActions, correctionButton, pairActions } from "./correcting.js";
+import { drawLog } from "./log.js";
 import { drawOverview, overviewOfPeriod } from "./overview.js";
-import { ask, askStatus, forgetToken, period, storeStatus } from "./server.js";
+import { ask, askStatus, forgetToken, period, serverTime, storeStatus } from "./server.js";
 import { drawThreads } from "./threads.js";
 import { LOOK_EVERY_MILLISECONDS, showAnew, startWatching } from "./watching.js";
 
+const MARKS_OF = "streamdedup marks of the store ";
+const MARKS_TO_KNOW_A_STORE_BY = 100;
+
 const hitFilters = () => ({ search: state.search, source: state.source });
 
-function aboutSearch({ absence, isOfLatestHits }) {
+function aboutSearch({ absence, isOfLatestHits, rows }) {
   if (!state.search.trim() || state.tab !== "stories") return [];
   if (isOfLatestHits) {
     return [
       quiet("So many articles have these words that only the latest are listed. Add another word."),
     ];
   }
-  const searched = storeStatus().keepsRecords
-    ? "All of the window is searched, for whole words."
+  const { keepsRecords, lacking, mayWrite } = storeStatus();
+  const searched = keepsRecords
+    ? "All of the window is searched. Words may go on, unless they are in quotes."
     : "Only ids, URLs and sources are searched. With --keep-records, headlines and texts are too.";
-  if (!absence) return [quiet(searched)];
+  const nothing = lacking
+    ? "The lists are still catching up, so there may be more. "
+    : !rows.length && "Nothing that is listed here has these words, or this id. ";
+  if (!absence) return [quiet(nothing, searched)];
   const { message, reason, name, source } = absence;
   return [
     element("p", { id: "absence" }, `${message[0].toUpperCase()}${message.slice(1)}.`),
-    reason === "blocked" && storeStatus().mayWrite &&
-      correctionButton("unblock", name, { id: name, source }),
+    reason === "blocked" && mayWrite &&
+      correctionButton("unblock", [isolated(name)], { id: name, source }),
   ];
+}
+
+// A store has many addresses. So marks under another name are its own if it has their articles.
+async function gatherMarks() {
+  const [own, ...formerly] = storeStatus().marksNames.map((name) => MARKS_OF + name);
+  const names = Object.keys(localStorage).filter((name) => name.startsWith(MARKS_OF) && name !== own);
+  for (const name of names) {
+    const marks = JSON.parse(localStorage.getItem(name)).slice(-MARKS_TO_KNOW_A_STORE_BY);
+    const articles = marks.flatMap(([, { pair }]) => pair.articles);
+    const ids = await ask("desk/ids", { keys: articles.map(({ key }) => key).join(" ") });
+    if (formerly.includes(name) || articles.some(({ key, id }) => ids[key] === id)) {
+      adoptMarks(name);
+      await go({});
+    }
+  }
 }
 
 const withoutText = () => (storeStatus().keepsRecords
@@ -54,8 +78,9 @@ const DESK = {
   opening: () =>
     (state.search ? firstView() : { page: storeStatus().canHaveThreads ? "threads" : "overview" }),
   hasArticle: () => true,
-  marksName: () => `streamdedup marks of the store ${storeStatus().store}`,
+  marksName: () => MARKS_OF + storeStatus().marksNames[0],
   moreLabels: () => ask("desk/labels"),
+  now: serverTime,
   withoutText,
   usualTab: "stories",
   folding: {},
@@ -70,10 +95,11 @@ async function openDesk() {
     return setTimeout(openDesk, LOOK_EVERY_MILLISECONDS);
   }
   await start(DESK);
+  await act(gatherMarks);
   await act(async () => {
     const { periods } = await overviewOfPeriod();
     // A store that has been idle would open on an empty page. Lists that lag behind may only seem so.
-    const isIdle = !periods.length && storeStatus().version && !storeStatus().lacking;
+    const isIdle = !periods.length && !storeStatus().isEmpty && !storeStatus().lacking;
     if (isIdle && !location.hash.includes("since=")) {
       byId("since").value = "window";
       await go({ since: "window" });

@@ -6,7 +6,7 @@ import {
 import { counted, dateOf, moment } from "../../pages/assets/format.js";
 import { act, openView } from "../../pages/assets/review/navigation.js";
 import { NO_VIEW, say, state } from "../../pages/assets/review/state.js";
-import { correct, correctionButton } from "./correcting.js";
+import { correct, correctionButton, described } from "./correcting.js";
 import { ask, period, storeStatus } from "./server.js";
 
 const STORIES_AT_FIRST = 5;
@@ -27,7 +27,10 @@ function pick(thread) {
   else say("Now press Join at another thread, to join it with “", isolated(labelOf(thread)), "”.");
   drawLoaded();
   if (other && other.id !== thread.id) {
-    correct("join", `${labelOf(other)}\n${labelOf(thread)}`, { keys: [other.id, thread.id] });
+    const both = [other, thread];
+    const subject = both.map((each) => element("p", {},
+      isolated(labelOf(each)), ` (${counted(each.stories.length, "story", "stories")})`));
+    correct("join", subject, { keys: both.map(({ id }) => id), seen: both.map(({ standing }) => standing) });
   }
 }
 
@@ -39,7 +42,7 @@ function storyItem({ id, size, lead }, thread) {
       linkButton(lead.label, open, { dir: "auto" }),
       quiet(...dotted(lead.source ?? lead.id, when, size > 1 && counted(size, "article")))),
     thread.stories.length > 1 && storeStatus().mayWrite &&
-      correctionButton("take-out", lead.label, { keys: [thread.id, id] }));
+      correctionButton("take-out", [described(lead)], { keys: [thread.id, id], seen: [thread.standing] }));
 }
 
 function threadSection(thread) {

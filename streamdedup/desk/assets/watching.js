@@ -29,22 +29,31 @@ export async function showAnew(changes = {}) {
   if (state.page === "overview") drawOverviewTables();
 }
 
+// The next look then loads everything again, whether or not the store has changed.
+export function showAsNotCurrent(error) {
+  lastLook = { version: null, at: 0 };
+  byId("condition").textContent = `Not current. ${error.message}`;
+  if (!error.isExpected) reportError(error);
+}
+
 function isBeingRead(node, scroller) {
   const hasSelection = !getSelection().isCollapsed && getSelection().containsNode(node, true);
   return hasSelection || scroller.scrollTop > 0 || node.matches(":hover, :focus-within");
 }
 
-// Gives true if something is out of date, but was left as it is.
+// Gives true if something is out of date, but was left as it is. It gives null if the editor has
+// moved on meanwhile, as what was loaded then says nothing about what is shown.
 async function bringUpToDate() {
   const before = JSON.stringify(state);
-  const open = shown.story;
-  const [list, story] = await Promise.all([
+  const { story: open, pair: compared } = shown;
+  const orGone = (error) => (error instanceof Missing ? {} : Promise.reject(error));
+  const [list, story, pair] = await Promise.all([
     listFrom(Number(state.start)),
-    open && edition.story(open.key, "", 1)
-      .catch((error) => (error instanceof Missing ? {} : Promise.reject(error))),
+    open && edition.story(open.key, "", 1).catch(orGone),
+    compared && edition.pair(state.a, state.b).catch(orGone),
     loadOverview(),
   ]);
-  if (isBusy() || JSON.stringify(state) !== before) return false;
+  if (isBusy() || JSON.stringify(state) !== before) return null;
   const isListNew = JSON.stringify(list) !== JSON.stringify(shown.list);
   const isListInUse = !state.page || isBeingRead(byId("rows"), byId("rows"));
   if (isListNew && !isListInUse) {
@@ -55,7 +64,9 @@ async function bringUpToDate() {
   const isPageInUse = Boolean(state.page) && isBeingRead(tables, byId("pane"));
   if (state.page && !isPageInUse) await edition.drawPage(state.page);
   const isStoryNew = Boolean(open) && story.version !== open.version;
-  return (isListNew && isListInUse) || isPageInUse || isStoryNew;
+  const standings = (both) => both?.articles?.map(({ standing }) => standing).join();
+  const isPairNew = standings(pair) !== standings(compared);
+  return (isListNew && isListInUse) || isPageInUse || isStoryNew || isPairNew;
 }
 
 async function watch() {
@@ -67,13 +78,14 @@ async function watch() {
       const hasChanged = version !== lastLook.version;
       if (hasChanged || Date.now() > lastLook.at + RECOUNT_AFTER_MILLISECONDS) {
         const isLeftOutdated = await bringUpToDate();
-        if (hasChanged || !isLeftOutdated) byId("news").hidden = !isLeftOutdated;
-        lastLook = { version, at: Date.now() };
+        if (isLeftOutdated !== null) {
+          if (hasChanged || !isLeftOutdated) byId("news").hidden = !isLeftOutdated;
+          lastLook = { version, at: Date.now() };
+        }
       }
     }
   } catch (error) {
-    byId("condition").textContent = `Not current. ${error.message}`;
-    if (!error.isExpected) reportError(error);
+    showAsNotCurrent(error);
   }
   const rest = REST_PER_WORK * Math.min(performance.now() - began, 3000);
   setTimeout(watch, Math.max(LOOK_EVERY_MILLISECONDS, rest));

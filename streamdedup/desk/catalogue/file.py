@@ -1,5 +1,6 @@
 """Where a store's catalogue lies, and which tables it has."""
 
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from streamdedup.store.sqlite_database import Database
 
 _APPLICATION_ID = int.from_bytes(b"sdca")
 # A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
-_LAYOUT = 4
+_LAYOUT = 5
 _CACHE_KIB = 64 * 1024
 
 SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
@@ -107,7 +108,7 @@ def open_catalogue(path: Path, namespace: str) -> Database:
             database.close()
             raise
     except (OSError, ServiceError) as error:
-        advice = "delete it if it is damaged, or give --catalogue a file that can be written"
+        advice = _advice_on(error)
         raise CatalogueError(f"cannot open the catalogue ({error}): {advice}") from error
     return database
 
@@ -125,6 +126,16 @@ def empty(database: Database) -> None:
     database.run("INSERT INTO {state} DEFAULT VALUES")
     database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
     database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")
+
+
+def _advice_on(error: Exception) -> str:
+    code = getattr(error.__cause__, "sqlite_errorcode", 0) % 256  # The rest are details.
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return "delete it if it is damaged, or name another file with --catalogue"
+    if code == sqlite3.SQLITE_ERROR:  # A statement was not understood.
+        own = f"this Python has SQLite {sqlite3.sqlite_version}"
+        return f"it needs SQLite 3.34 or later, built with FTS5 and JSON, and {own}"
+    return "give --catalogue a file that can be written"
 
 
 def _create_triggers(database: Database) -> None:
@@ -145,7 +156,7 @@ def _tallying(row: str, sign: str) -> str:
         INSERT INTO {{tallies}}
         SELECT {place}, {sign}1, {sign}{row}.is_reprint, {sign}{row}.is_reprinted
         WHERE {row}.is_counted AND {row}.source NOT NULL
-        ON CONFLICT DO UPDATE SET
+        ON CONFLICT (source, slot) DO UPDATE SET
             articles = articles + excluded.articles,
             reprints = reprints + excluded.reprints,
             reprinted = reprinted + excluded.reprinted;

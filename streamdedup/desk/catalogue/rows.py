@@ -8,7 +8,7 @@ from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.members import Members, count_outlets
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Story, Thread
-from streamdedup.desk.catalogue.terms import TermMaker, spelled
+from streamdedup.desk.catalogue.terms import TermMaker, packed, unpacked
 from streamdedup.similarity.fingerprint.keys import identity_key
 from streamdedup.store.names import record_id_at, time_of
 from streamdedup.store.sqlite_database import Database, as_json
@@ -53,7 +53,7 @@ def remove_articles(database: Database, refs: Collection[int]) -> None:
     terms = database.run(f"SELECT ref, terms FROM {{terms}} WHERE {is_listed} ORDER BY ref", listed)
     database.run_many(
         "INSERT INTO {words} ({words}, rowid, terms) VALUES ('delete', ?, ?)",
-        [(ref, spelled(own)) for ref, own in terms],
+        [(ref, unpacked(own)) for ref, own in terms],
     )
     for table in ("{terms}", "{articles}"):
         database.run(f"DELETE FROM {table} WHERE {is_listed}", listed)
@@ -69,10 +69,8 @@ def _add_terms(
     kept = kept_records.read(records, [found[ref].record_id for ref in refs])
     terms = maker.of_articles(zip((found[ref] for ref in refs), kept, strict=True))
     rows = list(zip(refs, terms, strict=True))
-    database.run_many("INSERT INTO {terms} VALUES (?, ?)", rows)
-    database.run_many(
-        "INSERT INTO {words} (rowid, terms) VALUES (?, ?)", [(r, spelled(t)) for r, t in rows]
-    )
+    database.run_many("INSERT INTO {terms} VALUES (?, ?)", [(r, packed(t)) for r, t in rows])
+    database.run_many("INSERT INTO {words} (rowid, terms) VALUES (?, ?)", rows)
 
 
 def _article_row(records: Records, article: StoredArticle) -> tuple[object, ...]:
@@ -119,7 +117,7 @@ def _write_stories(
         long_lived += [(key, _ref(each.record_id)) for each in filter(None, (lead, *firsts))]
     database.run_many(
         "INSERT INTO {stories} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)"
-        " ON CONFLICT DO UPDATE SET sources = ?2, articles = ?3, has_lead = ?6, thread = ?7,"
+        " ON CONFLICT (key) DO UPDATE SET sources = ?2, articles = ?3, has_lead = ?6, thread = ?7,"
         " thread_sources = ?8, thread_articles = ?9, thread_updated = ?10, prominence = ?11,"
         " updated = max(updated, ?4), seen = max(seen, ?5)",
         rows,

@@ -1,10 +1,13 @@
-"""Turns texts and names into the terms of the search index.
+"""Turns texts and names into the terms of the search index. search.py asks for the same terms.
 
-A term is a short hash of a word as the detector spells it, so case and accents do not matter, and
-the catalogue holds no readable text. Scripts without spaces give terms for runs of characters.
+Words are spelled as the detector spells them, so case and accents do not matter. No term can be
+read: a word is scrambled, and all else is hashed. Scripts without spaces give terms for runs of
+characters. Whatever stands in a headline gives a second term, so that it can be ranked first.
 """
 
+import zlib
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -20,14 +23,27 @@ from streamdedup.similarity.fingerprint.coder import TokenCoder
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, key_of
 from streamdedup.similarity.fingerprint.keys import address_key, keys_of_names, name_key
 from streamdedup.similarity.fingerprint.sketch import without_case
-from streamdedup.similarity.text.normalise import Lexicon
+from streamdedup.similarity.text.boundaries import unspaced_script_of
+from streamdedup.similarity.text.clean import unescaped
+from streamdedup.similarity.text.normalise import Lexicon, spelling
 from streamdedup.similarity.text.rulebook import Rules
 
-# Terms are laid end to end. Among five million, a word has about a 1 in 200,000 chance of a twin.
-Terms = bytes
-_TERM_BYTES = 5
-_TEXTS_AT_A_TIME = 50
+# Terms are in hex, so a letter from beyond that can set a kind of term apart.
+_WORD, IN_HEADLINE = "w", "h"
+SHORTEST_BEGINNING = 3
+_LONGEST_WORD = 40
+# Among five million hashes of this size, any has about a 1 in 200,000 chance of a twin.
+_HASH_BYTES = 5
+_TEXTS_AT_A_TIME, _WORDS_REMEMBERED = 50, 300_000
 _MULTIPLIER = np.uint64(parameters.SHINGLE_MULTIPLIER)
+
+
+class _Text(NamedTuple):
+    hashes: NDArray[np.uint64]  # It has one for each token.
+    terms: str  # These stand for its words and runs.
+
+    def as_a_headline(self) -> str:
+        return _term_of(key_of(f"headline {self.hashes.astype('<u8').tobytes().hex()}"))
 
 
 class TermMaker:
@@ -35,31 +51,62 @@ class TermMaker:
 
     def __init__(self) -> None:
         self._coder = TokenCoder(Lexicon(Rules()))
+        self._known: dict[int, str] = {}  # These are the terms of words, by their hashes.
 
     def of_articles(
         self, articles: Iterable[tuple[StoredArticle, KeptRecord | None]]
-    ) -> Iterator[Terms]:
-        """Give each article's terms: names, source, kinds of pickup, and the words of its text."""
+    ) -> Iterator[str]:
+        """Give each article's terms, with spaces between them."""
         for some in batches_of(articles, _TEXTS_AT_A_TIME):
-            rows = self._hashes([_searchable_text(each.fingerprint, kept) for each, kept in some])
-            for (stored, _), words in zip(some, rows, strict=True):
-                article, uses = stored.fingerprint, stored.pickups or ()
-                labels = {*keys_of_names(article), name_key(article.url_or_id)}
-                labels.add(_source_hash(article.source or ""))
-                labels.update(
-                    address_key(name_for_pickups(each.match or "text"))
-                    for each in uses
-                    if not each.is_only_quotation
+            titles = [unescaped(kept.title or "") if kept else "" for _, kept in some]
+            texts = [_searchable_text(each.fingerprint, kept) for each, kept in some]
+            rows = zip(some, list(self._read(titles)), self._read(texts), strict=True)
+            for (article, _), of_title, of_text in rows:
+                labels = _spelled(np.fromiter(_labels_of(article), np.uint64))
+                in_headline = (IN_HEADLINE + term for term in of_title.terms.split())
+                yield " ".join([of_text.terms, labels, of_title.as_a_headline(), *in_headline])
+
+    def of_runs(self, runs: list[str]) -> list[str]:
+        """Give the terms that an article has if it has these runs of characters without spaces."""
+        return [term for each in self._read(runs) for term in each.terms.split()]
+
+    def of_headline(self, headline: str) -> str:
+        """Give the term of the articles whose headline has just these words, in this order."""
+        return next(self._read([headline])).as_a_headline()
+
+    def _read(self, texts: list[str]) -> Iterator[_Text]:
+        tokens, codes, hashes = self._coder.encode(*texts)
+        if len(known := self._known) > _WORDS_REMEMBERED:
+            known.clear()
+        # Only new words are spelled out, as that would take as long as all the rest of filling.
+        words = (without_case(codes.values) < parameters.IDEOGRAPHS.start).nonzero()[0]
+        distinct, firsts = np.unique(hashes.values[words], return_index=True)
+        for word, at in zip(distinct.tolist(), words[firsts].tolist(), strict=True):
+            if word not in known:
+                known[word] = term_of_word(
+                    spelling(tokens.text[tokens.starts[at] : tokens.ends[at]])
                 )
-                yield _packed(np.concatenate([words, np.fromiter(labels, np.uint64)]))
+        for own_codes, own in zip(map(without_case, codes), hashes, strict=True):
+            own_words = _distinct(own[own_codes < parameters.IDEOGRAPHS.start]).tolist()
+            runs = _spelled(_runs_in(own_codes, own))
+            yield _Text(own, " ".join([*map(known.__getitem__, own_words), runs]))
 
-    def of_words(self, typed: str) -> str:
-        """Give the query for the articles that have all of these words, in any order."""
-        return spelled(_packed(np.concatenate(self._hashes(typed.split() or [""]))))
 
-    def _hashes(self, texts: list[str]) -> list[NDArray[np.uint64]]:
-        _, codes, hashes = self._coder.encode(*texts)
-        return list(map(_with_runs, map(without_case, codes), hashes))
+def term_of_word(word: str) -> str:
+    """Scramble a word so that its term begins with that of each of its beginnings.
+
+    Each letter after the first few is shifted by a hash of those before it.
+    """
+    start = state = key_of(word[:SHORTEST_BEGINNING]) % 2**32
+    shifted = bytearray()
+    for letter in map(ord, word[SHORTEST_BEGINNING:_LONGEST_WORD]):
+        shifted.append(((state >> 24) + letter) % 256)
+        state = (state + letter) * parameters.SHINGLE_MULTIPLIER % 2**32
+    return f"{_WORD}{start:08x}{shifted.hex()}"
+
+
+def is_unspaced(word: str) -> bool:
+    return len(word) == 1 and unspaced_script_of(word) is not None
 
 
 def name_for_pickups(match: MatchKind) -> str:
@@ -68,43 +115,54 @@ def name_for_pickups(match: MatchKind) -> str:
 
 
 def term_of_name(name: str) -> str:
-    """Give the query for the articles that have this id, address or event id."""
-    return spelled(_packed(np.array([address_key(name)], np.uint64)))
+    """Give the term of the articles that have this id, address or event id."""
+    return _term_of(address_key(name))
 
 
 def term_of_source(source: str) -> str:
-    """Give the query for all articles of a source, whatever the case of its name."""
-    return spelled(_packed(np.array([_source_hash(source)], np.uint64)))
+    """Give the term of all articles of a source, whatever the case of its name."""
+    return _term_of(_source_hash(source))
 
 
-def spelled(terms: Terms) -> str:
-    """Write terms as FTS5 takes them. In a query, that asks for all of them."""
-    return terms.hex(" ", _TERM_BYTES)
+def packed(terms: str) -> bytes:
+    return zlib.compress(terms.encode(), level=1)
+
+
+def unpacked(data: bytes) -> str:
+    return zlib.decompress(data).decode()
+
+
+def _labels_of(stored: StoredArticle) -> set[int]:
+    """Give the hashes of an article's names, its source, and its kinds of pickup."""
+    article, uses = stored.fingerprint, stored.pickups or ()
+    kinds = (each.match or "text" for each in uses if not each.is_only_quotation)
+    labels = {*keys_of_names(article), *map(address_key, map(name_for_pickups, kinds))}
+    return labels | {name_key(article.url_or_id), _source_hash(article.source or "")}
 
 
 def _searchable_text(article: Fingerprint, kept: KeptRecord | None) -> str:
     """Join all that can be searched. An address often has the words of the headline."""
     title, body = kept.plain_text() if kept else ("", "")
     labels = (article.id, unquote(article.url or ""), article.source or "")
-    return "\n".join((title, body[: parameters.BODY_CHARACTERS], *labels))
+    return "\n".join((unescaped(title), body[: parameters.BODY_CHARACTERS], *labels))
 
 
-def _with_runs(codes: NDArray[np.uint16], hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Give the hashes of words, and of runs of characters where a script has no spaces.
+def _runs_in(codes: NDArray[np.uint16], hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Give the hashes of runs of characters where a script has no spaces.
 
     Ideographs count alone and in twos. Letters such as Thai's say less, and count in twos and
     threes.
     """
-    is_unspaced = codes >= parameters.IDEOGRAPHS.start
-    if not is_unspaced.any():
-        return hashes
+    in_a_run = codes >= parameters.IDEOGRAPHS.start
+    if not in_a_run.any():
+        return hashes[:0]
     is_letter = codes >= parameters.UNSPACED_LETTERS.start
     twos = hashes[:-1] * _MULTIPLIER + hashes[1:]
     threes = twos[:-1] * _MULTIPLIER + hashes[2:]
     return np.concatenate(
         [
-            hashes[~is_letter],
-            twos[is_unspaced[:-1] & is_unspaced[1:]],
+            hashes[in_a_run & ~is_letter],
+            twos[in_a_run[:-1] & in_a_run[1:]],
             threes[is_letter[:-2] & is_letter[1:-1] & is_letter[2:]],
         ]
     )
@@ -114,8 +172,18 @@ def _source_hash(source: str) -> int:
     return key_of(f"of source {plain_source(source)}")
 
 
-def _packed(hashes: NDArray[np.uint64]) -> Terms:
-    """Cut the hashes down to terms, and lay those end to end without repeats."""
-    ordered = np.sort(hashes & np.uint64(2 ** (8 * _TERM_BYTES) - 1)).astype("<u8")
-    distinct = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-    return distinct.view(np.uint8).reshape(-1, 8)[:, :_TERM_BYTES].tobytes()
+def _term_of(hashed: int) -> str:
+    return _spelled(np.array([hashed], np.uint64))
+
+
+def _spelled(hashes: NDArray[np.uint64]) -> str:
+    """Cut the hashes down to terms, without repeats."""
+    if not len(hashes):
+        return ""
+    cut = _distinct(hashes & np.uint64(2 ** (8 * _HASH_BYTES) - 1)).astype("<u8")
+    return cut.view(np.uint8).reshape(-1, 8)[:, :_HASH_BYTES].tobytes().hex(" ", _HASH_BYTES)
+
+
+def _distinct(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    ordered = np.sort(hashes)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])

@@ -1,7 +1,7 @@
 // The page of `scan --report`: its totals, plots and tables, and the commands that correct it.
 
 import { byId, element, fill, quiet, tableRow } from "../../pages/assets/dom.js";
-import { count, counted, moment } from "../../pages/assets/format.js";
+import { bareDay, count, counted, moment } from "../../pages/assets/format.js";
 import { barPlot } from "../../pages/assets/plots.js";
 import { firstView } from "../../pages/assets/review/navigation.js";
 import { drawRatePlot, drawTotals } from "../../pages/assets/review/rate.js";
@@ -33,7 +33,8 @@ function drawRateOfScan() {
   byId("rate-by").textContent = isByDate
     ? `By publication time.${undated ? leftOut : ""}`
     : "By position in the feed, as its dates do not tell.";
-  drawRatePlot(periods, last, isByDate ? moment : (at) => `article ${count(Math.round(at))}`);
+  const when = data.hasBareDates ? bareDay : moment;
+  drawRatePlot(periods, last, isByDate ? when : (at) => `article ${count(Math.round(at))}`);
 }
 
 function drawScorePlot() {

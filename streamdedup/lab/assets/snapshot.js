@@ -119,6 +119,7 @@ export function startSnapshot({ usualTab, opening, forPair, withoutText }) {
     hasArticle: (key) => articles.has(key),
     marksName: () => "streamdedup marks by event id",
     moreLabels: () => [],
+    now: () => Date.now(),
     withoutText,
     usualTab,
     folding: data.folding,

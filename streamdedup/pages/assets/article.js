@@ -18,7 +18,8 @@ export function highlighted(text, stretches = []) {
   const nodes = stretches.flatMap(([className, start, end]) => {
     const before = part(written, start);
     written = end;
-    return [before, element("span", { className }, part(start, end))];
+    const tag = className === "found" ? "mark" : "span";
+    return [before, element(tag, { className }, part(start, end))];
   });
   return [...nodes, part(written)];
 }
@@ -37,7 +38,8 @@ export function originView(article, roles) {
 
 // `extras` are elements that stand above the text, and `withoutText` says why there is none.
 export function articleView(article, options) {
-  const { roles, extras = [], titleStretches, bodyStretches, withoutText } = options;
+  const { roles, extras = [], withoutText } = options;
+  const { titleStretches = article.titleFound, bodyStretches = article.bodyFound } = options;
   const { lang = "", title = "", body, isCut } = article;
   return element("article", {},
     ...originView(article, roles),

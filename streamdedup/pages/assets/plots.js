@@ -1,6 +1,6 @@
 // Bar plots, and the strip that shows when a story's copies came.
 
-import { moment } from "./format.js";
+import { dateOf } from "./format.js";
 
 const PLOT = { width: 420, height: 150, left: 52, top: 8, bottom: 20 };
 
@@ -36,7 +36,7 @@ export function barPlot(name, columns, topLabelOf, [startLabel, endLabel]) {
     caption(left, height - 4, "start", startLabel), caption(width, height - 4, "end", endLabel));
 }
 
-// Each point is { time, label, isMarked }, in order of time. Equal times leave nothing to draw.
+// Each point is { time, isBareDate, label, isMarked }, in order of time. Equal times draw nothing.
 export function timeStrip(points) {
   const [start, end] = [points[0]?.time, points.at(-1)?.time];
   if (start === end) return "";
@@ -49,5 +49,5 @@ export function timeStrip(points) {
   const viewBox = `0 0 ${width} 34`;
   return shape("svg", { class: "strip", viewBox, role: "img", "aria-label": "Time line" },
     shape("line", { x1: 0, x2: width, y1: 10, y2: 10 }), ...dots,
-    caption(0, 30, "start", moment(start)), caption(width, 30, "end", moment(end)));
+    caption(0, 30, "start", dateOf(points[0])), caption(width, 30, "end", dateOf(points.at(-1))));
 }

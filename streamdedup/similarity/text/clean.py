@@ -46,11 +46,11 @@ def read_article(article: Article) -> tuple[Text, PageLabels]:
 
 
 def _without_markup(text: str) -> str:
-    text = read_html(text).text if has_markup(text) else _unescaped(text)
+    text = read_html(text).text if has_markup(text) else unescaped(text)
     return text.strip()
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     # `int` refuses thousands of digits, and no character has a number this long.
     return html.unescape(_OVERLONG_REFERENCE.sub("\ufffd", text)) if "&" in text else text
 

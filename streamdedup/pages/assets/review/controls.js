@@ -10,9 +10,13 @@ import {
 } from "./navigation.js";
 import { usualOthers } from "./reading.js";
 import { ROWS_PER_PAGE } from "./rows.js";
-import { edition, MENUS, NO_VIEW, PAGES, say, shown, state, TABS } from "./state.js";
+import { edition, FILTERS, MENUS, NO_VIEW, PAGES, say, shown, state, TABS } from "./state.js";
 
 let typing = null;
+// This control has made the latest entry in the browser's history, and is still being used.
+let inUse = null;
+
+const isForTyping = (node) => node.matches?.("input, select");
 
 function mark(isRight) {
   if (isBusy() || !shown.pair || state.page) return; // Nothing is marked before it is seen.
@@ -49,14 +53,22 @@ const compareWith = (roleFrom) => move(() => {
 export function filter(changes = {}) {
   clearTimeout(typing);
   typing = null;
+  // Back returns to what was shown before a search, and not to each of its letters.
+  const history = inUse === document.activeElement ? "replaceState" : "pushState";
+  inUse = isForTyping(document.activeElement) ? document.activeElement : null;
   move(async () => {
     const chosen = Object.fromEntries(["search", ...MENUS].map((id) => [id, byId(id).value]));
     const isCleared = state.search && !chosen.search.trim() && (shown.story || shown.pair);
     const isSearch = chosen.search.trim() && chosen.search !== state.search;
     setFilters({ ...chosen, start: "0", ...changes });
     byId("rows").scrollTop = 0;
-    await go(isCleared || (state.page && !isSearch) ? {} : await firstView());
+    await go(isCleared || (state.page && !isSearch) ? {} : await firstView(), history);
   });
+}
+
+export function clearFilters() {
+  for (const id of ["source", "relation", "order"]) byId(id).value = FILTERS[id];
+  filter({ tab: "stories" });
 }
 
 function turnPage(direction) {
@@ -84,6 +96,8 @@ function onKey(event) {
     if (typing) filter();
     if (state.listing) byId("search").blur();
     else byId("pane").focus();
+  } else if (isForTyping(event.target)) { // Letters choose from a menu.
+    if (event.key === "Escape") byId("pane").focus();
   } else if (Object.hasOwn(KEYS, event.key) && !(event.ctrlKey || event.metaKey || event.altKey)) {
     event.preventDefault();
     KEYS[event.key](event);
@@ -92,7 +106,13 @@ function onKey(event) {
 
 export function attachControls() {
   addEventListener("keydown", onKey);
-  addEventListener("popstate", () => move(followAddress));
+  addEventListener("focusout", () => {
+    inUse = null;
+  });
+  addEventListener("popstate", () => {
+    inUse = null;
+    move(followAddress);
+  });
   addEventListener("storage", () => act(() => { // Another tab has made a mark.
     readMarks();
     return go({});

@@ -1,5 +1,6 @@
 // The list of stories or pairs. It draws a page of rows at a time, however many there are.
 
+import { highlighted } from "../article.js";
 import { button, byId, dotted, element, fill, isolated } from "../dom.js";
 import { count, counted } from "../format.js";
 import { markOf, ownMarks } from "./marks.js";
@@ -7,9 +8,9 @@ import { openView } from "./navigation.js";
 import { isPair, listsPairs, positionAmong, ROWS_PER_PAGE, viewOf } from "./rows.js";
 import { shown, state, TABS } from "./state.js";
 
-function rowButton(className, row, badge, title, details, isCurrent) {
+function rowButton(className, row, badge, article, details, isCurrent) {
   const label = element("span", { className: "label" },
-    element("span", { dir: "auto" }, title),
+    element("span", { dir: "auto" }, ...highlighted(article.label, article.found)),
     element("span", { className: "quiet" }, ...dotted(...details)));
   const node = element("button", { className, onclick: () => openView(viewOf(row)) },
     element("span", { className: "badge" }, badge), label);
@@ -25,14 +26,14 @@ function pairButton(pair, isCurrent) {
   const sources = element("span", {},
     isolated(copy.source ?? copy.id), " beside ", isolated(other.source ?? other.id));
   const className = pair.story ? "copy" : "near-miss";
-  return rowButton(className, pair, badge, copy.label, [verdict, sources], isCurrent);
+  return rowButton(className, pair, badge, copy, [verdict, sources], isCurrent);
 }
 
 function storyButtons(row) {
-  const { label, source, id } = row.article;
+  const { source, id } = row.article;
   const isOpen = row.key === shown.story?.key;
   const details = [row.sources > 1 && counted(row.sources, "source"), source ?? id];
-  const node = rowButton("story", row, count(row.size), label, details, isOpen && !state.a);
+  const node = rowButton("story", row, count(row.size), row.article, details, isOpen && !state.a);
   node.setAttribute("aria-expanded", isOpen);
   if (!isOpen) return [node];
   // Of a large story, only the pairs around the one that is shown are drawn.
@@ -46,8 +47,12 @@ function storyButtons(row) {
     rest > 0 && button(`${count(rest)} more`, showRest, { className: "further quiet" })];
 }
 
-function foundInWords({ total, stories, copies, isCapped }) {
+function foundInWords({ total, stories, copies, isCapped, despiteFilters }) {
   const over = isCapped ? "over " : "";
+  if (despiteFilters) {
+    return `${counted(despiteFilters, "story", "stories")} by name, whatever the filters`
+      + (total ? `, and ${over}${count(total)} more` : "");
+  }
   if (state.tab === "marks") return counted(total, "marked pair");
   if (state.tab === "near-misses") return counted(total, "near miss", "near misses");
   if (listsPairs() && isCapped) return `over ${count(total)} copies`;

@@ -29,6 +29,19 @@ export function readMarks() {
   }
 }
 
+// Takes over the marks that the browser has under another name. Of two on a pair, the later holds.
+export function adoptMarks(name) {
+  const others = JSON.parse(localStorage.getItem(name)).map(([, mark]) => mark);
+  marks = latestOnEachPair([...others, ...marks.values()]);
+  keepMarks();
+  if (areMarksKept) localStorage.removeItem(name);
+}
+
+function latestOnEachPair(all) {
+  const inOrder = all.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0));
+  return new Map(inOrder.map((mark) => [markName(mark.pair), mark]));
+}
+
 export function keepMarks() {
   version += 1;
   try {
@@ -50,7 +63,8 @@ export function setMark(pair, label) {
   const articles = pair.articles
     .map(({ key, id, name, label, source, time }) => ({ key, id, name, label, source, time }));
   const { story, relation, score } = pair;
-  if (label) marks.set(markName(pair), { label, pair: { articles, story, relation, score } });
+  const time = edition.now();
+  if (label) marks.set(markName(pair), { label, time, pair: { articles, story, relation, score } });
   else marks.delete(markName(pair));
 }
 
@@ -71,10 +85,10 @@ export function forgetUndoable() {
 
 // Labels are marks as rows of a CSV file, which `evaluate` and `fit` read: [a, b, label].
 export async function saveLabels() {
+  const latest = latestOnEachPair([...ownMarks(), ...await edition.moreLabels()]);
   // An article has a `name` if its id would not tell it from another.
-  const marked = ownMarks().map(({ pair, label }) =>
+  const rows = [...latest.values()].map(({ pair, label }) =>
     [...pair.articles.map(({ name, id }) => name ?? id).reverse(), label]);
-  const rows = [...marked, ...await edition.moreLabels()];
   const byPair = new Map(rows.map((row) => [JSON.stringify(row.slice(0, 2).sort()), row]));
   if (!byPair.size) return say("There are no labels yet. Mark a pair as right or wrong.");
   downloadCsv(["a", "b", "label"], [...byPair.values()], "pairs.csv");

@@ -117,12 +117,19 @@ export async function go(changes, history = "replaceState") {
 // Does what `go` does, and then gives the pane the keys that scroll and, on a phone, the screen.
 export async function read(changes, history) {
   await go({ ...changes, listing: "" }, history);
+  focusPane();
+}
+
+// On a phone, the text of the article that was chosen may lie far below the list of its story.
+function focusPane() {
   byId("pane").focus({ preventScroll: true });
+  const text = state.article && !state.page && !state.a && byId("story").querySelector("article");
+  if (text && matchMedia("(max-width: 800px)").matches) text.scrollIntoView();
 }
 
 export function openView(view) {
   return move(() => {
-    markStale("story"); // On the desk it may have changed.
+    markStale("story", "pair"); // On the desk they may have changed.
     return read(view, "pushState");
   });
 }
@@ -215,5 +222,5 @@ export async function followAddress() {
   if (isBroken) say("A part of that link was not understood.");
   if (hasView) await go(found);
   else await go({ ...found, ...(isBroken ? { page: "overview" } : await edition.opening()) });
-  if (!state.listing) byId("pane").focus({ preventScroll: true });
+  if (!state.listing) focusPane();
 }

@@ -20,6 +20,7 @@ const WHO_WAS_FIRST = {
     "An article is dated before the one that was seen first, but other dates are equal or missing.",
   arrival: "Dates do not tell who had it first, so the order of arrival does.",
 };
+const ON_PHONE = { className: "link on-phone" };
 // This article waits for a second one to be compared with, which may be of another story.
 let picked = null;
 
@@ -73,6 +74,7 @@ function timeLine(story) {
   const members = ranked(story.members, timeOf);
   const points = members.map((member) => ({
     time: timeOf(member),
+    isBareDate: isByDate && member.isBareDate,
     label: member.source ?? member.id,
     isMarked: member.key === story.article.key,
   }));
@@ -92,14 +94,21 @@ export function drawStory() {
   const size = hasOthers ? `of ${counted(story.size, "article")}${from}` : "with no copies";
   const roles = rolesOf(article, story);
   const scrolled = byId("members")?.scrollTop;
+  // On a phone the text stands below all of the story's articles.
+  const jump = (words, target) => hasOthers &&
+    button(words, () => byId("story").querySelector(target).scrollIntoView(), ON_PHONE);
   fill("story", [
     element("div", { className: "spread" },
       element("h2", {}, `A story ${size}`),
       hasOthers ? quiet(story.id) : pickButton(article)),
+    jump("Down to the text", "article"),
     ...(hasOthers ? timeLine(story) : []),
     articleView(article, {
       roles: roles.some(Boolean) ? roles : [hasOthers ? "A copy" : "The article"],
-      extras: edition.forArticle(article, story),
+      extras: [
+        jump("Up to the story's articles", '[aria-current="true"]'),
+        ...edition.forArticle(article, story),
+      ],
       withoutText: edition.withoutText(),
     }),
   ]);
@@ -126,6 +135,7 @@ export function drawPair() {
   const { pair, story } = shown;
   const { articles, titles = [], bodies = [] } = pair;
   byId("ruling").textContent = rulingOn(pair);
+  fill("why-apart", pair.whyApart ? ["They are apart because ", isolated(pair.whyApart), "."] : []);
   byId("reasons").hidden = !pair.for;
   for (const side of ["for", "against"]) {
     const reasons = (pair[side] ?? []).map((reason) => element("li", {}, reason));
@@ -146,7 +156,7 @@ export function drawPair() {
     const extras = edition.forArticle(article, pair.story && story, articles[1 - at]);
     // On a phone the texts stand one above the other.
     const jump = button(at ? "Up to the other article" : "Down to the other article",
-      () => byId("sides").children[1 - at].scrollIntoView(), { className: "link on-phone" });
+      () => byId("sides").children[1 - at].scrollIntoView(), ON_PHONE);
     return articleView(article, {
       roles: [roles[at], ...rolesOf(article, story)],
       extras: [...extras, jump],

@@ -32,7 +32,8 @@ export function hitTest() {
   return (article) => {
     const text = article.search ?? folded(`${article.label} ${article.source} ${article.id}`);
     const isOfSource = !state.source || outletOf(article) === state.source;
-    return isOfSource && words.every((word) => text.includes(word));
+    const isNamed = [article.id, article.url].includes(state.search.trim());
+    return isNamed || (isOfSource && words.every((word) => text.includes(word)));
   };
 }
 

@@ -15,6 +15,7 @@ import { button, element, fill } from "../dom.js";
 //   opening()                   the view for an address that names none
 //   hasArticle(key)             whether marks on that article belong to this page
 //   marksName(), moreLabels()   where the browser keeps marks, and what is saved with them
+//   now()                       the time of a new mark, by the clock of those other labels
 //   withoutText()               why an article has no text
 //   usualTab                    the tab for an address that names none
 //   folding                     for a typed character, the one that the detector takes it for

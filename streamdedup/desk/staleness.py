@@ -1,0 +1,83 @@
+"""Keeps a correction from acting on a story or a thread that the editor has not seen.
+
+Whatever the desk shows comes with a *standing*, which the buttons send back. A standing changes if
+articles are regrouped, by an editor or by a full text. It does not if a mere copy arrives, or else
+a busy story could never be corrected.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from streamdedup.core.index.logbook import logged_corrections
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Correction, Merge, Rethreading, Split, StoredArticle
+from streamdedup.desk.articles import briefs
+from streamdedup.model.errors import SettingsError
+from streamdedup.store.names import RecordId
+
+_Latest = tuple[RecordId, Correction | None]  # This is when a correction was made or undone.
+
+
+def standing_of(records: Records, article: StoredArticle) -> str:
+    story = records.story_of(article)
+    return f"{story.key.hex()} {len(story.merged)} {_latest_on(records, article)[0].hex()}"
+
+
+def standing_of_thread(records: Records, thread_id: bytes) -> str:
+    return _latest(records, partial(_concerns_thread, thread_id))[0].hex()
+
+
+def require_story_as_seen(records: Records, article: StoredArticle, seen: str) -> None:
+    """Raise SettingsError, and say what has changed, unless the article has that standing."""
+    if seen == standing_of(records, article):
+        return
+    at, done = _latest_on(records, article)
+    is_news = not seen.endswith(f" {at.hex()}")
+    cause = _in_words(done) if done and is_news else "a full text has regrouped its story"
+    story = records.story_of(article)
+    others = [each for each in records.first_articles(story) if each is not article]
+    others.sort(key=lambda each: each.story != article.story)
+    brief = briefs(records, [article, *others[-1:]])
+    label, *labels = (f"“{each['label']}”" for each in brief.values())
+    company = "".join(f", with {each}" for each in labels)
+    now = f"is in a story of {story.articles} articles{company}"
+    raise SettingsError(f"{cause}. Now {label} {now if story.articles > 1 else 'stands alone'}")
+
+
+def require_thread_as_seen(records: Records, thread_id: bytes, seen: str) -> None:
+    at, done = _latest(records, partial(_concerns_thread, thread_id))
+    if done and seen != at.hex():
+        raise SettingsError(_in_words(done))
+
+
+def _latest_on(records: Records, article: StoredArticle) -> _Latest:
+    return _latest(records, partial(_concerns_story, set(records.story_of(article).part_keys)))
+
+
+def _latest(records: Records, concerns: Callable[[Correction], bool]) -> _Latest:
+    logged = logged_corrections(records).items()
+    by_time = {d.undone.at if d.undone else made: d for made, d in logged if concerns(d)}
+    return (at := max(by_time, default=b"")), by_time.get(at)
+
+
+def _concerns_story(part_keys: set[RecordId], done: Correction) -> bool:
+    if isinstance(done, Split):
+        return not part_keys.isdisjoint([done.began, *(place.story for place in done.places)])
+    return isinstance(done, Merge) and not part_keys.isdisjoint(done.ends or done.part_keys)
+
+
+def _concerns_thread(thread_id: bytes, done: Correction) -> bool:
+    moves = done.moves if isinstance(done, Rethreading) else []
+    return any(thread_id in (move.left, move.joined) for move in moves)
+
+
+def _in_words(done: Correction) -> str:
+    if isinstance(done, Rethreading):
+        what = "a join with another thread" if done.is_join else "a move of a story out of a thread"
+    else:
+        what = "a split" if isinstance(done, Split) else "a merge"
+    note = done.undone.note if done.undone else done.note
+    noted = f", with the note “{note}”" if note else ""
+    return (
+        f"since this was shown, an editor has {'undone' if done.undone else 'made'} {what}{noted}"
+    )
