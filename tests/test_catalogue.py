@@ -216,6 +216,7 @@ def test_search_finds_words_in_any_script_and_any_name(catalogued, monkeypatch, 
             assert catalogued.leads(search=words) == [lang] * (words not in not_found), words
     for name in ("n-12", "http://www.a.example/x/ferry-back?utm_source=x", event.event_id, "ferry"):
         assert catalogued.leads(search=name) == ["n-12"]
+    assert catalogued.leads(search="coûte 8") == ["fr"]
     assert catalogued.leads(search="visible", source="a b") == ["n-12"]
     for nothing in ("class", '" OR * {x} (', "?", "\udcff", "https://a.example/ferry"):
         assert catalogued.leads(search=nothing) == []

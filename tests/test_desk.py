@@ -148,9 +148,9 @@ def test_splits_and_merges_are_logged_undone_and_download_as_labels(desk, cli):
     expect(page.locator("body")).to_have_attribute("aria-busy", "false")
     page.click("#right")
     rows = [
+        '"echo-21","matin-4",duplicate',
         '"wire-1","post-7",distinct',
         '"wire-2","wire-3",duplicate',
-        '"echo-21","matin-4",duplicate',
     ]
     assert label_rows(page) == rows
     assert "3 pairs" in cli("evaluate", EXAMPLE_FEED, "--labels", saved_marks(page)).stdout
@@ -161,7 +161,7 @@ def test_splits_and_merges_are_logged_undone_and_download_as_labels(desk, cli):
     for _ in range(2):
         press(page, "#logged .undo", "my mistake")
     expect(page.locator("#logged li", has_text="undone")).to_have_count(2)
-    assert (sizes(page), label_rows(page)) == (before, rows[2:])
+    assert (sizes(page), label_rows(page)) == (before, rows[:1])
 
 
 def test_a_block_is_lifted_from_the_log_or_from_a_search_and_an_erasure_is_final(desk):

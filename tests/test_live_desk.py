@@ -117,6 +117,11 @@ def test_a_stale_join_of_threads_is_refused(desk, room):
     assert "Nothing was changed" in press(desk, ".thread:nth-of-type(3) .join")
     expect(desk.locator(".thread")).to_have_count(2)
 
+    room.send(copy("stranger", 33))
+    desk.locator(".thread .join").first.click()
+    room.correct("merge", ids=["weaver-30", "stranger-33"])
+    assert "has made a merge" in press(desk, ".thread:nth-of-type(2) .join")
+
 
 def test_an_identical_copy_leaves_with_its_article_and_the_pair_says_why_it_is_apart(desk, room):
     wrong = copy("b", 40)
@@ -137,6 +142,7 @@ def test_blocks_are_told_apart_in_dialog_and_log_and_lifting_one_brings_nothing_
         expect(desk.locator("#confirm-subject")).to_contain_text(
             f"{name.partition('-')[0]}.example"
         )
+        expect(desk.locator("#note")).to_have_value(f"from {name.partition('-')[0]}")
         desk.keyboard.press("Escape")
         press(desk, "#story .block")
     for number in (1, 2):
@@ -209,6 +215,8 @@ def test_search_finds_beginnings_ranks_the_headline_and_no_filter_hides_an_id(de
     expect(desk.locator("#story h4 mark")).to_have_count(5)
     find(desk, "Quill", found="2 stories")
     expect(desk.locator("#list mark")).to_have_text(["Quillon"])
+    find(desk, "Quillon fe", found="2 stories")
+    expect(desk.locator("#about-search")).to_contain_text("“fe” is left out")
     find(desk, "Quillx", found="0 stories")
     expect(desk.locator("#about-search")).not_to_contain_text("never arrived")
 

@@ -20,6 +20,7 @@ from tests.texts import EN, ROOT, made_up
 
 RULES = ROOT / "deploy/prometheus/alerts.yml"
 MINUTES_PER_STEP = 5
+WALL = "Our journalism costs money. Join today for a pound a week, and cancel at any time."
 OTHER_TITLES = {"Newest first", "When Redis loses data"}  # These name no panel.
 
 
@@ -47,9 +48,18 @@ def test_labels_are_bounded_and_a_source_that_matters_now_takes_the_place_of_an_
     assert by_source(metrics.copies_by_source).keys() == counts.keys()
 
 
-@pytest.mark.parametrize("wall", ["Subscribe to continue reading.", EN.body])
-def test_a_text_under_many_headlines_is_counted_but_not_reprints_or_headlines_alone(wall):
-    feed = [page("broken", n, text=wall) for n in range(40)]
+@pytest.mark.parametrize("wall", ["Subscribe to continue reading.", WALL])
+@pytest.mark.parametrize(
+    "form", [{"text": "{wall}"}, {"text": "{title}\n{wall}"}, {"html": "<h1>{title}</h1><p>{wall}"}]
+)
+def test_a_text_in_many_stories_is_counted_but_not_reprints_or_headlines_alone(wall, form):
+    def walled(article):
+        fields = {
+            name: value.format(title=article.title, wall=wall) for name, value in form.items()
+        }
+        return replace(article, **{"text": ""} | fields)
+
+    feed = [walled(page("broken", n)) for n in range(40)]
     feed += [page("titles", n + 100, text="") for n in range(40)]
     feed += [page(f"paper{n}", 200, title=f"Headline {n}") for n in range(10)]
     counts = by_source(metrics_after(feed).repeated_bodies)
@@ -128,6 +138,18 @@ CASES = {
     ),
     "a store of unknown size": ({"store_fullness_ratio": lasting((1, "NaN"))}, []),
     "silence": (feed((5, 2000, 0.03), (0.75, 0, 0)), ["InputSilent"]),
+    "an unknown lag is no silence": (
+        feed((5, 2000, 0.03), (1, 0, 0)) | {"consumer_lag_records": lasting((5, 0), (1, "NaN"))},
+        [],
+    ),
+    "the day after a mirror": (feed((24, 2000, 0.04), (4, 4100, 0.53), (8, 2000, 0.04)), []),
+    "a slow source that is broken": (
+        {
+            'source_articles_total{source="b"}': rising((3, 15)),
+            'source_repeated_bodies_total{source="b"}': rising((3, 15)),
+        },
+        ["SourceBroken b"],
+    ),
     "a slow feed's night": (feed((8, 20, 0), (6, 0, 0)), []),
     "a feed that never began": (feed((13, 0, 0)), ["InputSilent"]),
     "dead letters": ({"dead_letters_total": [3, 3, 3, 4]}, ["DeadLetters"]),

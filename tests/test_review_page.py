@@ -236,12 +236,12 @@ def test_filters_order_and_counts_apply_to_pairs(review):
     )
     page.select_option("#source", "site2")
     expect(page.locator("#found")).to_have_text("2 stories, 2 copies")
+    page.click("#order")
     page.select_option("#order", "lowest")
     expect(page.locator("#list .copy")).to_have_count(2)
     assert all("site2" in row for row in page.locator("#list .copy").all_inner_texts())
     assert scores_in_list(page) == sorted(scores_in_list(page))
-    page.focus("#order")
-    page.keyboard.press("y")  # The keys work after a menu was used.
+    page.keyboard.press("y")  # The keys work after a menu was used with the mouse.
     expect(page.locator("#marked")).to_have_text("1 mark")
     page.reload()
     expect(page.locator("#source")).to_have_value("site2")

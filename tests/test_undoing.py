@@ -9,9 +9,11 @@ import pytest
 from streamdedup import Settings
 from streamdedup.core import corrections
 from streamdedup.core.copying import copy_store
+from streamdedup.core.corrections.regrouping import split_in
 from streamdedup.core.explain import AbsentError, Comparer, explain
-from streamdedup.core.index.logbook import logged_corrections
+from streamdedup.core.index.logbook import logged_corrections, write_correction
 from streamdedup.core.index.records import Records
+from streamdedup.core.index.search import find_versions
 from streamdedup.model.errors import NotFoundError, SettingsError
 from tests.reports import all_states, corrected, page, reprint, teaser
 from tests.texts import flags_of, made_up, made_up_words, write_feed
@@ -298,3 +300,20 @@ def test_two_articles_that_score_as_duplicates_say_why_they_are_apart(settings, 
     older, newer = (records := Records(timeline.store)).load([first, last])
     for one, other in ((older, newer), (newer, older)):
         assert reason in Comparer(one, records, timeline.engine.model, 0.5).beside(other).why_apart
+
+
+def test_a_split_goes_by_current_versions_and_not_by_the_order_of_arrival(timeline):
+    def split_beside(name, other):
+        article, unlike = (find_versions(Records(timeline.store), n, None) for n in (name, other))
+        write_correction(timeline.store, lambda u: split_in(u, article, unlike[0].record_id, ""))
+        return sorted(set(timeline.members(timeline.event(feed[name]).story_id)))
+
+    feed = {each.id: each for each in WITH_A_WRONG_COPY}
+    timeline.events(WIRE, reworded(WIRE, "wrong"), *WITH_A_WRONG_COPY[1:])
+    timeline.events(reworded(WRONG, "recanted"), reworded(WIRE, "recanted"))
+    assert split_beside("wrong", "right") == ["edit", "twin", "wrong"]
+
+    feed["other"] = reworded(page("other", 2), "other")
+    timeline.events(feed["other"], reworded(feed["other"], "its edit", 7))
+    corrections.merge(timeline.store, ["wire", "other"])
+    assert split_beside("other", "wire") == ["its edit", "other"]

@@ -57,7 +57,7 @@ groups:
             or max_over_time(streamdedup:articles:30m[12h]) == 0
             and streamdedup:articles:30m offset 12h
           )
-          unless sum(streamdedup_consumer_lag_records >= 0) > 0
+          unless sum(streamdedup_consumer_lag_records) != 0
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -128,12 +128,16 @@ groups:
       - record: streamdedup:articles_judged
         labels: { over: 6h }
         expr: 12 * avg_over_time(streamdedup:articles_by_kind:30m[6h])
+      - record: streamdedup:dedup_rate_by_kind:6h
+        expr: >
+          sum by (kind) (streamdedup:duplicates_found{over="6h"})
+          / (sum by (kind) (streamdedup:articles_judged{over="6h"}) > 0)
+
+      # With an average in place of the median, the days after an incident would look like a fall.
       - record: streamdedup:duplicates_expected
         expr: >
-          streamdedup:articles_judged * on (kind) group_left () (
-            sum_over_time(streamdedup:duplicates_by_kind:30m[3d] offset 1h)
-            / (sum_over_time(streamdedup:articles_by_kind:30m[3d] offset 1h) > 0)
-          )
+          streamdedup:articles_judged * on (kind) group_left ()
+          quantile_over_time(0.5, streamdedup:dedup_rate_by_kind:6h[3d] offset 1h)
 
       # Chance moves the root of a count by about a half, so 3 is far beyond it. Half a point keeps
       # a very large feed from an alarm over next to nothing.
@@ -161,7 +165,8 @@ groups:
             If it has risen, the panels by source name the cause, such as a mirror site or a feed
             that is read twice. Choose that source on the desk, and read some of its pairs. If it
             has fallen, look for a large source that has gone from "Articles by source", or that now
-            sends only teasers, and for a new namespace, threshold or emptied store.
+            sends only teasers, and for a new namespace, threshold or emptied store. The alert may go
+            on for six hours after the cause is gone.
 
       - record: streamdedup:repeated_bodies:30m
         expr: >
@@ -175,13 +180,17 @@ groups:
 
       - alert: StreamdedupSourceBroken
         expr: >
-          streamdedup:repeated_bodies:30m >= 10
+          (
+            streamdedup:repeated_bodies:30m >= 10
+            or streamdedup:repeated_bodies:30m
+            and sum by (source) (increase(streamdedup_source_repeated_bodies_total[6h])) >= 20
+          )
           unless streamdedup:repeated_bodies:30m
           < 0.25 * sum by (source) (increase(streamdedup_source_articles_total[30m]))
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: '{{ $labels.source }} sends the same text under many headlines.'
+          summary: '{{ $labels.source }} sends the same text as many different stories.'
           description: |
             Its scraper probably gets a paywall, a consent wall or an error page. Choose the source
             on the desk, sort by "Newest first", and read a few. They stay apart, but their copies

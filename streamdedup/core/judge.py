@@ -27,7 +27,7 @@ from streamdedup.core.index.story_changes import (
 )
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
-from streamdedup.core.outcome import Outcome, blocked_event, event_for
+from streamdedup.core.outcome import Outcome, blocked_event, body_hash_of, event_for
 from streamdedup.core.steps import holds, kills, rows, splits, teasers, versions
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
@@ -288,15 +288,13 @@ def _conclude(
     event = event_for(record, arrival.update.records, arrival.article.title)
     of_kill = [kills.withdraw_dispatch(arrival)] if record.fingerprint.is_kill else []
     notices = [*of_kill, *teasers.regrouping_notices(record), *notices]
-    # A paywall's few words may have been cleaned away, and are all the more telling then.
-    body = record.fingerprint.body or arrival.article.article.text or arrival.article.article.html
     outcome = Outcome(
         event,
         record.record_id,
         match=match,
         caps=caps,
         notices=tuple(notices),
-        body_hash=hash(body or ""),
+        body_hash=body_hash_of(arrival.article),
     )
     if not record.link:
         return outcome

@@ -57,7 +57,7 @@ class FrontPage:
         brief = briefs(records, leads := [lead for _, lead in led])
         return {
             "id": thread.id.hex(),
-            "standing": standing_of_thread(records, thread.id),
+            "standing": standing_of_thread(records, thread),
             "sources": count_outlets(records, thread.sources),
             "words": self._tying_words(records, leads[:_STORIES_READ_FOR_WORDS], selection),
             "stories": [

@@ -1,5 +1,7 @@
 """The desk's overview, and its lists of stories and of pairs, with what a search has found."""
 
+import re
+from dataclasses import replace
 from typing import get_args
 
 from streamdedup.core.explain import why_absent
@@ -25,6 +27,8 @@ _PERIODS = 24
 _TOP_STORIES = 10
 _MOST_SOURCES = 2000
 _MOST_NAMESAKES = 10
+# The index has no such short beginnings, but the list must not go empty while a word is typed.
+_ENDS_IN_A_LETTER_OR_TWO = re.compile(r"(?<=\w{3}) ([^\W\d\u0e00-\uffff]{1,2})$").search
 
 
 def overview_of(reader: Reader, filters: Filters) -> Json:
@@ -61,6 +65,9 @@ def list_of(reader: Reader, filters: Filters, order: SortOrder, start: int, of_p
     page["isOfLatestHits"] = selection.has_only_latest_hits
     if not sought:
         return page
+    if not (page["rows"] or named or start) and (begun := _ENDS_IN_A_LETTER_OR_TWO(sought)):
+        shorter = replace(filters, search=sought[: begun.start()])
+        return list_of(reader, shorter, order, start, of_pairs) | {"leftOut": begun[1]}
     listed = {each["key"] for row in page["rows"] for each in _articles_in(row)}
     if named and listed.isdisjoint(each.record_id.hex() for each in named):
         page["despiteFilters"] = len(rows := _story_rows(records, named))

@@ -10,10 +10,18 @@ from functools import partial
 
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import Correction, Merge, Rethreading, Split, StoredArticle
+from streamdedup.core.index.schema import (
+    Correction,
+    Merge,
+    Rethreading,
+    Split,
+    StoredArticle,
+    Thread,
+)
 from streamdedup.desk.articles import briefs
 from streamdedup.model.errors import SettingsError
 from streamdedup.store.names import RecordId
+from streamdedup.threads.states import find_threads
 
 _Latest = tuple[RecordId, Correction | None]  # This is when a correction was made or undone.
 
@@ -23,17 +31,21 @@ def standing_of(records: Records, article: StoredArticle) -> str:
     return f"{story.key.hex()} {len(story.merged)} {_latest_on(records, article)[0].hex()}"
 
 
-def standing_of_thread(records: Records, thread_id: bytes) -> str:
-    return _latest(records, partial(_concerns_thread, thread_id))[0].hex()
+def standing_of_thread(records: Records, thread: Thread) -> str:
+    return _latest_on_thread(records, thread)[0].hex()
 
 
 def require_story_as_seen(records: Records, article: StoredArticle, seen: str) -> None:
     """Raise SettingsError, and say what has changed, unless the article has that standing."""
-    if seen == standing_of(records, article):
-        return
+    grouping, _, seen_at = seen.rpartition(" ")
     at, done = _latest_on(records, article)
-    is_news = not seen.endswith(f" {at.hex()}")
-    cause = _in_words(done) if done and is_news else "a full text has regrouped its story"
+    # An earlier time is no news, as the latest correction may have left the log since.
+    if done and at.hex() > seen_at:
+        cause = _in_words(done)
+    elif grouping != standing_of(records, article).rpartition(" ")[0]:
+        cause = "a full text has regrouped its story"
+    else:
+        return
     story = records.story_of(article)
     others = [each for each in records.first_articles(story) if each is not article]
     others.sort(key=lambda each: each.story != article.story)
@@ -45,13 +57,20 @@ def require_story_as_seen(records: Records, article: StoredArticle, seen: str) -
 
 
 def require_thread_as_seen(records: Records, thread_id: bytes, seen: str) -> None:
-    at, done = _latest(records, partial(_concerns_thread, thread_id))
-    if done and seen != at.hex():
-        raise SettingsError(_in_words(done))
+    for thread in find_threads(records, [thread_id]).values():
+        at, done = _latest_on_thread(records, thread)
+        if done and at.hex() > seen:
+            raise SettingsError(_in_words(done))
 
 
 def _latest_on(records: Records, article: StoredArticle) -> _Latest:
-    return _latest(records, partial(_concerns_story, set(records.story_of(article).part_keys)))
+    return _latest(records, partial(_concerns, set(records.story_of(article).part_keys), b""))
+
+
+def _latest_on_thread(records: Records, thread: Thread) -> _Latest:
+    stories = records.load_stories(strand.story_key or strand.key for strand in thread.strands)
+    part_keys = {key for story in stories for key in story.part_keys}
+    return _latest(records, partial(_concerns, part_keys, thread.id))
 
 
 def _latest(records: Records, concerns: Callable[[Correction], bool]) -> _Latest:
@@ -60,15 +79,12 @@ def _latest(records: Records, concerns: Callable[[Correction], bool]) -> _Latest
     return (at := max(by_time, default=b"")), by_time.get(at)
 
 
-def _concerns_story(part_keys: set[RecordId], done: Correction) -> bool:
+def _concerns(part_keys: set[RecordId], thread_id: bytes, done: Correction) -> bool:
+    if isinstance(done, Rethreading):
+        return any(thread_id in (move.left, move.joined) for move in done.moves)
     if isinstance(done, Split):
         return not part_keys.isdisjoint([done.began, *(place.story for place in done.places)])
     return isinstance(done, Merge) and not part_keys.isdisjoint(done.ends or done.part_keys)
-
-
-def _concerns_thread(thread_id: bytes, done: Correction) -> bool:
-    moves = done.moves if isinstance(done, Rethreading) else []
-    return any(thread_id in (move.left, move.joined) for move in moves)
 
 
 def _in_words(done: Correction) -> str:

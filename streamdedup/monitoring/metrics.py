@@ -42,7 +42,7 @@ class Metrics:
             "source_duplicates", "Duplicates by source, and by what they repeat.", "kind", "source"
         )
         self.repeated_bodies = self._counter(
-            "source_repeated_bodies", "Articles whose body came under other headlines.", "source"
+            "source_repeated_bodies", "Articles whose body is in several other stories.", "source"
         )
         self.news = self._counter("news_articles", "The store's articles, by their news.", "kind")
         self._news_shown = Tally[NewsKind]()
@@ -108,7 +108,7 @@ class Metrics:
                 self.withheld.labels(event.reason).inc()
                 continue
             outlet, body = aliases.names_of(event.source)[0] or "unknown", outcome.body_hash
-            is_repeated = body and self._bodies.is_repeated(outlet, body, event.title)
+            is_repeated = body and self._bodies.is_repeated(outlet, body, event.story_id)
             is_a_finding = is_repeated or event.pickups or event.similarity is not None
             source = self._source(outlet, _WEIGHT_OF_A_FINDING if is_a_finding else 1)
             if is_repeated:

@@ -16,8 +16,8 @@ _WEIGHT_TO_HALVE, _SECONDS_TO_HALVE = 20_000, 1800
 _MARGIN = 20
 _BUSIEST_STORY_SECONDS = 300
 _BODIES_REMEMBERED = 20_000
-# A report may be issued again under a new headline, but hardly under more than this.
-_HEADLINES_OF_A_REPORT = 3
+# A source may issue a text again with other news, but hardly more often than this.
+_STORIES_OF_A_TEXT = 3
 
 
 class BoundedLabel:
@@ -64,19 +64,19 @@ class BoundedLabel:
 
 
 class RepeatedBodies:
-    """Notices a source that sends the same body under many headlines, as a broken scraper does."""
+    """Notices a source that has the same body in many stories, as a broken scraper does."""
 
     def __init__(self) -> None:
-        self._headlines = OrderedDict[int, set[int]]()
+        self._stories = OrderedDict[int, set[int]]()
 
-    def is_repeated(self, source: str, body_hash: int, headline: str | None) -> bool:
-        headlines = self._headlines.setdefault(key := hash((source, body_hash)), set())
-        self._headlines.move_to_end(key)
-        if len(self._headlines) > _BODIES_REMEMBERED:
-            self._headlines.popitem(last=False)
-        if len(headlines) <= _HEADLINES_OF_A_REPORT:
-            headlines.add(hash(headline))
-        return len(headlines) > _HEADLINES_OF_A_REPORT
+    def is_repeated(self, source: str, body_hash: int, story_id: str) -> bool:
+        stories = self._stories.setdefault(key := hash((source, body_hash)), set())
+        self._stories.move_to_end(key)
+        if len(self._stories) > _BODIES_REMEMBERED:
+            self._stories.popitem(last=False)
+        if len(stories) <= _STORIES_OF_A_TEXT:
+            stories.add(hash(story_id))
+        return len(stories) > _STORIES_OF_A_TEXT
 
 
 class BusiestStory:

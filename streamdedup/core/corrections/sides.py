@@ -4,11 +4,12 @@ An article is in its story because of a chain of matches and merges. If a correc
 chain, what hung on it must not stay behind among articles that it was never compared with.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rapidfuzz.distance import LCSseq
 
-from streamdedup.core.index.leads import identity_of
+from streamdedup.core.index.leads import current_of, current_versions, identity_of
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Merge, Split, StoredArticle, Story
@@ -28,8 +29,8 @@ def counterpart_of(versions: list[StoredArticle], others: list[StoredArticle]) -
         while link and (match := by_id.pop(link.match, None)):
             chain.append(match)
             link = match.link
-    choices = chain or others
-    return next((each for each in choices if not _has_a_text_of(each, versions)), choices[0])
+    choices, current = chain or others, current_of(versions)
+    return next((each for each in choices if not _have_one_text(each, current)), choices[0])
 
 
 def copies_to_take_along(
@@ -41,22 +42,25 @@ def copies_to_take_along(
     """Give those of a story's other members, oldest first, that leave with an article.
 
     They have its text, or else they joined through it and share more with it than with its
-    counterpart. Nearly all copies join through a story's first article, so that takes only the
-    former. An article that an editor has merged by name stays.
+    counterpart. Only current versions count. Nearly all copies join through a story's first
+    article, so that takes only the former. An article that an editor has merged by name stays.
     """
-    if _has_a_text_of(counterpart, versions):
+    if _have_one_text(counterpart, current := current_of(versions)):
         return []
     pinned = records.load(each for merge in standing_merges(records) for each in merge.pair)
-    staying = set(map(identity_of, [counterpart, *pinned]))
-    has_joined = counterpart.record_id < versions[0].record_id
-    leaving = {each.record_id: each for each in versions}
-    for copy in (each for each in others if identity_of(each) not in staying):
-        match = leaving.get(copy.link.match) if copy.link and has_joined else None
-        is_closer = match and _tokens_shared(copy, match) > _tokens_shared(copy, counterpart)
-        if is_closer or _has_a_text_of(copy, versions):
-            leaving[copy.record_id] = copy
-    identities = set(map(identity_of, leaving.values()))
-    return [each for each in others if identity_of(each) in identities]
+    staying, leaving = set(map(identity_of, [counterpart, *pinned])), {identity_of(current)}
+    is_the_first = identity_of(records.first_beside(counterpart)) in leaving
+    identities = {each.record_id: identity_of(each) for each in (*versions, *others)}
+    matched = defaultdict(set)
+    for each in others:
+        matched[identity_of(each)].add(each.link and identities.get(each.link.match))
+    for copy in current_versions(each for each in others if identity_of(each) not in staying):
+        hangs_on_it = not (is_the_first or leaving.isdisjoint(matched[identity_of(copy)]))
+        if _have_one_text(copy, current) or (
+            hangs_on_it and _tokens_shared(copy, current) > _tokens_shared(copy, counterpart)
+        ):
+            leaving.add(identity_of(copy))
+    return [each for each in others if identity_of(each) in leaving]
 
 
 def standing_merges(records: Records) -> list[Merge]:
@@ -106,9 +110,8 @@ def _ties_in(records: Records, story: Story, members: list[StoredArticle]) -> It
     yield from ((key, story.key) for key in story.merged)
 
 
-def _has_a_text_of(article: StoredArticle, versions: list[StoredArticle]) -> bool:
-    own = article.fingerprint
-    return not own.too_short and any(own.has_the_text_of(each.fingerprint) for each in versions)
+def _have_one_text(a: StoredArticle, b: StoredArticle) -> bool:
+    return not a.fingerprint.too_short and a.fingerprint.has_the_text_of(b.fingerprint)
 
 
 def _tokens_shared(a: StoredArticle, b: StoredArticle) -> int:

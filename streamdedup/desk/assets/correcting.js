@@ -2,7 +2,7 @@
 
 import { originView } from "../../pages/assets/article.js";
 import { button, byId, element, fill, linkButton, quiet } from "../../pages/assets/dom.js";
-import { counted } from "../../pages/assets/format.js";
+import { counted, dateOf } from "../../pages/assets/format.js";
 import { removeMarksOn } from "../../pages/assets/review/marks.js";
 import { go, markStale, move, openView } from "../../pages/assets/review/navigation.js";
 import { NO_VIEW, say, shown, state } from "../../pages/assets/review/state.js";
@@ -38,13 +38,13 @@ export const CORRECTIONS = {
     done: "Erased and blocked",
     effect: "It is erased, in all its versions, and kept out from now on. " +
       "The block can be lifted, but what is erased does not come back. " +
-      "The log keeps only your note, and not the article's name.",
+      "The log keeps your note, but not the article's name or text.",
   },
   forget: {
     words: "Erase",
     done: "Erased",
     effect: "It is erased, in all its versions, but is stored anew if it is sent again. " +
-      "This cannot be undone. The log keeps only your note, and not the article's name.",
+      "This cannot be undone. The log keeps your note, but not the article's name or text.",
   },
   unblock: {
     words: "Unblock",
@@ -65,13 +65,15 @@ export const described = (article) => element("div", {},
   article.storySize > 1 && quiet(`Its story has ${counted(article.storySize, "article")}.`));
 
 // Gives a promise of the editor's note, or of null if they cancel.
-function confirmed(action, subject) {
+function confirmed(action, subject, suggestedNote) {
   const dialog = byId("confirm");
   byId("confirm-yes").textContent = byId("confirm-title").textContent = CORRECTIONS[action].words;
   fill("confirm-subject", subject);
   byId("confirm-effect").textContent = CORRECTIONS[action].effect;
-  byId("note").value = dialog.returnValue = "";
+  byId("note").value = suggestedNote;
+  dialog.returnValue = "";
   dialog.showModal();
+  byId("note").select();
   return new Promise((resolve) => {
     dialog.onclose = () => resolve(dialog.returnValue === "yes" ? byId("note").value.trim() : null);
   });
@@ -105,7 +107,9 @@ async function showOutcome(erased) {
 // `subject` are the elements that the dialog shows. `target` is a Press of desk/corrections.py or,
 // to unblock, has the `id` that was typed. An erasure takes `erased` out of this browser's marks.
 export async function correct(action, subject, target, erased) {
-  const note = await confirmed(action, subject);
+  // A note is the surest way to find a block in the log again.
+  const origin = action === "block" && [erased.source && `from ${erased.source}`, erased.time && dateOf(erased)];
+  const note = await confirmed(action, subject, (origin || []).filter(Boolean).join(", "));
   if (note === null) return;
   const answer = target.id
     ? ask("unblock", {}, { ...target, note })

@@ -18,7 +18,7 @@ const MARKS_TO_KNOW_A_STORE_BY = 100;
 
 const hitFilters = () => ({ search: state.search, source: state.source });
 
-function aboutSearch({ absence, isOfLatestHits, rows }) {
+function aboutSearch({ absence, isOfLatestHits, leftOut, rows }) {
   if (!state.search.trim() || state.tab !== "stories") return [];
   if (isOfLatestHits) {
     return [
@@ -27,12 +27,13 @@ function aboutSearch({ absence, isOfLatestHits, rows }) {
   }
   const { keepsRecords, lacking, mayWrite } = storeStatus();
   const searched = keepsRecords
-    ? "All of the window is searched. Words may go on, unless they are in quotes."
+    ? "All of the window is searched. The first three letters of a word are enough, unless it is in quotes."
     : "Only ids, URLs and sources are searched. With --keep-records, headlines and texts are too.";
   const nothing = lacking
     ? "The lists are still catching up, so there may be more. "
     : !rows.length && "Nothing that is listed here has these words, or this id. ";
-  if (!absence) return [quiet(nothing, searched)];
+  const without = leftOut && rows.length && `“${leftOut}” is left out, as no hit has that word. `;
+  if (!absence) return [quiet(without, nothing, searched)];
   const { message, reason, name, source } = absence;
   return [
     element("p", { id: "absence" }, `${message[0].toUpperCase()}${message.slice(1)}.`),

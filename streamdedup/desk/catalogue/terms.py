@@ -5,6 +5,7 @@ read: a word is scrambled, and all else is hashed. Scripts without spaces give t
 characters. Whatever stands in a headline gives a second term, so that it can be ranked first.
 """
 
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -35,6 +36,7 @@ _LONGEST_WORD = 40
 # Among five million hashes of this size, any has about a 1 in 200,000 chance of a twin.
 _HASH_BYTES = 5
 _TEXTS_AT_A_TIME, _WORDS_REMEMBERED = 50, 300_000
+_spaced_figures_in = re.compile(r"[0-9]{1,3}(?:[ \u00a0\u2009\u202f][0-9]{3})+").findall
 _MULTIPLIER = np.uint64(parameters.SHINGLE_MULTIPLIER)
 
 
@@ -144,7 +146,9 @@ def _searchable_text(article: Fingerprint, kept: KeptRecord | None) -> str:
     """Join all that can be searched. An address often has the words of the headline."""
     title, body = kept.plain_text() if kept else ("", "")
     labels = (article.id, unquote(article.url or ""), article.source or "")
-    return "\n".join((unescaped(title), body[: parameters.BODY_CHARACTERS], *labels))
+    text = "\n".join((unescaped(title), body[: parameters.BODY_CHARACTERS], *labels))
+    # "12 500" is read as a single figure, but may be two.
+    return "\n".join((text, *" ".join(_spaced_figures_in(text)).split()))
 
 
 def _runs_in(codes: NDArray[np.uint16], hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -104,6 +104,18 @@ function onKey(event) {
   }
 }
 
+// Whoever chooses with the mouse expects the keys to work next. Whoever types has not finished.
+function attachMenu(menu) {
+  let isByPointer = false;
+  menu.onpointerdown = menu.onkeydown = ({ type }) => {
+    isByPointer = type === "pointerdown";
+  };
+  menu.oninput = () => {
+    filter();
+    if (isByPointer) byId("pane").focus({ preventScroll: true });
+  };
+}
+
 export function attachControls() {
   addEventListener("keydown", onKey);
   addEventListener("focusout", () => {
@@ -124,7 +136,7 @@ export function attachControls() {
     clearTimeout(typing);
     typing = setTimeout(filter, edition.pauseInTyping);
   };
-  for (const id of MENUS) byId(id).oninput = () => filter();
+  for (const id of MENUS) attachMenu(byId(id));
   for (const tab of TABS) byId(`show-${tab}`).onclick = () => filter({ tab, page: "" });
   for (const page of PAGES) byId(`show-${page}`).onclick = () => openView({ ...NO_VIEW, page });
   byId("with-match").onclick = () => compareWith(() => "match");

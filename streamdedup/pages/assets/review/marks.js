@@ -38,8 +38,12 @@ export function adoptMarks(name) {
 }
 
 function latestOnEachPair(all) {
-  const inOrder = all.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0));
-  return new Map(inOrder.map((mark) => [markName(mark.pair), mark]));
+  const latest = new Map();
+  for (const mark of all) {
+    const name = markName(mark.pair);
+    if ((mark.time ?? 0) >= (latest.get(name)?.time ?? 0)) latest.set(name, mark);
+  }
+  return latest;
 }
 
 export function keepMarks() {
