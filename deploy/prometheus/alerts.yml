@@ -133,11 +133,22 @@ groups:
           sum by (kind) (streamdedup:duplicates_found{over="6h"})
           / (sum by (kind) (streamdedup:articles_judged{over="6h"}) > 0)
 
-      # With an average in place of the median, the days after an incident would look like a fall.
+      # The usual rate lies between two estimates. An incident pulls the average up for days, and the
+      # median gives quiet nights too much weight. Nothing is expected while a rate is between them.
+      - record: streamdedup:usual_rate
+        labels: { estimate: average }
+        expr: >
+          sum_over_time(streamdedup:duplicates_by_kind:30m[3d] offset 1h)
+          / (sum_over_time(streamdedup:articles_by_kind:30m[3d] offset 1h) > 0)
+      - record: streamdedup:usual_rate
+        labels: { estimate: median }
+        expr: quantile_over_time(0.5, streamdedup:dedup_rate_by_kind:6h[3d] offset 1h)
       - record: streamdedup:duplicates_expected
         expr: >
-          streamdedup:articles_judged * on (kind) group_left ()
-          quantile_over_time(0.5, streamdedup:dedup_rate_by_kind:6h[3d] offset 1h)
+          streamdedup:articles_judged * on (kind) group_left () min by (kind) (streamdedup:usual_rate)
+          > streamdedup:duplicates_found
+          or streamdedup:articles_judged * on (kind) group_left () max by (kind) (streamdedup:usual_rate)
+          < streamdedup:duplicates_found
 
       # Chance moves the root of a count by about a half, so 3 is far beyond it. Half a point keeps
       # a very large feed from an alarm over next to nothing.
