@@ -1,5 +1,6 @@
 """What operators do to Redis under a running detector."""
 
+import math
 import re
 
 import pytest
@@ -80,6 +81,7 @@ def test_a_server_that_reports_no_memory_figure(brokers, redis_server):
         worker = rig.start_worker()
         rig.send([made_up(1)])
         assert (len(rig.events(1)), worker.metric("store_size_bytes")) == (1, 0)
+        assert math.isnan(worker.metric("store_fullness_ratio"))
 
 
 @pytest.mark.parametrize("program", ["redis-server", "redis-server-6.2"])

@@ -43,7 +43,8 @@ def why_apart(
         candidates = [candidate_of(copies, listed, records) for copies in contest]
         match = best_match(Unpacked(newer.fingerprint), candidates, model, settings.threshold)
         if match and not match.joins:
-            low = f"on arrival it scored {match.verdict.score:.2f}, under {settings.threshold:g}"
+            score = f"{match.verdict.score:.2f}, under {settings.threshold:g}"
+            low = f"amid the articles that came before it, it scores {score}"
             return f"{name} could not join {older.name.id}: {match.verdict.ruling or low}"
     if len(rivals) == len(stories):
         return f"the index did not lead from {name} to {older.name.id}, so they were never compared"

@@ -77,6 +77,7 @@ class RedisStore:
         shares = (
             node["used_memory"] / limit
             for node in self._redis.reports("memory")
+            if "used_memory" in node
             if (limit := node.get("maxmemory") or node.get("total_system_memory"))
         )
         return max(shares, default=math.nan)
