@@ -75,7 +75,9 @@ def under_load(rig, exactly_once=False):
         time.sleep(1)
         stop.set()
         sender.result()
-        wait_for(lambda: len(arrived) == len(sent) == _committed_if_known(rig))
+        # The test's own producer may have written a record twice while a broker was away.
+        written = len(rig.read(rig.input, lambda records: len(records) >= len(sent)))
+        wait_for(lambda: (len(arrived), _committed_if_known(rig)) == (len(sent), written))
     except TimeoutError as error:
         # Events that are committed but have not arrived are held up by a broker or by this test.
         committed = _committed_if_known(rig)
@@ -96,7 +98,7 @@ def under_load(rig, exactly_once=False):
     records = rig.read(rig.unique, lambda records: len(records) >= len(firsts))
     assert {json.loads(record.value())["id"] for record in records} == firsts
     if exactly_once:
-        assert (events.total(), len(records)) == (len(sent), len(firsts))
+        assert (events.total(), len(records)) == (written, len(firsts))
 
 
 def restart_each_broker_and_move_the_leaders_back(kafka, **_):
