@@ -26,8 +26,8 @@ OTHER_TITLES = {"Newest first", "When Redis loses data"}  # These name no panel.
 
 def metrics_after(feed):
     with closing(Engine(Settings())) as engine:
-        outcomes = engine.process(engine.fingerprinter.prepare_all(feed))
-    (metrics := Metrics()).count(outcomes, Aliases())
+        outcomes = engine.process(articles := engine.fingerprinter.prepare_all(feed))
+    (metrics := Metrics()).count(articles, outcomes, Aliases())
     return metrics
 
 
@@ -72,7 +72,8 @@ def test_both_verdicts_are_counted_from_zero():
     assert metrics.registry.get_sample_value("streamdedup_articles_total", duplicates) == 0
     with closing(Engine(Settings())) as engine:
         article = Article(text=EN.body, source="Post")
-        metrics.count(engine.process(engine.fingerprinter.prepare_all([article])), Aliases())
+        articles = engine.fingerprinter.prepare_all([article])
+        metrics.count(articles, engine.process(articles), Aliases())
     for name, label in [("articles", {"lang": "en"}), ("source_articles", {"source": "Post"})]:
         labels = label | {"verdict": "duplicate-of"}
         assert metrics.registry.get_sample_value(f"streamdedup_{name}_total", labels) == 0

@@ -115,7 +115,8 @@ def test_ids_stay_each_names_own():
 
 def test_metrics_count_an_outlet_under_a_single_label():
     timeline, metrics = Timeline(Settings(source_aliases=BBC)), Metrics()
-    metrics.count(timeline.outcomes(*COPIES), timeline.store.header.aliases)
+    articles = timeline.engine.fingerprinter.prepare_all(COPIES)
+    metrics.count(articles, timeline.engine.process(articles), timeline.store.header.aliases)
     lines = generate_latest(metrics.registry).decode().splitlines()
     assert {line for line in lines if "source_duplicates_total{" in line and line[-3] != "0"} == {
         'streamdedup_source_duplicates_total{kind="repeat",source="BBC"} 2.0',

@@ -109,7 +109,8 @@ class Service:
         prepared = self._fingerprinting.run_blocking(fingerprinted, prepare, batch)
         results = self.store_executor.run_blocking(lambda: list(judged(self.engine, prepared)))
         outcomes = [each[1] for each in results if not isinstance(each, Refusal)]
-        self.metrics.count(outcomes, self.engine.store.header.aliases)
+        articles = (each[1] for each in prepared if not isinstance(each, Refusal))
+        self.metrics.count(articles, outcomes, self.engine.store.header.aliases)
         refusals = [each for each in results if isinstance(each, Refusal)]
         for refusal in refusals:
             self.metrics.errors.labels(refusal.error.cause).inc()
@@ -158,7 +159,7 @@ class Service:
                 self._write_failed_at = time.monotonic()
                 raise
             self._write_failed_at = -math.inf
-            self.metrics.count(outcomes[-len(batch) :], self.engine.store.header.aliases)
+            self.metrics.count(batch, outcomes[-len(batch) :], self.engine.store.header.aliases)
         return outcomes
 
     async def _prepare(self, payload: object, place: str) -> list[Prepared]:

@@ -27,7 +27,7 @@ from streamdedup.core.index.story_changes import (
 )
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
-from streamdedup.core.outcome import Outcome, blocked_event, body_hash_of, event_for
+from streamdedup.core.outcome import Outcome, blocked_event, event_for
 from streamdedup.core.steps import holds, kills, rows, splits, teasers, versions
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
@@ -288,14 +288,7 @@ def _conclude(
     event = event_for(record, arrival.update.records, arrival.article.title)
     of_kill = [kills.withdraw_dispatch(arrival)] if record.fingerprint.is_kill else []
     notices = [*of_kill, *teasers.regrouping_notices(record), *notices]
-    outcome = Outcome(
-        event,
-        record.record_id,
-        match=match,
-        caps=caps,
-        notices=tuple(notices),
-        body_hash=body_hash_of(arrival.article),
-    )
+    outcome = Outcome(event, record.record_id, match=match, caps=caps, notices=tuple(notices))
     if not record.link:
         return outcome
     return outcome._replace(

@@ -16,7 +16,7 @@ from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.update import Update, write
 from streamdedup.model.events import WITHHELD, Change, Event, Kind, Notice, Original
-from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
+from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, hash_of
 from streamdedup.similarity.match.choice import Match
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId
@@ -40,22 +40,11 @@ class Outcome(NamedTuple):
     is_later_version: bool = False  # Its story had another version of the same article.
     kinds: tuple[Kind, ...] = ("new",)  # Each of these kinds of `--forward` asks for it.
     better_kinds: tuple[Kind, ...] = ()  # These ask for a clearly better copy of its story.
-    body_hash: int = 0
 
     @property
     def new_notices(self) -> tuple[Notice, ...]:
         """Its notices, unless an earlier delivery has given them already."""
         return () if self.redelivery else self.notices
-
-
-def body_hash_of(article: Prepared) -> int:
-    """Hash what an article says beside its headline, or give 0. It holds only within a process."""
-    own, given = article.fingerprint, article.article
-    headline = own.headline[2 * own.core.start : 2 * own.core.end] if own.core else own.headline
-    if codes := own.body.removeprefix(own.headline).removeprefix(headline):
-        return hash(codes)
-    # A paywall's few words may have been cleaned away, and are all the more telling then.
-    return hash((given.text or given.html or "").replace(article.title or "", "").strip())
 
 
 def ticket_for(place: str) -> bytes:

@@ -1,4 +1,4 @@
-"""All of the Prometheus metrics. docs/operations.md lists them for users."""
+"""All of the Prometheus metrics. docs/monitoring.md lists them for users."""
 
 from collections import Counter as Tally
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from streamdedup.model.errors import Cause
 from streamdedup.model.events import WITHHELD, NewsKind, Relation
 from streamdedup.model.sources import Aliases
 from streamdedup.monitoring.recent import OTHER, BoundedLabel, BusiestStory, RepeatedBodies
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.store.base import Store, Trouble
 
 Stage = Literal["decode", "fingerprint", "match", "publish", "commit"]
@@ -98,8 +99,10 @@ class Metrics:
     def timing(self, stage: Stage) -> AbstractContextManager[object]:
         return self.stages.labels(stage).time()
 
-    def count(self, outcomes: Iterable[Outcome], aliases: Aliases) -> None:
-        for outcome in outcomes:
+    def count(
+        self, articles: Iterable[Prepared], outcomes: Iterable[Outcome], aliases: Aliases
+    ) -> None:
+        for article, outcome in zip(articles, outcomes, strict=True):
             event = outcome.event
             if outcome.redelivery:
                 self.redeliveries.inc()
@@ -107,8 +110,8 @@ class Metrics:
             if event.reason in WITHHELD:
                 self.withheld.labels(event.reason).inc()
                 continue
-            outlet, body = aliases.names_of(event.source)[0] or "unknown", outcome.body_hash
-            is_repeated = body and self._bodies.is_repeated(outlet, body, event.story_id)
+            outlet = aliases.names_of(event.source)[0] or "unknown"
+            is_repeated = self._bodies.is_repeated(outlet, article, event.story_id)
             is_a_finding = is_repeated or event.pickups or event.similarity is not None
             source = self._source(outlet, _WEIGHT_OF_A_FINDING if is_a_finding else 1)
             if is_repeated:

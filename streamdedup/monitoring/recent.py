@@ -6,6 +6,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable
 
 from streamdedup.model.sources import plain_source
+from streamdedup.similarity.fingerprint.fingerprint import Prepared
 
 OTHER = "other"
 _LONGEST_LABEL = 80
@@ -69,7 +70,9 @@ class RepeatedBodies:
     def __init__(self) -> None:
         self._stories = OrderedDict[int, set[int]]()
 
-    def is_repeated(self, source: str, body_hash: int, story_id: str) -> bool:
+    def is_repeated(self, source: str, article: Prepared, story_id: str) -> bool:
+        if not (body_hash := _body_hash_of(article)):
+            return False
         stories = self._stories.setdefault(key := hash((source, body_hash)), set())
         self._stories.move_to_end(key)
         if len(self._stories) > _BODIES_REMEMBERED:
@@ -100,3 +103,13 @@ class BusiestStory:
 
 def _period() -> int:
     return int(time.monotonic() // _BUSIEST_STORY_SECONDS)
+
+
+def _body_hash_of(article: Prepared) -> int:
+    """Hash what an article says beside its headline, or give 0."""
+    own, given = article.fingerprint, article.article
+    headline = own.headline[2 * own.core.start : 2 * own.core.end] if own.core else own.headline
+    if codes := own.body.removeprefix(own.headline).removeprefix(headline):
+        return hash(codes)
+    # A paywall's few words may have been cleaned away, and are all the more telling then.
+    return hash((given.text or given.html or "").replace(article.title or "", "").strip())

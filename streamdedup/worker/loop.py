@@ -142,7 +142,8 @@ class Worker:
             self._note_dead_letters({each.article.fingerprint.id for each in accepted})
             self.outages.keep_trying("broker", partial(self.sender.send, pending))
             self._note_dead_letters(set())
-        self.metrics.count(outcomes, self.engine.store.header.aliases)
+        articles = (each.article for each in accepted)
+        self.metrics.count(articles, outcomes, self.engine.store.header.aliases)
         now = time.time()
         for record, _, _ in accepted:
             if record.timestamp > 0:
