@@ -5,9 +5,6 @@ articles are regrouped, by an editor or by a full text. It does not if a mere co
 a busy story could never be corrected.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import (
@@ -16,6 +13,7 @@ from streamdedup.core.index.schema import (
     Rethreading,
     Split,
     StoredArticle,
+    Story,
     Thread,
 )
 from streamdedup.desk.articles import briefs
@@ -28,7 +26,7 @@ _Latest = tuple[RecordId, Correction | None]  # This is when a correction was ma
 
 def standing_of(records: Records, article: StoredArticle) -> str:
     story = records.story_of(article)
-    return f"{story.key.hex()} {len(story.merged)} {_latest_on(records, article)[0].hex()}"
+    return f"{_grouping_of(story)} {_latest_on(records, [story])[0].hex()}"
 
 
 def standing_of_thread(records: Records, thread: Thread) -> str:
@@ -37,16 +35,15 @@ def standing_of_thread(records: Records, thread: Thread) -> str:
 
 def require_story_as_seen(records: Records, article: StoredArticle, seen: str) -> None:
     """Raise SettingsError, and say what has changed, unless the article has that standing."""
-    grouping, _, seen_at = seen.rpartition(" ")
-    at, done = _latest_on(records, article)
+    story, (grouping, _, seen_at) = records.story_of(article), seen.rpartition(" ")
+    at, done = _latest_on(records, [story])
     # An earlier time is no news, as the latest correction may have left the log since.
     if done and at.hex() > seen_at:
         cause = _in_words(done)
-    elif grouping != standing_of(records, article).rpartition(" ")[0]:
+    elif grouping != _grouping_of(story):
         cause = "a full text has regrouped its story"
     else:
         return
-    story = records.story_of(article)
     others = [each for each in records.first_articles(story) if each is not article]
     others.sort(key=lambda each: each.story != article.story)
     brief = briefs(records, [article, *others[-1:]])
@@ -63,19 +60,22 @@ def require_thread_as_seen(records: Records, thread_id: bytes, seen: str) -> Non
             raise SettingsError(_in_words(done))
 
 
-def _latest_on(records: Records, article: StoredArticle) -> _Latest:
-    return _latest(records, partial(_concerns, set(records.story_of(article).part_keys), b""))
+def _grouping_of(story: Story) -> str:
+    return f"{story.key.hex()} {len(story.merged)}"
 
 
 def _latest_on_thread(records: Records, thread: Thread) -> _Latest:
     stories = records.load_stories(strand.story_key or strand.key for strand in thread.strands)
+    return _latest_on(records, stories, thread.id)
+
+
+def _latest_on(records: Records, stories: list[Story], thread_id: bytes = b"") -> _Latest:
     part_keys = {key for story in stories for key in story.part_keys}
-    return _latest(records, partial(_concerns, part_keys, thread.id))
-
-
-def _latest(records: Records, concerns: Callable[[Correction], bool]) -> _Latest:
-    logged = logged_corrections(records).items()
-    by_time = {d.undone.at if d.undone else made: d for made, d in logged if concerns(d)}
+    by_time = {
+        done.undone.at if done.undone else made: done
+        for made, done in logged_corrections(records).items()
+        if _concerns(part_keys, thread_id, done)
+    }
     return (at := max(by_time, default=b"")), by_time.get(at)
 
 
@@ -94,6 +94,5 @@ def _in_words(done: Correction) -> str:
         what = "a split" if isinstance(done, Split) else "a merge"
     note = done.undone.note if done.undone else done.note
     noted = f", with the note “{note}”" if note else ""
-    return (
-        f"since this was shown, an editor has {'undone' if done.undone else 'made'} {what}{noted}"
-    )
+    verb = "undone" if done.undone else "made"
+    return f"since this was shown, an editor has {verb} {what}{noted}"

@@ -237,12 +237,10 @@ class _PageData:
             self._highlight(judged.article, judged.match)
         compared = {key for both in self._highlights for key in both.split()}
         articles = [self._article(each, each.key in compared) for each in review.articles.values()]
-        dates = [without_midnight(date) for date, _ in review.timeline if date]
+        timeline = [(without_midnight(date), is_copy) for date, is_copy in review.timeline]
+        dates = [date for date, _ in timeline if date]
         return {
-            "timeline": [
-                (milliseconds_of(without_midnight(date)), is_copy)
-                for date, is_copy in review.timeline
-            ],
+            "timeline": [(milliseconds_of(date), is_copy) for date, is_copy in timeline],
             "hasBareDates": 2 * sum(map(is_bare_date, dates)) > len(dates),
             "storedBefore": review.stored_before,
             "reprints": self._reprints(),

@@ -62,6 +62,7 @@ class TermMaker:
         for some in batches_of(articles, _TEXTS_AT_A_TIME):
             titles = [unescaped(kept.title or "") if kept else "" for _, kept in some]
             texts = [_searchable_text(each.fingerprint, kept) for each, kept in some]
+            # The titles are read at once, as reading the texts may empty the cache of words.
             rows = zip(some, list(self._read(titles)), self._read(texts), strict=True)
             for (article, _), of_title, of_text in rows:
                 labels = _spelled(np.fromiter(_labels_of(article), np.uint64))
