@@ -20,11 +20,12 @@ from streamdedup.core import corrections
 from streamdedup.core.index import change_log
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
-from streamdedup.desk.catalogue import filling, selection
+from streamdedup.desk.catalogue import filling, rows, selection
 from streamdedup.desk.catalogue.file import open_catalogue
 from streamdedup.desk.catalogue.reader import Reader
 from streamdedup.desk.catalogue.search import Search
 from streamdedup.desk.catalogue.selection import Filters
+from streamdedup.desk.catalogue.terms import term_of_word
 from streamdedup.desk.lists import list_of
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES
@@ -267,12 +268,12 @@ def test_all_works_on_the_oldest_sqlite(tmp_path):
     assert run(sys.executable, "-c", "import sqlite3; print(sqlite3.sqlite_version)") == b"3.34.0\n"
     store = ("--store", tmp_path / "seen.db")
     run(*STREAMDEDUP, "scan", EXAMPLE_FEED, *store, "--keep-records")
-    for command, rows in (
+    for command, lines in (
         (["stories", "--search", "mount"], 1),
         (["threads"], 6),
         (["sources"], 9),
     ):
-        assert len(run(*STREAMDEDUP, *command, *store).splitlines()) == rows
+        assert len(run(*STREAMDEDUP, *command, *store).splitlines()) == lines
 
 
 def test_it_holds_no_text_and_a_forgotten_article_is_not_found(catalogued):
@@ -281,6 +282,49 @@ def test_it_holds_no_text_and_a_forgotten_article_is_not_found(catalogued):
     assert b"onfidential" not in catalogued.path.read_bytes()
     catalogued.forget("1-0")
     assert (catalogued.leads(search="confidential"), catalogued.leads()) == ([], ["1-1"])
+
+
+def bytes_of(catalogue):
+    return b"".join(file.read_bytes() for file in catalogue.parent.glob(f"{catalogue.name}*"))
+
+
+# This word's term sorts late, so a merge that stops early leaves it behind.
+SECRET = "pachycephalosaurus"
+# The index drops the beginning that a term shares with the one before it.
+TRACE = term_of_word(SECRET)[-16:].encode()
+
+
+@pytest.mark.parametrize(("others", "arrivals"), [(10, 0), (120, 6)])
+def test_an_erased_articles_terms_leave_the_file(catalogued, monkeypatch, others, arrivals):
+    monkeypatch.setattr(rows, "_PAGES_PER_PURGE_STEP", 1)
+    catalogued.events(replace(made_up(0), title=SECRET), *map(made_up, range(1, others)))
+    with closing(open_catalogue(catalogued.path, "test")) as database:
+        filler = filling.Filler(catalogued.store, database)
+        filler.catch_up(lambda _: None)
+        assert TRACE in bytes_of(catalogued.path)
+        database.run("INSERT INTO {words} ({words}) VALUES ('optimize')")  # as after an erasure
+        catalogued.forget("0-0")
+        filler.work_a_little(lambda: False)
+        for story in range(others, others + arrivals):  # These come while the purge is under way.
+            catalogued.events(made_up(story))
+            assert filler.work_a_little(lambda: False) == 0
+        filler.catch_up(lambda _: None)
+        assert TRACE not in bytes_of(catalogued.path)
+    assert catalogued.leads(search=made_up(7).text[:200].rpartition(" ")[0]) == ["7-0"]
+
+
+def test_forget_purges_a_catalogue_and_makes_none(cli, tmp_path):
+    feed = write_feed(tmp_path / "feed.jsonl", [replace(made_up(0), title=SECRET), made_up(1)])
+    store, catalogue = ("--store", tmp_path / "seen.db"), tmp_path / "seen.db.catalogue"
+    for namespace in ("a", "b"):
+        cli("scan", feed, *store, "--keep-records", "--namespace", namespace)
+    cli("forget", "1-0", *store, "--namespace", "a")
+    assert not catalogue.exists()
+    cli("stories", *store, "--namespace", "a")
+    assert TRACE in bytes_of(catalogue)
+    cli("forget", "0-0", *store, "--namespace", "a")
+    cli("forget", "1-0", *store, "--namespace", "b")
+    assert TRACE not in bytes_of(catalogue)
 
 
 def test_the_commands_print_states_and_counts(cli, lasting_store, tmp_path):

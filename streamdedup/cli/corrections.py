@@ -7,6 +7,7 @@ import msgspec
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
+from streamdedup.cli.store import update_any_catalogue
 from streamdedup.core import corrections
 from streamdedup.core import explain as explaining
 from streamdedup.core.index.followers import feeds_a_story_topic
@@ -90,6 +91,7 @@ def merge(names: tuple[str, str], note: str, **options: Any) -> None:
 @click.option("--damaged", is_flag=True, help="Remove the records that cannot be read.")
 @_note_option
 @shared.store_options
+@shared.catalogue_option
 def forget(
     names: tuple[str, ...], source: str | None, block: bool, damaged: bool, **options: Any
 ) -> None:
@@ -102,16 +104,17 @@ def forget(
         note = options["note"]
         counts = corrections.forget(store, list(names), source, block, note)[0] if names else {}
         is_sought = feeds_a_story_topic(Records(store))
-    for name, count in counts.items():
-        if count:
-            done = "forgot and blocked" if block else "forgot"
-            versions = f" in {count} versions" if count > 1 else ""
-            click.echo(printable(f"{done} {name}{versions}"))
-        elif block:
-            click.echo(printable(f"blocked {name}"))
-        elif is_sought:
-            later = "the workers will erase it from the story topic, if it is there"
-            click.echo(printable(f"{name} is not in the store; {later}"))
+        for name, count in counts.items():
+            if count:
+                done = "forgot and blocked" if block else "forgot"
+                versions = f" in {count} versions" if count > 1 else ""
+                click.echo(printable(f"{done} {name}{versions}"))
+            elif block:
+                click.echo(printable(f"blocked {name}"))
+            elif is_sought:
+                later = "the workers will erase it from the story topic, if it is there"
+                click.echo(printable(f"{name} is not in the store; {later}"))
+        update_any_catalogue(store, options)
     if missing := [name for name, count in counts.items() if not (count or block or is_sought)]:
         raise not_found(", ".join(missing))
 

@@ -171,6 +171,19 @@ def _can_keep_threads(store: Store) -> bool:
     return False
 
 
+def update_any_catalogue(store: Store, options: shared.Options) -> None:
+    """Bring the store's catalogue up to date if it has one, and make none if it has not."""
+    from streamdedup.desk.catalogue.file import open_catalogue, usual_place
+    from streamdedup.desk.catalogue.filling import noted_position
+
+    settings = shared.settings_from(options)
+    if (path := options["catalogue"] or usual_place(settings)).exists():
+        with closing(open_catalogue(path, settings.namespace)) as database:
+            is_in_use = noted_position(database) is not None  # It may be another namespace's.
+        if is_in_use:
+            _current_catalogue(store, options)
+
+
 def _current_catalogue(store: Store, options: shared.Options) -> "Reader":
     from streamdedup.desk.catalogue.file import open_catalogue, usual_place
     from streamdedup.desk.catalogue.filling import Filler

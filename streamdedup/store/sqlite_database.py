@@ -35,6 +35,8 @@ class Database:
             self._connection = sqlite3.connect(
                 path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
+            if path:  # Only some builds of SQLite overwrite what is deleted without being asked.
+                self._connection.execute("PRAGMA secure_delete = ON")
 
     def run(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._connection.execute(statement.format_map(self.names), values)

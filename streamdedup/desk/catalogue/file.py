@@ -15,7 +15,7 @@ from streamdedup.store.sqlite_database import Database
 
 _APPLICATION_ID = int.from_bytes(b"sdca")
 # A catalogue with another number is emptied and filled again. Raise it if tables or terms change.
-_LAYOUT = 5
+_LAYOUT = 6
 _CACHE_KIB = 64 * 1024
 
 SLOT_TICKS = 15 * 60 * TICKS_PER_SECOND
@@ -25,7 +25,8 @@ _TABLES = {
     # The first three are the position in the change log. All before `swept` may be missing.
     "state": """(
         page INTEGER, entries INTEGER, at BLOB, swept INTEGER,
-        settings BLOB, has_threads INTEGER
+        settings BLOB, has_threads INTEGER,
+        purge TEXT  -- This is 'due', 'begun' or NULL. See `rows.purge_a_little`.
     )""",
     # These articles and stories are still to be read from the store.
     "pending": "(ref INTEGER PRIMARY KEY)",
@@ -123,6 +124,8 @@ def empty(database: Database) -> None:
         database.run(f"CREATE INDEX {{{index}}} ON {definition}")
     _create_triggers(database)
     database.run(f"CREATE VIRTUAL TABLE {{words}} USING {_WORDS}")
+    # With a higher number, FTS5 can report that it has nothing to merge while a purge is half done.
+    database.run("INSERT INTO {words} ({words}, rank) VALUES ('usermerge', 2)")
     database.run("INSERT INTO {state} DEFAULT VALUES")
     database.run(f"CREATE TABLE IF NOT EXISTS {{layout}} AS SELECT {_LAYOUT} AS number")
     database.run(f"UPDATE {{layout}} SET number = {_LAYOUT}")

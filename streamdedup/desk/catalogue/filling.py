@@ -100,6 +100,10 @@ class Filler:
             self._db.run("UPDATE {state} SET page = ?, entries = ?, at = ?", *end)
 
     def step(self) -> int:
+        """Do a little of the work, and count the articles in it. Gives 0 only once all is done."""
+        return max(self._read_or_sweep(), rows.purge_a_little(self._db))
+
+    def _read_or_sweep(self) -> int:
         """Read some of what is pending, or else delete some that has expired, and count it."""
         with self._db.transaction():
             records = Records(self._store)

@@ -17,6 +17,7 @@ from streamdedup.threads.membership import Threads, progress_of
 _ref = int.from_bytes
 # On the front page, a thread needs twice the sources to stand level with one that is so much newer.
 _HOURS_TO_HALVE = 24
+_PAGES_PER_PURGE_STEP = 500
 
 
 def refresh(database: Database, records: Records, maker: TermMaker, refs: list[int]) -> None:
@@ -27,7 +28,8 @@ def refresh(database: Database, records: Records, maker: TermMaker, refs: list[i
     stories = {
         s.key: s for s in [*map(records.after_merges, named), *records.stories_of(found.values())]
     }
-    remove_articles(database, set(refs).difference(found))
+    if remove_articles(database, set(refs).difference(found)):
+        database.run("UPDATE {state} SET purge = 'due'")
     # These may have got their texts only now.
     since = records.store.header.keeps_records_since
     remove_articles(database, [ref for ref, each in found.items() if ref < since and each.renewed])
@@ -47,16 +49,36 @@ def refresh(database: Database, records: Records, maker: TermMaker, refs: list[i
     _write_stories(database, records, list(stories.values()), found.values())
 
 
-def remove_articles(database: Database, refs: Collection[int]) -> None:
-    """Delete articles, with their terms. Those that the catalogue lacks are passed over."""
+def remove_articles(database: Database, refs: Collection[int]) -> bool:
+    """Delete articles, with their terms, and tell whether the catalogue had any of them."""
     is_listed, listed = "ref IN (SELECT value FROM json_each(?))", as_json(list(refs))
     terms = database.run(f"SELECT ref, terms FROM {{terms}} WHERE {is_listed} ORDER BY ref", listed)
-    database.run_many(
-        "INSERT INTO {words} ({words}, rowid, terms) VALUES ('delete', ?, ?)",
-        [(ref, unpacked(own)) for ref, own in terms],
-    )
+    rows = [(ref, unpacked(own)) for ref, own in terms]
+    database.run_many("INSERT INTO {words} ({words}, rowid, terms) VALUES ('delete', ?, ?)", rows)
     for table in ("{terms}", "{articles}"):
         database.run(f"DELETE FROM {table} WHERE {is_listed}", listed)
+    return bool(rows)
+
+
+def purge_a_little(database: Database) -> bool:
+    """Go on with ridding the file of erased articles' terms, and tell whether more is to be done.
+
+    FTS5 only marks terms as deleted, and drops them when it merges its whole index into one piece.
+    That takes many small transactions here, so that new articles can be indexed in between.
+    """
+    with database.transaction():
+        if not (stage := database.run("SELECT purge FROM {state}").fetchone()[0]):
+            return False
+        changes = database.number("SELECT total_changes()")
+        # A negative number starts a merge of everything, and a positive one continues it.
+        pages = -_PAGES_PER_PURGE_STEP if stage == "due" else _PAGES_PER_PURGE_STEP
+        database.run("INSERT INTO {words} ({words}, rank) VALUES ('merge', ?)", pages)
+        has_worked = database.number("SELECT total_changes()") > changes + 1
+        database.run("UPDATE {state} SET purge = ?", "begun" if has_worked else None)
+    if not has_worked:
+        with database.errors():  # The write-ahead log still has old pages.
+            database.run("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    return has_worked
 
 
 def _add_terms(
