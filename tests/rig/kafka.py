@@ -112,7 +112,7 @@ def shared_broker(folder):
 
 
 class Cluster(ExitStack):
-    """Three brokers, with Kafka's own time-outs.
+    """Three brokers, with Kafka's own time-outs except that of a request between brokers.
 
     At `address` anyone may do anything. `secure_address` takes TLS, a login by SCRAM as `dedup`
     or by a token, and ACLs.
@@ -165,6 +165,9 @@ class Cluster(ExitStack):
             "controller.quorum.voters": ",".join(voters),
             "auto.create.topics.enable": "false",
             "min.insync.replicas": 2,
+            # If a broker dies during a commit, the transaction may stay open for this long. At the
+            # default of 30 s, that could not be told from a worker that sits out its own client's.
+            "request.timeout.ms": 15_000,
             "offsets.topic.replication.factor": 3,
             "transaction.state.log.replication.factor": 3,
             "transaction.state.log.min.isr": 2,
