@@ -313,6 +313,14 @@ def test_an_erased_articles_terms_leave_the_file(catalogued, monkeypatch, others
     assert catalogued.leads(search=made_up(7).text[:200].rpartition(" ")[0]) == ["7-0"]
 
 
+def test_an_expired_articles_terms_leave_the_file(catalogued):
+    catalogued.event(replace(made_up(0), title=SECRET))
+    catalogued.event(made_up(1), day=5)
+    assert (catalogued.leads(), TRACE in bytes_of(catalogued.path)) == (["0-0", "1-0"], True)
+    catalogued.day = 9
+    assert (catalogued.leads(), TRACE in bytes_of(catalogued.path)) == (["1-0"], False)
+
+
 def test_forget_purges_a_catalogue_and_makes_none(cli, tmp_path):
     feed = write_feed(tmp_path / "feed.jsonl", [replace(made_up(0), title=SECRET), made_up(1)])
     store, catalogue = ("--store", tmp_path / "seen.db"), tmp_path / "seen.db.catalogue"

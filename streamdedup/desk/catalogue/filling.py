@@ -29,13 +29,15 @@ from streamdedup.model.settings import Settings
 from streamdedup.monitoring.logs import log_to_stderr
 from streamdedup.store import open_store
 from streamdedup.store.base import Store
-from streamdedup.store.clock import TOLERANCE_TICKS
+from streamdedup.store.clock import TICKS_PER_SECOND, TOLERANCE_TICKS
 from streamdedup.store.names import ARTICLES, RecordId
 from streamdedup.store.sqlite_database import Database
 from streamdedup.threads.following import steps_when_wanted
 from streamdedup.threads.membership import Threads, progress_of
 
 _ROWS_PER_STEP = 1000
+# A purge rewrites the whole index, so expired articles, unlike erased ones, bring about one a day.
+_PURGE_EVERY_TICKS = 86_400 * TICKS_PER_SECOND
 
 _REST_SECONDS = 0.1
 _REST_AFTER_FAILURE_SECONDS = 2
@@ -133,6 +135,8 @@ class Filler:
         if refs or keys:
             rows.remove_articles(self._db, refs)
             self._db.run_many("DELETE FROM {stories} WHERE key = ?", keys)
+            day_began = horizon - horizon % _PURGE_EVERY_TICKS
+            self._db.run("UPDATE {state} SET purge = 'due' WHERE swept < ?", day_began)
             self._db.run("UPDATE {state} SET swept = ?", horizon)
         return max(len(refs), len(keys))
 

@@ -61,7 +61,7 @@ def remove_articles(database: Database, refs: Collection[int]) -> bool:
 
 
 def purge_a_little(database: Database) -> bool:
-    """Go on with ridding the file of erased articles' terms, and tell whether more is to be done.
+    """Go on with ridding the file of removed articles' terms, and tell whether more is to be done.
 
     FTS5 only marks terms as deleted, and drops them when it merges its whole index into one piece.
     That takes many small transactions here, so that new articles can be indexed in between.
