@@ -7,7 +7,7 @@ import msgspec
 
 from streamdedup.cli import options as shared
 from streamdedup.cli.config import command
-from streamdedup.cli.store import update_any_catalogue
+from streamdedup.cli.store import update_catalogue
 from streamdedup.core import corrections
 from streamdedup.core import explain as explaining
 from streamdedup.core.index.followers import feeds_a_story_topic
@@ -114,7 +114,7 @@ def forget(
             elif is_sought:
                 later = "the workers will erase it from the story topic, if it is there"
                 click.echo(printable(f"{name} is not in the store; {later}"))
-        update_any_catalogue(store, options)
+        update_catalogue(store, options, makes_one=False)
     if missing := [name for name, count in counts.items() if not (count or block or is_sought)]:
         raise not_found(", ".join(missing))
 

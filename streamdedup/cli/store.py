@@ -171,32 +171,28 @@ def _can_keep_threads(store: Store) -> bool:
     return False
 
 
-def update_any_catalogue(store: Store, options: shared.Options) -> None:
-    """Bring the store's catalogue up to date if it has one, and make none if it has not."""
+def update_catalogue(store: Store, options: shared.Options, makes_one: bool) -> Path:
+    """Bring the store's catalogue up to date, and give its path."""
     from streamdedup.desk.catalogue.file import open_catalogue, usual_place
-    from streamdedup.desk.catalogue.filling import noted_position
+    from streamdedup.desk.catalogue.filling import Filler, noted_position
 
     settings = shared.settings_from(options)
-    if (path := options["catalogue"] or usual_place(settings)).exists():
-        with closing(open_catalogue(path, settings.namespace)) as database:
-            is_in_use = noted_position(database) is not None  # It may be another namespace's.
-        if is_in_use:
-            _current_catalogue(store, options)
+    path: Path = options["catalogue"] or usual_place(settings)
+    if makes_one or path.exists():
+        with (
+            closing(open_catalogue(path, settings.namespace)) as database,
+            progress_bar(before_any_output=True) as advance,
+        ):
+            if makes_one or noted_position(database):  # The file may be another namespace's.
+                Filler(store, database).catch_up(advance)
+    return path
 
 
 def _current_catalogue(store: Store, options: shared.Options) -> "Reader":
-    from streamdedup.desk.catalogue.file import open_catalogue, usual_place
-    from streamdedup.desk.catalogue.filling import Filler
     from streamdedup.desk.catalogue.reader import Reader
 
-    settings = shared.settings_from(options)
-    path = options["catalogue"] or usual_place(settings)
-    with (
-        closing(open_catalogue(path, settings.namespace)) as database,
-        progress_bar(before_any_output=True) as advance,
-    ):
-        Filler(store, database).catch_up(advance)
-    return Reader(store, path, settings.namespace)
+    path = update_catalogue(store, options, makes_one=True)
+    return Reader(store, path, shared.settings_from(options).namespace)
 
 
 def _print_list(store: Store, by: By, options: shared.Options) -> None:
