@@ -3,13 +3,15 @@
 import csv
 import gzip
 import json
+import sqlite3
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import pairwise
 
+import brotli
 import pytest
 
 from streamdedup import Article
@@ -466,6 +468,35 @@ def test_serve_collects_a_crawl_whose_uses_pickups_reports(cli, tmp_path):
     ]
     assert 'pages_total{result="read",source="Post"} 2.0' in metrics
     assert 'pages_total{result="failed",source="Post"} 1.0' in metrics
+
+
+@pytest.mark.parametrize("way", ["command", "command, moved", "route", "desk"])
+def test_an_erasure_deletes_the_articles_page_and_no_other(cli, tmp_path, way):
+    def pages_kept():
+        with closing(sqlite3.connect(tmp_path / "seen.db.pages")) as cache:
+            visits = cache.execute('SELECT visit FROM "crawl:pages"').fetchall()
+        return sorted(json.loads(brotli.decompress(visit))[0]["title"] for (visit,) in visits)
+
+    store = "--store", tmp_path / "seen.db"
+    with Outlet("Post", OTHERS[:2]) as outlet:
+        if way == "command, moved":
+            outlet.pages["/moved/0"] = outlet.pages["/news/0"]
+            outlet.pages["/news/0"] = redirect(f"{outlet.url}/moved/0")
+        cli("scan", outlet.feed, "--fetch-pages", "--keep-records", *store)
+    assert len(pages_kept()) == 2
+    if way.startswith("command"):
+        cli("forget", "post-0", *store)
+    else:
+        with api_server(*store) as server, client_of(server) as client:
+            if way == "route":
+                answer = client.post("/forget", json={"ids": ["post-0"]})
+            else:
+                [row] = client.get("/desk/list", params={"search": "post-0"}).json()["rows"]
+                press = {"action": "block", "keys": [row["article"]["key"]]}
+                answer = client.post("/desk/press", json=press)
+            assert answer.status_code == 200
+    [title] = pages_kept()
+    assert OTHERS[1].title in title
 
 
 def test_publish_sends_the_pages_text(cli, rig):

@@ -101,7 +101,7 @@ def test_an_expired_article_is_forgotten_where_it_is_still_named(tmp_path):
     assert timeline.event(dated(20)).earliest is None
 
 
-def test_other_requests_have_the_store_while_forget_reads_it(monkeypatch):
+def test_other_requests_have_the_store_while_forget_reads_it(monkeypatch, tmp_path):
     async def forget_beside_another_request():
         forgetting = asyncio.create_task(editing.forget(json.dumps({"ids": ["a-0"]}).encode()))
         assert await asyncio.to_thread(is_reading.wait, 30)
@@ -115,7 +115,7 @@ def test_other_requests_have_the_store_while_forget_reads_it(monkeypatch):
 
     timeline, executor = Timeline(Settings()), SerialExecutor()
     timeline.event(dated(0))
-    editing = Editing(timeline.engine, executor)
+    editing = Editing(timeline.engine, executor, tmp_path / "pages")
     is_reading, was_served = threading.Event(), threading.Event()
     monkeypatch.setattr(corrections.forgetting.Search, "is_seeking", pause)
     timeline.events(SECRET)  # its story then names it as the earliest, which the pass asks about

@@ -34,7 +34,8 @@ def create_app(
     app: FastAPI = FastAPIOffline(
         title="streamdedup", version=version("streamdedup"), redoc_url=None
     )
-    editing, access = Editing(service.engine, service.store_executor), Access(tokens)
+    editing = Editing(service.engine, service.store_executor, service.page_cache)
+    access = Access(tokens)
     to_read, to_write = access.to_read, access.to_write
     _answer_errors_in_json(app, service.metrics)
 

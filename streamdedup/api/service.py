@@ -1,6 +1,7 @@
 """What the routes do that judge articles, correct verdicts, or report on the server's health."""
 
 import asyncio
+import logging
 import math
 import time
 from collections import defaultdict
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Concatenate, ParamSpec
 
 import msgspec
@@ -31,6 +33,7 @@ from streamdedup.core.explain import Explanation, explain
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.states import read_story
 from streamdedup.core.outcome import Outcome, in_final_stories
+from streamdedup.crawl.cache import erase_pages
 from streamdedup.desk.corrections import Press, act
 from streamdedup.inputs.batching import ReadBatch, Results, articles_in, fingerprinted, matched_up
 from streamdedup.inputs.envelopes import listed_in
@@ -38,7 +41,7 @@ from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload, items_in_payload
 from streamdedup.model import limits
 from streamdedup.model.batches import batches_of
-from streamdedup.model.errors import InvalidArticleError, ServiceError
+from streamdedup.model.errors import InvalidArticleError, ServiceError, StreamdedupError
 from streamdedup.model.numbering import Numbering
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
@@ -58,6 +61,8 @@ _EDITING_THREADS = 4
 
 P = ParamSpec("P")
 
+log = logging.getLogger(__name__)
+
 
 class RefusedArticleError(InvalidArticleError):
     """An article of a request is invalid. `index` is its position in the request, from 0."""
@@ -70,8 +75,8 @@ class RefusedArticleError(InvalidArticleError):
 class Service:
     """Serves requests from a single engine, whose store and fingerprinter each have a queue."""
 
-    def __init__(self, engine: Engine, mapper: Mapper) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, mapper: Mapper, page_cache: Path) -> None:
+        self.engine, self.page_cache = engine, page_cache
         self._mapper = mapper
         self.store_executor, self._fingerprinting = SerialExecutor(), SerialExecutor()
         self._requests = Numbering()  # An article's place names its request by number.
@@ -203,8 +208,9 @@ class Service:
 class Editing:
     """Does what editors ask. That may read a whole store, so it runs beside the store's thread."""
 
-    def __init__(self, engine: Engine, executor: SerialExecutor) -> None:
+    def __init__(self, engine: Engine, executor: SerialExecutor, page_cache: Path) -> None:
         self._store, self._model = serialised(engine.store, executor), engine.model
+        self._page_cache = page_cache
         # They have threads of their own, or a few long ones could hold up the decoding of articles.
         self._threads = ThreadPoolExecutor(_EDITING_THREADS)
 
@@ -224,6 +230,7 @@ class Editing:
         counts, notices = await self._run(
             corrections.forget, request.ids, request.source, request.block, request.note
         )
+        await self._erase_pages(request.ids)
         return Corrected(notices, [name for name, count in counts.items() if not count])
 
     async def unblock(self, body: bytes) -> Corrected:
@@ -233,7 +240,16 @@ class Editing:
 
     async def press(self, body: bytes) -> Corrected:
         """Do what a button of the desk asks for."""
-        return Corrected(await self._run(act, await _request_as(Press, body)))
+        notices = await self._run(act, press := await _request_as(Press, body))
+        if press.action in ("forget", "block"):
+            await self._erase_pages([])
+        return Corrected(notices)
+
+    async def _erase_pages(self, names: list[str]) -> None:
+        try:
+            await self._run(partial(erase_pages, self._page_cache), names)
+        except StreamdedupError as error:  # The erasure has been made, and must be reported so.
+            log.error("an erased article's page may still be cached: %s", error)
 
     async def _run(
         self, work: Callable[Concatenate[Store, P], T], *arguments: P.args, **named: P.kwargs

@@ -92,10 +92,13 @@ def merge(names: tuple[str, str], note: str, **options: Any) -> None:
 @_note_option
 @shared.store_options
 @shared.catalogue_option
+@shared.page_cache_option
 def forget(
     names: tuple[str, ...], source: str | None, block: bool, damaged: bool, **options: Any
 ) -> None:
     """Take articles, in all their versions, out of a store. An ID may be a URL or an event id."""
+    from streamdedup.crawl.cache import erase_pages, usual_place
+
     if not (names or damaged):
         raise SettingsError("give an article's id, or --damaged")
     with shared.existing_store(options) as store:
@@ -114,6 +117,7 @@ def forget(
             elif is_sought:
                 later = "the workers will erase it from the story topic, if it is there"
                 click.echo(printable(f"{name} is not in the store; {later}"))
+        erase_pages(options["page_cache"] or usual_place(options["store"]), store, names)
         update_catalogue(store, options, makes_one=False)
     if missing := [name for name, count in counts.items() if not (count or block or is_sought)]:
         raise not_found(", ".join(missing))

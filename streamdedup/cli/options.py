@@ -96,13 +96,14 @@ forward_option = setting(
 )
 paths_argument = click.argument("paths", nargs=-1, required=True, type=INPUT)
 every_option = setting("--every", type=duration_from, metavar="TIME", help="Keep polling URLs: 5m.")
+page_cache_option = setting(
+    "--page-cache",
+    type=OUTPUT,
+    help="The file of fetched pages. Default: beside the store, or in the cache folder.",
+)
 fetch_pages_options = together(
     setting("--fetch-pages", is_flag=True, help="Give each teaser the text of its page."),
-    setting(
-        "--page-cache",
-        type=OUTPUT,
-        help="The file of fetched pages. Default: beside the store, or in the cache folder.",
-    ),
+    page_cache_option,
 )
 workers_window_option = setting(
     "--window", type=window_from, metavar="TIME", help="The workers' window, if it is under 18h."

@@ -54,11 +54,13 @@ def serve(feeds: tuple[str, ...], host: str, port: int, **options: Any) -> None:
         from streamdedup.api.feed.collecting import collecting
         from streamdedup.api.guards import Tokens
         from streamdedup.api.service import Service
+        from streamdedup.crawl.cache import usual_place
     log_to_stderr(options["log_format"])
     with ExitStack() as stack:
         engine = stack.enter_context(closing(WireEngine(shared.settings_from(options))))
         engine.sentence_models.on_progress = EncodingProgress(log.info)
-        service = Service(engine, shared.mapper_from(options))
+        page_cache = options["page_cache"] or usual_place(options["store"])
+        service = Service(engine, shared.mapper_from(options), page_cache)
         lists = stack.enter_context(lists_of(service, options["catalogue"], options["log_format"]))
         engine.fingerprinter.segmenter.load()
         app = create_app(service, lists, Tokens(*tokens), lambda: server.should_exit)

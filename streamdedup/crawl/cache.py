@@ -2,16 +2,22 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 
 import brotli
 import msgspec
 from platformdirs import user_cache_path
 
+from streamdedup.core.index.logbook import logged_corrections
+from streamdedup.core.index.records import Records
+from streamdedup.core.index.schema import Erasure
 from streamdedup.crawl.walls import Page
 from streamdedup.model.errors import ServiceError, SettingsError
-from streamdedup.store.sqlite_database import Database
+from streamdedup.similarity.fingerprint.keys import address_key
+from streamdedup.store.base import Store
+from streamdedup.store.sqlite_database import Database, as_json
 
 _DAY_SECONDS = 86_400
 # A page is dropped once no feed has listed it for this long.
@@ -36,7 +42,9 @@ class PageCache:
             self._db = Database(str(path), "crawl", "page cache")
             with self._db.errors():
                 self._db.run("PRAGMA synchronous = NORMAL")
-                columns = "(key BLOB PRIMARY KEY, listed REAL, visit BLOB)"
+                # An article has the address of its link or of its page. These are their keys.
+                addresses = "link INTEGER, page INTEGER"
+                columns = f"(key BLOB PRIMARY KEY, listed REAL, {addresses}, visit BLOB)"
                 self._db.run(f"CREATE TABLE IF NOT EXISTS {{pages}} {columns}")
                 self._db.run("CREATE INDEX IF NOT EXISTS {pages_by_age} ON {pages} (listed)")
             self.sweep()
@@ -58,10 +66,17 @@ class PageCache:
         except (brotli.error, ValueError):
             return None
 
-    def put(self, key: bytes, visit: Visit) -> None:
+    def put(self, key: bytes, link: str, visit: Visit) -> None:
         packed = brotli.compress(msgspec.json.encode(visit), quality=5)
+        row = key, time.time(), address_key(link), address_key(visit.page.url or link), packed
         with self._db.errors():
-            self._db.run("REPLACE INTO {pages} VALUES (?, ?, ?)", key, time.time(), packed)
+            self._db.run("REPLACE INTO {pages} VALUES (?, ?, ?, ?, ?)", *row)
+
+    def erase(self, address_keys: set[int]) -> None:
+        is_listed = "IN (SELECT value FROM json_each(?1))"
+        statement = f"DELETE FROM {{pages}} WHERE link {is_listed} OR page {is_listed}"
+        with self._db.errors():
+            self._db.run(statement, as_json(address_keys))
 
     def sweep(self) -> None:
         with self._db.errors():
@@ -69,6 +84,18 @@ class PageCache:
 
     def close(self) -> None:
         self._db.close()
+
+
+def erase_pages(path: Path, store: Store, names: Iterable[str] = ()) -> None:
+    """Delete the pages of the articles that were erased from a store, if there is a cache.
+
+    A page can outlast its article, so those at the addresses in `names` go too.
+    """
+    if path.exists():
+        logged = logged_corrections(Records(store)).values()
+        erased = {key for done in logged if isinstance(done, Erasure) for key, _ in done.names}
+        with closing(PageCache(path)) as cache:
+            cache.erase(erased.union(map(address_key, names)))
 
 
 def usual_place(store: str | None) -> Path:

@@ -134,7 +134,8 @@ class Crawler:
         earlier = known.teasers[-_TEASERS_NOTED:] if known else []
         if known and known.page.result == "read" and page.result != "read" and teaser in earlier:
             page, is_settled = known.page, True  # The article has gone behind a wall since.
-        self._cache.put(key, Visit(page, time.time(), is_settled, [*earlier, teaser]))
+        visit = Visit(page, time.time(), is_settled, [*earlier, teaser])
+        self._cache.put(key, str(item.article.url), visit)
         return page
 
 
