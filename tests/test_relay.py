@@ -17,8 +17,7 @@ from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import Topics
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.relay import StoryRelay
-from streamdedup.worker.sender import Sender
-from streamdedup.worker.transactions import StorySender
+from streamdedup.worker.sender import Sender, StorySender
 from tests.texts import made_up
 from tests.timeline import Timeline
 

@@ -31,6 +31,7 @@ from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import (
     DETAIL_CHARACTERS,
     ConsumerRecord,
+    Message,
     Topics,
     dead_letter,
     event_message,
@@ -41,8 +42,7 @@ from streamdedup.worker.messages import (
 from streamdedup.worker.poison import POISONOUS, poisonous_among
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.relay import Relay
-from streamdedup.worker.sender import Message, Sender
-from streamdedup.worker.transactions import TransactionalSender
+from streamdedup.worker.sender import Sender, TransactionalSender
 
 # So often the store is measured, and what waits in it is published. The pause gathers a flood of
 # copies into few records of the story topic.

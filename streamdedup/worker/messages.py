@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,18 +13,31 @@ from streamdedup.model.article import Position, as_record
 from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.model.events import Event, Notice, Original
 from streamdedup.worker.client_patches import NULL_VALUE
-from streamdedup.worker.sender import Message
 
 # A record as the consumer returns it.
 ConsumerRecord = Any
-# Gives the dead letter that is sent when a message is rejected for this reason.
-LastResort = Callable[[InvalidArticleError], Message]
 
 # The header by which `publish` says that it made the id up.
 ID_IS_POSITION = ("streamdedup.id", b"position")
 
 DETAIL_CHARACTERS = 1000
 _STUB_BYTES = 256
+
+
+class Message(NamedTuple):
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes]]
+    # Called with the reason if the broker rejects this message. Gives another to send, or none.
+    instead: Callable[[InvalidArticleError], "Message | None"] | None = None
+    # Stands in for a missing key on a compacted topic, which takes no record without one.
+    spare_key: bytes | None = None
+    partition: int | None = None
+
+
+# Gives the dead letter that is sent when a message is rejected for this reason.
+LastResort = Callable[[InvalidArticleError], Message]
 
 
 @dataclass(frozen=True)

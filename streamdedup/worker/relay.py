@@ -22,8 +22,7 @@ from streamdedup.worker.health import Outages
 from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.messages import notice_message
 from streamdedup.worker.reader import Reader
-from streamdedup.worker.sender import Sender
-from streamdedup.worker.transactions import States, StorySender
+from streamdedup.worker.sender import Sender, States, StorySender
 
 T = TypeVar("T")
 

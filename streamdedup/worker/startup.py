@@ -28,9 +28,8 @@ from streamdedup.worker.messages import Topics
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.relay import NoticeRelay, StoryRelay, ThreadRelay
-from streamdedup.worker.sender import Sender
+from streamdedup.worker.sender import Sender, StorySender, TransactionalSender
 from streamdedup.worker.topics import check_topic_of_states, open_journal
-from streamdedup.worker.transactions import StorySender, TransactionalSender
 
 if TYPE_CHECKING:
     from streamdedup.worker.registry.client import Registry

@@ -19,8 +19,7 @@ from streamdedup.worker import relay
 from streamdedup.worker.journal.keeper import Journal
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.receiver import Receiver
-from streamdedup.worker.sender import Sender
-from streamdedup.worker.transactions import StorySender
+from streamdedup.worker.sender import Sender, StorySender
 
 STEPS = {
     "poll": (Receiver, "poll"),

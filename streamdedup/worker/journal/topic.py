@@ -9,8 +9,9 @@ import msgspec
 from streamdedup.core.index.schema import Began, Step
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.worker.health import Outages
+from streamdedup.worker.messages import Message
 from streamdedup.worker.reader import Reader
-from streamdedup.worker.sender import Message, Sender
+from streamdedup.worker.sender import Sender
 
 _DAY_SECONDS = 86_400
 
