@@ -9,6 +9,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -133,6 +134,13 @@ def close_at_once(producer: Any) -> None:
         producer.close(timeout=0)
     except KafkaError:
         producer._sender.force_close()
+
+
+def close_consumer(consumer: Any, timeout_ms: int) -> None:
+    """End a consumer, if there is one, and commit nothing."""
+    if consumer is not None:
+        with suppress(KafkaError):
+            consumer.close(autocommit=False, timeout_ms=timeout_ms)
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]

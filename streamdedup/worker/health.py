@@ -1,20 +1,26 @@
-"""A worker's condition: how it is served over HTTP, and how it waits out an outage."""
+"""A worker's condition: how it is measured and served, and how it waits out an outage."""
 
 import faulthandler
 import logging
+import math
 import random
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from kafka.errors import KafkaError
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
-from streamdedup.model.errors import ServiceError
+from streamdedup.model.errors import ServiceError, StreamdedupError
+from streamdedup.model.settings import Settings
 from streamdedup.monitoring.metrics import Metrics, Service
+from streamdedup.store import open_store
+from streamdedup.worker.client_patches import close_consumer
+from streamdedup.worker.kafka_config import KafkaConfig
 
 # Longer than any one call to a server may take.
 STALLED_SECONDS = 120
@@ -24,6 +30,9 @@ _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 5
 
 T = TypeVar("T")
+
+_HELD_UP_SECONDS, _LOOK_EVERY_SECONDS = 5, 2
+_CALL_MS = 5_000
 
 log = logging.getLogger(__name__)
 
@@ -129,3 +138,56 @@ class Outages:
                     self.health.failing.remove(service)
                     log.info("the %s is back", service)
                 return result
+
+
+class Gauges:
+    """Keeps a worker's gauges true while its loop is held up, which is when they matter most.
+
+    The loop learns its lag from each poll, at no cost. But it does not poll while it waits for a
+    full store, or restores one. A thread then asks the broker and the store, with connections of
+    its own.
+    """
+
+    def __init__(
+        self, metrics: Metrics, settings: Settings, kafka: KafkaConfig, group: str
+    ) -> None:
+        self._metrics, self._settings, self._kafka, self._group = metrics, settings, kafka, group
+        self._polled_at, self._partitions = math.inf, list[Any]()
+        self._consumer: Any = None  # It subscribes to nothing, and so never joins the group.
+        self._is_closed = threading.Event()
+        metrics.lag.set(math.nan)
+        threading.Thread(target=self._stand_in, daemon=True).start()
+
+    def note_poll(self, lag: int | None, partitions: list[Any]) -> None:
+        self._polled_at, self._partitions = time.monotonic(), partitions
+        self._metrics.lag.set(math.nan if lag is None else lag)
+
+    def close(self) -> None:
+        self._is_closed.set()
+
+    def _stand_in(self) -> None:
+        while not self._is_closed.wait(_LOOK_EVERY_SECONDS):
+            if time.monotonic() < self._polled_at + _HELD_UP_SECONDS:
+                self._disconnect()
+                continue
+            self._metrics.lag.set(self._lag() if self._partitions else math.nan)
+            if self._settings.store:
+                with suppress(StreamdedupError), closing(open_store(self._settings, None)) as store:
+                    self._metrics.measure(store)
+        self._disconnect()
+
+    def _lag(self) -> float:
+        """Count from the group's offsets, as another worker may have taken the partitions over."""
+        try:
+            consumer = self._consumer = self._consumer or self._kafka.consumer(self._group)
+            starts = consumer.beginning_offsets(partitions := self._partitions, _CALL_MS)
+            done = {each: consumer.committed(each, timeout_ms=_CALL_MS) or 0 for each in partitions}
+            ends = consumer.end_offsets(partitions, _CALL_MS)
+        except (KafkaError, OSError, StreamdedupError):
+            self._disconnect()
+            return math.nan
+        return float(sum(max(0, ends[each] - max(starts[each], done[each])) for each in partitions))
+
+    def _disconnect(self) -> None:
+        consumer, self._consumer = self._consumer, None
+        close_consumer(consumer, _CALL_MS)

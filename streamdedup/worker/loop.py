@@ -23,8 +23,7 @@ from streamdedup.monitoring.metrics import Metrics
 from streamdedup.threads.states import news_in
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.contents import is_tombstone, names_in
-from streamdedup.worker.gauges import Gauges
-from streamdedup.worker.health import Outages
+from streamdedup.worker.health import Gauges, Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused
 from streamdedup.worker.journal.articles import described
 from streamdedup.worker.journal.keeper import Journal

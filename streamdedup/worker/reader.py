@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from kafka import TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaTimeoutError
 
+from streamdedup.worker.client_patches import close_consumer
 from streamdedup.worker.health import Outages
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.messages import ConsumerRecord
@@ -61,9 +61,7 @@ class Reader:
 
     def close(self) -> None:
         consumer, self._consumer = self._consumer, None
-        if consumer is not None:
-            with suppress(KafkaError):
-                consumer.close(autocommit=False, timeout_ms=_POLL_MS)
+        close_consumer(consumer, _POLL_MS)
 
     def _ask(self, call: Callable[[Any], T]) -> T:
         def attempt() -> T:

@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import (
     CommitFailedError,
     IllegalGenerationError,
-    KafkaError,
     RebalanceInProgressError,
     UnknownMemberIdError,
 )
@@ -17,6 +16,7 @@ from kafka.errors import (
 from streamdedup.model.errors import ServiceError
 from streamdedup.worker.client_patches import (
     Membership,
+    close_consumer,
     finish_slow_joins,
     limit_poll_bytes,
     limit_zipped_batches,
@@ -121,8 +121,7 @@ class Receiver:
         return self._membership.lag()
 
     def close(self) -> None:
-        with suppress(KafkaError):
-            self._consumer.close(autocommit=False, timeout_ms=_CALL_MS)
+        close_consumer(self._consumer, _CALL_MS)
 
     def _commit(self, offsets: dict[Any, OffsetAndMetadata]) -> None:
         with self._asking_the_coordinator():

@@ -15,8 +15,7 @@ from streamdedup.model.settings import Settings
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.store import migrate
 from streamdedup.wire.engine import WireEngine
-from streamdedup.worker.gauges import Gauges
-from streamdedup.worker.health import Health, Outages, serving
+from streamdedup.worker.health import Gauges, Health, Outages, serving
 from streamdedup.worker.intake import Intake
 from streamdedup.worker.journal.articles import PastArticles
 from streamdedup.worker.journal.keeper import Journal
