@@ -156,10 +156,12 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._subscription = consumer._subscription
         self._changed_at = time.monotonic()
         self.has_joined = False
-        # As of the last assignment. The client blanks its own once it is expelled, and a broker
-        # takes offsets under a blank one from anybody.
+        # By this member and generation a broker refuses a former member's offsets. It is as of the
+        # last assignment. The client blanks its own once it is expelled, and a broker takes offsets
+        # under a blank one from anybody.
         self.identity: Any = None
-        self.partitions_read: set[int] = set()  # to the end of a batch, since the last rebalance
+        # Of these partitions, a whole batch was handled since the last rebalance.
+        self.partitions_read: set[int] = set()
         consumer.subscribe([topic], listener=self)
 
     def on_partitions_revoked(self, _: object) -> None:

@@ -72,7 +72,7 @@ class Worker:
         next_chores, has_joined = 0.0, False
         while not stop.is_set():
             records = self.outages.keep_trying("broker", self._poll)
-            if not has_joined and (has_joined := self.receiver.has_joined()):
+            if not has_joined and (has_joined := self.receiver.membership.has_joined):
                 on_joined()
             if records:
                 self._handle(records)
@@ -107,7 +107,7 @@ class Worker:
         lag = None
         try:
             records = self.receiver.poll()
-            lag = self.receiver.lag()
+            lag = self.receiver.membership.lag()
         finally:
             self.gauges.note_poll(lag, self.receiver.partitions())
         return records

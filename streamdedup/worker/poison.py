@@ -30,7 +30,7 @@ POISONOUS = InvalidArticleError(
 def poisonous_among(records: list[ConsumerRecord], receiver: Receiver, trial: Trial) -> set[str]:
     """Give the places of the records to leave unread. Repeat it after a ServiceError."""
     places = set()
-    for partition in {record.partition for record in records} - receiver.partitions_read():
+    for partition in {record.partition for record in records} - receiver.membership.partitions_read:
         own = [record for record in records if record.partition == partition]
         deaths = _tried(own, receiver, trial)
         places |= {place_of(record) for record in own if record.offset in deaths}

@@ -56,13 +56,13 @@ class Receiver:
         finish_slow_joins()
         self._config, self._topic, self.group = config, topic, group
         self._consumer = config.consumer(group)
-        self._membership = Membership(self._consumer, topic)
+        self.membership = Membership(self._consumer, topic)
         self._is_broken = False
         # For each partition in the last poll, the offset to commit once its records are done.
         self.offsets: dict[Any, OffsetAndMetadata] = {}
 
     def poll(self) -> list[ConsumerRecord]:
-        self._membership.partitions_read |= {each.partition for each in self.offsets}
+        self.membership.partitions_read |= {each.partition for each in self.offsets}
         self.offsets = {}
         if self._is_broken:
             self._reconnect()
@@ -82,10 +82,6 @@ class Receiver:
         """Mark the records of the last poll as done, or else have them delivered again."""
         self._commit(self.offsets)
 
-    def partitions_read(self) -> set[int]:
-        """Give the partitions of which a whole batch was handled since they were assigned."""
-        return self._membership.partitions_read
-
     def note_at(self, record: ConsumerRecord) -> str:
         """Give what `leave_note` wrote in this record's partition, unless a commit followed."""
         partition = TopicPartition(record.topic, record.partition)
@@ -102,23 +98,13 @@ class Receiver:
     def rewind(self) -> None:
         """Give up on the last poll, and go on from the committed offsets."""
         self.offsets = {}
-        self._membership.rewind()
-
-    def identity(self) -> Any:
-        """Give the member and generation, by which a broker refuses a former member's offsets."""
-        return self._membership.identity
-
-    def has_joined(self) -> bool:
-        return self._membership.has_joined
+        self.membership.rewind()
 
     def partitions(self) -> list[Any]:
         return list(self._consumer.assignment())
 
     def has_first_partition(self) -> bool:
         return any(each.partition == 0 for each in self.partitions())
-
-    def lag(self) -> int | None:
-        return self._membership.lag()
 
     def close(self) -> None:
         close_consumer(self._consumer, _CALL_MS)
@@ -143,7 +129,7 @@ class Receiver:
             raise
 
     def _check_membership(self) -> None:
-        membership = self._membership
+        membership = self.membership
         silent_seconds = membership.silent_seconds()
         if not membership.has_coordinator() and silent_seconds > _OUTAGE_SECONDS:
             self._is_broken = silent_seconds > _RECONNECT_SECONDS
@@ -159,7 +145,7 @@ class Receiver:
     def _reconnect(self) -> None:
         consumer = self._config.consumer(self.group)  # first, as it may fail
         self.close()
-        self._consumer, self._membership = consumer, Membership(consumer, self._topic)
+        self._consumer, self.membership = consumer, Membership(consumer, self._topic)
         self.offsets, self._is_broken = {}, False
 
     def _access(self) -> str:

@@ -243,7 +243,7 @@ class TransactionalSender(InTransactions):
 
     def _commit(self) -> None:
         producer, receiver = self._producer, self._receiver
-        offsets, identity = receiver.offsets, receiver.identity()
+        offsets, identity = receiver.offsets, receiver.membership.identity
         self._in_time(lambda: producer.send_offsets_to_transaction(offsets, identity))
         try:
             self._commit_transaction()
