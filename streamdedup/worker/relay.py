@@ -2,25 +2,32 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
+
+import msgspec
 
 from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.change_log import News
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import ChangedStory, Cursor, HashedName, LogEntry
-from streamdedup.core.index.states import latest_news
+from streamdedup.core.index.states import is_event_id, latest_news
 from streamdedup.core.index.update import Update, write
 from streamdedup.core.index.walk import every_story
+from streamdedup.core.steps.blocks import source_key
+from streamdedup.model.events import Original
+from streamdedup.similarity.fingerprint.keys import address_key, name_key
+from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.names import record_id_at
 from streamdedup.threads.following import Threader
 from streamdedup.threads.states import every_thread, latest_news_of_threads
-from streamdedup.worker.erasures import ErasedLeads
 from streamdedup.worker.health import Outages
 from streamdedup.worker.journal.keeper import Journal
-from streamdedup.worker.messages import notice_message
+from streamdedup.worker.messages import ConsumerRecord, notice_message
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.sender import Sender, States, StorySender
 
@@ -157,7 +164,7 @@ class StoryRelay(Relay):
         """
         if not (names := self._in_store(self._erasures)):
             return
-        search = ErasedLeads(names)
+        search = _ErasedLeads(names)
         for partition in self._reader.partitions():
             for records in self._reader.read(partition, 0, self._reader.end_of(partition)):
                 search.add(records)
@@ -227,3 +234,50 @@ class ThreadRelay(StoryRelay):
 
     def _news_of(self, changed: list[ChangedStory], records: Records) -> States:
         return latest_news_of_threads(records, changed)
+
+
+class _State(msgspec.Struct):
+    lead: Original
+    also: list[Original] = []
+
+
+class _ErasedLeads:
+    """Finds the states in a topic that show an erased article, of which only hashes are known."""
+
+    def __init__(self, names: list[HashedName]) -> None:
+        self._names = set(names)
+        self._found: dict[str, list[Original]] = {}
+
+    def add(self, records: list[ConsumerRecord]) -> None:
+        """Look at the next records of a partition. Only the last under each key counts."""
+        for record in records:
+            self._found.pop(key := (record.key or b"").decode(errors="replace"), None)
+            with suppress(ValueError):  # It is a tombstone, or no state at all.
+                state = msgspec.json.decode(record.value or b"", type=_State)
+                shown = [a for a in (state.lead, *state.also) if self._names & _names_of(key, a)]
+                if is_event_id(key) and shown:
+                    self._found[key] = shown
+
+    def story_ids(self) -> list[bytes]:
+        """Give the keys found, but not by an id that several sources use, if none was named."""
+        sources: dict[str, set[str | None]] = defaultdict(set)
+        found = [(key, article) for key, shown in self._found.items() for article in shown]
+        for _, article in found:
+            sources[article.id].add(article.source)
+        names = set(self._names)
+        for name, users in sources.items():
+            of_any_source = HashedName(address_key(name), 0)
+            if len(users) > 1 and of_any_source in names and not address_of(name).page:
+                log.error(
+                    "%r is not erased from the story topic, as several sources use that id: forget"
+                    " it again with --source, which may be any of %r",
+                    *(name, sorted(each or "" for each in users)),
+                )
+                names.remove(of_any_source)
+        return [bytes.fromhex(key) for key, article in found if names & _names_of(key, article)]
+
+
+def _names_of(story_id: str, article: Original) -> set[HashedName]:
+    names = filter(None, (story_id, article.id, article.url))
+    keys = {key(name) for name in names for key in (address_key, name_key)}
+    return {HashedName(key, source) for key in keys for source in (0, source_key(article.source))}
