@@ -25,8 +25,8 @@ from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.contents import is_tombstone, names_in
 from streamdedup.worker.health import Gauges, Outages
 from streamdedup.worker.intake import Accepted, Intake, Refused
-from streamdedup.worker.journal.articles import described
 from streamdedup.worker.journal.keeper import Journal
+from streamdedup.worker.journal.restoring import described
 from streamdedup.worker.messages import (
     DETAIL_CHARACTERS,
     ConsumerRecord,

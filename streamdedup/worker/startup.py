@@ -5,11 +5,14 @@ import signal
 import threading
 from collections.abc import Collection
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from kafka.admin import ConfigResource
 
 from streamdedup.core.store_settings import apply_to_store
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.read_ahead import ReadAhead, usable_cores
+from streamdedup.model.errors import SettingsError
 from streamdedup.model.events import Kind
 from streamdedup.model.settings import Settings
 from streamdedup.monitoring.metrics import Metrics
@@ -17,10 +20,9 @@ from streamdedup.store import migrate
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Gauges, Health, Outages, serving
 from streamdedup.worker.intake import Intake
-from streamdedup.worker.journal.articles import PastArticles
 from streamdedup.worker.journal.keeper import Journal
-from streamdedup.worker.journal.restoring import Restorer
-from streamdedup.worker.journal.topic import JournalTopic
+from streamdedup.worker.journal.restoring import PastArticles, Restorer
+from streamdedup.worker.journal.topic import JournalTopic, open_journal
 from streamdedup.worker.kafka_config import KafkaConfig
 from streamdedup.worker.loop import Worker
 from streamdedup.worker.messages import Topics
@@ -28,7 +30,6 @@ from streamdedup.worker.reader import Reader
 from streamdedup.worker.receiver import Receiver
 from streamdedup.worker.relay import NoticeRelay, StoryRelay, ThreadRelay
 from streamdedup.worker.sender import Sender, StorySender, TransactionalSender
-from streamdedup.worker.topics import check_topic_of_states, open_journal
 
 if TYPE_CHECKING:
     from streamdedup.worker.registry.client import Registry
@@ -37,6 +38,13 @@ if TYPE_CHECKING:
 _RECORDS_PER_POLL_WITH_ENCODING = 50
 # A single helper fingerprints about as fast as the worker judges. Beyond that, add workers.
 _MOST_JOBS_BY_DEFAULT = 2
+
+_DAY_MS = 86_400_000
+# Each of these is set on a story or thread topic that has no value of its own for it.
+_ERASURE_SETTINGS = {
+    "max.compaction.lag.ms": (_DAY_MS, "an erased text may stay under its tombstone for ever"),
+    "delete.retention.ms": (365 * _DAY_MS, "a consumer that is away for a day misses tombstones"),
+}
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +118,7 @@ def run_worker(
         for topic in topics.of_states():
             state_sender = stack.enter_context(closing(StorySender(kafka, topic)))
             (states := reader_of(topic)).require_access()
-            check_topic_of_states(kafka, topic, not any(map(states.end_of, states.partitions())))
+            _check_topic_of_states(kafka, topic, not any(map(states.end_of, states.partitions())))
             kind = StoryRelay if topic == topics.stories else ThreadRelay
             state_relays.append(kind(engine.store, state_sender, states, journal, outages))
         worker.relays += state_relays
@@ -124,3 +132,34 @@ def run_worker(
         stack.enter_context(health.ending_a_hung_process())
         worker.run(stop, on_joined)
     log.info("stopped")
+
+
+def _check_topic_of_states(kafka: KafkaConfig, topic: str, is_empty: bool) -> None:
+    """Raise SettingsError unless the topic is compacted, or is so new that it can be made so."""
+    with closing(kafka.admin()) as admin, kafka.errors(f"DescribeConfigs on the topic {topic}"):
+        found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
+        if not (settings := found["topic"][topic]):
+            problem = f"this user is not authorised, and needs DescribeConfigs on the topic {topic}"
+            raise SettingsError(str(kafka.failure(problem)))
+        own = {n for n, each in settings.items() if each["config_source"] == "DYNAMIC_TOPIC_CONFIG"}
+        if (policy := settings["cleanup.policy"]["value"]) != "compact":
+            # With records in it, it may be another program's topic, which compaction would ruin.
+            is_new = is_empty and "cleanup.policy" not in own
+            if not (is_new and _set(admin, topic, "cleanup.policy", "compact")):
+                raise SettingsError(
+                    f"the topic {topic} has cleanup.policy={policy}, and so would lose its states."
+                    f" Run: kafka-configs.sh --bootstrap-server BROKER --alter --topic {topic}"
+                    " --add-config cleanup.policy=compact"
+                )
+        for name, (value, harm) in _ERASURE_SETTINGS.items():
+            if name not in own and not _set(admin, topic, name, str(value)):
+                log.warning(
+                    "cannot set %s=%d on the topic %s: do so, or %s", name, value, topic, harm
+                )
+
+
+def _set(admin: Any, topic: str, name: str, value: str) -> bool:
+    change = ConfigResource("topic", topic, {name: value})
+    if is_set := admin.alter_configs([change], raise_on_unknown=False)["topic"][topic] == "OK":
+        log.info("set %s=%s on the topic %s", name, value, topic)
+    return bool(is_set)

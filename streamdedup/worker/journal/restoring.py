@@ -9,7 +9,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from streamdedup.core.corrections.repeating import repeat_correction, repeat_header_change
@@ -21,6 +21,7 @@ from streamdedup.core.index.schema import (
     Judged,
     Progress,
     Rethreading,
+    Span,
     Step,
     TookKills,
 )
@@ -28,6 +29,7 @@ from streamdedup.core.index.update import Update, write, write_again
 from streamdedup.core.steps.blocks import exchange_blocks
 from streamdedup.core.steps.holds import end_embargoes
 from streamdedup.model.errors import NotFoundError, SettingsError, StreamdedupError
+from streamdedup.similarity.fingerprint.fingerprint import Prepared, key_of
 from streamdedup.store.base import Store
 from streamdedup.store.clock import datetime_at
 from streamdedup.store.header import Block
@@ -35,9 +37,10 @@ from streamdedup.threads import editing
 from streamdedup.threads.following import Threader
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Outages
-from streamdedup.worker.journal.articles import PastArticles
+from streamdedup.worker.intake import Accepted, Intake
 from streamdedup.worker.journal.topic import JournalTopic
-from streamdedup.worker.messages import Topics
+from streamdedup.worker.messages import ConsumerRecord, Topics
+from streamdedup.worker.reader import Reader
 
 T = TypeVar("T")
 
@@ -45,6 +48,53 @@ _RESTORE = "restore"  # A worker is not ready while this is among the things tha
 _SECONDS_BETWEEN_REPORTS = 30
 
 log = logging.getLogger(__name__)
+
+
+def described(accepted: list[Accepted], start: int, stop: int, group: str) -> Judged:
+    """Describe a slice of the articles that some records gave. It may cut through a record."""
+    some, first = accepted[start:stop], accepted[start].record
+    spans = [Span(first.partition, first.offset, first.offset)]
+    for record, _, _ in some:
+        if record.partition == spans[-1].partition and record.offset <= spans[-1].last + 1:
+            spans[-1] = spans[-1]._replace(last=record.offset)
+        else:
+            spans.append(Span(record.partition, record.offset, record.offset))
+    skipped = sum(each.record is first for each in accepted[:start])
+    return Judged(first.topic, spans, skipped, len(some), key_of(f"{group} {first.partition}"))
+
+
+class PastArticles:
+    """Reads a batch again from the places in Kafka that `described` has given."""
+
+    def __init__(self, intake: Intake, new_reader: Callable[[str], Reader]) -> None:
+        self._intake, self._reader_of = intake, cache(new_reader)
+        self._fetched: dict[tuple[str, int], dict[int, ConsumerRecord]] = {}
+
+    def of(self, deed: Judged) -> list[Prepared]:
+        """Give the batch's articles. They are fewer than its `count` if Kafka has lost some."""
+        records = [
+            self._record_at(deed.topic, partition, offset)
+            for partition, first, last in deed.spans
+            for offset in range(first, last + 1)
+        ]
+        parts = self._intake.prepared(list(filter(None, records)), may_read_ahead=False)
+        articles = [each.article for accepted, _ in parts for each in accepted]
+        return articles[deed.skipped if records[0] else 0 :][: deed.count]
+
+    def let_go(self) -> None:
+        for topic, _ in self._fetched:
+            self._reader_of(topic).close()
+        self._fetched = {}
+
+    def _record_at(self, topic: str, partition: int, offset: int) -> ConsumerRecord | None:
+        """Most batches have only a few records, so those of later ones are fetched along."""
+        fetched, reader = self._fetched.get((topic, partition)), self._reader_of(topic)
+        if not (fetched and next(iter(fetched)) <= offset <= next(reversed(fetched))):
+            end = reader.end_of(partition) if partition in reader.partitions() else 0
+            records = next(filter(None, reader.read(partition, offset, end)), [])
+            fetched = {offset: None} | {record.offset: record for record in records}
+            self._fetched[topic, partition] = fetched
+        return fetched.get(offset)
 
 
 class BehindError(Exception):

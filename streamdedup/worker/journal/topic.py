@@ -1,24 +1,57 @@
 """The journal's records in Kafka, which all lie in the first partition."""
 
+import logging
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 import msgspec
+from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from streamdedup.core.index.schema import Began, Step
+from streamdedup.model.errors import StreamdedupError
 from streamdedup.store.header import FORMAT_VERSION, Header
 from streamdedup.worker.health import Outages
-from streamdedup.worker.messages import Message
+from streamdedup.worker.kafka_config import KafkaConfig
+from streamdedup.worker.messages import Message, Topics
 from streamdedup.worker.reader import Reader
 from streamdedup.worker.sender import Sender
 
 _DAY_SECONDS = 86_400
 
+log = logging.getLogger(__name__)
+
 
 def seconds_to_keep(header: Header) -> float:
     """The journal must reach back beyond the window, to a day on which the blocks were restated."""
     return max(header.window_seconds, 7 * _DAY_SECONDS) + 2 * _DAY_SECONDS
+
+
+def open_journal(kafka: KafkaConfig, topics: Topics, header: Header) -> Sender:
+    """Give a sender for the journal, after making the topic if that is needed and allowed."""
+    kept_ms = -1 if header.is_forever else round(seconds_to_keep(header) * 1000)
+    settings = {"cleanup.policy": "delete", "retention.ms": str(kept_ms)}
+    topic, others, refusal = topics.journal, [topics.articles, topics.events], ""
+    with closing(kafka.admin()) as admin:
+        with kafka.errors(f"Read on the topic {topics.articles}"):
+            found = admin.describe_topics([*others, topic])
+        replicas = {t["name"]: len(p["replica_nodes"]) for t in found for p in t["partitions"]}
+        # Every batch waits for the journal, so that must outlast a broker if the other topics do.
+        wanted = max(replicas.get(name, 1) for name in others)
+        if replicas.get(topic, wanted) < wanted:
+            log.warning("give %s %d replicas, or a single broker can stop all work", topic, wanted)
+        try:
+            shape = {"num_partitions": 1, "replication_factor": wanted if wanted > 1 else -1}
+            admin.create_topics({topic: shape | {"configs": settings}})
+        except TopicAlreadyExistsError:
+            pass
+        except KafkaError as error:  # It may exist all the same.
+            refusal = f". Making it failed with {type(error).__name__}"
+    try:
+        return Sender(kafka, topic)
+    except StreamdedupError as error:
+        advice = "Workers keep their journal there, unless --journal-topic names another topic"
+        raise type(error)(f"{error}{refusal}. {advice}") from error
 
 
 class JournalTopic:
