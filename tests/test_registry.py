@@ -11,7 +11,7 @@ from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pool, message_factory
 
-from streamdedup.worker.registry.formats import _compiled
+from streamdedup.worker.registry import _compiled
 from tests.reports import page
 from tests.rig import pipelines
 from tests.rig.servers import free_port, wait_for

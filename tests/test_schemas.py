@@ -8,8 +8,8 @@ import pytest
 from google.protobuf import api_pb2, wrappers_pb2
 
 from streamdedup import InvalidArticleError
-from streamdedup.worker.registry.formats import decoder_for
-from streamdedup.worker.registry.framing import framed
+from streamdedup.worker.contents import framed
+from streamdedup.worker.registry import decoder_for
 
 AS_CONNECT_WRITES_IT = """
 syntax = "proto3";

@@ -16,7 +16,7 @@ from streamdedup.monitoring.logs import log_to_stderr
 
 if TYPE_CHECKING:
     from streamdedup.worker.kafka_config import KafkaConfig
-    from streamdedup.worker.registry.client import Registry
+    from streamdedup.worker.registry import Registry
 
 _broker_options = shared.together(
     setting("--brokers", required=True, metavar="HOST:PORT,…", help="Where Kafka is."),
@@ -128,7 +128,7 @@ def _registry(options: shared.Options) -> "Registry | None":
     with needs_extra("registry"):
         import grpc_tools  # noqa: F401 (it runs later, in a process of its own)
 
-        from streamdedup.worker.registry.client import Registry
+        from streamdedup.worker.registry import Registry
     return Registry(url, shared.secret_from(options, "schema_registry_password"))
 
 

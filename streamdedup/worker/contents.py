@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
+from uuid import UUID
 
 from streamdedup.inputs.decoding import too_large
 from streamdedup.inputs.fields import Mapper, columns
@@ -15,10 +16,9 @@ from streamdedup.model.article import Position
 from streamdedup.model.errors import InvalidArticleError
 from streamdedup.worker.client_patches import UnreadBatch
 from streamdedup.worker.messages import ID_IS_POSITION, ConsumerRecord, place_of
-from streamdedup.worker.registry.framing import Part, framed
 
 if TYPE_CHECKING:
-    from streamdedup.worker.registry.client import Registry
+    from streamdedup.worker.registry import Registry
 
 _IS_JSON = re.compile(rb"\s*+[{\[][^\0]*+", re.S).fullmatch
 # JSON in UTF-16 or 32 can start with a zero, as a schema's id does.
@@ -35,6 +35,29 @@ _JSON_MEMBER = re.compile(
 _XML_VALUE = re.compile(rb'[<\s]([\w-]{1,40})(?:="|>)([^"<>]{1,%d}+)["<]' % _LONGEST)
 _MOST_VALUES = 20 * limits.REQUEST_ARTICLES
 _NAMING_FIELDS = ("id", "url")
+
+Part = Literal["key", "value"]
+
+# A zero comes before an id, and a one before a GUID.
+_SCHEMA_ID = re.compile(rb"\x00([\x00-\x7f]...)|\x01(.{16})", re.S).match
+
+
+class Framed(NamedTuple):
+    route: str  # The registry has the schema under this path.
+    data: bytes  # In Protobuf, this starts with the indexes of the message's type.
+
+
+def framed(record: ConsumerRecord, part: Part) -> Framed | None:
+    """Give a record's key or value without its schema's id, or None if it names no schema."""
+    data = getattr(record, part)
+    if not isinstance(data, bytes):
+        return None
+    header = dict(record.headers).get(f"__{part}_schema_id") or b""
+    whole = header + data if _SCHEMA_ID(header) else data
+    if not (found := _SCHEMA_ID(whole)):
+        return None
+    name = f"ids/{int.from_bytes(found[1])}" if found[1] else f"guids/{UUID(bytes=found[2])}"
+    return Framed(f"schemas/{name}", whole[found.end() :])
 
 
 def items_in_record(

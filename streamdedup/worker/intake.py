@@ -26,7 +26,7 @@ from streamdedup.worker.health import Outages
 from streamdedup.worker.messages import ConsumerRecord, place_of
 
 if TYPE_CHECKING:
-    from streamdedup.worker.registry.client import Registry
+    from streamdedup.worker.registry import Registry
 
 # Nothing can be judged until the first part is ready, so that is small.
 _FIRST_PART = 50

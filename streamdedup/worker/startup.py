@@ -32,7 +32,7 @@ from streamdedup.worker.relay import NoticeRelay, StoryRelay, ThreadRelay
 from streamdedup.worker.sender import Sender, StorySender, TransactionalSender
 
 if TYPE_CHECKING:
-    from streamdedup.worker.registry.client import Registry
+    from streamdedup.worker.registry import Registry
 
 # Encoding is so slow that a poll of the usual size could outlast the group's patience.
 _RECORDS_PER_POLL_WITH_ENCODING = 50

@@ -1,1 +1,0 @@
-"""Reads records whose schemas lie in a registry with Confluent's interface."""
