@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
+from types import SimpleNamespace
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -216,7 +217,8 @@ def token_provider(options: Mapping[str, str], token_file: Path | None) -> objec
     if name := options.get("sasl_oauth_token_provider"):
         source = _named_source(name)
     elif token_file:
-        source = _TokenFile(token_file)
+        # The file is read at every login, so that another program can renew the token.
+        source = SimpleNamespace(token=lambda: token_file.read_text(encoding="utf-8-sig").strip())
     elif options.get("sasl_mechanism") == "OAUTHBEARER":
         raise SettingsError(
             "kafka: OAUTHBEARER needs --kafka-token-file, or"
@@ -238,16 +240,6 @@ class _Provider(AbstractTokenProvider):  # type: ignore[misc]
 
     def extensions(self) -> dict[str, str]:
         return {**getattr(self._source, "extensions", dict)(), **self._extensions}
-
-
-class _TokenFile:
-    """Reads the file at every login, so that another program can renew the token."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def token(self) -> str:
-        return self._path.read_text(encoding="utf-8-sig").strip()
 
 
 def _named_source(name: str) -> Any:
