@@ -168,7 +168,7 @@ def desk_routes(
     async def front_page(
         filters: _Filters, story: _Key = "", most: Annotated[int, Query(ge=1, le=1000)] = 30
     ) -> Response:
-        return await answer(views.front_page.threads, filters, story, most)
+        return await answer(views.front_page, filters, story, most)
 
     @get("/desk/list")
     async def rows(

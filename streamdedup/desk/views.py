@@ -1,14 +1,17 @@
-"""What the desk shows beside its lists: its page, its status, a story, and a pair of articles."""
+"""What the desk shows beside its lists: its page and status, the front page, stories and pairs."""
 
+import math
 import threading
+from collections import Counter
 from pathlib import Path
+from urllib.parse import unquote
 
 from streamdedup.core.explain import Comparer, reason_for_place
 from streamdedup.core.index import change_log, kept_records
 from streamdedup.core.index.leads import lead_of
-from streamdedup.core.index.members import Members, by_arrival
+from streamdedup.core.index.members import Members, by_arrival, count_outlets
 from streamdedup.core.index.records import Records
-from streamdedup.core.index.schema import StoredArticle, Story
+from streamdedup.core.index.schema import StoredArticle, Story, Thread
 from streamdedup.core.index.states import find_story, is_event_id
 from streamdedup.desk.articles import (
     as_seen,
@@ -23,12 +26,11 @@ from streamdedup.desk.articles import (
 )
 from streamdedup.desk.catalogue.reader import Reader
 from streamdedup.desk.catalogue.search import Search
-from streamdedup.desk.catalogue.selection import Filters
-from streamdedup.desk.front_page import FrontPage
+from streamdedup.desk.catalogue.selection import Filters, Selection
+from streamdedup.desk.corrections import standing_of, standing_of_thread
 from streamdedup.desk.lists import MOST_ROWS
-from streamdedup.desk.staleness import standing_of
 from streamdedup.model.article import without_lone_surrogates
-from streamdedup.model.errors import NotFoundError
+from streamdedup.model.errors import NotFoundError, ServiceError, SettingsError
 from streamdedup.model.logins import url_to_show
 from streamdedup.model.settings import Settings
 from streamdedup.pages import REVIEW_LAYOUT, build_page
@@ -37,12 +39,19 @@ from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import Recipe
 from streamdedup.similarity.match.model import Model
+from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.names import record_id_at
 from streamdedup.threads.following import can_have_threads
+from streamdedup.threads.membership import Threads
+from streamdedup.threads.states import find_threads
 
 _WAIT_FOR_THE_CATALOGUE_SECONDS = 0.7
 # Busy writers are always a batch or two ahead of the catalogue.
 _WORTH_A_MENTION = 5000
+
+_WAIT_FOR_THREADS_SECONDS = 2
+_STORIES_READ_FOR_WORDS, _OPENING_CHARACTERS = 12, 200
+_WORDS_WEIGHED, _WORDS_SHOWN = 20, 6
 
 
 def desk_page() -> bytes:
@@ -51,7 +60,7 @@ def desk_page() -> bytes:
 
 
 class Views:
-    """Gives the desk's status, stories and pairs. Several threads may use it at a time.
+    """Gives the desk's status, front page, stories and pairs. Several threads may use it at a time.
 
     Texts are cleaned by the rules of `recipe`.
     """
@@ -60,7 +69,6 @@ class Views:
         self._reader, self._model, self._settings = reader, model, settings
         self._fingerprinter = Fingerprinter(recipe.with_rules_only())
         self._presenter, self._presenting = Presenter(self._fingerprinter.coder), threading.Lock()
-        self.front_page = FrontPage(reader, self._fingerprinter)
 
     def status(self, may_write: bool) -> Json:
         """Say what the store is like, and how much of it the lists still lack."""
@@ -88,6 +96,30 @@ class Views:
         """Give the id of each of these articles that is stored, by its key."""
         found = Records(self._reader.store).load(map(record_id_in, keys))
         return {each.record_id.hex(): each.name.id for each in found}
+
+    def front_page(self, filters: Filters, story_key: str, most: int) -> Json:
+        """Give the most prominent threads or, if a story is named, only the one that it is in."""
+        try:
+            is_whole = self._reader.wait_for_threads(_WAIT_FOR_THREADS_SECONDS)
+        except SettingsError as error:
+            return {"threads": [], "problem": str(error)}
+        except ServiceError:
+            return {
+                "threads": [],
+                "problem": "they are kept in the store, which takes no writes now",
+            }
+        self._reader.wait_until_current(_WAIT_FOR_THREADS_SECONDS if is_whole else 0)
+        records = Records(self._reader.store)
+        with self._reader.selecting(records, filters) as selection:
+            if story_key:
+                stories = records.load_stories([record_id_in(story_key)])
+                found = Threads(records).with_stories(stories)
+            else:
+                ids = selection.threads(most + 1, as_front_page=True)
+                found = list(find_threads(records, ids).values())
+            rows = [self._thread_row(records, thread, selection) for thread in found[:most]]
+        shown = [row for row in rows if row["stories"]]
+        return {"threads": shown, "hasMore": len(found) > most, "isBeingMade": not is_whole}
 
     def story(self, key: str, article_key: str, filters: Filters, most: int) -> Json:
         """Give a story with `most` of its articles, and the text of one of them or of its lead."""
@@ -149,6 +181,53 @@ class Views:
             "whyApart": verdict.why_apart,
             "isAsPublished": match_in_story(newer, records) is older,
         }
+
+    def _thread_row(self, records: Records, thread: Thread, selection: Selection) -> Json:
+        led = Threads(records).leads_of(thread)
+        brief = briefs(records, leads := [lead for _, lead in led])
+        return {
+            "id": thread.id.hex(),
+            "standing": standing_of_thread(records, thread),
+            "sources": count_outlets(records, thread.sources),
+            "words": self._tying_words(records, leads[:_STORIES_READ_FOR_WORDS], selection),
+            "stories": [
+                {"id": story.id.hex(), "size": story.articles, "lead": brief[lead.record_id]}
+                for story, lead in led
+            ],
+        }
+
+    def _tying_words(
+        self, records: Records, leads: list[StoredArticle], selection: Selection
+    ) -> list[str]:
+        """Give the words that many of these articles open with, and that few others have.
+
+        Fingerprints cannot be read, so without kept records only addresses have any words.
+        """
+        if len(leads) < 2:
+            return []
+        stories, spellings = Counter[str](), dict[str, str]()
+        found = kept_records.read(records, [lead.record_id for lead in leads])
+        for lead, kept in zip(leads, found, strict=True):
+            if kept:
+                title, body = self._fingerprinter.clean(kept.plain_text())
+                opening = f"{title} {body[:_OPENING_CHARACTERS]}"
+            else:
+                opening = unquote(address_of(lead.fingerprint.url or "").page.partition("/")[2])
+            words = self._words_in(opening)
+            stories.update(words.keys())
+            spellings = words | spellings
+        shared = {word: count for word, count in stories.most_common(_WORDS_WEIGHED) if count > 1}
+        shares = dict(zip(shared, selection.shares_with(list(shared)), strict=True))
+        best = sorted(shared, key=lambda word: shared[word] * math.log(shares[word]))
+        return [spellings[word] for word in best[:_WORDS_SHOWN]]
+
+    def _words_in(self, text: str) -> dict[str, str]:
+        """Give each word that can say something, with a way in which it is written there."""
+        lexicon, tokens = self._fingerprinter.lexicon, self._fingerprinter.segmenter.all_words(text)
+        words = {
+            lexicon.word(each): each for each in tokens if len(each) > 1 and not each.isdigit()
+        }
+        return {word: each for word, each in words.items() if word not in lexicon.stop_words}
 
     def _with_its_reason(self, records: Records, article: StoredArticle, story: Story) -> Json:
         """Give an article in full, with its pickups and the closest one of another story."""
