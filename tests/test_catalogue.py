@@ -23,9 +23,8 @@ from streamdedup.core.index.records import Records
 from streamdedup.desk.catalogue import filling, rows, selection
 from streamdedup.desk.catalogue.file import open_catalogue
 from streamdedup.desk.catalogue.reader import Reader
-from streamdedup.desk.catalogue.search import Search
 from streamdedup.desk.catalogue.selection import Filters
-from streamdedup.desk.catalogue.terms import term_of_word
+from streamdedup.desk.catalogue.terms import Search, term_of_word
 from streamdedup.desk.lists import list_of
 from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.store.names import ARTICLES

@@ -25,8 +25,8 @@ from streamdedup.desk.articles import (
     stored_under,
 )
 from streamdedup.desk.catalogue.reader import Reader
-from streamdedup.desk.catalogue.search import Search
 from streamdedup.desk.catalogue.selection import Filters, Selection
+from streamdedup.desk.catalogue.terms import Search
 from streamdedup.desk.corrections import standing_of, standing_of_thread
 from streamdedup.desk.lists import MOST_ROWS
 from streamdedup.model.article import without_lone_surrogates

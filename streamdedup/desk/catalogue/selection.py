@@ -12,8 +12,7 @@ import msgspec
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.states import find_story
 from streamdedup.desk.catalogue.file import SLOT_TICKS
-from streamdedup.desk.catalogue.search import Search
-from streamdedup.desk.catalogue.terms import TermMaker, term_of_name, term_of_source
+from streamdedup.desk.catalogue.terms import Search, TermMaker, term_of_name, term_of_source
 from streamdedup.model.article import without_lone_surrogates
 from streamdedup.model.events import By
 from streamdedup.similarity.text.addresses import address_of
