@@ -136,7 +136,6 @@ def create_app(
 
 
 def _answer_errors_in_json(app: FastAPI, metrics: Metrics) -> None:
-
     @app.exception_handler(InvalidArticleError)
     def invalid_article(_: Request, error: InvalidArticleError) -> Response:
         metrics.errors.labels(error.cause).inc()

@@ -182,10 +182,8 @@ def related(
     """List, for each article, the others on the same subject."""
     from streamdedup.lab.related.collection import ArticleCollection
 
-    reading, collection = (
-        Reading(paths, options),
-        ArticleCollection(shared.settings_from(options), method),
-    )
+    reading = Reading(paths, options)
+    collection = ArticleCollection(shared.settings_from(options), method)
     for batch in reading.batches():
         reading.refuse(*collection.add(batch))
     for lines in batches_of(collection.related(top, lowest, topics), 1000):

@@ -164,11 +164,8 @@ def _outlines(
         if outline := done.outline:
             stories = records.load_stories([outline.story])
             leads = briefs(records, filter(None, (lead_of(records, story) for story in stories)))
-            outlines[made] |= {
-                "arrived": milliseconds_at(outline.record_id),
-                "words": outline.words,
-            }
-            outlines[made]["lead"] = next(iter(leads.values()), None)
+            arrived, lead = milliseconds_at(outline.record_id), next(iter(leads.values()), None)
+            outlines[made] |= {"arrived": arrived, "words": outline.words, "lead": lead}
     return outlines
 
 

@@ -104,10 +104,8 @@ class Views:
         except SettingsError as error:
             return {"threads": [], "problem": str(error)}
         except ServiceError:
-            return {
-                "threads": [],
-                "problem": "they are kept in the store, which takes no writes now",
-            }
+            problem = "they are kept in the store, which takes no writes now"
+            return {"threads": [], "problem": problem}
         self._reader.wait_until_current(_WAIT_FOR_THREADS_SECONDS if is_whole else 0)
         records = Records(self._reader.store)
         with self._reader.selecting(records, filters) as selection:
@@ -259,11 +257,8 @@ def _addresses_of(settings: Settings) -> list[str]:
 
 def _facts_to_act_on(records: Records, article: StoredArticle) -> Json:
     """Give what a correction's dialog shows of an article, and what its button sends back."""
-    own = {
-        "standing": standing_of(records, article),
-        "storySize": records.story_of(article).articles,
-    }
-    return stored_facts(records, article) | own
+    standing, size = standing_of(records, article), records.story_of(article).articles
+    return stored_facts(records, article) | {"standing": standing, "storySize": size}
 
 
 def _with_words_found(article: Json, search: Search) -> Json:

@@ -93,9 +93,8 @@ class TermMaker:
         distinct, firsts = np.unique(hashes.values[words], return_index=True)
         for word, at in zip(distinct.tolist(), words[firsts].tolist(), strict=True):
             if word not in known:
-                known[word] = term_of_word(
-                    spelling(tokens.text[tokens.starts[at] : tokens.ends[at]])
-                )
+                written = tokens.text[tokens.starts[at] : tokens.ends[at]]
+                known[word] = term_of_word(spelling(written))
         for own_codes, own in zip(map(without_case, codes), hashes, strict=True):
             own_words = _distinct(own[own_codes < parameters.IDEOGRAPHS.start]).tolist()
             runs = _spelled(_runs_in(own_codes, own))
