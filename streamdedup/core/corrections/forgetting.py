@@ -1,12 +1,15 @@
-"""`forget`, which erases articles and every mention of them that can go."""
+"""`forget`, which erases articles and every mention of them that can go.
+
+That includes their uses of dispatches, which a store keeps for longer than articles.
+"""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.lasting_uses import erase_uses, uses_named
 from streamdedup.core.index import change_log, followers
 from streamdedup.core.index.dispatches import erase_sentences
 from streamdedup.core.index.filing import refile_stories, unfile
@@ -23,12 +26,13 @@ from streamdedup.core.index.schema import (
     Outline,
     StoredArticle,
     Story,
+    Uses,
     decode,
 )
 from streamdedup.core.index.search import Identity, Search, not_found, with_namesakes
 from streamdedup.core.index.story_changes import relist, take_out
 from streamdedup.core.index.update import Update, settle, write
-from streamdedup.core.index.walk import walk
+from streamdedup.core.index.walk import every_record, walk
 from streamdedup.core.outcome import new_notice
 from streamdedup.core.steps.blocks import (
     block_for,
@@ -38,13 +42,13 @@ from streamdedup.core.steps.blocks import (
     is_page_of_a_block,
     source_key,
 )
-from streamdedup.model.errors import NotFoundError
+from streamdedup.model.errors import NotFoundError, SettingsError
 from streamdedup.model.events import Earliest, Notice, Original
 from streamdedup.similarity.fingerprint.keys import address_key, keys_of_names, name_key
 from streamdedup.similarity.text.addresses import address_of, fragment_of
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block
-from streamdedup.store.names import KEPT_RECORDS, RENEWALS, Name, RecordId
+from streamdedup.store.names import KEPT_RECORDS, KINDS_OF_USES, RENEWALS, USES, Name, RecordId
 
 
 @dataclass
@@ -86,7 +90,7 @@ def forget(
             erasure = _erasure(found, logged, blocks, note)
             erasure.uses = list(chain(*traces.uses.values()))
             _log(update, erasure, doomed, _names_in_topics(found, source))
-            erase_uses(update.records, erasure.uses)
+            _erase_uses(update.records, erasure.uses)
         notices = _erase_all(update, doomed, _Gone(doomed, unknown, source), traces, since)
         return {name: len(found[name] or traces.uses[name]) for name in names}, notices
 
@@ -99,7 +103,7 @@ def forget_again(
     """Repeat an erasure that the store has lost. Waiting notices are sought from `since` on."""
     _log(update, lost.correction, doomed, lost.erased)
     if isinstance(lost.correction, Erasure):
-        erase_uses(update.records, lost.correction.uses)
+        _erase_uses(update.records, lost.correction.uses)
     _erase_all(update, doomed, _Gone(doomed, [], None), _Traces(), since)
 
 
@@ -155,7 +159,7 @@ def _traces_of(store: Store, names: list[str], source: str | None) -> _Traces:
     for version in (each for name in names for each in search.with_versions(name)):
         traces.articles.add(version.record_id)
         traces.stories.add(version.story)
-    traces.uses = uses_named(store, {name: search.with_versions(name) for name in names}, source)
+    traces.uses = _uses_named(store, {name: search.with_versions(name) for name in names}, source)
     return traces
 
 
@@ -283,7 +287,7 @@ def _erase(update: Update, doomed: list[StoredArticle]) -> None:
     gone = {article.record_id for article in doomed}
     refile_stories(update, *(take_out(records, each, gone) for each in records.stories_of(doomed)))
     erase_sentences(records, list(gone))
-    erase_uses(records, gone)
+    _erase_uses(records, gone)
     for article in doomed:
         records.put(article.record_id, None)
         records.put(KEPT_RECORDS + article.record_id, None)
@@ -307,3 +311,41 @@ def _erase_from_notices(records: Records, names: list[Name], gone: _Gone) -> Non
         )
         if erased != notice:
             records.put(name, erased)
+
+
+def _uses_named(
+    store: Store, found: dict[str, list[StoredArticle]], source: str | None
+) -> dict[str, list[RecordId]]:
+    """Give, for each name, the versions of that article whose uses are kept.
+
+    `found` has the versions that are still stored. Raises SettingsError for an ambiguous name.
+    """
+    names = {address_key(name): name for name in found}
+    named: dict[str, list[StoredArticle | Uses]] = {name: list(found[name]) for name in found}
+    by_identity: dict[Identity, list[RecordId]] = defaultdict(list)
+    for _, uses in every_record(store, USES):
+        if uses and source in (None, uses.article.source or ""):
+            by_identity[_identity_in(uses)].append(uses.record_id)
+            for key in keys_of_names(uses.article) & names.keys():
+                named[names[key]].append(uses)
+    record_ids = {}
+    for name, articles in named.items():
+        # An id that a stored article has means that one, and not those of other sources.
+        is_address = bool(address_of(name).page)
+        identities = set(map(_identity_in, articles if is_address else found[name] or articles))
+        if len(identities) > 1 and not (is_address or found[name]):
+            sources = sorted(each or "" for each, _ in identities)
+            raise SettingsError(f"several articles have had that id; give --source: {sources}")
+        record_ids[name] = sorted(each for own in identities for each in by_identity[own])
+    return record_ids
+
+
+def _identity_in(record: StoredArticle | Uses) -> Identity:
+    own = record.article if isinstance(record, Uses) else record.fingerprint
+    return own.source, own.id if own.has_own_id else own.event_id.hex()
+
+
+def _erase_uses(records: Records, record_ids: Iterable[RecordId]) -> None:
+    for record_id in record_ids:
+        for kind in KINDS_OF_USES:
+            records.put(kind + record_id, None)

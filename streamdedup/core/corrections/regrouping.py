@@ -1,13 +1,18 @@
-"""`split` and `merge`, which move articles between stories."""
+"""`split` and `merge`, which move articles between stories.
 
+An article is in its story because of a chain of matches and merges. If a correction cuts that
+chain, what hung on it must not stay behind among articles that it was never compared with.
+"""
+
+from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
+from rapidfuzz.distance import LCSseq
 
-from streamdedup.core.corrections.sides import copies_to_take_along, counterpart_of
 from streamdedup.core.index.filing import refile, refile_stories, unfile
-from streamdedup.core.index.leads import current_versions, identity_of
-from streamdedup.core.index.logbook import log_correction, write_correction
+from streamdedup.core.index.leads import current_of, current_versions, identity_of
+from streamdedup.core.index.logbook import log_correction, logged_corrections, write_correction
 from streamdedup.core.index.members import Members, by_arrival
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Link, Merge, Place, Split, StoredArticle, Story
@@ -26,6 +31,7 @@ from streamdedup.core.outcome import new_notice
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.similarity.fingerprint.simhash import hamming
+from streamdedup.similarity.fingerprint.sketch import Sketch
 from streamdedup.similarity.match.choice import relation_of
 from streamdedup.similarity.match.verifier import HIGHEST_SCORE
 from streamdedup.store.base import Store
@@ -35,8 +41,8 @@ from streamdedup.store.names import RecordId, record_id_at
 def split(store: Store, name: str, source: str | None = None, note: str = "") -> list[Notice]:
     """Give an article, in all its versions, a story of its own, and give the notices of that.
 
-    Some copies may go along: see sides.py. Each has a notice, after that of the article itself. If
-    it has a story of its own already, nothing happens and there is no notice.
+    Some copies may go along. Each has a notice, after that of the article itself. If it has a story
+    of its own already, nothing happens and there is no notice.
     """
     found = _in_a_single_story(Records(store), name, source)
     return write_correction(store, lambda update: split_in(update, found, None, note))
@@ -56,8 +62,8 @@ def split_in(
     if not (versions and others):
         return []
     compared = [each for each in others if each.record_id == unlike]
-    counterpart = compared[0] if compared else counterpart_of(versions, others)
-    copies = copies_to_take_along(records, versions, others, counterpart)
+    counterpart = compared[0] if compared else _counterpart_of(versions, others)
+    copies = _copies_to_take_along(records, versions, others, counterpart)
     leaving = sorted(versions + copies, key=by_arrival)
     places = [_place_of(records, each) for each in leaving]
     unfile(update, leaving)
@@ -157,3 +163,61 @@ def _start_apart(update: Update, articles: list[StoredArticle], left: Story) -> 
         relist(records, story, articles, lead=None)
     refile(update, articles)
     return story
+
+
+def _counterpart_of(versions: list[StoredArticle], others: list[StoredArticle]) -> StoredArticle:
+    """Choose the member that an article is split from, if the editor has not named one.
+
+    That is its match, or the match of that, and so on. One with another text is preferred.
+    """
+    by_id, chain = {each.record_id: each for each in others}, []
+    for link in (each.link for each in versions):
+        while link and (match := by_id.pop(link.match, None)):
+            chain.append(match)
+            link = match.link
+    choices, current = chain or others, current_of(versions)
+    return next((each for each in choices if not _have_one_text(each, current)), choices[0])
+
+
+def _copies_to_take_along(
+    records: Records,
+    versions: list[StoredArticle],
+    others: list[StoredArticle],
+    counterpart: StoredArticle,
+) -> list[StoredArticle]:
+    """Give those of a story's other members, oldest first, that leave with an article.
+
+    They have its text, or else they joined through it and share more with it than with its
+    counterpart. Only current versions count. Nearly all copies join through a story's first
+    article, so that takes only the former. An article that an editor has merged by name stays.
+    """
+    if _have_one_text(counterpart, current := current_of(versions)):
+        return []
+    pinned = records.load(each for merge in standing_merges(records) for each in merge.pair)
+    staying, leaving = set(map(identity_of, [counterpart, *pinned])), {identity_of(current)}
+    is_the_first = identity_of(records.first_beside(counterpart)) in leaving
+    identities = {each.record_id: identity_of(each) for each in (*versions, *others)}
+    matched = defaultdict(set)
+    for each in others:
+        matched[identity_of(each)].add(each.link and identities.get(each.link.match))
+    for copy in current_versions(each for each in others if identity_of(each) not in staying):
+        hangs_on_it = not (is_the_first or leaving.isdisjoint(matched[identity_of(copy)]))
+        if _have_one_text(copy, current) or (
+            hangs_on_it and _tokens_shared(copy, current) > _tokens_shared(copy, counterpart)
+        ):
+            leaving.add(identity_of(copy))
+    return [each for each in others if identity_of(each) in leaving]
+
+
+def standing_merges(records: Records) -> list[Merge]:
+    logged = logged_corrections(records).values()
+    return [done for done in logged if isinstance(done, Merge) and not done.undone]
+
+
+def _have_one_text(a: StoredArticle, b: StoredArticle) -> bool:
+    return not a.fingerprint.too_short and a.fingerprint.has_the_text_of(b.fingerprint)
+
+
+def _tokens_shared(a: StoredArticle, b: StoredArticle) -> int:
+    texts = (Sketch(each.fingerprint.headline + each.fingerprint.body).body for each in (a, b))
+    return LCSseq.similarity(*texts)

@@ -1,8 +1,10 @@
 """`undo` and `unblock`, which take back a correction."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
-from streamdedup.core.corrections.sides import ends_of, newer_side_of, standing_merges
+from streamdedup.core.corrections.regrouping import standing_merges
 from streamdedup.core.index.filing import refile, refile_stories, unfile
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.logbook import (
@@ -41,6 +43,8 @@ from streamdedup.similarity.text.addresses import address_of
 from streamdedup.store.base import Store
 from streamdedup.store.header import Block, Header
 from streamdedup.store.names import RecordId
+
+Tie = tuple[RecordId, RecordId]  # These are the keys of two parts of a story that belong together.
 
 
 def undo(store: Store, made: RecordId, note: str = "") -> list[Notice]:
@@ -177,12 +181,12 @@ def _link_for(
 
 def _undo_merge(update: Update, merge: Merge) -> list[Notice]:
     """Cut the tie that a merge made. The side without the story's id gets its oldest id back."""
-    records, ends = update.records, ends_of(update.records, merge)
+    records, ends = update.records, _ends_of(update.records, merge)
     story = next(iter(records.load_stories(ends[1:])), None)
     if story is None or ends[0] not in story.part_keys or not story.merged:
         raise SettingsError("the merged story is no longer stored")
     members, parts = Members(records, story).all(), records.parts_of(story)
-    newer = newer_side_of(records, merge, story, members)
+    newer = _newer_side_of(records, merge, story, members)
     keys = sorted(p.key for p in parts if (p.key in newer) != (story.key in newer))
     gone, came = set(keys), set(merge.part_keys)
     leaving = [each for each in members if each.story in gone]
@@ -190,7 +194,7 @@ def _undo_merge(update: Update, merge: Merge) -> list[Notice]:
         raise SettingsError("one of the two stories has no articles left")
     staying = separate(records, story, keys, merge.size if gone == came else 0)
     new, occasion = records.stories(keys)[0], update.new_record_id
-    tied = {ends_of(records, each)[1] for each in standing_merges(records) if each is not merge}
+    tied = {_ends_of(records, each)[1] for each in standing_merges(records) if each is not merge}
     for side in (story, new):
         was_so = merge.were_merged_before[side.key in newer]
         side.was_merged_by_an_editor = was_so or not tied.isdisjoint(side.part_keys)
@@ -203,3 +207,45 @@ def _undo_merge(update: Update, merge: Merge) -> list[Notice]:
             side = new if part.key in gone else story
             notices.append(new_notice("merged", part.id, occasion(), None, side.id))
     return notices
+
+
+def _ends_of(records: Records, merge: Merge) -> Tie:
+    """Give the parts that a merge has tied: that of the older story, and that of the newer."""
+    if merge.ends:
+        return merge.ends
+    parts = {each.story in merge.part_keys: each.story for each in records.load(merge.pair)}
+    roots = [story.key for story in records.load_stories(merge.part_keys[:1])]
+    return parts.get(False, roots[0] if roots else b""), parts.get(True, merge.part_keys[0])
+
+
+def _newer_side_of(
+    records: Records, merge: Merge, story: Story, members: list[StoredArticle]
+) -> set[RecordId]:
+    """Give the parts of a story that hang on a merge's newer end, and not on its older one."""
+    older, newer = _ends_of(records, merge)
+    groups = {key: {key} for key in (*story.part_keys, older, newer)}
+    for tie in _ties_in(records, story, members):
+        if not all(key in groups for key in tie):
+            continue
+        small, large = sorted((groups[key] for key in tie), key=len)
+        if small is not large and not all(end in small or end in large for end in (older, newer)):
+            large |= small
+            groups |= dict.fromkeys(small, large)
+    return groups[newer]
+
+
+def _ties_in(records: Records, story: Story, members: list[StoredArticle]) -> Iterator[Tie]:
+    """Give what holds a story's parts together, the surest first."""
+    merges = standing_merges(records)
+    ends = [_ends_of(records, merge) for merge in merges]
+    yield from ends
+    for done in logged_corrections(records).values():
+        if isinstance(done, Split) and done.undone:
+            yield done.began, done.places[0].story
+    # A full text that has merged two stories lies in one of them, and its teaser in the other.
+    part_of = {each.record_id: each.story for each in members}
+    yield from ((a.story, part_of.get(a.link.match, b"")) for a in members if a.link)
+    # What tied the other parts may have expired. They stay with those that they came with.
+    for merge, (_, newer) in zip(merges, ends, strict=True):
+        yield from ((key, newer) for key in merge.part_keys)
+    yield from ((key, story.key) for key in story.merged)
