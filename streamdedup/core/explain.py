@@ -8,7 +8,6 @@ from typing import Literal
 
 import msgspec
 
-from streamdedup.core.apart import why_apart
 from streamdedup.core.engine import Engine
 from streamdedup.core.index.leads import lead_of
 from streamdedup.core.index.logbook import find_dead_letter, logged_corrections
@@ -17,7 +16,7 @@ from streamdedup.core.index.postings import Postings, load_hits, look_up
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import FOR_GOOD, DeadLetter, Erasure, StoredArticle, Story
 from streamdedup.core.index.search import find_versions, not_found
-from streamdedup.core.matcher import DateLimit, Shortlist, context_for, shortlist
+from streamdedup.core.matcher import DateLimit, Shortlist, candidate_of, context_for, shortlist
 from streamdedup.core.steps.blocks import blocks_on, source_hint, source_key
 from streamdedup.core.store_settings import settings_noted_in
 from streamdedup.model.errors import NotFoundError
@@ -25,10 +24,11 @@ from streamdedup.model.events import Original
 from streamdedup.model.settings import Settings, duration_in_words
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.fingerprint.keys import address_key, keys_of_stored
-from streamdedup.similarity.match.choice import judge_pair
+from streamdedup.similarity.match.choice import best_match, judge_pair
 from streamdedup.similarity.match.habits import Context
 from streamdedup.similarity.match.model import Model
 from streamdedup.similarity.match.reasons import Reasons, joined_without_a_verdict, reasons_for
+from streamdedup.similarity.match.unpacked import Unpacked
 from streamdedup.similarity.match.verifier import Verdict
 from streamdedup.store.base import Store
 from streamdedup.store.names import RecordId, time_of
@@ -195,7 +195,7 @@ class Comparer:
         older, newer = sorted((self._record, other), key=by_arrival)
         own = self._shortlist if newer is self._record else None
         listed = own or _shortlist_for(newer.fingerprint, self._records)
-        return why_apart(older, newer, listed, self._records, self._model)
+        return _why_apart(older, newer, listed, self._records, self._model)
 
     def _is_elsewhere(self, other: StoredArticle) -> bool:
         return self._records.story_of(other) is not self._records.story_of(self._record)
@@ -278,3 +278,57 @@ def _last_erasure(
 
 def _minute(record_id: RecordId) -> str:
     return f"{time_of(record_id):%Y-%m-%d at %H:%M} UTC"
+
+
+def _why_apart(
+    older: StoredArticle, newer: StoredArticle, listed: Shortlist, records: Records, model: Model
+) -> str:
+    """Say why two articles lie in different stories, though they score as duplicates.
+
+    The store keeps verdicts, and not the candidates that lost. So the reason is worked out from
+    what is stored now, and the surest one is given. `listed` is what the newer one's keys lead to.
+    """
+    header, name = records.store.header, newer.name.id
+    settings, outlet_of = settings_noted_in(header), header.aliases.outlet_of
+    if split := _split_between(older, newer, records) or _split_between(newer, older, records):
+        return f"an editor split {split.name.id} off from the other story"
+    if outlet_of(newer.name.source) in set(map(outlet_of, settings.exempt_sources)):
+        return f"the source of {name} is exempt, so its articles join no story"
+    if int.from_bytes(newer.record_id) - int.from_bytes(older.last_seen) > header.window_ticks:
+        return f"{older.name.id} was older than the window when {name} arrived"
+    if newer.link and newer.link.duplicate_of == name:
+        return f"{name} followed its own earlier version into that one's story"
+    if newer.link:
+        found = f"{newer.link.duplicate_of}, with {newer.link.similarity:.2f}"
+        return f"{name} matched {found}, and a copy joins a single story and merges none"
+
+    # What has arrived since then, or has joined the article itself, had no part in its verdict.
+    def was_there(old: StoredArticle) -> bool:
+        is_elsewhere = records.story_of(old) is not records.story_of(newer)
+        return is_elsewhere and old.record_id < newer.record_id
+
+    stories = [copies for copies in listed.stories if any(map(was_there, copies))]
+    rivals = [copies for copies in stories if copies[0].story != older.story]
+    listed = listed._replace(witnesses=list(filter(was_there, listed.witnesses)))
+    for contest in ([[older]], [[older], *rivals]):
+        candidates = [candidate_of(copies, listed, records) for copies in contest]
+        match = best_match(Unpacked(newer.fingerprint), candidates, model, settings.threshold)
+        if match and not match.joins:
+            score = f"{match.verdict.score:.2f}, under {settings.threshold:g}"
+            low = f"amid the articles that came before it, it scores {score}"
+            return f"{name} could not join {older.name.id}: {match.verdict.ruling or low}"
+    if len(rivals) == len(stories):
+        return f"the index did not lead from {name} to {older.name.id}, so they were never compared"
+    return (
+        f"{name} scored less when it arrived, or was not compared: the store had other articles"
+        " then, which showed other text to be boilerplate, or its writer had another model"
+    )
+
+
+def _split_between(
+    one: StoredArticle, other: StoredArticle, records: Records
+) -> StoredArticle | None:
+    """Give the article of the one's story that was split off from the other's, if there is any."""
+    keys = {*records.story_of(other).part_keys, *other.former_stories}
+    suspects = (one, *records.first_articles(records.story_of(one)))
+    return next((each for each in suspects if not keys.isdisjoint(each.former_stories)), None)
