@@ -4,14 +4,15 @@ A token is a word, a figure, or a character of a script without spaces. A shingl
 short run of tokens. A mask is an array with a boolean for each token, or each shingle, of a body.
 """
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from streamdedup.similarity.fingerprint.parameters import CAPITAL, FIGURES, WORDS
 from streamdedup.similarity.fingerprint.reversals import differ_in_reversals
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch, any_spelled_alike
-from streamdedup.similarity.match.edits import Gap, gaps_between
 
 # A difference longer than this is taken for a different passage, not for an edit within a passage.
 _LONGEST_CHANGE_WORDS = 5
@@ -21,6 +22,16 @@ _PASSAGE_WORDS = 12
 Kind = Literal["figure", "name", "reversal", "misprint", "wording", "addition"]
 # These kinds of change alter what a text says.
 FACTS = ("figure", "name", "reversal")
+
+
+class Gap(NamedTuple):
+    """A place where two texts differ. Either slice may be empty, but not both."""
+
+    in_a: slice
+    in_b: slice
+    length: int  # This is the length of the longer slice.
+    equal_before: int  # So many tokens are the same in both texts, on each side of the gap.
+    equal_after: int
 
 
 class Change(NamedTuple):
@@ -85,6 +96,14 @@ def align(overlap: Overlap) -> Alignment:
                 for shared, place in ((shared_a, gap.in_a), (shared_b, gap.in_b)):
                     shared[place.start - gap.equal_before : place.stop + gap.equal_after] = True
     return Alignment(shared_a, shared_b, changes)
+
+
+def gaps_between(a: str, b: str) -> Iterator[Gap]:
+    end_a = end_b = before = 0
+    for start_a, start_b, after in Levenshtein.editops(a, b).as_matching_blocks():
+        if length := max(start_a - end_a, start_b - end_b):
+            yield Gap(slice(end_a, start_a), slice(end_b, start_b), length, before, after)
+        end_a, end_b, before = start_a + after, start_b + after, after
 
 
 def tokens_covered_by(shingles: Mask, width: int, length: int) -> Mask:

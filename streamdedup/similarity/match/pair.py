@@ -4,14 +4,16 @@ from functools import cached_property
 
 from rapidfuzz.distance import Hamming, Prefix
 
-from streamdedup.similarity.fingerprint.parameters import IDEOGRAPHS
-from streamdedup.similarity.fingerprint.sketch import Sketch, letters_of
-from streamdedup.similarity.match.alignment import Overlap, align, share_of
-from streamdedup.similarity.match.edits import HeadlineEdit
+from streamdedup.similarity.fingerprint.parameters import FIGURES, IDEOGRAPHS
+from streamdedup.similarity.fingerprint.sketch import Sketch, any_spelled_alike, letters_of
+from streamdedup.similarity.match.alignment import Overlap, align, gaps_between, share_of
 from streamdedup.similarity.match.habits import Context, Habits
 from streamdedup.similarity.match.unpacked import Headline, Unpacked, terms_of
 from streamdedup.similarity.text.addresses import address_of, fragment_of
 from streamdedup.similarity.text.teasers import SUMMARY_WORDS
+
+# A longer difference between two headlines is a rewording, and not an edit of a word or two.
+_SMALL_EDIT_WORDS = 3
 
 # A pair that shares less of the shorter body than this is dismissed, unless its addresses or
 # headlines link it. Duplicates share about 60% or more, and misprints hide at most half of that.
@@ -22,6 +24,65 @@ SERIES_HOURS = 12
 _FEWEST_TERMS_AROUND_A_TYPO = 5
 # An "i" turns "Part II" into "Part III", and an "m" negates a Turkish verb: "geliyor", "gelmiyor".
 _LETTERS_THAT_CHANGE_THE_NEWS = (letters_of("i"), letters_of("m"))
+
+
+class HeadlineEdit:
+    """Two headlines, and the codes of the tokens that each has where the other does not."""
+
+    def __init__(self, new: Headline, old: Headline) -> None:
+        self.new, self.old = new, old
+        self.gaps = list(gaps_between(new.text, old.text))
+        self.only_new = "".join([new.text[gap.in_a] for gap in self.gaps])
+        self.only_old = "".join([old.text[gap.in_b] for gap in self.gaps])
+
+    @property
+    def words(self) -> float:
+        return max(len(self.only_new), len(self.only_old)) * self.new.words_per_term
+
+    @property
+    def is_small(self) -> bool:
+        return 0 < self.words <= _SMALL_EDIT_WORDS
+
+    @property
+    def adds_after(self) -> bool:
+        shorter, longer = sorted((self.new.text, self.old.text), key=len)
+        return shorter != longer and longer.startswith(shorter)
+
+    @property
+    def may_count_a_part(self) -> bool:
+        """Whether only the last token differs, or an ending such as "part 2" is added."""
+        replaces_the_last = bool(self.gaps) and self.new.text[:-1] == self.old.text[:-1]
+        return replaces_the_last or (self.adds_after and self.is_small and self.has_figure)
+
+    @property
+    def has_figure(self) -> bool:
+        return any(ord(token) in FIGURES for token in self.only_new + self.only_old)
+
+    @property
+    def is_spelled_alike(self) -> bool:
+        """Whether a replaced word has the start, or the rest, of the word in its place."""
+        return any_spelled_alike(list(map(ord, self.only_new)), list(map(ord, self.only_old)))
+
+    @property
+    def replaces_a_name(self) -> bool:
+        """Whether each headline has a word in the edit that may be a name.
+
+        If a headline's capitals show nothing, any of its words but a figure may be a name.
+        """
+        return all(
+            any(ord(token) not in FIGURES for token in own & (headline.capitalised() or own))
+            for own, headline in ((set(self.only_new), self.new), (set(self.only_old), self.old))
+        )
+
+    @property
+    def exchanges_roles(self) -> bool:
+        """Whether two parts have changed places around a third, as in "A beats B", "B beats A"."""
+        ours, theirs = self.new.text, self.old.text
+        if not self.gaps or sorted(ours) != sorted(theirs):
+            return False
+        edited = slice(self.gaps[0].in_a.start, self.gaps[-1].in_a.stop)
+        # If a single part has only moved, the rest follows on in the same order.
+        return ours[edited] not in theirs[edited] * 2
 
 
 class AlignedBodies:
@@ -89,14 +150,11 @@ class Pair:
             for ours, theirs in zip(new.dressing, old.dressing, strict=True)
         )
 
-    @property
-    def has_same_headline(self) -> bool:
-        return self.new.core_hash == self.old.core_hash != b""
-
     @cached_property
     def has_standing_title(self) -> bool:
         """Whether both have a title that the outlet gives to all kinds of news."""
-        return self.has_same_headline and self.habits.is_title_of_outlet(self.new)
+        has_same_headline = self.new.core_hash == self.old.core_hash != b""
+        return has_same_headline and self.habits.is_title_of_outlet(self.new)
 
     @cached_property
     def edit(self) -> HeadlineEdit | None:

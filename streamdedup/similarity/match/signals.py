@@ -13,8 +13,7 @@ from rapidfuzz.distance import Indel
 from streamdedup.similarity.fingerprint.parameters import FIGURES
 from streamdedup.similarity.fingerprint.sketch import Mask, Sketch, as_string, is_stop_word
 from streamdedup.similarity.match.alignment import FACTS, Change, share_of, tokens_in_passages
-from streamdedup.similarity.match.edits import HeadlineEdit, adds_before
-from streamdedup.similarity.match.pair import SERIES_HOURS, AlignedBodies, Pair
+from streamdedup.similarity.match.pair import SERIES_HOURS, AlignedBodies, HeadlineEdit, Pair
 from streamdedup.similarity.match.unpacked import Unpacked, share_found
 from streamdedup.similarity.text.addresses import address_of
 
@@ -191,7 +190,7 @@ def _edit_signals(pair: Pair, edit: HeadlineEdit) -> Signals:
     is_reversed = (
         new.article.reversals != old.article.reversals and new.whole_headline != old.whole_headline
     )
-    has_label = adds_before(new.whole_headline, old.whole_headline)
+    has_label = _adds_before(new.whole_headline, old.whole_headline)
     return {
         "edit_words": edit.words,
         "edit_places": len(edit.gaps),
@@ -201,13 +200,18 @@ def _edit_signals(pair: Pair, edit: HeadlineEdit) -> Signals:
             share_found(set(own), other.sketch.body) if own else 1
             for own, other in ((edit.only_new, old), (edit.only_old, new))
         ),
-        "added_before": float(has_label or adds_before(edit.new.text, edit.old.text)),
+        "added_before": float(has_label or _adds_before(edit.new.text, edit.old.text)),
         "added_after": float(edit.adds_after and not is_dressing),
         "late_label": float(has_label and _is_issued_anew(new, old)),
         "next_part": float(edit.may_count_a_part or pair.is_dressing_a_count),
         "exchanged_roles": float(edit.exchanges_roles),
         "reversed_headline": float(is_reversed and (is_addition or edit.is_small)),
     }
+
+
+def _adds_before(one: str, other: str) -> bool:
+    """Return whether either text is the other with something in front."""
+    return one != other and (one.endswith(other) or other.endswith(one))
 
 
 def _is_issued_anew(new: Unpacked, old: Unpacked) -> bool:

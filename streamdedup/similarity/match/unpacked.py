@@ -61,10 +61,6 @@ def terms_of(codes: str) -> list[str]:
     return terms
 
 
-def distinct_terms_of(codes: str) -> set[str]:
-    return set(terms_of(codes))
-
-
 def share_found(terms: set[str], text: str) -> float:
     return sum(map(text.__contains__, terms)) / max(1, len(terms))
 
@@ -87,11 +83,6 @@ class Headline:
         """The approximate number of distinct content words in the headline."""
         return len(self.terms) * self.words_per_term
 
-    @property
-    def has_lower_case(self) -> bool:
-        """Whether any content word lacks a capital, so that capitals may be taken to mark names."""
-        return any(code in WORDS for code in self._cased)
-
     def missing_from(self, *texts: str) -> set[str]:
         whole = "".join(texts)
         return {term for term in self.terms if term not in whole}
@@ -105,7 +96,8 @@ class Headline:
 
         The set is empty if all of them do, because the capitals then show nothing.
         """
-        capitals = [code - CAPITAL for code in self._cased] if self.has_lower_case else []
+        has_lower_case = any(code in WORDS for code in self._cased)
+        capitals = [code - CAPITAL for code in self._cased] if has_lower_case else []
         return {chr(code) for code in capitals if code in WORDS}
 
 
@@ -185,7 +177,7 @@ class Unpacked:
     def has_the_words_of(self, other: "Unpacked") -> bool:
         """Return whether the shorter text is mostly made of the other's words, in any order."""
         short, full = sorted((self, other), key=lambda each: each.article.words)
-        terms = distinct_terms_of(short.sketch.body or short.headline.text)
+        terms = set(terms_of(short.sketch.body or short.headline.text))
         return share_found(terms, full.headline.text + full.sketch.body) >= _SHARE_OF_RELATED_TERMS
 
     def hours_from(self, other: "Unpacked") -> float | None:
