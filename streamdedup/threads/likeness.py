@@ -14,8 +14,7 @@ from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.parameters import FIGURES
 from streamdedup.similarity.fingerprint.sketch import Sketch
 from streamdedup.similarity.match.alignment import FACTS, Overlap, align, share_of
-from streamdedup.threads.recent import UNKNOWN_SOURCE
-from streamdedup.threads.terms import TERM_BITS, Floats, sums_by
+from streamdedup.threads.recent import TERM_BITS, UNKNOWN_SOURCE, Floats, sums_by
 
 Weights = Mapping[str, float]
 
@@ -87,9 +86,8 @@ def only_look_alike(a: Fingerprint, b: Fingerprint) -> bool:
     if (shared := share_of(overlap.in_shorter)) <= _SHARED_IN_A_FORM:
         return False
     ours, theirs = (set(Sketch(each.headline).body) for each in (a, b))
-    has_other_headline = len(ours & theirs) < _SHARED_BY_LIKE_HEADLINES * min(
-        len(ours), len(theirs)
-    )
+    fewest = min(len(ours), len(theirs))
+    has_other_headline = len(ours & theirs) < _SHARED_BY_LIKE_HEADLINES * fewest
     if shared > _SHARED_STOCK_TEXT and has_other_headline:
         return True
     changed_facts = sum(change.kind in FACTS for change in align(overlap).changes)
