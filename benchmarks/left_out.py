@@ -26,8 +26,7 @@ from msgspec.structs import replace
 from benchmarks.feeds import prepared_feed
 from streamdedup import Settings
 from streamdedup.lab.evaluate import LabelledPair, Replay, Score, read_labels
-from streamdedup.lab.fit.examples import bare
-from streamdedup.lab.fit.training import LabelledFeed, fitted, model_for
+from streamdedup.lab.fit.training import LabelledFeed, bare, fitted, model_for
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.match.model import Model
 

@@ -14,8 +14,7 @@ from streamdedup.core.engine import Engine
 from streamdedup.core.store_settings import model_noted_in
 from streamdedup.lab.evaluate import LabelledPair
 from streamdedup.lab.fit import training
-from streamdedup.lab.fit.examples import Example
-from streamdedup.lab.fit.training import describe_feed
+from streamdedup.lab.fit.training import Example, describe_feed
 from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.similarity.match import model as model_module
