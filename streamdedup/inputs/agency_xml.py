@@ -68,7 +68,7 @@ def newsml_g2_records(root: Element) -> Iterator[Record]:
         headlines = sorted(
             parts.named("headline"), key=lambda h: "sub" in h.get("role", "").lower()
         )
-        yield _filled(
+        yield filled(
             id=item.get("guid"),
             title=_first(map(_words, headlines)) or parts.text("hl1", "title"),
             text=parts.markup(
@@ -90,7 +90,7 @@ def newsml_1_records(root: Element) -> Iterator[Record]:
         # Without the revision, so that a correction or a kill has the id of what it concerns.
         identifier = [parts.text(name) for name in ("providerid", "dateid", "newsitemid")]
         parties = (party for provider in parts.named("provider") for party in provider)
-        yield _filled(
+        yield filled(
             id=":".join(["urn:newsml", *identifier]) if identifier[-1] else None,
             title=parts.text("headline", "hl1")
             or _first(_words(content) for role, content in _contents(item) if role == "headline"),
@@ -112,7 +112,7 @@ def nitf_records(root: Element) -> Iterator[Record]:
     issued, released = (parts.attribute("norm", f"date.{name}") for name in ("issue", "release"))
     # Some agencies give every document a release time, which is then the time of issue.
     is_released_later = compare_dates(as_iso(issued), as_iso(released)) == "before"
-    own = _filled(
+    own = filled(
         id=parts.attribute("id-string", "doc-id"),
         title=parts.text("hl1", "title"),
         text=parts.markup("body.content", "abstract"),
@@ -192,5 +192,5 @@ def _first(texts: Iterator[str]) -> str:
     return next(filter(None, texts), "")
 
 
-def _filled(**fields: str | None) -> Record:
+def filled(**fields: str | None) -> Record:
     return {name: value for name, value in fields.items() if value}

@@ -51,9 +51,7 @@ class Cost:
         if self._syntax == "lines":  # They are parsed one at a time.
             return
         most = limits.MEMORY if self._is_remote else max(limits.MEMORY, earned)
-        if (
-            max(self._size * self._copies, self._size * _COPIES_BESIDE_PARTS + self._of_parts)
-            > most
-        ):
+        with_parts = self._size * _COPIES_BESIDE_PARTS + self._of_parts
+        if max(self._size * self._copies, with_parts) > most:
             detail = f"too large: it would take over {most // limits.MEGABYTE:,} MB of memory"
             raise InvalidArticleError("too-large", f"{detail}. An unzipped file may take more")

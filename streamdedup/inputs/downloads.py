@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from functools import partial
 from typing import Self, TypeVar
 
 from streamdedup.inputs.fetching import Download, Feed, StatusError, fetch
 from streamdedup.model.errors import InvalidArticleError
 
 T = TypeVar("T")
+_ByHost = defaultdict[str, asyncio.Semaphore]
 
 # A thread that waits checks this often whether it should stop.
 STEP_SECONDS = 0.05
@@ -39,8 +39,8 @@ class Downloads:
         self._places = asyncio.Semaphore(_MOST_DOWNLOADS)
         self._places_for_failing = asyncio.Semaphore(_MOST_FAILING)
         self._quick_places = asyncio.Semaphore(_MOST_QUICK)
-        self._by_host = _places_by_host(MOST_PER_HOST)
-        self._for_failing_by_host = _places_by_host(_MOST_FAILING_PER_HOST)
+        self._by_host = _ByHost(lambda: asyncio.Semaphore(MOST_PER_HOST))
+        self._for_failing_by_host = _ByHost(lambda: asyncio.Semaphore(_MOST_FAILING_PER_HOST))
         self._resting_until: dict[str, float] = {}  # It is by host, or by address.
 
     def __enter__(self) -> Self:
@@ -89,7 +89,3 @@ class Downloads:
 
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(wait_for_the_end())
-
-
-def _places_by_host(count: int) -> defaultdict[str, asyncio.Semaphore]:
-    return defaultdict(partial(asyncio.Semaphore, count))

@@ -113,11 +113,7 @@ def _values_in(plain: object, raw: object, mapper: Mapper, searches: bool = True
 def _rows_of_columns(payload: dict[str, object]) -> list[object] | None:
     """Give the rows of a saved data frame, which has a list or a numbered object per column."""
     names, rows = payload.get("columns"), payload.get("data")
-    if (
-        isinstance(names, list)
-        and isinstance(rows, list)
-        and all(isinstance(r, list) for r in rows)
-    ):
+    if type(names) is list and type(rows) is list and all(type(row) is list for row in rows):
         return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     cells = []
     for value in payload.values():

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from urllib.parse import urljoin
 
-from streamdedup.inputs.agency_xml import newsml_1_records, newsml_g2_records, nitf_records
+from streamdedup.inputs.agency_xml import filled, newsml_1_records, newsml_g2_records, nitf_records
 from streamdedup.inputs.decoding import too_large
 from streamdedup.inputs.values import plain_name, visible_length
 from streamdedup.inputs.xml import (
@@ -217,16 +217,13 @@ def _sitemap_records(root: Element) -> Iterator[dict[str, object]]:
     for entry, about in news:
         page, article = _fields(entry), _fields(about)
         outlet = _fields(next(children(about, "publication"), about))
-        known = {
-            "url": page.get("loc"),
-            "published": article.get("publication_date") or page.get("lastmod"),
-            "updated": page.get("lastmod"),
-            "source": outlet.get("name"),
-            "lang": outlet.get("language"),
-        }
-        yield {"title": article.get("title", "")} | {
-            n: value for n, value in known.items() if value
-        }
+        yield {"title": article.get("title", "")} | filled(
+            url=page.get("loc"),
+            published=article.get("publication_date") or page.get("lastmod"),
+            updated=page.get("lastmod"),
+            source=outlet.get("name"),
+            lang=outlet.get("language"),
+        )
 
 
 _READERS: dict[str, Callable[[Element], Iterator[dict[str, object]]]] = {

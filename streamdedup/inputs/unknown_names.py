@@ -136,12 +136,10 @@ def _candidates(
         elif _MAY_NAME_A_DATE(name) and _is_a_date(text):
             if not values.get("published"):
                 yield "published", path
-        elif not values.get("source") and _may_be_the_source(name, text):
+        elif values.get("source"):
+            continue
+        elif (_MAY_NAME_A_SOURCE(name) and _is_a_name(text)) or _IS_A_DOMAIN(text):
             yield "source", path
-
-
-def _may_be_the_source(name: str, text: str) -> bool:
-    return bool((_MAY_NAME_A_SOURCE(name) and _is_a_name(text)) or _IS_A_DOMAIN(text))
 
 
 def _is_prose(text: str) -> bool:

@@ -60,7 +60,7 @@ def dispatches_in(findings: list[Finding]) -> int:
 def table_of(findings: list[Finding], by: Grouping | None, columns: Columns) -> PrintedRows:
     """What does not count as a use has a row only where a column shows why."""
     if by:
-        rows = (_sums(uses, columns) for uses in _GROUPINGS[by](counted(findings)).values())
+        rows = (_sums(uses, columns) for uses in _groups(counted(findings), by).values())
     else:
         rows = (_row(each) for each in findings if each.counts or columns.has_details)
     yield (names := columns.names(by))
@@ -80,16 +80,13 @@ def month_for(finding: Finding) -> str:
     return month_of(finding.article.published) or "unknown"
 
 
-def _by_month(findings: list[Finding]) -> dict[str, list[Finding]]:
-    return _grouped(findings, month_for, lambda _: ())
-
-
-def _by_dispatch(findings: list[Finding]) -> dict[str, list[Finding]]:
-    """Those that ran in the most outlets come first."""
+def _groups(findings: list[Finding], by: Grouping) -> dict[str, list[Finding]]:
+    """Of dispatches, those that ran in the most outlets come first."""
+    if by == "outlet":
+        return by_outlet(findings)
+    if by == "month":
+        return _grouped(findings, month_for, lambda _: ())
     return _grouped(findings, lambda f: f.pickup.dispatch_id, lambda u: (-_outlets_in(u), -len(u)))
-
-
-_GROUPINGS = {"outlet": by_outlet, "month": _by_month, "dispatch": _by_dispatch}
 
 
 def _grouped(

@@ -51,7 +51,9 @@ class SentenceModels:
         name = _name_to_load(stored, self._wanted)
         if name not in self._loaded:
             encoder = Encoder(name, lambda count: self.on_progress(count))
-            self._loaded[name] = encoder, _record_of(encoder)
+            place = str(Path(name).resolve()) if Path(name).is_dir() else name
+            probe = packed(encoder.encode([[_PROBE]])[0])
+            self._loaded[name] = encoder, SentenceModel(place, probe)
         if stored:
             check_agreement(stored, self._loaded[name][1])
         return self._loaded[name]
@@ -135,11 +137,6 @@ def _name_to_load(stored: SentenceModel | None, wanted: str | None) -> str:
     if not has_folder and Path(wanted).name != Path(stored.name).name:
         raise _refusal(stored, wanted)
     return wanted
-
-
-def _record_of(encoder: Encoder) -> SentenceModel:
-    name = str(Path(encoder.name).resolve()) if Path(encoder.name).is_dir() else encoder.name
-    return SentenceModel(name, packed(encoder.encode([[_PROBE]])[0]))
 
 
 def check_agreement(stored: SentenceModel, own: SentenceModel) -> None:
