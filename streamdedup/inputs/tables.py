@@ -17,6 +17,8 @@ SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
 _LINE = re.compile(r"[^\r\n]*+\r?\n?")
 _ROW = re.compile(r'(?:[^"\r\n]++|"[^"]*+")*+' + _LINE.pattern)
+# The pages save an apostrophe before a cell that a spreadsheet would run as a formula.
+_GUARD = re.compile(r"^'(?=\s*[=+\-@]|')")
 _PARQUET_ROWS_AT_A_TIME = 32
 _BYTES_PER_LISTED_VALUE = 50
 # A few rows may be unpacked at once.
@@ -41,6 +43,10 @@ def read_table(
             yield line, InvalidArticleError("syntax", f"{problem}; quote cells with {separator!r}")
         elif (stripped := [cell.strip() for cell in cells]) != header and any(stripped):
             yield line, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+
+
+def as_typed(cell: str) -> str:
+    return _GUARD.sub("", cell.strip())
 
 
 def _find_header(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from streamdedup.core.engine import Engine
 from streamdedup.core.outcome import in_final_stories
 from streamdedup.inputs.decoding import decode_text
-from streamdedup.inputs.tables import read_table
+from streamdedup.inputs.tables import as_typed, read_table
 from streamdedup.model.errors import InvalidArticleError, StreamdedupError
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
@@ -117,14 +117,9 @@ def read_labels(path: Path) -> list[LabelledPair]:
         a, b, label = (cells.get(column, "") for column in _COLUMNS)
         if label.lower() not in _IS_DUPLICATE:
             raise StreamdedupError(f"{place}: the label is {label!r}, not duplicate or distinct")
-        pairs.append(LabelledPair(_as_typed(a), _as_typed(b), _IS_DUPLICATE[label.lower()], place))
+        pairs.append(LabelledPair(as_typed(a), as_typed(b), _IS_DUPLICATE[label.lower()], place))
     return pairs
 
 
 def _is_header(cells: list[str]) -> bool:
     return {cell.lower() for cell in cells}.issuperset(_COLUMNS)
-
-
-def _as_typed(cell: str) -> str:
-    """Undo the apostrophe that keeps a spreadsheet from running an id as a formula."""
-    return cell[1:] if cell[:1] == "'" and cell[1:2] in tuple("=+-@'") else cell

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from streamdedup.inputs.tables import read_table
+from streamdedup.inputs.tables import as_typed, read_table
 from streamdedup.inputs.values import plain_name
 from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.wire.findings import Finding, Ruling, hash_for_id, keys_of
@@ -14,8 +14,6 @@ from streamdedup.wire.outlets import text_of_list
 _RULINGS: dict[str, Ruling] = {plain_name(each): each for each in get_args(Ruling)}
 _RULINGS["licenced"] = "licensed"
 _BETWEEN_RULINGS = re.compile(r"[,;+/&]|\band\b", re.I)
-# Tables have an apostrophe before a cell that a spreadsheet would run as a formula.
-_GUARD = re.compile(r"^'(?=\s*[=+\-@]|')")
 
 
 class Subject(NamedTuple):
@@ -87,7 +85,7 @@ def read_rulings(path: Path) -> Rulings:
         try:
             if isinstance(row, InvalidArticleError):
                 raise ValueError(row.detail)
-            found += _ruling_in({plain_name(n): _GUARD.sub("", c.strip()) for n, c in row.items()})
+            found += _ruling_in({plain_name(n): as_typed(c) for n, c in row.items()})
         except ValueError as error:
             raise SettingsError(f"{path}:{line}: {error}") from error
     return Rulings(found)
