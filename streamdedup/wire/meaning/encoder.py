@@ -67,7 +67,7 @@ class Encoder:
     """
 
     def __init__(self, name: str, on_progress: Callable[[int], object]) -> None:
-        self.name, self._on_progress = name, on_progress
+        self._on_progress = on_progress
         self._model = _load(name)
         self._batch_size = _BATCH_ON_A_CPU if self._model.device.type == "cpu" else _BATCH_ON_A_GPU
         self._remembered: dict[str, bytes] = {}
