@@ -156,6 +156,14 @@ def test_the_report_shows_the_changed_pairs(cli, page, tmp_path, own, new, tab):
     expect(page.locator("header")).to_contain_text("1 of 2 verdicts would change")
 
 
+def test_the_report_shows_an_outlet_under_its_first_name(cli, tmp_path):
+    feed = [replace(made_up("a", n), source=name) for n, name in enumerate(["BBC", "bbc.com"])]
+    store = "--store", tmp_path / "db"
+    cli("scan", write_feed(tmp_path / "f.jsonl", feed), *store, "--source-aliases", "BBC=bbc.com")
+    cli("what-if", *store, "--threshold", 1, "--report", report := tmp_path / "changes.html")
+    assert '"outlet":"BBC"' in report.read_text()
+
+
 def test_explain_too_takes_the_writers_model_and_threshold(cli, tmp_path, strict_model):
     def closest(*settings):
         store = ("--store", tmp_path / f"{len(list(tmp_path.iterdir()))}.db")

@@ -103,7 +103,7 @@ class ChangesToReview(Verdicts):
 
     def __init__(self, store: Store, judging: Judging) -> None:
         super().__init__()
-        self._store, self._judging = store, judging
+        self._store, self._judging, self.aliases = store, judging, store.header.aliases
         self.fingerprinter = Fingerprinter(store.header.recipes[0])
         self._story_of: dict[str, StoryVerdicts] = {}
 
