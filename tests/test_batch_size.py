@@ -10,11 +10,14 @@ from dataclasses import replace
 import pytest
 
 from streamdedup import Settings
+from streamdedup.core import judge
+from streamdedup.core.index.postings import look_up
 from streamdedup.core.outcome import is_forwarded
 from streamdedup.model.batches import batches_of
 from tests.reports import all_states, corrected, page, teaser
 from tests.test_versions import deliver
-from tests.timeline import Timeline
+from tests.texts import mixed_feed
+from tests.timeline import Timeline, stored
 
 SEEDS = range(int(os.environ.get("BATCH_SIZE_SEEDS", 2)))
 
@@ -69,3 +72,18 @@ def test_reading_the_same_offsets_again_changes_nothing(seed):
     again, states_again = judged(timeline, feed[start:], 50, start)
     assert (again[crash - start :], states_again) == (said[crash:], states)
     assert [is_sent for _, is_sent in again] == [is_sent for _, is_sent in said[start:]]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("matching", ["verified", "simhash"])
+@pytest.mark.parametrize("make", [excerpts, versions, lambda _: mixed_feed(150)])
+def test_the_short_way_stores_and_says_what_the_long_way_does(seed, matching, make, monkeypatch):
+    def said_and_stored():
+        timeline = Timeline(Settings(matching=matching, keep_records=True))
+        return judged(timeline, feed, 7), stored(timeline.store), timeline.store._waiting.changes
+
+    feed = list(make(random.Random(seed)))
+    short = said_and_stored()
+    monkeypatch.setattr(judge.Judge, "_is_plain", lambda *_: False)
+    monkeypatch.setattr(judge, "look_up_all", lambda held, keys: [look_up(held, k) for k in keys])
+    assert said_and_stored() == short

@@ -76,3 +76,23 @@ def test_a_damaged_story_record_stops_nothing(lasting_store, kind):
     assert corrections.forget_damaged(timeline.store) == 1
     assert timeline.event(made_up(1, 140)).story_id == story_id
     assert timeline.members(story_id)[-1] == "1-140"
+
+
+def test_a_story_gets_a_record_only_with_its_second_article():
+    timeline = Timeline(Settings())
+    first = timeline.event(made_up("lone"))
+    timeline.event(made_up("lone"), day=3)  # This keeps it alive.
+    assert not stored(timeline.store, STORIES)
+    timeline.day = 9
+    assert timeline.members(first.story_id) == ["lone-0"]
+    assert timeline.event(made_up("lone", 1)).story_id == first.story_id
+    assert len(stored(timeline.store, STORIES)) == 1
+
+
+@pytest.mark.parametrize(("words", "anchors"), [(30, 6), (90, 10), (600, 14)])
+def test_a_longer_text_is_filed_under_more_anchors(words, anchors):
+    timeline = Timeline(Settings())
+    [article] = timeline.engine.fingerprinter.prepare_all([page("wire", 1, words)])
+    timeline.engine.process([article])
+    body, lead, _ = article.anchors
+    assert timeline.store.postings(body).keys() == {*body[:anchors], *lead[:3]} & {*body}

@@ -6,7 +6,7 @@ resources: [worker.yaml, desk.yaml]
 images:
   - name: streamdedup
     newName: registry.example/streamdedup
-    newTag: 0.3.0
+    newTag: 0.4.0
 # The map's name ends in a hash of the file, so a change of settings restarts the pods.
 configMapGenerator:
   - name: streamdedup

@@ -5,7 +5,6 @@ and the articles before it, so the size of a batch never changes an event.
 """
 
 from collections.abc import Iterator
-from functools import reduce
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.filing import EMBARGOES_KEY, deleted_key, extra_keys, file_article
 from streamdedup.core.index.leads import challenge_lead, chosen_lead, kinds_of
-from streamdedup.core.index.postings import Hits, load_hits, look_up
+from streamdedup.core.index.postings import NO_HITS, Hits, load_hits, look_up, look_up_all
 from streamdedup.core.index.schema import Link, Receipt, StoredArticle
 from streamdedup.core.index.states import find_stories, story_with_id
 from streamdedup.core.index.story_changes import (
@@ -31,6 +30,7 @@ from streamdedup.core.outcome import Outcome, blocked_event, event_for
 from streamdedup.core.steps import holds, kills, rows, splits, teasers, versions
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.core.steps.blocks import Blocks
+from streamdedup.model.deliveries import noted
 from streamdedup.model.events import Notice
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, hash_of
 from streamdedup.similarity.fingerprint.keys import Keys, delivery_key, keys_of, keys_of_stored
@@ -82,13 +82,13 @@ class Judge:
             draft = StoredArticle(
                 own, is_member=not own.is_kill, ticket=article.ticket, pickups=article.pickups
             )
-            forms = article.under_each_recipe()
-            keys = [form.keys or keys_of(form.fingerprint, form.anchors) for form in forms]
-            sought = reduce(Keys.joined_with, keys)
+            sought = keys = article.keys or keys_of(own, article.anchors)
+            for form in article.earlier:
+                sought = sought.joined_with(form.keys or keys_of(form.fingerprint, form.anchors))
             to_read = sought.every() + self._extension.annotate(draft, article, self._header)
             to_read += [extra.key for extra in extra_keys(self._header, draft)]
             to_read += [deleted_key(draft).key] if article.lacks_body else []
-            entries.append(Entry(article, draft, keys[0], sought, to_read, position in blocked))
+            entries.append(Entry(article, draft, keys, sought, to_read, position in blocked))
         return entries
 
     def judge_all(
@@ -98,17 +98,20 @@ class Judge:
         postings = update.postings
         postings.read(chain([EMBARGOES_KEY], *(entry.keys_to_read for entry in entries)))
         holds.end_embargoes(update)
-        stored_hits = [look_up(postings, entry.sought_under) for entry in entries]
+        stored_hits = look_up_all(postings, [entry.sought_under for entry in entries])
         load_hits(update.records, stored_hits)
         for entry, hits in zip(entries, stored_hits, strict=True):
             if not postings.changed.keys().isdisjoint(entry.keys_to_read):
                 hits = look_up(postings, entry.sought_under)  # The batch has added to them.
                 load_hits(update.records, [hits])
-            yield self.judge(entry, hits, update, matcher)
+            if hits is NO_HITS and self._is_plain(entry):
+                yield self._judge_alone(entry, update, matcher)
+            else:
+                yield self.judge(entry, hits, update, matcher)
 
     def judge(self, entry: Entry, hits: Hits, update: Update, matcher: Matcher) -> Outcome:
         """Take an article from what its keys have led to, through its story, to its outcome."""
-        article, records = entry.article, update.records
+        article = entry.article
 
         # 1. A blocked article is neither judged nor stored.
         if entry.is_blocked:
@@ -127,12 +130,8 @@ class Judge:
             update.postings.read(entry.keys_to_read)
         elif replaced:
             entry = _as_version_after(replaced, entry, update)
-        article = entry.article
-
-        # An article that `what-if` judges again keeps the record id that it has in its own store.
-        record_id = entry.draft.record_id or update.new_record_id()
-        record = replace(entry.draft, record_id=record_id, receipt=Receipt(), sent=arrival.sent)
-        arrival = Arrival(article, record, hits, update, matcher, set())
+        arrival = _as_new(entry, hits, update, matcher)
+        record = arrival.record
         arrival.find_hidden()
 
         # 3. It follows an earlier form of itself, whatever its text, if that was killed or split
@@ -156,16 +155,44 @@ class Judge:
         elif record.link and not record.is_withdrawn:
             teasers.merge_by_full_text(arrival)
 
-        # 6. It is stored, and filed under its keys. What is withdrawn is never shown, or kept.
-        notices = self._extension.review(arrival, is_new=True)
-        if update.header.keeps_records and not record.is_withdrawn:
-            kept_records.keep(records, record_id, article)
-        caps = file_article(update, record, entry.filed_under)
-        if article.truncated:
-            caps.add("length")
+        # 6. It is stored, and filed under its keys.
+        notices, caps = self._store(arrival, entry.filed_under)
 
         # 7. It gets its event. A kill withdraws its dispatch now, and lists the copies of that.
-        return _conclude(arrival, notices, match, tuple(caps))
+        return _conclude(arrival, notices, match, caps)
+
+    def _is_plain(self, entry: Entry) -> bool:
+        """Tell whether the article is only news, and says nothing about itself or any other."""
+        own = entry.article.fingerprint
+        is_about_another = own.is_kill or own.is_removal_notice or entry.article.lacks_body
+        return not (is_about_another or own.hold or entry.is_blocked or self._header.carried_splits)
+
+    def _judge_alone(self, entry: Entry, update: Update, matcher: Matcher) -> Outcome:
+        """Do as `judge` would for a plain article without any hit, as most are: start its story."""
+        arrival = _as_new(entry, NO_HITS, update, matcher)
+        record, records = arrival.record, update.records
+        start_story(records, record, record.record_id, record.fingerprint.event_id)
+        notices, caps = self._store(arrival, entry.filed_under, is_alone=True)
+        event = event_for(record, records, entry.article.title)
+        return Outcome(event, record.record_id, caps=caps, notices=tuple(notices))
+
+    def _store(
+        self, arrival: Arrival, keys: Keys, is_alone: bool = False
+    ) -> tuple[list[Notice], tuple[str, ...]]:
+        """File an article that is in its story, and give its notices and the caps that it met."""
+        article, record, update = arrival.article, arrival.record, arrival.update
+        notices = self._extension.review(arrival, is_new=True)
+        if update.header.keeps_records and not record.is_withdrawn:  # That would never be shown.
+            kept_records.keep(update.records, record.record_id, article)
+        caps = file_article(update, record, keys, is_alone)
+        return notices, (*caps, "length") if article.truncated else tuple(caps)
+
+
+def _as_new(entry: Entry, hits: Hits, update: Update, matcher: Matcher) -> Arrival:
+    # An article that `what-if` judges again keeps the record id that it has in its own store.
+    record_id, sent = entry.draft.record_id or update.new_record_id(), noted(entry.article.sent)
+    record = replace(entry.draft, record_id=record_id, receipt=Receipt(), sent=sent)
+    return Arrival(entry.article, record, hits, update, matcher, set())
 
 
 def _find_precedents(arrival: Arrival) -> tuple[list[StoredArticle], StoredArticle | None]:

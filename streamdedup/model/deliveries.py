@@ -29,6 +29,11 @@ class Sent(NamedTuple):
 JUST_NOW = Sent(b"", (0, 0))
 
 
+def noted(sent: Sent | None) -> dict[bytes, Offset]:
+    """Give the place of a first delivery as a record notes it."""
+    return dict([sent]) if sent and sent != JUST_NOW else {}
+
+
 def sent_at(place: str) -> Sent:
     """Read a place such as `file:line`, `url#item` or `topic:partition:offset`."""
     parts = _parts_of(place)

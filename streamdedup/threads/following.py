@@ -37,7 +37,7 @@ from streamdedup.model.events import NewsKind
 from streamdedup.store.base import Store
 from streamdedup.store.clock import tick_at
 from streamdedup.store.header import Header
-from streamdedup.store.names import STORIES, RecordId, record_id_at, record_id_of
+from streamdedup.store.names import ARTICLES, STORIES, RecordId, record_id_at, record_id_of
 from streamdedup.threads.likeness import WEIGHTS, Weights, chances_of
 from streamdedup.threads.membership import PROGRESS, Threads, is_alive, progress_of
 from streamdedup.threads.placing import LEAST_CHANCE, Candidate, Neighbour, place_all
@@ -96,7 +96,9 @@ class Threader:
         stored = write(self._store, begin)
         self._recent, self._reached = RecentStories(), stored.placed_up_to
         position = stored.position
-        keys = sorted(map(record_id_of, chain.from_iterable(walk(self._store, STORIES))))
+        # A story that has no record has its article's record id as its key.
+        names = chain.from_iterable(walk(self._store, ARTICLES, STORIES))
+        keys = sorted(set(map(record_id_of, names)))
         placed = bisect_right(keys, self._reached)
         yield from self._recall(keys[:placed])
         for some in batches_of(keys[placed : bisect_right(keys, position.at)], STORIES_PER_STEP):

@@ -15,7 +15,7 @@ from streamdedup.core.index.leads import chosen_lead
 from streamdedup.core.index.postings import CROWDED_BYTES, STORIES_PER_KEY, Postings
 from streamdedup.core.index.schema import FOR_GOOD, NEAR_PARTS, StoredArticle, Story
 from streamdedup.core.index.update import Update
-from streamdedup.similarity.fingerprint.anchors import QUOTAS, Anchors, passage_keys
+from streamdedup.similarity.fingerprint.anchors import passage_keys
 from streamdedup.similarity.fingerprint.fingerprint import key_of
 from streamdedup.similarity.fingerprint.keys import (
     Keys,
@@ -49,32 +49,43 @@ class ExtraKey(NamedTuple):
     most: int = STORIES_PER_KEY
 
 
-def file_article(update: Update, article: StoredArticle, keys: Keys) -> set[str]:
-    """File an article under its keys, which must have been read. Gives the caps that it met."""
+def file_article(
+    update: Update, article: StoredArticle, keys: Keys, is_alone: bool = False
+) -> set[str]:
+    """File an article under its keys, which must have been read. Gives the caps that it met.
+
+    One that `is_alone` has just given a new story its own id, so that story needs no other keys.
+    """
     records, postings, seen, caps = update.records, update.postings, article.last_seen, set()
     if extra := extra_keys(update.header, article):
         post_extra_keys(update, article, extra)
     # What is not a member of its story must not replace the postings of what is.
     posting = seen + (article.story if article.is_member else article.record_id)
-    for key in chain(*keys.exact):
-        if postings.post(key, posting):
-            caps.add("exact-key")
+    if postings.post_all(keys.exact, posting):
+        caps.add("exact-key")
     if file_simhash(postings, keys.tables, seen, records.store.header.capacity):
         caps.add("simhash-bucket")
-    if article.is_member and _file_anchors(postings, keys.anchors, seen, article.story):
+    if article.is_member and _file_anchors(postings, keys, seen, article.story):
         caps.add("anchor")
+    if not is_alone:
+        _renew_story(update, article, posting)
+    return caps
+
+
+def _renew_story(update: Update, article: StoredArticle, posting: bytes) -> None:
+    """Keep the keys of an article's story, and of that story's lead, alive with the article."""
+    records = update.records
     story = records.story_of(article)
     # A lead is shown for as long as its story lives, so a kill must find it after its keys expire.
     if (lead := chosen_lead(records, story)) and lead is not article:
-        postings.overwrite([lead_key(lead.fingerprint.source, lead.fingerprint.id)], posting)
-    parts, tick = records.near_parts_of(story), int.from_bytes(seen)
+        update.postings.overwrite([lead_key(lead.fingerprint.source, lead.fingerprint.id)], posting)
+    parts, tick = records.near_parts_of(story), int.from_bytes(article.last_seen)
     if len(story.merged) > NEAR_PARTS:
         parts.append(records.story_joined_by(article))
         if tick - story.far_parts_renewed > update.header.window_ticks // _FAR_RENEWALS_PER_WINDOW:
             parts, story.far_parts_renewed = records.parts_of(story), tick
             records.save(story)
     renew_parts(update, parts, article)
-    return caps
 
 
 def renew_parts(update: Update, parts: list[Story], article: StoredArticle) -> None:
@@ -179,27 +190,22 @@ def file_simhash(
     return any(were_full)
 
 
-def _file_anchors(
-    postings: Postings, anchors: Anchors, record_id: RecordId, story: RecordId
-) -> bool:
+def _file_anchors(postings: Postings, keys: Keys, record_id: RecordId, story: RecordId) -> bool:
     """File an article under its first few anchors. Gives true if crowded ones were passed over.
 
     Passing them over means that a filled-in form is filed under what sets it apart.
     """
-    lists, quotas = postings.lists, list(zip(anchors, QUOTAS, strict=True))
-    chosen = set().union(*[searched[: quota.written] for searched, quota in quotas])
-    in_use = lists.keys() & chosen
-    if has_passed_over := any(_is_crowded_by_others(story, lists[key]) for key in in_use):
+    lists, parts = postings.lists, list(zip(keys.anchors, keys.quotas, strict=True))
+    chosen = {key for searched, quota in parts for key in searched[:quota]}
+    has_passed_over = any(_is_crowded_by_others(story, lists[key]) for key in lists.keys() & chosen)
+    if has_passed_over:
         chosen = set()
-        for searched, quota in quotas:
+        for searched, quota in parts:
             usable = [
                 key for key in searched if not _is_crowded_by_others(story, lists.get(key, b""))
             ]
-            chosen.update(usable[: quota.written])
-        in_use = lists.keys() & chosen
-    for key in in_use:
-        postings.post(key, record_id + story)
-    postings.overwrite(chosen - in_use, record_id + story)
+            chosen.update(usable[:quota])
+    postings.post_all(chosen, record_id + story)
     return has_passed_over
 
 

@@ -12,16 +12,15 @@ bits, so no article has to be read.
 
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamdedup.core.index.records import Records
-from streamdedup.similarity.fingerprint.anchors import Anchors
 from streamdedup.similarity.fingerprint.keys import Keys
-from streamdedup.similarity.fingerprint.parameters import BODY_ANCHORS
 from streamdedup.similarity.fingerprint.simhash import MAX_DISTANCE
 from streamdedup.store.base import POSTING_BYTES
 from streamdedup.store.names import RECORD_ID_BYTES, RecordId
@@ -92,6 +91,13 @@ class Postings:
         self.lists[key] = self.changed[key] = postings + posting
         return is_full
 
+    def post_all(self, keys: Collection[int], posting: bytes) -> bool:
+        """Do what `post` does for each key. Most of a new article's keys have no list yet."""
+        in_use = self.lists.keys() & keys
+        self.overwrite(set(keys) - in_use if in_use else keys, posting)
+        were_full = [self.post(key, posting) for key in in_use]
+        return any(were_full)
+
     def overwrite(self, keys: Iterable[int], posting: bytes) -> None:
         """Make this the only posting under each of the keys, which need not have been read."""
         lists = dict.fromkeys(keys, posting)
@@ -153,24 +159,54 @@ class Hits(NamedTuple):
         return list(chain(*exact, self.near, *self.anchored.articles.values()))
 
 
+NO_HITS = Hits([], [], [], [], [], [], _NOTHING)
+
+
+def look_up_all(postings: Postings, articles: list[Keys]) -> list[Hits]:
+    """Give what `look_up` gives for each article, but spare those that have no candidate.
+
+    They are the great majority, although nearly all have a block or a phrase that is in use. So all
+    the postings under the batch's keys are first sifted together, as arrays.
+    """
+    lists = postings.lists
+    is_found = np.array([any(map(lists.get, a.exact + a.own_story)) for a in articles], np.bool_)
+
+    tables = [(row, key, rest) for row, a in enumerate(articles) for key, rest in a.tables]
+    if tables := [each for each in tables if each[1] in lists]:
+        rows, keys, rests = zip(*tables, strict=True)
+        origins, marks = _marks_of([lists[key] for key in keys])
+        own = np.array(list(map(int.from_bytes, rests)), np.uint64)
+        is_found[np.take(rows, origins[np.bitwise_count(marks ^ own[origins]) <= MAX_DISTANCE])] = 1
+
+    anchors = [lists.keys() & chain(*each.anchors) for each in articles]
+    origins, stories = _marks_of([b"".join(map(lists.__getitem__, keys)) for keys in anchors])
+    order = np.lexsort((stories, origins))
+    origins, stories = origins[order], stories[order]
+    is_found[origins[1:][(origins[1:] == origins[:-1]) & (stories[1:] == stories[:-1])]] = 1
+
+    found = zip(articles, is_found.tolist(), strict=True)
+    return [look_up(postings, keys) if has_any else NO_HITS for keys, has_any in found]
+
+
 def look_up(postings: Postings, keys: Keys) -> Hits:
-    """Give what lies under an article's keys, which must have been read."""
-    return Hits(
+    """Give what lies under an article's keys, which must have been read. It may be `NO_HITS`."""
+    hits = Hits(
         postings.under(keys.delivery),
         postings.under(keys.identity),
         postings.under(keys.names),
         postings.under(keys.wording),
         postings.marks_under(keys.own_story),
         find_near(postings, keys.tables),
-        _find_anchored(postings, keys.anchors),
+        _find_anchored(postings, keys),
     )
+    return hits if hits.own_stories or hits.record_ids() else NO_HITS
 
 
 def load_hits(records: Records, hits: Iterable[Hits]) -> None:
     """Read every article and story that judging could need after these look-ups."""
     record_ids: set[RecordId] = set()
     story_keys: set[RecordId] = set()
-    for each in hits:
+    for each in (each for each in hits if each is not NO_HITS):
         record_ids.update(each.record_ids())
         story_keys.update(each.own_stories)
     records.load(record_ids, story_keys)
@@ -179,8 +215,7 @@ def load_hits(records: Records, hits: Iterable[Hits]) -> None:
 def find_near(postings: Postings, tables: list[tuple[int, bytes]]) -> list[RecordId]:
     """Give the articles within MAX_DISTANCE bits, once for each block that they share."""
     buckets = [(postings.lists[key], rest) for key, rest in tables if key in postings.lists]
-    counts = [len(bucket) // POSTING_BYTES for bucket, _ in buckets]
-    if sum(counts) < _POSTINGS_WORTH_NUMPY:
+    if sum([len(bucket) for bucket, _ in buckets]) < _POSTINGS_WORTH_NUMPY * POSTING_BYTES:
         return [
             record_id
             for bucket, rest in buckets
@@ -188,17 +223,24 @@ def find_near(postings: Postings, tables: list[tuple[int, bytes]]) -> list[Recor
             if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
         ]
     joined = b"".join([bucket for bucket, _ in buckets])
-    bits = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64).repeat(counts)
-    # This reads the last eight bytes of each posting as a number, whose low 48 bits are the mark.
-    last_words = np.ndarray(len(bits), ">u8", joined, POSTING_BYTES - 8, (POSTING_BYTES,))
-    close = np.bitwise_count((last_words & (2**48 - 1)) ^ bits) <= MAX_DISTANCE
+    origins, marks = _marks_of([bucket for bucket, _ in buckets])
+    own = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64)
+    close = np.bitwise_count(marks ^ own[origins]) <= MAX_DISTANCE
     return [
         joined[at : at + RECORD_ID_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()
     ]
 
 
-def _find_anchored(postings: Postings, anchors: Anchors) -> Anchored:
-    searched = {*anchors.body, *anchors.lead, *anchors.headline}
+def _marks_of(lists: list[bytes]) -> tuple[NDArray[np.intp], NDArray[np.uint64]]:
+    """Give for each posting in these lists the position of its list, and its mark as a number."""
+    counts = np.fromiter(map(len, lists), np.intp) // POSTING_BYTES
+    halves = np.frombuffer(b"".join(lists), [("id", "V6"), ("high", ">u2"), ("low", ">u4")])
+    marks = halves["high"].astype(np.uint64) << np.uint64(32) | halves["low"]
+    return np.arange(len(lists)).repeat(counts), marks
+
+
+def _find_anchored(postings: Postings, keys: Keys) -> Anchored:
+    searched = set(chain(*keys.anchors))
     found = [postings.lists[key] for key in postings.lists.keys() & searched]
     if len(found) < 2:
         return _NOTHING
@@ -208,7 +250,7 @@ def _find_anchored(postings: Postings, anchors: Anchors) -> Anchored:
     if not (articles := _stories_met_twice(b"".join(found))):
         return Anchored({}, {}, is_form)
     # For a filled-in form, a candidate must share over half of the uncrowded anchors.
-    needed = min(len(searched) - crowded, BODY_ANCHORS.written) // 2 + 1 if is_form else 1
+    needed = min(len(searched) - crowded, keys.quotas[0]) // 2 + 1 if is_form else 1
     stories = [story for _, story in postings_in(b"".join(uncrowded)) if story in articles]
     promising = {story: count for story, count in Counter(stories).items() if count >= needed}
     return Anchored(articles, promising, is_form)

@@ -96,16 +96,25 @@ class Records:
 
     def stories(self, keys: Iterable[RecordId]) -> list[Story]:
         """Give those of the stories that are in hand, merged or not."""
-        return [story for key in keys if (story := self._known.get(STORIES + key))]
+        known = self._known
+        return [story for key in keys if (story := known.get(STORIES + key) or self._implied(key))]
 
     def story_joined_by(self, article: StoredArticle) -> Story:
         """Give the story that the article joined, even if that was since merged into another."""
         story: Story | None = self._known.get(STORIES + article.story)
-        if story is None:  # Its record is damaged or deleted, so the story starts again from here.
+        if story is None:  # If its record is damaged or deleted, it starts again from here.
             founder = [a for a in self.articles([article.story]) if a.story == article.story]
-            first = founder[0] if founder else article
-            story = Story(article.story, first.story_id, first.record_id, int(first.is_member))
-            self._known[STORIES + article.story] = story
+            story = self.begin_story(founder[0] if founder else article)
+        return story
+
+    def begin_story(self, first: StoredArticle) -> Story:
+        """Have in hand a story with only this article. It gets no record unless it is saved.
+
+        Most stories stay like that, and their articles say all that there is to know of them.
+        """
+        size = int(first.is_member)
+        story = Story(first.story, first.story_id, first.record_id, size, articles=size)
+        self._known[STORIES + story.key] = story
         return story
 
     def story_of(self, article: StoredArticle) -> Story:
@@ -187,6 +196,12 @@ class Records:
             record = self._known[name]
             changes.records[name] = b"" if record is None else encode(record)
         changes.renewed |= self._renewed - self._changed
+
+    def _implied(self, key: RecordId) -> Story | None:
+        """Give the story that an article in hand began, if it was found to have no record."""
+        name, first = STORIES + key, self._known.get(key)
+        has_no_record = name in self._known and name not in self._changed
+        return self.begin_story(first) if has_no_record and first and first.story == key else None
 
     def _read(self, names: set[Name]) -> None:
         known = self._known

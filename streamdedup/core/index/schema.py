@@ -168,6 +168,8 @@ class PageSummary(msgspec.Struct, array_like=True, gc=False):
 class Story(msgspec.Struct, array_like=True, gc=False):
     """The articles that are the same report. A story lives for as long as any of them does.
 
+    It has no record while it is as its first article began it: see `Records.begin_story`.
+
     A story that is merged into another gives up its copies and counts, but its record stays. Its
     id must keep answering, and new articles that resemble its copies are compared with its text.
 

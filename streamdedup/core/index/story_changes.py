@@ -24,12 +24,12 @@ from streamdedup.store.names import RENEWALS, STORIES, RecordId, record_id_at
 
 
 def start_story(records: Records, first: StoredArticle, key: RecordId, story_id: bytes) -> Story:
-    size = 1 if first.is_member else 0
-    story = Story(key, story_id, first.record_id, size, articles=size)
-    first.story, first.story_id, first.number = key, story_id, story.size or None
+    first.story, first.story_id, first.number = key, story_id, 1 if first.is_member else None
     first.link = first.earliest = None
     records.save(first)
-    records.save(story)
+    story = records.begin_story(first)
+    if key != first.record_id:  # The key does not lead to the article, so that cannot stand for it.
+        records.save(story)
     if first.is_member:
         records.changed_stories[key] = ChangedStory(key, story_id)
     return story

@@ -11,7 +11,6 @@ from streamdedup.core.index.schema import StoredArticle, Story
 from streamdedup.core.index.search import with_namesakes
 from streamdedup.core.index.update import Update
 from streamdedup.core.matcher import Matcher
-from streamdedup.model.deliveries import JUST_NOW, Offset
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.match.choice import Match
 from streamdedup.store.names import RecordId
@@ -26,12 +25,6 @@ class Arrival(NamedTuple):
     update: Update
     matcher: Matcher
     passed_over: set[RecordId]  # A step may add the keys of stories that it must not join.
-
-    @property
-    def sent(self) -> dict[bytes, Offset]:
-        """Its place in its stream, as a record notes it."""
-        sent = self.article.sent
-        return dict([sent]) if sent and sent != JUST_NOW else {}
 
     def named(self) -> list[StoredArticle]:
         """Give stored articles with the same id, address or number: the newest of each story."""

@@ -14,6 +14,7 @@ from streamdedup.core.index.members import by_arrival
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.steps import versions
 from streamdedup.core.steps.arrival import Arrival
+from streamdedup.model.deliveries import noted
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared, hash_of
 from streamdedup.similarity.fingerprint.keys import keys_of_stored
 from streamdedup.similarity.text.addresses import address_of
@@ -79,7 +80,7 @@ def last_word_before(arrival: Arrival) -> StoredArticle | None:
     standing = [old for old in earlier if old.is_member and not old.is_withdrawn]
     deletions = [old for old in earlier if old.fingerprint.is_deletion]
     # If this very deletion is read again, it must spare a row that another stream has added since.
-    is_again = any(old.sent and old.sent == arrival.sent for old in deletions)
+    is_again = any(old.sent and old.sent == noted(arrival.article.sent) for old in deletions)
     return max(deletions if is_again else standing + deletions, key=by_arrival, default=None)
 
 

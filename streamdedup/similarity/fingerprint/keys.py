@@ -4,11 +4,9 @@ Exact keys find the articles that have something in common with it, such as a he
 tables and anchors find what is only similar, and have modules of their own.
 """
 
-from itertools import chain
-
 import msgspec
 
-from streamdedup.similarity.fingerprint.anchors import Anchors, anchors_of
+from streamdedup.similarity.fingerprint.anchors import QUOTAS, Anchors, anchors_of
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, key_of
 from streamdedup.similarity.fingerprint.simhash import split_blocks
 from streamdedup.similarity.fingerprint.sketch import Sketch, script_of
@@ -78,7 +76,7 @@ def _wording_keys(article: Fingerprint) -> list[int]:
     return list(map(int.from_bytes, hashes))
 
 
-class Keys(msgspec.Struct, gc=False):
+class Keys(msgspec.Struct, array_like=True, gc=False):
     """All of an article's keys. The first four lists have the exact ones."""
 
     delivery: list[int]
@@ -88,23 +86,26 @@ class Keys(msgspec.Struct, gc=False):
     own_story: list[int]  # These lead to any story whose id is the article's event id.
     tables: list[tuple[int, bytes]]  # Each simhash table has a block's key, and the other bits.
     anchors: Anchors
+    quotas: list[int]  # It is filed under so many anchors of each part.
 
     @property
-    def exact(self) -> tuple[list[int], ...]:
-        return self.delivery, self.identity, self.names, self.wording
+    def exact(self) -> list[int]:
+        return self.delivery + self.identity + self.names + self.wording
 
     def every(self) -> list[int]:
+        body, lead, headline = self.anchors
         blocks = [key for key, _ in self.tables]
-        return list(chain(*self.exact, self.own_story, blocks, *self.anchors))
+        return self.exact + self.own_story + blocks + body + lead + headline
 
     def joined_with(self, older: "Keys") -> "Keys":
         """Give keys that look the article up under this recipe and an older one at once."""
-        delivery, identity, names, wording = (
-            list(dict.fromkeys(old + own)) for old, own in zip(older.exact, self.exact, strict=True)
+        return msgspec.structs.replace(
+            self,
+            delivery=list(dict.fromkeys(older.delivery + self.delivery)),
+            wording=list(dict.fromkeys(older.wording + self.wording)),
+            tables=list(dict.fromkeys(self.tables + older.tables)),
+            anchors=Anchors(*map(list.__add__, self.anchors, older.anchors)),
         )
-        tables = list(dict.fromkeys(self.tables + older.tables))
-        anchors = Anchors(*map(list.__add__, self.anchors, older.anchors))
-        return Keys(delivery, identity, names, wording, self.own_story, tables, anchors)
 
 
 def keys_of(article: Fingerprint, anchors: Anchors) -> Keys:
@@ -116,6 +117,7 @@ def keys_of(article: Fingerprint, anchors: Anchors) -> Keys:
         keys_of_story_id(article.event_id),
         [] if article.too_short else split_blocks(article.simhash),
         anchors,
+        [quota.filed_for(article.words) for quota in QUOTAS],
     )
 
 

@@ -38,16 +38,23 @@ UNSPACED_ALPHABETIC = Script(8, 10, 9, 0.25)
 class Quota(NamedTuple):
     """How many anchors an article is looked up under, and how many it is filed under.
 
-    Looking under more anchors than are written finds copies that gained or lost text.
+    Looking under more anchors than are filed finds copies that gained or lost text. The numbers
+    that are filed may change without a new recipe, as each is the start of the same list.
     """
 
     searched: int
-    written: int
+    fewest_filed: int
+    most_filed: int
+
+    def filed_for(self, words: int) -> int:
+        return min(self.most_filed, self.fewest_filed + words // WORDS_PER_FURTHER_ANCHOR)
 
 
-BODY_ANCHORS = Quota(searched=32, written=16)
-LEAD_ANCHORS = Quota(searched=6, written=4)
-HEADLINE_ANCHORS = Quota(searched=10, written=5)
+BODY_ANCHORS = Quota(searched=32, fewest_filed=4, most_filed=14)
+LEAD_ANCHORS = Quota(searched=6, fewest_filed=3, most_filed=3)
+HEADLINE_ANCHORS = Quota(searched=10, fewest_filed=4, most_filed=4)
+# An excerpt has less of a long text, so that needs more anchors. See docs/internals/accuracy.md.
+WORDS_PER_FURTHER_ANCHOR = 15
 LEAD_WORDS = 16
 
 # In a reference store, any passage of this many words is sure to be found. See `passage_keys`.

@@ -18,6 +18,9 @@ _SMALL_EDIT_WORDS = 3
 # A pair that shares less of the shorter body than this is dismissed, unless its addresses or
 # headlines link it. Duplicates share about 60% or more, and misprints hide at most half of that.
 LEAST_SHARED = 0.3
+# Under other headlines a pair must share more. The model kept apart all but one of 28,000
+# pairs below these two limits, which were over a third of its work.
+_LEAST_SHARED_UNDER_OTHER_HEADLINES, _NEARLY_THE_SAME_HEADLINE = 0.4, 0.75
 # Articles with the same headline that are at least this far apart may be items of a series.
 SERIES_HOURS = 12
 # In a shorter headline, a single changed word is too likely to change the news.
@@ -165,11 +168,24 @@ class Pair:
         return HeadlineEdit(edit.new, edit.new) if self._is_a_slip(edit) else edit
 
     @cached_property
-    def has_similar_headlines(self) -> bool:
+    def _shared_headline(self) -> float:
+        """The share of the shorter headline's terms that the other has. It is 0 without two."""
         if self.headlines is None:
-            return False
+            return 0
         ours, theirs = (headline.terms for headline in self.headlines)
-        return 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+        return len(ours & theirs) / min(len(ours), len(theirs))
+
+    @property
+    def has_similar_headlines(self) -> bool:
+        return self._shared_headline >= 0.5
+
+    @property
+    def shares_only_a_subject(self) -> bool:
+        """Whether neither the text, the headline nor the address is enough to ask the model."""
+        shared = share_of(self.overlap.in_shorter) if self.overlap else 0
+        if shared >= _LEAST_SHARED_UNDER_OTHER_HEADLINES or self.is_at_same_address:
+            return False
+        return bool(self.headlines) and self._shared_headline < _NEARLY_THE_SAME_HEADLINE
 
     def waives_overlap_with(self, text: Sketch) -> bool:
         """Return whether the new article may match even if it shares little or nothing with `text`.

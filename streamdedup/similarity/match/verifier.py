@@ -49,6 +49,8 @@ def verify(new: Unpacked, old: Unpacked, model: Model, context: Context = _NO_CO
         return Verdict(HIGHEST_SCORE, "an item is only the opening words of the other's text")
     if not (pair.shares_text or pair.waives_overlap_with(old.sketch)):
         return Verdict(0.0, "they share too little text")
+    if pair.shares_only_a_subject:
+        return Verdict(0.0, "they have other headlines, and share too little text", pair)
     if new.headline.text == old.headline.text and new.core_hash != old.core_hash:
         # Among thousands of companies, two names get the same code, and no signal sees the change.
         return Verdict(0.0, "the headlines differ in a word", pair)

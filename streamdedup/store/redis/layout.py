@@ -29,8 +29,8 @@ TAG_BYTES = 4
 KEYS_PER_COMMAND = 1990
 
 # A Redis key costs over 100 bytes, so many postings share a key, which is called a bucket. A script
-# takes longer the more bytes it reads, so a bucket of a full store has about 65 postings. In
-# simhash matching, where memory matters most, it has 100.
+# takes longer the more bytes it reads, so a bucket of a full store has about 70 postings, or
+# 100 in simhash matching. With 15 buckets in place of 40, such a store took 1.8 times Redis's CPU.
 _BUCKETS_PER_100_ARTICLES = {"verified": 40, "simhash": 5}
 _FEWEST_BUCKETS = 1024
 _CELL_BYTES = TAG_BYTES + POSTING_BYTES
