@@ -18,9 +18,9 @@ from streamdedup.inputs.items import Item, Refusal, item_from
 from streamdedup.inputs.values import as_json_value
 from streamdedup.model.article import Article, Position
 from streamdedup.model.batches import batches_by_size
+from streamdedup.model.deliveries import Numbering
 from streamdedup.model.errors import InvalidArticleError, UnconfirmedWriteError
 from streamdedup.model.events import Event, StoryState, ThreadState
-from streamdedup.model.numbering import Numbering
 from streamdedup.model.settings import Settings
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
 from streamdedup.threads.following import Threader

@@ -16,7 +16,7 @@ from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item, Refusal, items_in_json
 from streamdedup.model import limits
-from streamdedup.similarity.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import as_iso
 from tests.samples import RSS, SAME_AS_CLEAN, lines
 from tests.texts import EN, TEXTS
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from streamdedup.inputs import fetching, listing, polling
-from streamdedup.inputs.downloads import Downloads
+from streamdedup.inputs.fetching import Downloads
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
 from tests.rig.proxy import Proxy

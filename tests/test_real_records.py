@@ -8,7 +8,7 @@ import pytest
 
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.files import FileReader
-from streamdedup.similarity.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import as_iso
 from tests.samples import DE, PAGE, warc_record, warc_reply
 from tests.texts import EN, TEXTS
 

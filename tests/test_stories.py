@@ -11,6 +11,7 @@ from streamdedup.core.explain import explain
 from streamdedup.similarity.match.model import load_model
 from streamdedup.store.base import Changes
 from streamdedup.store.names import MEMBER_PAGES, STORIES
+from tests.reports import page
 from tests.texts import made_up
 from tests.timeline import Timeline, stored
 

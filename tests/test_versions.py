@@ -12,7 +12,7 @@ from streamdedup.core.index.update import write
 from streamdedup.core.outcome import is_forwarded, ticket_for
 from streamdedup.core.steps.holds import end_embargoes
 from streamdedup.model.deliveries import sent_at
-from streamdedup.similarity.text.removals import is_removal_notice
+from streamdedup.similarity.text.teasers import is_removal_notice
 from tests import frozen
 from tests.reports import all_states, corrected, follow_stories, page, publish_stories, teaser
 from tests.texts import EN, as_record, made_up_words, write_feed

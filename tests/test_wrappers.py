@@ -8,7 +8,7 @@ import pytest
 from streamdedup import Article, InvalidArticleError
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Item
-from streamdedup.similarity.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import as_iso
 from tests.samples import items_in_value
 from tests.texts import EN
 

@@ -41,8 +41,8 @@ from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.items import Refusal, at_most_a_request, decode_payload, items_in_payload
 from streamdedup.model import limits
 from streamdedup.model.batches import batches_of
+from streamdedup.model.deliveries import Numbering
 from streamdedup.model.errors import InvalidArticleError, ServiceError, StreamdedupError
-from streamdedup.model.numbering import Numbering
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.similarity.fingerprint.fingerprint import Prepared, note_as_one_call
 from streamdedup.store.base import Store

@@ -205,8 +205,7 @@ def what_if(report: Path | None, **options: Any) -> None:
     Settings that are not given stay as the store's writers have them.
     """
     from streamdedup.lab.review import write_what_if_page
-    from streamdedup.lab.what_if import changes_in
-    from streamdedup.lab.what_if_report import ChangesToReview, Totals, row_for
+    from streamdedup.lab.what_if import ChangesToReview, Totals, changes_in, row_for
     from streamdedup.pages import check_writable
 
     settings, unrepeated = shared.settings_from(options), 0

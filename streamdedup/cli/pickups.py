@@ -15,11 +15,10 @@ from streamdedup.cli.reading import Reading
 from streamdedup.model.errors import SettingsError
 from streamdedup.similarity.fingerprint.fingerprint import Prepared
 from streamdedup.similarity.text.dates import compare_dates
-from streamdedup.wire.findings import Finding, outlet_of
+from streamdedup.wire.findings import Finding, Rulings, outlet_of, read_rulings
 from streamdedup.wire.gathering import WireDesk
 from streamdedup.wire.meaning.encoder import EncodingProgress
 from streamdedup.wire.outlets import Outlets, Period, first_date_in, last_date_in, read_licensees
-from streamdedup.wire.rulings import Rulings, read_rulings
 from streamdedup.wire.tables import Columns, Grouping, counted, dispatches_in, table_of
 
 _NAMES_LISTED = 10

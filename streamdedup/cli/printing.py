@@ -20,7 +20,7 @@ from streamdedup.monitoring.logs import printable
 from streamdedup.store.base import Store
 
 if TYPE_CHECKING:
-    from streamdedup.lab.what_if_report import ChangeRow
+    from streamdedup.lab.what_if import ChangeRow
 
 # These are the control characters, and those that break a line or turn its direction around.
 _ACTS_ON_A_TERMINAL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

@@ -101,7 +101,7 @@ class Reading:
 
     def _fetched(self, stop: threading.Event) -> Iterator[Item | Refusal]:
         # The imports are here so that a scan of files does not wait for an HTTP client to load.
-        from streamdedup.inputs.downloads import Downloads
+        from streamdedup.inputs.fetching import Downloads
         from streamdedup.inputs.polling import Poller
 
         with ExitStack() as stack:

@@ -1,23 +1,30 @@
-"""Gives each teaser among the items its page's text, byline and date."""
+"""Gives each teaser among the items its page's text, byline and date.
+
+The items of each file or feed stay in order while their pages come in any order. Each has a lane of
+its own, so a slow site holds up no other feed.
+"""
 
 import asyncio
+import queue
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
+from typing import NamedTuple
 
 from streamdedup.crawl.cache import PageCache, Visit
-from streamdedup.crawl.lanes import Lanes
 from streamdedup.crawl.tally import Tally
 from streamdedup.crawl.visits import ForbiddenError, Visits, is_final
 from streamdedup.crawl.walls import Page, read_page, text_for
-from streamdedup.inputs.downloads import STEP_SECONDS, Downloads
-from streamdedup.inputs.fetching import StatusError
+from streamdedup.inputs.batching import size_of
+from streamdedup.inputs.fetching import STEP_SECONDS, Downloads, StatusError
 from streamdedup.inputs.formats import is_url
 from streamdedup.inputs.items import Item, Refusal
+from streamdedup.inputs.polling import content_key
 from streamdedup.model.article import (
     FROM_PAGE,
     FROM_SUMMARY,
@@ -26,6 +33,7 @@ from streamdedup.model.article import (
     as_record,
     needs_no_text,
 )
+from streamdedup.model.deliveries import sent_at
 from streamdedup.model.errors import InvalidArticleError, ServiceError
 from streamdedup.model.limits import LABEL_CHARACTERS
 from streamdedup.model.logins import url_to_show
@@ -33,10 +41,10 @@ from streamdedup.similarity.fingerprint.fingerprint import hash_of
 from streamdedup.similarity.text.addresses import address_of, names_a_part, whole_address_of
 from streamdedup.similarity.text.clean import Text, plain_text
 from streamdedup.similarity.text.dates import more_exact_of, plausible_moment_of
-from streamdedup.similarity.text.removals import is_removal_notice
 from streamdedup.similarity.text.teasers import (
     LONGEST_TEASER_WORDS,
     SUMMARY_WORDS,
+    is_removal_notice,
     is_teaser,
     rough_words,
 )
@@ -44,6 +52,9 @@ from streamdedup.similarity.text.teasers import (
 _SECONDS_TO_NEXT_ATTEMPT, _MOST_ATTEMPTS = 3600, 3
 _TEASERS_NOTED = 20
 _SECONDS_BETWEEN_SWEEPS = 86_400
+
+# The items in all lanes may take this many places. Each takes one, and more if it is large.
+_PLACES, _BYTES_PER_PLACE = 20_000, 4096
 
 
 class Crawler:
@@ -173,3 +184,70 @@ def _with_fields(item: Item, **values: str | None) -> Item:
     return item._replace(
         article=article, record=item.record_with(new) if is_an_object else as_record(article)
     )
+
+
+class _Waiting(NamedTuple):
+    item: Item | Refusal
+    completed: Future[Item] | None  # Only a teaser has this.
+    places: int = 1
+    key: tuple[bytes, int] | None = None
+
+
+class Lanes:
+    """`start` begins the work on an item, if it needs any.
+
+    With `polls`, an item is passed over while the same one from an earlier poll still waits.
+    """
+
+    def __init__(self, start: Callable[[Item], Future[Item] | None], polls: bool) -> None:
+        self._start, self._polls = start, polls
+        self._lanes: dict[bytes, deque[_Waiting]] = defaultdict(deque)
+        self._room = threading.Semaphore(_PLACES)
+        self._keys_waiting: set[tuple[bytes, int] | None] = set()
+        # This gets the name of a lane that may move on, with any item to add. An error is the end.
+        self._news: queue.SimpleQueue[tuple[bytes, _Waiting | None] | Exception]
+        self._news = queue.SimpleQueue()
+
+    def completed(self, items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
+        threading.Thread(target=self._read, args=[items], daemon=True).start()
+        end = None
+        while self._lanes or end is None:
+            if isinstance(news := self._news.get(), Exception):
+                end = news
+            else:
+                yield from self._move_on(*news)
+        if not isinstance(end, StopIteration):
+            raise end
+
+    def _read(self, items: Iterable[Item | Refusal]) -> None:
+        try:
+            for item in items:
+                self._add(sent_at(item.place).stream, item)
+            self._news.put(StopIteration())
+        except Exception as error:
+            self._news.put(error)
+
+    def _add(self, lane: bytes, item: Item | Refusal) -> None:
+        if isinstance(item, Refusal):
+            self._room.acquire()
+            self._news.put((lane, _Waiting(item, None)))
+            return
+        if key := (lane, content_key(item.article)) if self._polls else None:
+            if key in self._keys_waiting:
+                return
+            self._keys_waiting.add(key)
+        for _ in range(places := min(_PLACES, 1 + size_of(item) // _BYTES_PER_PLACE)):
+            self._room.acquire()
+        self._news.put((lane, _Waiting(item, completed := self._start(item), places, key)))
+        if completed:
+            completed.add_done_callback(lambda _: self._news.put((lane, None)))
+
+    def _move_on(self, name: bytes, added: _Waiting | None) -> Iterator[Item | Refusal]:
+        (lane := self._lanes[name]).extend(filter(None, [added]))
+        while lane and (lane[0].completed is None or lane[0].completed.done()):
+            item, completed, places, key = lane.popleft()
+            self._keys_waiting.discard(key)
+            self._room.release(places)
+            yield completed.result() if completed else item
+        if not lane:
+            del self._lanes[name]

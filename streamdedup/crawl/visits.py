@@ -12,10 +12,11 @@ from typing import NamedTuple
 import httpx
 from protego import Protego
 
-from streamdedup.inputs.downloads import MOST_PER_HOST, Downloads
 from streamdedup.inputs.fetching import (
     AGENT,
+    MOST_PER_HOST,
     Download,
+    Downloads,
     Feed,
     PrivateAddressError,
     StatusError,

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from streamdedup.inputs.values import is_side_role, plain_name
 from streamdedup.inputs.xml import LANGUAGE, Element, children, content_of, name_of
 from streamdedup.model.article import OPEN_EMBARGO, code_in, is_kill
-from streamdedup.similarity.text.dates import compare_dates
-from streamdedup.similarity.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import as_iso, compare_dates
 
 Record = dict[str, object]
 

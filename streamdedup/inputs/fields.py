@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import chain, islice
 
-from streamdedup.inputs.changes import deleted_row_in, has_a_messenger_as_source
 from streamdedup.inputs.unknown_names import (
     SHORTEST_REAL_BODY,
     PassedOver,
@@ -22,7 +21,7 @@ from streamdedup.inputs.values import (
     plain_name,
     visible_length,
 )
-from streamdedup.inputs.wrappers import unwrapped
+from streamdedup.inputs.wrappers import deleted_row_in, has_a_messenger_as_source, unwrapped
 from streamdedup.model.article import (
     CONTENT_FIELDS,
     DELETED,
@@ -37,7 +36,7 @@ from streamdedup.model.article import (
 )
 from streamdedup.model.errors import InvalidArticleError, SettingsError
 from streamdedup.model.limits import LABEL_CHARACTERS, RECORD_FIELDS
-from streamdedup.similarity.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import as_iso
 
 Values = dict[str, str | None]
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from streamdedup.inputs.cost import LEAST_COSTLY_BYTES, Cost
-from streamdedup.inputs.decoding import decode_json, too_large
+from streamdedup.inputs.decoding import LEAST_COSTLY_BYTES, Cost, decode_json, too_large
 from streamdedup.inputs.envelopes import listed_in
 from streamdedup.inputs.fields import Mapper
 from streamdedup.inputs.wrappers import unwrapped

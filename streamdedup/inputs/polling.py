@@ -4,19 +4,18 @@ import asyncio
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from http import HTTPStatus
 from pathlib import Path
 
-from streamdedup.inputs.downloads import STEP_SECONDS, Downloads
 from streamdedup.inputs.feed_lists import listed_feeds
-from streamdedup.inputs.fetching import Feed, StatusError
+from streamdedup.inputs.fetching import STEP_SECONDS, Downloads, Feed, StatusError
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.formats import is_list_of_feeds, is_url
 from streamdedup.inputs.items import Item, Refusal
-from streamdedup.inputs.listing import Listing
 from streamdedup.model import limits
+from streamdedup.model.article import FIELDS, Article, Position
 from streamdedup.model.errors import InvalidArticleError
 
 Items = Iterator[Item | Refusal]
@@ -28,6 +27,11 @@ _REREAD_SECONDS, _REREADS_PER_WINDOW = 6 * 3600, 3
 # The pause after a failure doubles up to this, though not beyond the time between two such reads.
 _LONGEST_BACK_OFF_SECONDS = 3600
 _SHORTEST_PAUSE_AFTER_429_SECONDS = 60
+
+# A store may let an article go a little before a whole window has passed since it last came.
+_SHARE_OF_WINDOW_THAT_IS_SAFE = 0.75
+# Some feeds give every item the time of the request.
+_DATES = ("published", "updated")
 
 
 class Poller:
@@ -154,3 +158,44 @@ class Poller:
         while self._arrived.full():
             await asyncio.sleep(STEP_SECONDS / 5)
         self._arrived.put(items)
+
+
+class Listing:
+    """Each poll repeats a feed's items, which keeps them alive in the store.
+
+    After a gap as long as the window they have expired, and would count as new. So from then on
+    they are held back, for as long as the feed lists them unchanged.
+    """
+
+    def __init__(self, window_seconds: float) -> None:
+        self._longest_gap = window_seconds * _SHARE_OF_WINDOW_THAT_IS_SAFE
+        self._last_given: dict[int, float] = {}
+        self._most_listed = 0
+
+    def without_expired(self, items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
+        """Give those items of a poll that are new, or that the store still knows."""
+        # Unlike the monotonic clock, this one runs while the machine sleeps, as the store's does.
+        now, is_whole = time.time(), True
+        listed: dict[int, float] = {}
+        for item in items:
+            if isinstance(item, Refusal):
+                is_whole = False
+                yield item
+                continue
+            key = content_key(item.article)
+            listed[key] = self._last_given.get(key, now)
+            if now - listed[key] <= self._longest_gap:
+                listed[key] = now
+                yield item
+        self._most_listed = max(self._most_listed, len(listed))
+        # What a broken feed lacks may well come back. A single item may be an error page.
+        if len(listed) <= 1 or not is_whole:
+            missing = [each for each in self._last_given.items() if each[0] not in listed]
+            listed.update(missing if len(listed) <= 1 else missing[: self._most_listed])
+        self._last_given = listed
+
+
+def content_key(article: Article) -> int:
+    """Hash all that an article says. Its position is left out, as newer items change that."""
+    values = (getattr(article, name) for name in FIELDS if name not in _DATES)
+    return hash(tuple(value for value in values if not isinstance(value, Position)))

@@ -11,8 +11,7 @@ from typing import Any
 
 from isal import igzip, igzip_lib
 
-from streamdedup.inputs.cost import Cost, Syntax
-from streamdedup.inputs.decoding import in_charset_of, too_large
+from streamdedup.inputs.decoding import Cost, Syntax, in_charset_of, too_large
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
 

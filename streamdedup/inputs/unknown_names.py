@@ -9,9 +9,8 @@ from itertools import islice
 
 from streamdedup.inputs.values import as_text, last_name_in, paths_in, plain_name, visible_length
 from streamdedup.model.article import UNCHANGED_TEXT
-from streamdedup.similarity.text.dates import moment_of
+from streamdedup.similarity.text.dates import as_iso, moment_of
 from streamdedup.similarity.text.teasers import rough_words
-from streamdedup.similarity.text.written_dates import as_iso
 
 # A body that shows less than this is a picture, a placeholder or a label.
 SHORTEST_REAL_BODY = 60

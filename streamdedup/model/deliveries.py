@@ -1,4 +1,4 @@
-"""Where a delivery was sent, which shows the order of versions that have no dates or numbers.
+"""Where a delivery was sent, which numbers articles without ids and orders versions without dates.
 
 "Three", "Thirty" and "Three" again may be a correction that was taken back, or the start of a file
 that is read a second time. The third stands after the second only in the first case.
@@ -6,8 +6,10 @@ that is read a second time. The third stands after the second only in the first 
 
 import os
 import re
+from bisect import insort
 from contextlib import suppress
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,3 +57,34 @@ def _whole_name(name: str, folder: str) -> str:
     with suppress(OSError, ValueError):  # It is no file.
         return str(Path(folder, name).resolve(strict=True))
     return name
+
+
+class Numbering:
+    """Counts from 1, but gives what comes again after a failure the number that it had.
+
+    A failed call may have stored its articles. The number is the id of one that has none, and under
+    another it would be taken for a copy of itself. Things are recognised by their hashes.
+    """
+
+    def __init__(self) -> None:
+        self._last = 0
+        self._unanswered: dict[int, list[int]] = {}
+
+    def preview(self, hashes: list[int]) -> list[int]:
+        """Give the numbers that `take` would give now."""
+        unused, known = count(self._last + 1), self._unanswered
+        earlier = {each: iter(known[each]) for each in hashes if each in known}
+        return [next(earlier.get(each, unused), 0) or next(unused) for each in hashes]
+
+    def take(self, hashes: list[int]) -> list[int]:
+        numbers = self.preview(hashes)
+        self._last = max([self._last, *numbers])
+        for each in hashes:
+            if later := self._unanswered.pop(each, [])[1:]:
+                self._unanswered[each] = later
+        return numbers
+
+    def give_back(self, hashes: list[int], numbers: list[int]) -> None:
+        """Keep the numbers of a failed call until the same things come again."""
+        for each, number in zip(hashes, numbers, strict=True):
+            insort(self._unanswered.setdefault(each, []), number)

@@ -24,7 +24,7 @@ LABEL_CHARACTERS = 4096
 # This is for an editor's note on a correction.
 NOTE_CHARACTERS = 2000
 JSON_DEPTH = 64
-# inputs/cost.py foretells the memory that parsing takes. A document may take this much, and a file
+# inputs/decoding.py foretells the memory that parsing takes. A document may take this much, and a file
 # may instead take so many times its size on disk.
 MEMORY = 350 * MEGABYTE
 MEMORY_PER_STORED_BYTE = 200

@@ -18,9 +18,8 @@ from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.similarity.text.clean import Text
 from streamdedup.similarity.text.dates import undated_last
-from streamdedup.wire.findings import Finding, Ruling
+from streamdedup.wire.findings import Finding, Ruling, Rulings, Subject, in_words, keys_for
 from streamdedup.wire.outlets import Period
-from streamdedup.wire.rulings import Rulings, Subject, in_words, keys_for
 from streamdedup.wire.tables import by_outlet, counted, month_for
 from streamdedup.wire.uses import shared_runs
 

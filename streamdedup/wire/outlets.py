@@ -24,13 +24,13 @@ from streamdedup.model.sources import Aliases
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint
 from streamdedup.similarity.text.addresses import address_of
 from streamdedup.similarity.text.dates import (
+    as_iso,
     compare_dates,
     is_bare_date,
     moment_of,
     plausible_moment_of,
 )
 from streamdedup.similarity.text.normalise import fold
-from streamdedup.similarity.text.written_dates import as_iso
 
 _MONTH = re.compile(r"(\d{4})[-/](0?[1-9]|1[012])")
 _ADVICE = "give a day such as 2026-10-05, a month such as 2026-10, or a time in ISO 8601"

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import mean, median
 from typing import Literal, NamedTuple
 
-from streamdedup.wire.findings import Finding, outlet_of
+from streamdedup.wire.findings import Finding, in_words, outlet_of
 from streamdedup.wire.outlets import month_of
-from streamdedup.wire.rulings import in_words
 
 Grouping = Literal["outlet", "month", "dispatch"]
 PrintedRows = Iterator[Sequence[object]]  # The first row is the header.

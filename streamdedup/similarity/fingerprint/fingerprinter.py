@@ -49,8 +49,8 @@ from streamdedup.similarity.text.html import PageLabels
 from streamdedup.similarity.text.language import language_of
 from streamdedup.similarity.text.normalise import Lexicon, fold, signs_in
 from streamdedup.similarity.text.quotations import quoted_tokens
-from streamdedup.similarity.text.removals import is_removal_notice
 from streamdedup.similarity.text.segment import Segmenter, korean_words
+from streamdedup.similarity.text.teasers import is_removal_notice
 
 # Articles are hashed in groups that fit the processor's cache.
 _GROUP_CHARACTERS = 200_000

@@ -10,7 +10,7 @@ from resiliparse.parse.html import ElementNode, HTMLTree
 
 from streamdedup.model import limits
 from streamdedup.model.errors import InvalidArticleError
-from streamdedup.similarity.text.written_dates import as_iso
+from streamdedup.similarity.text.dates import as_iso
 
 _MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|div|hr) ?/?>|<(?:img|a|p|div) [a-z-]+=", re.I)
 _PAGE = re.compile(r"<(?:html|body|head|main|nav|footer)[\s>]", re.I)

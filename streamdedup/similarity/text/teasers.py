@@ -1,4 +1,9 @@
-"""Tells from an article alone whether its text is only a foretaste of the page that it links to."""
+"""Tells from an article alone whether its text only stands in for the real one.
+
+It may be a teaser, which is a foretaste of the page that it links to, or the notice that a source
+puts in the place of what it has taken down. If such a notice passed for a teaser, as its length
+suggests, the text that it replaces would stay.
+"""
 
 import re
 
@@ -21,6 +26,33 @@ _ENDS_IN_A_CUT = re.compile(
 ).search
 _ENDING_CHARACTERS = 300
 
+_LONGEST_NOTICE_CHARACTERS = 600
+# Each language has the ways in which a text names itself, and the ways of saying that it is gone.
+_WORDINGS = (
+    (
+        "(?:this|the) (?:article|story|content|page)|this (?:report|post|item|piece)",
+        r"(?:been|was|is) (?:\w+ly )?(?:removed|withdrawn|retracted|deleted|taken down|unpublished"
+        r"|no longer available)",
+    ),
+    (
+        "dieser? (?:artikel|beitrag|inhalt|meldung)",
+        "entfernt|gelöscht|zurückgezogen|nicht mehr verf",
+    ),
+    ("cet article|ce contenu", "supprimé|retiré|dépublié|plus disponible"),
+    ("est[ae] (?:artículo|noticia|contenido)", "eliminad|retirad|no está disponible"),
+    ("est[ae] (?:artigo|notícia|matéria|conteúdo)", "removid|retirad|não está (?:mais )?dispon"),
+    ("(?:questo |quest['\u2019])(?:articolo|contenuto)", "rimosso|ritirato|più disponibile"),
+    ("статья|материал|публикация", "удал[её]н|отозван|снят"),
+    ("[该此本](?:文|内容|稿)", "删除|撤回|撤稿|无法查看"),
+    ("この記事", "削除|取り消"),
+)
+_SENTENCES = "|".join(f"(?:{name})[^.。]{{0,80}}?(?:{gone})" for name, gone in _WORDINGS)
+_says_it_is_gone = re.compile(
+    rf"(?:^|[.:!\]。\n])\W*(?:{_SENTENCES})"
+    r"|^\W*(?:\w+ )?(?:removed|withdrawn|retracted|deleted)(?: for \w+ reasons|\W*$)",
+    re.I,
+).search
+
 
 def is_teaser(article: Article, body: str) -> bool:
     """Tell whether there is a sign of that. Being short is none, as many reports are.
@@ -36,3 +68,7 @@ def is_teaser(article: Article, body: str) -> bool:
 def is_cut_off(body: str) -> bool:
     has_a_cut = _ENDS_IN_A_CUT(body[-_ENDING_CHARACTERS:])
     return bool(has_a_cut) and len(rough_words(body)) <= LONGEST_TEASER_WORDS
+
+
+def is_removal_notice(text: str) -> bool:
+    return len(text) <= _LONGEST_NOTICE_CHARACTERS and bool(_says_it_is_gone(text))
