@@ -15,7 +15,7 @@ import brotli
 import pytest
 
 from streamdedup import Article
-from streamdedup.crawl import crawler, lanes
+from streamdedup.crawl import crawler
 from streamdedup.inputs import fetching
 from streamdedup.similarity.text.dates import more_exact_of
 from streamdedup.similarity.text.teasers import is_teaser
@@ -114,7 +114,7 @@ def test_a_pages_date_does_not_replace_a_more_exact_one(of_page, of_feed, kept):
 
 
 def test_only_teasers_are_fetched_and_the_order_of_a_file_is_kept(fetched, tmp_path, monkeypatch):
-    monkeypatch.setattr(lanes, "_PLACES", 3)
+    monkeypatch.setattr(crawler, "_PLACES", 3)
     with Outlet("Post", [FERRY]) as outlet:
         html = outlet.pages["/news/0"]
         outlet.pages["/news/0"] = lambda _: (time.sleep(0.3), (200, {}, html))[1]
@@ -470,20 +470,36 @@ def test_serve_collects_a_crawl_whose_uses_pickups_reports(cli, tmp_path):
     assert 'pages_total{result="failed",source="Post"} 1.0' in metrics
 
 
+def pages_kept(folder):
+    with closing(sqlite3.connect(folder / "seen.db.pages")) as cache:
+        visits = cache.execute('SELECT visit FROM "crawl:pages"').fetchall()
+    return sorted(json.loads(brotli.decompress(visit))[0]["title"] for (visit,) in visits)
+
+
+@pytest.mark.parametrize("command", ["scan", "serve"])
+def test_a_blocked_articles_page_is_not_kept_when_its_feed_brings_it_again(cli, tmp_path, command):
+    store = "--store", tmp_path / "seen.db"
+    with Outlet("Post", OTHERS[:2]) as outlet:
+        cli("scan", outlet.feed, "--fetch-pages", *store)
+        cli("forget", "post-0", "--block", *store)
+        if command == "scan":
+            assert "1 blocked" in cli("scan", outlet.feed, "--fetch-pages", *store).stderr
+        else:
+            with api_server(outlet.feed, "--fetch-pages", *store) as server, client_of(server) as c:
+                wait_for(lambda: 'withheld_total{reason="blocked"} 1' in c.get("/metrics").text)
+    [title] = pages_kept(tmp_path)
+    assert OTHERS[1].title in title
+
+
 @pytest.mark.parametrize("way", ["command", "command, moved", "route", "desk"])
 def test_an_erasure_deletes_the_articles_page_and_no_other(cli, tmp_path, way):
-    def pages_kept():
-        with closing(sqlite3.connect(tmp_path / "seen.db.pages")) as cache:
-            visits = cache.execute('SELECT visit FROM "crawl:pages"').fetchall()
-        return sorted(json.loads(brotli.decompress(visit))[0]["title"] for (visit,) in visits)
-
     store = "--store", tmp_path / "seen.db"
     with Outlet("Post", OTHERS[:2]) as outlet:
         if way == "command, moved":
             outlet.pages["/moved/0"] = outlet.pages["/news/0"]
             outlet.pages["/news/0"] = redirect(f"{outlet.url}/moved/0")
         cli("scan", outlet.feed, "--fetch-pages", "--keep-records", *store)
-    assert len(pages_kept()) == 2
+    assert len(pages_kept(tmp_path)) == 2
     if way.startswith("command"):
         cli("forget", "post-0", *store)
     else:
@@ -495,7 +511,7 @@ def test_an_erasure_deletes_the_articles_page_and_no_other(cli, tmp_path, way):
                 press = {"action": "block", "keys": [row["article"]["key"]]}
                 answer = client.post("/desk/press", json=press)
             assert answer.status_code == 200
-    [title] = pages_kept()
+    [title] = pages_kept(tmp_path)
     assert OTHERS[1].title in title
 
 

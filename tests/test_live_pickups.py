@@ -125,6 +125,22 @@ def test_the_report_knows_what_has_come_since(live):
     assert live.column("after_kill") == ["true", "false"]
 
 
+@pytest.mark.parametrize(("flags", "credited"), [((), ""), (("--keep-records",), "true")])
+def test_a_use_is_found_although_its_dispatch_came_later(live, tmp_path, flags, credited):
+    live.dispatch(page("wire", 2))
+    crediting = page("radio", 1, published=USE.published)
+    crediting = replace(crediting, text=f"{crediting.text} The mayor told wire so.")
+    live.crawl(USE, crediting, page("post", 3), flags=flags)
+    live.dispatch(DISPATCH)
+    rows = live.rows("--details", "--report", tmp_path / "uses.html")
+    found = [(row["source"], row["share_used"], row["credited"]) for row in rows]
+    assert found == [("post", "1.0", ""), ("radio", "1.0", credited)]
+    assert "2 uses were stored before their dispatch" in live.told
+    assert "no source" not in live.told
+    live.crawl(USE)  # With its text at hand again, it shows the lack of credit.
+    assert live.column("credited") == ["false", credited]
+
+
 def test_a_date_that_comes_later_is_taken_but_never_moved_on(live):
     live.dispatch(DISPATCH)
     for published in (None, USE.published, "2026-11-01"):

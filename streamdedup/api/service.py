@@ -33,7 +33,7 @@ from streamdedup.core.explain import Explanation, explain
 from streamdedup.core.index.schema import StoredArticle
 from streamdedup.core.index.states import read_story
 from streamdedup.core.outcome import Outcome, in_final_stories
-from streamdedup.crawl.cache import erase_pages
+from streamdedup.crawl.cache import erase_blocked_pages, erase_pages
 from streamdedup.desk.corrections import Press, act
 from streamdedup.inputs.batching import ReadBatch, Results, articles_in, fingerprinted, matched_up
 from streamdedup.inputs.envelopes import listed_in
@@ -113,7 +113,9 @@ class Service:
         prepare = self.engine.fingerprinter.prepare
         prepared = self._fingerprinting.run_blocking(fingerprinted, prepare, batch)
         results = self.store_executor.run_blocking(lambda: list(judged(self.engine, prepared)))
-        outcomes = [each[1] for each in results if not isinstance(each, Refusal)]
+        accepted = [each for each in results if not isinstance(each, Refusal)]
+        erase_blocked_pages(self.page_cache, accepted)
+        outcomes = [outcome for _, outcome in accepted]
         articles = (each[1] for each in prepared if not isinstance(each, Refusal))
         self.metrics.count(articles, outcomes, self.engine.store.header.aliases)
         refusals = [each for each in results if isinstance(each, Refusal)]

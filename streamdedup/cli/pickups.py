@@ -160,7 +160,9 @@ def _gaps_in_uses(
             "the reference has no headline or text for some dispatches: give them with"
             " --dispatches, or fill the reference with --keep-records"
         )
-    if any(each.is_credited is None and not each.pickup.teaser for each in uses):
+    if late := sum(each.is_late for each in uses):
+        yield f"{late:,} uses were stored before their dispatch, so they show no lack of credit"
+    if any(u.is_credited is None and not (u.pickup.teaser or u.is_late) for u in uses):
         yield "some dispatches have no source, so no credit was sought: give --agency its names"
     uncredited = (each.use.evidence for each in uses if each.is_credited is False)
     if names := sorted({name for each in uncredited for name in each.names_sought}):

@@ -11,6 +11,8 @@ from typing import NoReturn, TypeVar
 
 from streamdedup.cli.options import Options, mapper_from
 from streamdedup.cli.printing import tell
+from streamdedup.core.engine import Engine, judged
+from streamdedup.core.outcome import Outcome
 from streamdedup.crawl.tally import Tally
 from streamdedup.inputs.batching import (
     FingerprintedBatch,
@@ -47,7 +49,7 @@ class Reading:
         self._has_pipe = not all(is_url(p) or Path(p).is_file() or Path(p).is_dir() for p in paths)
         fetches_pages = paths and options.get("fetch_pages")
         self.pages = Tally(warns=bool(self._every)) if fetches_pages else None
-        self._page_cache, self._store = options.get("page_cache"), options.get("store")
+        self._given_cache, self._store = options.get("page_cache"), options.get("store")
         if STDIN in paths and sys.stdin is None:
             raise SettingsError("- stands for standard input, which is closed")
         if self._every is not None and (self._every < 1 or self._has_pipe):
@@ -57,6 +59,12 @@ class Reading:
     def _fetches(self) -> bool:
         has_feeds = (is_url(path) or is_list_of_feeds(path) for path in self._paths)
         return bool(self._every or self.pages) or any(has_feeds)
+
+    @cached_property
+    def _page_cache(self) -> Path:
+        from streamdedup.crawl.cache import usual_place
+
+        return self._given_cache or usual_place(self._store)
 
     def suits_another_process(self) -> bool:
         """Tell whether another process can do the reading, and the input may be worth that."""
@@ -86,6 +94,17 @@ class Reading:
             else:
                 yield entry
 
+    def judged(
+        self, engine: Engine, batch: FingerprintedBatch, ticket: bytes
+    ) -> list[tuple[Item, Outcome]]:
+        """Judge a batch, and give the items that were not refused."""
+        accepted = list(self.accepted(judged(engine, batch, ticket)))
+        if self.pages:
+            from streamdedup.crawl.cache import erase_blocked_pages
+
+            erase_blocked_pages(self._page_cache, accepted)
+        return accepted
+
     def refuse(self, *refusals: Refusal) -> None:
         for refusal in refusals:
             self.refused += 1
@@ -106,11 +125,10 @@ class Reading:
 
         with ExitStack() as stack:
             if self.pages:
-                from streamdedup.crawl.cache import PageCache, usual_place
+                from streamdedup.crawl.cache import PageCache
                 from streamdedup.crawl.crawler import Crawler
 
-                path = self._page_cache or usual_place(self._store)
-                cache = stack.enter_context(closing(PageCache(path)))
+                cache = stack.enter_context(closing(PageCache(self._page_cache)))
             downloads = stack.enter_context(Downloads())
             poller = Poller(self._reader, downloads, self._every, self.window_seconds, stop)
             items = poller.read(self._paths, self.skipped.add)

@@ -25,7 +25,7 @@ from streamdedup.cli.printing import (
     write_lines,
 )
 from streamdedup.cli.reading import Reading
-from streamdedup.core.engine import Engine, judged
+from streamdedup.core.engine import Engine
 from streamdedup.core.outcome import SCAN_TICKET, Outcome, is_due, is_forwarded, void_tickets
 from streamdedup.inputs.batching import FingerprintedBatch
 from streamdedup.inputs.items import Item
@@ -111,7 +111,7 @@ def scan(paths: tuple[str, ...], report: Path | None, jobs: int | None, **option
                 clock.before_moving = output.write_expiring
         advance = stack.enter_context(progress_bar())
         for batch in batches:
-            for item, outcome in reading.accepted(judged(engine, batch, output.ticket)):
+            for item, outcome in reading.judged(engine, batch, output.ticket):
                 counts[_counted_as(outcome)] += 1
                 output.add(item, outcome)
                 if review:

@@ -13,7 +13,9 @@ from platformdirs import user_cache_path
 from streamdedup.core.index.logbook import logged_corrections
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import Erasure
+from streamdedup.core.outcome import Outcome
 from streamdedup.crawl.walls import Page
+from streamdedup.inputs.items import Item
 from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.similarity.fingerprint.keys import address_key
 from streamdedup.store.base import Store
@@ -96,6 +98,14 @@ def erase_pages(path: Path, store: Store, names: Iterable[str] = ()) -> None:
         erased = {key for done in logged if isinstance(done, Erasure) for key, _ in done.names}
         with closing(PageCache(path)) as cache:
             cache.erase(erased.union(map(address_key, names)))
+
+
+def erase_blocked_pages(path: Path, judged: Iterable[tuple[Item, Outcome]]) -> None:
+    """Delete the pages that were fetched for articles which the store then found to be blocked."""
+    urls = [item.article.url for item, outcome in judged if outcome.event.reason == "blocked"]
+    if any(urls) and path.exists():
+        with closing(PageCache(path)) as cache:
+            cache.erase(set(map(address_key, filter(None, urls))))
 
 
 def usual_place(store: str | None) -> Path:

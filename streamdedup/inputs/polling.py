@@ -34,6 +34,41 @@ _SHARE_OF_WINDOW_THAT_IS_SAFE = 0.75
 _DATES = ("published", "updated")
 
 
+class Listing:
+    """Each poll repeats a feed's items, which keeps them alive in the store.
+
+    After a gap as long as the window they have expired, and would count as new. So from then on
+    they are held back, for as long as the feed lists them unchanged.
+    """
+
+    def __init__(self, window_seconds: float) -> None:
+        self._longest_gap = window_seconds * _SHARE_OF_WINDOW_THAT_IS_SAFE
+        self._last_given: dict[int, float] = {}
+        self._most_listed = 0
+
+    def without_expired(self, items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
+        """Give those items of a poll that are new, or that the store still knows."""
+        # Unlike the monotonic clock, this one runs while the machine sleeps, as the store's does.
+        now, is_whole = time.time(), True
+        listed: dict[int, float] = {}
+        for item in items:
+            if isinstance(item, Refusal):
+                is_whole = False
+                yield item
+                continue
+            key = content_key(item.article)
+            listed[key] = self._last_given.get(key, now)
+            if now - listed[key] <= self._longest_gap:
+                listed[key] = now
+                yield item
+        self._most_listed = max(self._most_listed, len(listed))
+        # What a broken feed lacks may well come back. A single item may be an error page.
+        if len(listed) <= 1 or not is_whole:
+            missing = [each for each in self._last_given.items() if each[0] not in listed]
+            listed.update(missing if len(listed) <= 1 else missing[: self._most_listed])
+        self._last_given = listed
+
+
 class Poller:
     """Downloads run in a thread of their own. What they bring is read by whoever iterates."""
 
@@ -158,41 +193,6 @@ class Poller:
         while self._arrived.full():
             await asyncio.sleep(STEP_SECONDS / 5)
         self._arrived.put(items)
-
-
-class Listing:
-    """Each poll repeats a feed's items, which keeps them alive in the store.
-
-    After a gap as long as the window they have expired, and would count as new. So from then on
-    they are held back, for as long as the feed lists them unchanged.
-    """
-
-    def __init__(self, window_seconds: float) -> None:
-        self._longest_gap = window_seconds * _SHARE_OF_WINDOW_THAT_IS_SAFE
-        self._last_given: dict[int, float] = {}
-        self._most_listed = 0
-
-    def without_expired(self, items: Iterable[Item | Refusal]) -> Iterator[Item | Refusal]:
-        """Give those items of a poll that are new, or that the store still knows."""
-        # Unlike the monotonic clock, this one runs while the machine sleeps, as the store's does.
-        now, is_whole = time.time(), True
-        listed: dict[int, float] = {}
-        for item in items:
-            if isinstance(item, Refusal):
-                is_whole = False
-                yield item
-                continue
-            key = content_key(item.article)
-            listed[key] = self._last_given.get(key, now)
-            if now - listed[key] <= self._longest_gap:
-                listed[key] = now
-                yield item
-        self._most_listed = max(self._most_listed, len(listed))
-        # What a broken feed lacks may well come back. A single item may be an error page.
-        if len(listed) <= 1 or not is_whole:
-            missing = [each for each in self._last_given.items() if each[0] not in listed]
-            listed.update(missing if len(listed) <= 1 else missing[: self._most_listed])
-        self._last_given = listed
 
 
 def content_key(article: Article) -> int:

@@ -24,8 +24,8 @@ LABEL_CHARACTERS = 4096
 # This is for an editor's note on a correction.
 NOTE_CHARACTERS = 2000
 JSON_DEPTH = 64
-# inputs/decoding.py foretells the memory that parsing takes. A document may take this much, and a file
-# may instead take so many times its size on disk.
+# inputs/decoding.py foretells the memory that parsing takes. A document may take this much, and a
+# file may instead take so many times its size on disk.
 MEMORY = 350 * MEGABYTE
 MEMORY_PER_STORED_BYTE = 200
 # Of that, its tags, values or rows may take this much, and so much more for each unzipped byte.

@@ -43,6 +43,7 @@ class Finding(NamedTuple):
     licensed: bool | None = None  # It is None without a list of licensees.
     rulings: frozenset[Ruling] = frozenset()
     outlet: str = ""
+    is_late: bool = False  # Its dispatch came after the article, whose byline was gone by then.
 
     @property
     def pickup(self) -> Pickup:
@@ -59,7 +60,8 @@ class Finding(NamedTuple):
 
     @property
     def is_credited(self) -> bool | None:
-        return "credited" in self.rulings or self.pickup.is_credited
+        found = self.pickup.is_credited
+        return "credited" in self.rulings or (found or None if self.is_late else found)
 
     @property
     def is_licensed(self) -> bool | None:

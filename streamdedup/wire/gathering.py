@@ -9,13 +9,15 @@ import msgspec
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.dispatches import versions_named_by
+from streamdedup.core.index.kept_records import KeptRecord
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.schema import StoredArticle, Uses
 from streamdedup.core.index.walk import every_article
-from streamdedup.model.article import Article
+from streamdedup.model.article import NO_ARTICLE, Article
 from streamdedup.model.events import Notice, Original
 from streamdedup.model.settings import Settings
 from streamdedup.model.sources import Aliases, alias_groups
+from streamdedup.similarity.fingerprint.anchors import Anchors
 from streamdedup.similarity.fingerprint.fingerprint import Fingerprint, Prepared
 from streamdedup.similarity.text.clean import Text, plain_text
 from streamdedup.similarity.text.dates import undated_last
@@ -70,7 +72,8 @@ class WireDesk:
         found = self._reference.uses_by(articles, self.fingerprinter)
         self._read_texts([use.dispatch for uses in found for use in uses])
         for article, uses in zip(articles, found, strict=True):
-            if (own := article.fingerprint).is_kill:
+            self.teasers.add(own := article.fingerprint, article.article.text_from)
+            if own.is_kill:
                 sources = (own.source,) if own.source else None
                 kill = StoredArticle(own, is_member=False, killed_sources=sources)
                 self._kills_in_crawl[own.id].append(kill)
@@ -89,6 +92,7 @@ class WireDesk:
             self.teasers.add(article.fingerprint)
         for some in ledger.read(store, since):
             self._add_kept(store, some)
+        self._add_overtaken(store)
         was_searched = self._versions or any(each.pickups is not None for each in sample)
         self.has_unsearched_store = bool(sample) and not was_searched
 
@@ -132,6 +136,19 @@ class WireDesk:
                     finding = finding.with_credit(credit_by(kept.article, article, names), names)
                 self._add(finding)
 
+    def _add_overtaken(self, store: Store) -> None:
+        """Add the uses of dispatches that came late, from the codes that the store has."""
+        known = {(f.pickup.dispatch_id, f.article.event_id) for f in self._versions.values()}
+        for early in ledger.overtaken(store, self._reference.store):
+            kept = kept_records.read(Records(store), [each.record_id for each in early])
+            articles = list(map(_as_prepared, early, kept))
+            found = self._reference.uses_by(articles, self._reference.fingerprinter)
+            self._read_texts([use.dispatch for uses in found for use in uses])
+            for article, uses in zip(articles, found, strict=True):
+                own, text = article.fingerprint, plain_text(article.article)
+                for use in (u for u in uses if (u.pickup.dispatch_id, own.event_id) not in known):
+                    self._add(_among_teasers(self._finding(use, own, text)._replace(is_late=True)))
+
     def _finding(self, use: Use, article: Fingerprint, text: Text) -> Finding:
         dispatch, dispatch_text = self._used[use.dispatch.fingerprint.event_id]
         text = text if self._keeps_bodies else Text(text.title, "")
@@ -161,6 +178,13 @@ class WireDesk:
             return finding
         pickup = history.with_kill(finding.pickup, finding.article.published)
         return finding._replace(use=use.with_pickup(pickup)._replace(killed=history.killed))
+
+
+def _as_prepared(stored: StoredArticle, kept: KeptRecord | None) -> Prepared:
+    article = (
+        Article(title=kept.title or "", text=kept.text, html=kept.html) if kept else NO_ARTICLE
+    )
+    return Prepared(stored.fingerprint, article.title, Anchors([], [], []), False, b"", article)
 
 
 def _among_teasers(finding: Finding) -> Finding:

@@ -11,22 +11,27 @@ from msgspec.structs import replace
 
 from streamdedup.core.index import kept_records
 from streamdedup.core.index.kept_records import KeptRecord
+from streamdedup.core.index.members import Members
+from streamdedup.core.index.postings import Postings, load_hits, look_up_all
 from streamdedup.core.index.records import Records, read_decoded
-from streamdedup.core.index.schema import Uses
+from streamdedup.core.index.schema import StoredArticle, Uses
 from streamdedup.core.index.walk import walk
 from streamdedup.core.steps.arrival import Arrival
 from streamdedup.model.article import Article
 from streamdedup.model.batches import BATCH_SIZE, batches_of
 from streamdedup.model.events import Pickup
+from streamdedup.similarity.fingerprint.keys import keys_of_stored
 from streamdedup.similarity.fingerprint.parameters import BODY_CHARACTERS
 from streamdedup.similarity.text.bylines import read_markup
 from streamdedup.similarity.text.clean import plain_text
 from streamdedup.similarity.text.dates import is_dated_before, moment_of
 from streamdedup.store.base import Store
 from streamdedup.store.names import (
+    ARTICLES,
     KEPT_RECORDS,
     TEXTS_OF_USES,
     USES,
+    RecordId,
     record_id_of,
     time_of,
 )
@@ -60,6 +65,32 @@ def read(store: Store, since: str | None) -> Iterator[list[Uses]]:
     )
     for some in batches_of(names, BATCH_SIZE):
         yield [uses for _, uses in read_decoded(store, some) if uses]
+
+
+def overtaken(store: Store, reference: Store) -> Iterator[list[StoredArticle]]:
+    """Give, in batches, the live articles that resemble a dispatch which came only after them.
+
+    They could not be compared with it when they arrived. A dispatch is looked up as a copy would
+    be, so this finds the articles that have much of it, but not every one that has a passage.
+    """
+    horizon, given = Records(store).horizon, set[RecordId]()
+    recent = (each for some in walk(reference, ARTICLES) for each in some if each >= horizon)
+    for record_ids in batches_of(recent, BATCH_SIZE):
+        dispatches, records = Records(reference).load(record_ids), Records(store)
+        keys = keys_of_stored([dispatch.fingerprint for dispatch in dispatches])
+        (postings := Postings(records)).read(key for own in keys for key in own.every())
+        load_hits(records, hits := look_up_all(postings, keys))
+        found = {
+            article.record_id: article
+            for dispatch, own in zip(dispatches, hits, strict=True)
+            for story in records.stories_of(records.articles(own.record_ids()))
+            if story.began < dispatch.record_id
+            for article in Members(records, story).all()
+            if article.record_id < dispatch.record_id and article.record_id not in given
+        }
+        given.update(found)
+        # An article has pickups, if only an empty list of them, if a reference was searched for it.
+        yield [a for a in found.values() if a.pickups is not None and not a.is_withdrawn]
 
 
 def articles_of(store: Store, some: list[Uses]) -> Iterator[Article | None]:

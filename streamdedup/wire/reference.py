@@ -151,12 +151,11 @@ class Reference:
     def add_pickups(self, articles: list[Prepared], prepared_by: Fingerprinter) -> None:
         """Set each article's `pickups`. A dispatch that was stored a moment ago is found too."""
         for article, uses in zip(articles, self.uses_by(articles, prepared_by), strict=True):
+            self.teasers.add(article.fingerprint, article.article.text_from)
             article.pickups = tuple(use.pickup for use in uses)
             article.evidence = tuple(use.evidence for use in uses)
 
     def uses_by(self, articles: list[Prepared], prepared_by: Fingerprinter) -> list[list[Use]]:
-        for article in articles:
-            self.teasers.add(article.fingerprint, article.article.text_from)
         texts = [
             {form.fingerprint.recipe: Sketch(form.fingerprint.body + form.rest) for form in forms}
             for forms in self._forms(articles, prepared_by)

@@ -114,7 +114,7 @@ def _row(finding: Finding) -> dict[str, object]:
         "title": finding.text.title,
         "words_used": pickup.words_used,
         "quoted_share": pickup.quoted_share,
-        "credit": pickup.credit,
+        "credit": None if finding.is_late and not pickup.credited else pickup.credit,
         "credit_words": evidence.credit_words,
         "licensed": finding.is_licensed,
         "after_kill": pickup.after_kill,
