@@ -17,16 +17,31 @@ from pathlib import Path
 from benchmarks.feeds import articles_in
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
+from streamdedup.core.index import followers
 from streamdedup.core.index.logbook import save_dead_letter
 from streamdedup.core.index.schema import DeadLetter
 from streamdedup.core.index.update import write
 from streamdedup.core.store_settings import upgrade_store
+from streamdedup.model.deliveries import Sent
 from streamdedup.similarity.fingerprint.anchors import passage_keys
 from streamdedup.similarity.fingerprint.keys import keys_of
 from streamdedup.similarity.fingerprint.sketch import Sketch
 from streamdedup.store.header import FORMAT_VERSION
+from streamdedup.threads import editing
+from streamdedup.threads.following import Threader
+from streamdedup.threads.states import all_threads
+from streamdedup.wire import ledger
 from streamdedup.wire.engine import WireEngine
-from tests.reports import all_states, corrected, correction_log, follow_stories, page, teaser
+from tests.reports import (
+    account,
+    all_states,
+    corrected,
+    correction_log,
+    follow_stories,
+    page,
+    rethread,
+    teaser,
+)
 from tests.rig.programs import put_tools_on_path
 from tests.rig.servers import Redis
 from tests.texts import DATA, ROOT, made_up
@@ -67,6 +82,15 @@ VARIED = [
     *CORRECTED,
     *FLOOD,
 ]
+# From format 4 on, a fourth has threads, uses, a journal, holds, a deletion and a reverted text.
+NEWSROOM = [
+    *(account(source, news) for source in "abc" for news in range(6)),
+    *(page(source, "ferry", 80) for source in ("post", "radio")),
+    *(page("x", 1), page("y", 2), page("y", 3), corrected(page("y", 3)), page("y", 3)),
+    *(page("x", 4, embargoed="2027-01-16T08:00:00Z"), page("x", 5, status="withheld")),
+    *(page("x", 6), Article(id="x-6", source="x", status="deleted")),
+]
+JOURNAL = followers.name_for("journal")
 
 
 def load(name):
@@ -153,6 +177,48 @@ def _fill_with_every_kind(settings):
         return {"states": all_states(store), "events": [o.event.to_dict() for o in checked]}
 
 
+def _fill_a_newsroom(settings):
+    """The reference lies beside the store, and is not frozen with it."""
+    with tempfile.TemporaryDirectory() as folder:
+        wire = Settings(store=Path(folder, "wire.db"), as_reference=True)
+        with engine_on(wire, days_before=3) as engine:
+            outcomes(engine, [WIRE])
+        own = {"reference": wire.store, "source_aliases": [["a", "b"]], "keep_records": True}
+        with engine_on(replace(settings, **own)) as engine:
+            store = engine.store
+            write(store, lambda update: followers.progress_of(update.records, JOURNAL))
+            write(store, lambda update: followers.erasures_for(update.records, "states"))
+            deliver(engine, NEWSROOM)
+            Threader(store).catch_up()
+            ids = [bytes.fromhex(t.thread_id) for t in all_threads(store) if t.stories > 1]
+            rethread(editing.join, store, *sorted(ids)[:2])
+            corrections.merge(store, ["x-1", "y-2"])
+            corrections.forget(store, ["radio-ferry"], block=True)
+            Threader(store).catch_up()
+            return newsroom_of(store)
+
+
+def deliver(engine, articles):
+    prepared = engine.fingerprinter.prepare_all(articles)
+    for line, article in enumerate(prepared):
+        article.sent = Sent(b"stream", (line, 0))
+    return engine.process(prepared)
+
+
+def newsroom_of(store):
+    """What users see of the things that came with format 4."""
+    uses = [each for some in ledger.read(store, None) for each in some]
+    texts = (article.text for article in ledger.articles_of(store, uses))
+    return {
+        "states": all_states(store),
+        "threads": {state.thread_id: state.to_dict() for state in all_threads(store)},
+        "uses": [
+            [each.article.id, each.evidence[0].pickup.dispatch_id, text]
+            for each, text in zip(uses, texts, strict=True)
+        ],
+    }
+
+
 def _fill_a_reference(settings):
     with engine_on(replace(settings, as_reference=True, semantic=True)) as engine:
         dispatches = articles_in(ROOT / "examples/wire/dispatches.jsonl")
@@ -195,6 +261,7 @@ if __name__ == "__main__":
         "scripts": _fill_with_scripts,
         "kinds": _fill_with_every_kind,
         "reference": _fill_a_reference,
+        "newsroom": _fill_a_newsroom,
     }
     for name, fill in fills.items():
         if not (path := DATA / f"format-{FORMAT_VERSION}-{name}.json").exists():

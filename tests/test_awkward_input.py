@@ -50,7 +50,7 @@ def work_on(path, content):
         tracemalloc.stop()
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 @pytest.mark.parametrize("name", SHAPES)
 def test_ten_times_the_input_is_about_ten_times_the_work(tmp_path, name):
     path, shape, count = tmp_path / name, SHAPES[name], 600

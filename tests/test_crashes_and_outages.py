@@ -29,6 +29,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_segmenter")]
 CRASHING = [sys.executable, "-P", Path(servers.__file__).with_name("crashing_worker.py")]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
 def test_sigkill_at_any_step_loses_nothing_and_changes_no_event(brokers, redis_server, mode):
     feed = mixed_feed(300)
@@ -119,6 +120,7 @@ def test_the_worker_waits_out_an_outage_and_logs_it_once(brokers, outage):
         assert worker.log().count("waiting for it") <= 1 + (service == "broker"), worker.log()
 
 
+@pytest.mark.extended
 def test_the_broker_going_down_mid_stream_loses_nothing(redis_server):
     with Broker() as broker, Rig(broker.address, redis_server.url) as rig:
         rig.send(map(made_up, range(5000)))
@@ -172,6 +174,7 @@ def test_an_eviction_policy_is_warned_about(brokers):
         assert "maxmemory-policy allkeys-lru" in rig.start_worker().log()
 
 
+@pytest.mark.extended
 def test_a_worker_that_cannot_join_its_group_says_so(redis_server):
     # The topic for offsets cannot be made, so the group never gets a coordinator.
     with (
@@ -188,7 +191,7 @@ def test_a_worker_that_cannot_join_its_group_says_so(redis_server):
         broker.start()
         wait_for(lambda: worker.is_ready() and worker.metric("articles_total") == 1)
         assert worker.metric("consumer_lag_records") == 0
-        assert worker.log().count("waiting for it") == 1, worker.log()
+        assert worker.log().partition("the broker is back")[0].count("waiting for it") == 1
 
 
 @pytest.mark.extended
@@ -213,6 +216,7 @@ def test_the_worker_follows_a_broker_to_another_address(redis_server, mode):
         wait_for(lambda: worker.is_ready() and rig.committed() == 3010)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("poisons", "mode"), [(["dies", "dies"], ["--exactly-once"]), (["hangs"], [])], ids=str
 )

@@ -125,7 +125,7 @@ def composed_broker():
     return broker
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_the_composed_worker_and_demo_feed_fill_every_dashboard_panel(cli, tmp_path):
     def panels_without_data():
         empty = []

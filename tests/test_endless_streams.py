@@ -28,6 +28,7 @@ def steady_input(step):
     ]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("in_a_file", [True, False])
 def test_an_embedded_store_levels_off(tmp_path, in_a_file):
     day, sizes, settings = 0, [], Settings(store=tmp_path / "db" if in_a_file else None)
@@ -116,6 +117,7 @@ def copy_of_one_story(number):
     return made_up("flood", number)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(("flood", "stories"), [(copy_of_one_story, 1), (form, 10_000)])
 def test_a_flood_neither_adds_work_nor_hides_the_next_match(
     redis_server, monkeypatch, flood, stories

@@ -190,7 +190,7 @@ def test_a_wrong_oauth_setting_is_named(cli, saved, setting, message):
     assert message in cli(*command, "--kafka", setting, status=2).stderr
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_no_request_has_more_arguments_than_elasticache_takes(cli, tmp_path):
     def new_guard():
         def guard(data):

@@ -274,6 +274,7 @@ def test_a_block_of_format_2_outlasts_its_recipe(history):
     assert history.event(replace(article("blocked-0"), id="new", url=None)).reason == "blocked"
 
 
+@pytest.mark.extended
 def test_a_migration_that_is_cut_off_anywhere_is_read_whole_and_can_be_run_again(
     empty, monkeypatch
 ):

@@ -86,7 +86,7 @@ def test_the_trees_as_written_score_as_scikit_learn_does(monkeypatch, tmp_path):
     assert list(map(load_model(path).score, rows)) == pytest.approx(theirs, abs=0.01)
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_fit_learns_a_users_own_idea_of_a_duplicate(cli, tmp_path):
     """For this user, a report that keeps only its first 40% is still the same one."""
     feed, labels = [], ["a,b,label"]

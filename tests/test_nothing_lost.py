@@ -29,9 +29,8 @@ def ids_in(output):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stories", [20, 2500])
+@pytest.mark.parametrize("stories", [20, pytest.param(2500, marks=pytest.mark.extended)])
 @pytest.mark.parametrize("interruption", ["full disk", "head", signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.slow
 def test_an_interrupted_scan_and_a_rerun_print_every_story(tmp_path, interruption, stories):
     articles = [made_up(n // 2) for n in range(2 * stories)]  # each one twice
     feed = write_feed(tmp_path / "feed.jsonl", articles)
@@ -78,10 +77,10 @@ def test_expiry_goes_on_after_a_write_from_next_year(lasting_store):
 
 def test_a_store_that_sat_idle_expires_and_is_swept(tmp_path):
     timeline = Timeline(Settings(store=tmp_path / "db"))
-    timeline.outcomes(*map(made_up, range(20)))
+    timeline.outcomes(*map(made_up, range(20)), made_up(5, 1))
     assert timeline.event(made_up(0, 1), day=30).type == "new-story"
     timeline.event(made_up("later"), day=32)
-    assert [len(stored(timeline.store, kind)) for kind in (ARTICLES, STORIES)] == [2, 2]
+    assert [len(stored(timeline.store, kind)) for kind in (ARTICLES, STORIES)] == [2, 0]
 
 
 def test_a_window_in_capital_m_is_refused_and_a_shrinking_one_warned_of(cli, tmp_path):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from streamdedup.inputs import fetching, listing, polling
+from streamdedup.inputs import fetching, polling
 from streamdedup.inputs.fetching import Downloads
 from streamdedup.inputs.files import FileReader
 from streamdedup.inputs.items import Item
@@ -115,8 +115,8 @@ def test_items_that_expired_while_their_feed_failed_do_not_come_again(monkeypatc
         site.pages["/"], before = lambda _: (status, {}, content), len(site.requests)
         wait_for(lambda: len(site.requests) > before + 4)
 
-    clock = SimpleNamespace(time=lambda: 0)
-    monkeypatch.setattr(listing, "time", clock)
+    clock = SimpleNamespace(monotonic=time.monotonic, time=lambda: 0)
+    monkeypatch.setattr(polling, "time", clock)
     with Site({"/": story(1)}) as site, polled(site.url, every=0.002) as arrived:
         wait_for(lambda: arrived.count("1-0") > 1)
         serve(*failure)

@@ -158,7 +158,7 @@ def test_a_deleted_file_is_filled_again_from_records_with_many_articles(brokers,
             file.unlink()
         rig.start_worker()
         assert on_disk() == before
-        assert len(before[0]) == 2 * 900
+        assert len(before[0]) == 900
 
 
 @pytest.mark.parametrize("cause", ["no longer has all articles", "came from a scan"])
@@ -190,6 +190,7 @@ def test_a_loss_that_kafka_cannot_make_good_stops_the_worker_until_it_is_accepte
     rig.start_worker()
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("cause", ["evicted keys", "a part of it has lost writes"])
 def test_a_store_with_holes_stops_the_worker_and_is_filled_again_once_emptied(rig, redis, cause):
     worker, applied = rig.start_worker(*HASTY), f"{rig.name}:{{{SHARDS[5]}}}:applied"

@@ -80,9 +80,12 @@ def matches_of(event):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "redis"])
-def test_a_reference_of_format_3_finds_translations_and_rewrites(kind, tmp_path, redis_server):
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_released_reference_finds_translations_and_rewrites(
+    version, kind, tmp_path, redis_server
+):
     empty = tmp_path / "old.db" if kind == "sqlite" else redis_server
-    old = frozen.restored(frozen.load("format-3-reference"), empty)
+    old = frozen.restored(frozen.load(f"format-{version}-reference"), empty)
     settings = Settings(reference=old.store, reference_namespace=old.namespace, semantic=True)
     with Detector(settings) as detector:
         events = detector.process_batch([GERMAN, REWRITE, INDEPENDENT, replace(ROAD, source="A")])

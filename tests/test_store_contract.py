@@ -26,7 +26,7 @@ both_matchings = pytest.mark.parametrize("matching", ["verified", "simhash"])
 
 
 @both_matchings
-@pytest.mark.parametrize("batch_size", [1, 7, 400])
+@pytest.mark.parametrize("batch_size", [pytest.param(1, marks=pytest.mark.extended), 7, 400])
 def test_events_depend_on_neither_the_store_nor_the_batch_size(store, batch_size, matching):
     feed = mixed_feed(400)
     with Detector(Settings(matching=matching)) as reference:

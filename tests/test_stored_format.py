@@ -14,6 +14,7 @@ import pytest
 from streamdedup import Article, Detector, ServiceError, Settings, SettingsError
 from streamdedup.core.copying import copy_store
 from streamdedup.core.corrections import undo
+from streamdedup.core.index.followers import erasures_for
 from streamdedup.core.index.logbook import find_dead_letter
 from streamdedup.core.index.records import Records
 from streamdedup.core.index.walk import every_record
@@ -24,13 +25,16 @@ from streamdedup.similarity.fingerprint.fingerprinter import Fingerprinter
 from streamdedup.similarity.fingerprint.recipe import recipe_for
 from streamdedup.store import migrate
 from streamdedup.store.names import kind_of
+from streamdedup.threads import editing
+from streamdedup.threads.following import Threader
+from streamdedup.threads.states import all_threads
 from tests import frozen
 from tests.frozen import ARTICLES, SCRIPTS, engine_on, golden, outcomes, restored
 from tests.reports import all_states, correction_log, publish_stories, without_also
 from tests.texts import TEXTS, made_up
 from tests.timeline import waiting_notices
 
-FROZEN = {n: frozen.load(f"format-{n}-scripts") for n in (1, 2, 3)}
+FROZEN = {n: frozen.load(f"format-{n}-scripts") for n in (1, 2, 3, 4)}
 every_format = pytest.mark.parametrize("version", FROZEN)
 NEW_RULES = Settings(rules={"en": {"stop_words": ["cooks", "town", "contest"]}}, capacity=2000)
 STEPS = {
@@ -51,7 +55,11 @@ def recipe_of(version):
     current = recipe_for(Settings())
     if version == 1:
         return recipe_of_format_1(current.own)
-    return msgspec.structs.replace(current, version=version)
+    return msgspec.structs.replace(current, version=min(version, 3))  # Format 4 has 3's tokens.
+
+
+def without_tombstones(states):
+    return {story_id: state for story_id, state in states.items() if state}
 
 
 def partial_copies(article):
@@ -128,7 +136,7 @@ def test_format_1_opens_whole(empty):
             assert (outcome.event.story_id, outcome.event.hamming) == (event["story_id"], 0)
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_released_store_keeps_its_corrections(version, empty):
     with engine_on(restored(FROZEN[version], empty)) as engine:
         event = {o.event.id: o.event for o in outcomes(engine, frozen.CORRECTED)}
@@ -140,17 +148,18 @@ def test_a_released_store_keeps_its_corrections(version, empty):
 
 
 @pytest.mark.parametrize("is_migrated", [False, True])
-def test_format_3_opens_with_every_kind_of_record(empty, is_migrated):
-    stored = frozen.load("format-3-kinds")
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_store_opens_with_every_kind_of_record(version, empty, is_migrated):
+    stored = frozen.load(f"format-{version}-kinds")
+    as_released = without_also if version == 3 else without_tombstones
     with engine_on(restored(stored, empty)) as engine:
         if is_migrated:
             migrate(engine.store)
         store, records = engine.store, dict(every_record(engine.store))
         assert None not in records.values()
         assert b"".join(sorted(set(map(kind_of, records)))) == b"CDKLMNRSX"
-        assert without_also(all_states(store)) == stored["states"]
-        queued = publish_stories(store)
-        assert without_also(queued) == stored["states"]
+        assert as_released(all_states(store)) == stored["states"]
+        assert as_released(publish_stories(store)) == stored["states"]
         again = engine.check(engine.fingerprinter.prepare_all(frozen.VARIED[:20]))
         assert [outcome.event.to_dict() for outcome in again] == stored["events"]
         assert find_dead_letter(Records(store), "empty-1").origin == "in:0:7"
@@ -184,6 +193,32 @@ def test_format_3_opens_with_the_older_records_that_it_still_had(empty, name, is
         with engine_on(crawl, days_before=-2 / 24) as engine:
             found = outcomes(engine, [Article(**each) for each in stored["crawl"]])
         assert [outcome.event.to_dict()["pickups"] for outcome in found] == stored["pickups"]
+
+
+def test_format_4_opens_with_its_threads_uses_journal_and_versions(empty):
+    stored = frozen.load("format-4-newsroom")
+    with engine_on(settings := restored(stored, empty)) as engine:
+        store, records = engine.store, dict(every_record(engine.store))
+        assert None not in records.values()
+        assert set(map(kind_of, records)) >= {b"F", b"P", b"V", b"W"}
+        shown = frozen.newsroom_of(store)
+        assert shown == {name: stored[name] for name in shown}
+        assert [use[:2] for use in shown["uses"]] == [["post-ferry", "wire-ferry"]]
+        assert len(records[frozen.JOURNAL].waiting) == 4
+        assert len(erasures_for(Records(store), "states")) > 0
+
+        again = frozen.deliver(engine, frozen.NEWSROOM)
+        assert [o.event.id for o in again if not o.redelivery] == ["radio-ferry"]  # It is blocked.
+        join, merge, erasure = log = correction_log(store)
+        assert (len(log[merge].ends), log[erasure].outline.words) == (2, 80)
+        editing.undo(store, join)
+        assert [notice.change for notice in undo(store, merge)] == ["split"]
+        Threader(store).catch_up()
+        assert len(all_threads(store)) == len(shown["threads"]) + 2
+    with engine_on(settings, days_before=-2) as engine:  # The embargo has ended.
+        outcomes(engine, [made_up("later")])
+        leads = {state["lead"]["id"] for state in all_states(engine.store).values()}
+    assert leads & {"x-4", "x-5", "x-6"} == {"x-4"}
 
 
 def test_a_later_format_is_refused(redis_server):

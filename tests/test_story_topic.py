@@ -73,6 +73,7 @@ def send_keyed(rig, articles):
         rig.send_raw(*({"value": json.dumps(as_record(a))} for a in own), partition=partition)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("mode", [[], ["--exactly-once"]], ids=["plain", "once"])
 def test_the_example_index_equals_the_store_after_kills_and_corrections(
     brokers, redis_server, cli, tmp_path, mode
@@ -162,6 +163,7 @@ def test_a_new_topic_gets_the_stories_that_the_store_had_before(rig, cli, tmp_pa
             wait_for(lambda name=name: not change_log.cursor(Records(store), name).needs_full_pass)
 
 
+@pytest.mark.extended
 def test_a_topic_that_comes_back_gets_what_it_has_missed(rig):
     first, second, store = rig.new_topic(), rig.new_topic(), store_of(rig)
     for topic, number in ((first, 1), (second, 2)):
@@ -188,6 +190,7 @@ def test_a_state_that_is_too_large_for_the_topic_goes_without_its_record(rig):
     assert "too large" in worker.log()
 
 
+@pytest.mark.extended
 def test_an_erasure_reaches_stories_that_have_expired_from_the_store(rig, cli, tmp_path):
     topic, flags = rig.new_topic(partitions=2), ("--store", rig.store, "--namespace", rig.name)
     options = ["--story-topic", topic, "--keep-records", "--window", "4s", *HASTY]

@@ -217,6 +217,7 @@ def test_publish_reports_an_article_that_is_too_large(rig, cli, tmp_path):
     assert len(rig.read(rig.input, lambda records: len(records) >= 2)) == 2
 
 
+@pytest.mark.extended
 def test_workers_that_come_and_go_make_each_story_once(brokers, redis_server):
     def send(stories):
         rig.send(made_up(story, copy) for story in stories for copy in range(4))
@@ -253,6 +254,7 @@ def test_json_in_a_wide_encoding_is_not_taken_for_a_schema_prefix(encoding):
     assert item.article.title == "Ferries"
 
 
+@pytest.mark.extended
 def test_lag_is_reported_while_the_worker_catches_up(rig):
     rig.send(map(made_up, range(3000)))
     worker = rig.start_worker("--kafka", "max_poll_records=10")

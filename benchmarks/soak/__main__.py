@@ -22,11 +22,13 @@ from confluent_kafka import Producer
 from benchmarks.soak.edits import Edits
 from benchmarks.soak.faults import Faults
 from benchmarks.soak.replay import Place, Replay
-from benchmarks.soak.stories import story_problems
+from benchmarks.soak.stories import story_problems, thread_problems
 from streamdedup import Article, Settings
 from streamdedup.core.engine import Engine
 from streamdedup.core.index import change_log
 from streamdedup.core.index.update import Update, write
+from streamdedup.threads.following import is_current
+from streamdedup.threads.states import all_threads
 from tests.reports import all_states
 from tests.rig.kafka import Broker
 from tests.rig.programs import put_tools_on_path
@@ -60,7 +62,8 @@ def articles(seed: int) -> Iterator[tuple[int, Article]]:
         words = made_up_words(story, 90)
         for _ in range(chance.choice([0, 2, 8, 25])):
             words[chance.randrange(len(words))] = made_up_words(chance.random(), 1)[0]
-        text = " ".join(chance.choice([words, words, words[:35], words[40:]]))
+        other_account = chance.sample(words, 75)  # It is another story in the same thread.
+        text = " ".join(chance.choice([words, words, words[:35], words[40:], other_account]))
         article = Article(id=f"{story}-{number}", source=f"site{number}", text=text)
         due = later[number + chance.choice([1, 10, 100])]
         if (kind := chance.random()) < _TEASERS:
@@ -116,8 +119,9 @@ def inject(faults: Faults, edits: Edits, total: int, seed: int) -> None:
 @click.option("--exactly-once", is_flag=True)
 def main(total: int, seed: int, exactly_once: bool) -> None:
     def has_published_all(update: Update) -> bool:
-        cursor = change_log.cursor(update.records, change_log.story_cursor_name(story_topic))
-        return cursor == (change_log.end(update.records), False)
+        names, records = map(change_log.story_cursor_name, topics), update.records
+        cursors = {change_log.cursor(records, name) for name in names}
+        return is_current(records) and cursors == {(change_log.end(records), False)}
 
     def has_caught_up() -> bool:
         faults.restart_those_that_ended()
@@ -132,12 +136,8 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
         Rig(broker.address, redis.url, _PARTITIONS) as rig,
         closing(Engine(Settings(store=redis.url, namespace=rig.name, segmenter="rjieba"))) as own,
     ):
-        story_topic = rig.new_topic()
-        flags = [
-            "--story-topic",
-            story_topic,
-            "--keep-records",
-        ]
+        story_topic, thread_topic = topics = rig.new_topic(), rig.new_topic()
+        flags = ["--story-topic", story_topic, "--thread-topic", thread_topic, "--keep-records"]
         if exactly_once:
             flags.append("--exactly-once")
         faults = Faults(rig, broker, redis, own.store, seed, flags)
@@ -150,6 +150,8 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
         problems = [f"a dead letter: {r.headers()}" for r in rig.read(rig.dead, lambda _: True)]
         problems += ["a worker logged a traceback"] * faults.tracebacks()
         published, stored = rig.read(story_topic, bool), all_states(own.store)
+        threads = {state.thread_id: state.to_dict() for state in all_threads(own.store)}
+        problems += thread_problems(rig.read(thread_topic, bool), threads, stored)
         journal = rig.read(rig.journal, bool)
     replay = Replay(feed, journal, edits.by_tick)
     problems += replay.problems(events, forwarded, exactly_once)
@@ -159,6 +161,7 @@ def main(total: int, seed: int, exactly_once: bool) -> None:
     click.echo(f"{len(journal):,} records in the journal")
     click.echo(f"{len(feed):,} articles, {len(events):,} events, {len(forwarded):,} forwarded")
     click.echo(f"{len(stored):,} stories, in {len(published):,} records of the story topic")
+    click.echo(f"{len(threads):,} threads")
     click.echo("\n".join([f"{len(problems):,} problems", *problems[:20]]))
     sys.exit(bool(problems))
 

@@ -1,6 +1,7 @@
-"""The story topic, held against the store and against the replay."""
+"""The story topic and the thread topic, held against the store and against the replay."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +22,20 @@ def story_problems(records: list[Any], stored: States, replayed: States) -> Iter
             yield f"story {story_id} ends as {published}, and is stored as {own}"
         if _without_times(own) != _without_times(expected):
             yield f"story {story_id} is {_without_times(own)}, not {_without_times(expected)}"
+
+
+def thread_problems(records: list[Any], stored: States, stories: States) -> Iterator[str]:
+    """Threads that were lost may be made otherwise, so the replay cannot say how they must end."""
+    last = {record.key().decode(): json.loads(record.value() or "{}") for record in records}
+    for thread_id in last.keys() | stored.keys():
+        if (published := last.get(thread_id, {})) != (own := stored.get(thread_id, {})):
+            yield f"thread {thread_id} ends as {published}, and is stored as {own}"
+    places = Counter(story_id for thread in stored.values() for story_id in thread["story_ids"])
+    for story_id in places.keys() | stories.keys():
+        if places[story_id] != (story_id in stories):
+            yield f"story {story_id} is in {places[story_id]} threads"
+    if len(stored) == len(stories):
+        yield "no thread has several stories"
 
 
 def _without_times(state: dict[str, Any]) -> list[Any]:

@@ -147,7 +147,7 @@ class WireDesk:
             for article, uses in zip(articles, found, strict=True):
                 own, text = article.fingerprint, plain_text(article.article)
                 for use in (u for u in uses if (u.pickup.dispatch_id, own.event_id) not in known):
-                    self._add(_among_teasers(self._finding(use, own, text)._replace(is_late=True)))
+                    self._add(_as_late(self._finding(use, own, text), has_text=bool(text.body)))
 
     def _finding(self, use: Use, article: Fingerprint, text: Text) -> Finding:
         dispatch, dispatch_text = self._used[use.dispatch.fingerprint.event_id]
@@ -185,6 +185,12 @@ def _as_prepared(stored: StoredArticle, kept: KeptRecord | None) -> Prepared:
         Article(title=kept.title or "", text=kept.text, html=kept.html) if kept else NO_ARTICLE
     )
     return Prepared(stored.fingerprint, article.title, Anchors([], [], []), False, b"", article)
+
+
+def _as_late(finding: Finding, has_text: bool) -> Finding:
+    """Without its text, only an article's length can show that it is a teaser."""
+    pickup = msgspec.structs.replace(finding.pickup, teaser=has_text and finding.pickup.teaser)
+    return _among_teasers(finding._replace(use=finding.use.with_pickup(pickup), is_late=True))
 
 
 def _among_teasers(finding: Finding) -> Finding:
