@@ -7,7 +7,6 @@ the same as from a single process.
 import multiprocessing
 import os
 import signal
-import socket
 import sys
 import threading
 import time
@@ -55,7 +54,6 @@ _FINGERPRINTING = "a fingerprinting process"
 # Their tasks are small, so that they finish a batch at about the same time.
 _ARTICLES_PER_TASK = 50
 _BATCHES_AHEAD_PER_PROCESS = 4
-_BYTES_IN_THE_PIPE = 4_000_000
 
 
 class Source(Protocol):
@@ -76,7 +74,6 @@ class ReadAhead:
     def __init__(self, more: int, name: str = _FINGERPRINTING) -> None:
         self._name = name
         self._connection, theirs = CONTEXT.Pipe()
-        _widen(theirs)
         self._process = CONTEXT.Process(target=_Helper(theirs, more).run)
         self._process.start()
         theirs.close()
@@ -123,15 +120,6 @@ class ReadAhead:
             return self._connection.recv()
         except (EOFError, OSError) as error:
             raise _killed(self._name) from error
-
-
-def _widen(connection: Connection) -> None:
-    """Let several batches wait in the pipe, so that neither side stands still for a slow one."""
-    with (
-        suppress(OSError, AttributeError),  # It is no socket on Windows.
-        socket.fromfd(connection.fileno(), socket.AF_UNIX, socket.SOCK_STREAM) as end,
-    ):
-        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BYTES_IN_THE_PIPE)
 
 
 def usable_cores() -> int:
