@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import re
 import sqlite3
 import threading
 import time
@@ -473,7 +474,8 @@ def test_serve_collects_a_crawl_whose_uses_pickups_reports(cli, tmp_path):
 def pages_kept(folder):
     with closing(sqlite3.connect(folder / "seen.db.pages")) as cache:
         visits = cache.execute('SELECT visit FROM "crawl:pages"').fetchall()
-    return sorted(json.loads(brotli.decompress(visit))[0]["title"] for (visit,) in visits)
+    pages = (json.loads(brotli.decompress(visit))[0] for (visit,) in visits)
+    return sorted(page["title"] for page in pages if page.keys() - {"result", "detail"})
 
 
 @pytest.mark.parametrize("command", ["scan", "serve"])
@@ -485,10 +487,16 @@ def test_a_blocked_articles_page_is_not_kept_when_its_feed_brings_it_again(cli, 
         if command == "scan":
             assert "1 blocked" in cli("scan", outlet.feed, "--fetch-pages", *store).stderr
         else:
-            with api_server(outlet.feed, "--fetch-pages", *store) as server, client_of(server) as c:
-                wait_for(lambda: 'withheld_total{reason="blocked"} 1' in c.get("/metrics").text)
-    [title] = pages_kept(tmp_path)
-    assert OTHERS[1].title in title
+            polling = outlet.feed, "--fetch-pages", "--every", "1s"
+            with api_server(*polling, *store) as server, client_of(server) as client:
+                thrice = re.compile(r'withheld_total\{reason="blocked"\} ([3-9]|\d\d)').search
+                wait_for(lambda: thrice(client.get("/metrics").text))
+        assert len(outlet.asked("/news/0")) == 2
+        [title] = pages_kept(tmp_path)
+        assert OTHERS[1].title in title
+        cli("unblock", "post-0", *store)
+        cli("scan", outlet.feed, "--fetch-pages", *store)
+    assert len(pages_kept(tmp_path)) == 2
 
 
 @pytest.mark.parametrize("way", ["command", "command, moved", "route", "desk"])

@@ -141,6 +141,13 @@ def test_a_use_is_found_although_its_dispatch_came_later(live, tmp_path, flags, 
     assert live.column("credited") == ["false", credited]
 
 
+def test_a_short_use_whose_dispatch_came_later_keeps_its_share(live):
+    live.dispatch(page("wire", 2))
+    live.crawl(page("post", 1, 75), page("post", 3), page("post", 4), flags=["--keep-records"])
+    live.dispatch(DISPATCH)
+    assert live.column("share_used") == ["0.25"]
+
+
 def test_a_date_that_comes_later_is_taken_but_never_moved_on(live):
     live.dispatch(DISPATCH)
     for published in (None, USE.published, "2026-11-01"):

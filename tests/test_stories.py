@@ -7,6 +7,7 @@ import pytest
 
 from streamdedup import Article, Settings
 from streamdedup.core import corrections
+from streamdedup.core.copying import copy_store
 from streamdedup.core.explain import explain
 from streamdedup.similarity.match.model import load_model
 from streamdedup.store.base import Changes
@@ -79,11 +80,14 @@ def test_a_damaged_story_record_stops_nothing(lasting_store, kind):
     assert timeline.members(story_id)[-1] == "1-140"
 
 
-def test_a_story_gets_a_record_only_with_its_second_article():
+def test_a_story_gets_a_record_only_with_its_second_article(tmp_path):
     timeline = Timeline(Settings())
     first = timeline.event(made_up("lone"))
     timeline.event(made_up("lone"), day=3)  # This keeps it alive.
     assert not stored(timeline.store, STORIES)
+    copy_store(timeline.store, copied := Settings(store=tmp_path / "copy.db"), print)
+    assert not stored(Timeline(copied).store, STORIES)
+    assert Timeline(copied).members(first.story_id) == ["lone-0"]
     timeline.day = 9
     assert timeline.members(first.story_id) == ["lone-0"]
     assert timeline.event(made_up("lone", 1)).story_id == first.story_id

@@ -161,7 +161,7 @@ def _gaps_in_uses(
             " --dispatches, or fill the reference with --keep-records"
         )
     if late := sum(each.is_late for each in uses):
-        yield f"{late:,} uses were stored before their dispatch, so they show no lack of credit"
+        yield f"{late:,} uses were stored before their dispatch, so a credit may be missed"
     if any(u.is_credited is None and not (u.pickup.teaser or u.is_late) for u in uses):
         yield "some dispatches have no source, so no credit was sought: give --agency its names"
     uncredited = (each.use.evidence for each in uses if each.is_credited is False)

@@ -106,9 +106,10 @@ def _copy_stories(source: Records, stories: list[Story], update: Update) -> None
     """Copy stories with their parts and first articles. Copies are listed as they come."""
     for story in stories:
         for part in source.parts_of(story):
-            update.records.save(replace(part, newest_copies=[], pages=[]))
-            for first in source.articles(filter(None, [part.first])):
+            for first in (firsts := source.articles(filter(None, [part.first]))):
                 update.records.save(first)
+            if not (firsts and part.key == part.first and part == firsts[0].story_alone):
+                update.records.save(replace(part, newest_copies=[], pages=[]))
 
 
 def _copy_articles(

@@ -16,6 +16,7 @@ from streamdedup.core.index.schema import Erasure
 from streamdedup.core.outcome import Outcome
 from streamdedup.crawl.walls import Page
 from streamdedup.inputs.items import Item
+from streamdedup.model.article import FROM_PAGE
 from streamdedup.model.errors import ServiceError, SettingsError
 from streamdedup.similarity.fingerprint.keys import address_key
 from streamdedup.store.base import Store
@@ -24,6 +25,8 @@ from streamdedup.store.sqlite_database import Database, as_json
 _DAY_SECONDS = 86_400
 # A page is dropped once no feed has listed it for this long.
 _KEPT_SECONDS = 45 * _DAY_SECONDS
+_IS_LISTED = "IN (SELECT value FROM json_each(?1))"
+_IS_AT_THE_ADDRESSES = f"link {_IS_LISTED} OR page {_IS_LISTED}"
 
 
 class Visit(msgspec.Struct, array_like=True):
@@ -69,16 +72,21 @@ class PageCache:
             return None
 
     def put(self, key: bytes, link: str, visit: Visit) -> None:
-        packed = brotli.compress(msgspec.json.encode(visit), quality=5)
-        row = key, time.time(), address_key(link), address_key(visit.page.url or link), packed
+        addresses = address_key(link), address_key(visit.page.url or link)
+        row = key, time.time(), *addresses, _packed(visit)
         with self._db.errors():
             self._db.run("REPLACE INTO {pages} VALUES (?, ?, ?, ?, ?)", *row)
 
-    def erase(self, address_keys: set[int]) -> None:
-        is_listed = "IN (SELECT value FROM json_each(?1))"
-        statement = f"DELETE FROM {{pages}} WHERE link {is_listed} OR page {is_listed}"
+    def replace(self, address_keys: set[int], visit: Visit) -> None:
+        statement = f"UPDATE {{pages}} SET visit = ?2 WHERE {_IS_AT_THE_ADDRESSES}"
         with self._db.errors():
-            self._db.run(statement, as_json(address_keys))
+            self._db.run(statement, as_json(address_keys), _packed(visit))
+
+    def erase(self, address_keys: set[int]) -> None:
+        with self._db.errors():
+            self._db.run(
+                f"DELETE FROM {{pages}} WHERE {_IS_AT_THE_ADDRESSES}", as_json(address_keys)
+            )
 
     def sweep(self) -> None:
         with self._db.errors():
@@ -86,6 +94,10 @@ class PageCache:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _packed(visit: Visit) -> bytes:
+    return bytes(brotli.compress(msgspec.json.encode(visit), quality=5))
 
 
 def erase_pages(path: Path, store: Store, names: Iterable[str] = ()) -> None:
@@ -101,11 +113,15 @@ def erase_pages(path: Path, store: Store, names: Iterable[str] = ()) -> None:
 
 
 def erase_blocked_pages(path: Path, judged: Iterable[tuple[Item, Outcome]]) -> None:
-    """Delete the pages that were fetched for articles which the store then found to be blocked."""
-    urls = [item.article.url for item, outcome in judged if outcome.event.reason == "blocked"]
-    if any(urls) and path.exists():
+    """Drop the pages that were fetched for articles which the store then found to be blocked.
+
+    Each counts as a failed attempt, so it is not fetched at every poll, but is after an `unblock`.
+    """
+    blocked = (item.article for item, outcome in judged if outcome.event.reason == "blocked")
+    if urls := [each.url for each in blocked if each.url and each.text_from == FROM_PAGE]:
+        visit = Visit(Page("forbidden", "the article is blocked"), time.time(), False, [])
         with closing(PageCache(path)) as cache:
-            cache.erase(set(map(address_key, filter(None, urls))))
+            cache.replace(set(map(address_key, urls)), visit)
 
 
 def usual_place(store: str | None) -> Path:

@@ -189,8 +189,10 @@ def _as_prepared(stored: StoredArticle, kept: KeptRecord | None) -> Prepared:
 
 def _as_late(finding: Finding, has_text: bool) -> Finding:
     """Without its text, only an article's length can show that it is a teaser."""
-    pickup = msgspec.structs.replace(finding.pickup, teaser=has_text and finding.pickup.teaser)
-    return _among_teasers(finding._replace(use=finding.use.with_pickup(pickup), is_late=True))
+    if not has_text:
+        pickup = msgspec.structs.replace(finding.pickup, teaser=False)
+        finding = _among_teasers(finding._replace(use=finding.use.with_pickup(pickup)))
+    return finding._replace(is_late=True)
 
 
 def _among_teasers(finding: Finding) -> Finding:

@@ -112,9 +112,7 @@ class Records:
 
         Most stories stay like that, and their articles say all that there is to know of them.
         """
-        size = int(first.is_member)
-        story = Story(first.story, first.story_id, first.record_id, size, articles=size)
-        self._known[STORIES + story.key] = story
+        self._known[STORIES + first.story] = story = first.story_alone
         return story
 
     def story_of(self, article: StoredArticle) -> Story:

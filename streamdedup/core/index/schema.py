@@ -135,6 +135,12 @@ class StoredArticle(msgspec.Struct, array_like=True, gc=False):
         return max(self.fingerprint.words, self.earlier_words)
 
     @property
+    def story_alone(self) -> "Story":
+        """Its story as that is while it has only this article."""
+        size = int(self.is_member)
+        return Story(self.story, self.story_id, self.record_id, size, articles=size)
+
+    @property
     def arrived(self) -> datetime:
         return time_of(self.record_id)
 
