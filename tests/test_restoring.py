@@ -1,10 +1,12 @@
 """Redis goes back in time or loses keys under running workers, which restore it or else stop."""
 
 import json
+import threading
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
@@ -14,9 +16,14 @@ from streamdedup.core import corrections
 from streamdedup.core.engine import Engine
 from streamdedup.core.index import logbook
 from streamdedup.core.index.walk import every_record
-from streamdedup.model.errors import ServiceError
+from streamdedup.model.errors import ServiceError, StreamdedupError
+from streamdedup.monitoring.metrics import Metrics
 from streamdedup.store.names import ARTICLES, CORRECTIONS, KEPT_RECORDS, STORIES
 from streamdedup.store.redis.layout import SHARDS
+from streamdedup.wire.engine import WireEngine
+from streamdedup.worker.health import Health, Outages
+from streamdedup.worker.journal.keeper import Journal
+from streamdedup.worker.journal.restoring import Restorer
 from tests.reports import all_states, corrected, correction_log, page, teaser
 from tests.rig import servers
 from tests.rig.servers import wait_for
@@ -210,6 +217,22 @@ def test_a_store_with_holes_stops_the_worker_and_is_filled_again_once_emptied(ri
     rig.start_worker()
     wait_for(lambda: rig.committed() == 400)
     assert forwarded(rig) == {made_up(number).id: 1 for number in range(200)}
+
+
+def test_no_call_waits_for_a_full_redis_that_has_evicted_keys(redis):
+    """Calls outside the journal, such as those that make threads, must stop the worker too."""
+    (patience := threading.Timer(20, (stop := threading.Event()).set)).start()
+    outages = Outages(Health(), Metrics(), stop)
+    with closing(WireEngine(Settings(store=redis.url))) as engine:
+        restorer = Restorer(engine, topic := Mock(), Mock(), outages, Mock(), False)
+        Journal(engine, topic, restorer, outages)
+        engine.process(engine.fingerprinter.prepare_all([made_up(1)]))
+        restorer.require_no_holes()
+        redis.client.config_set("maxmemory-policy", "volatile-random")
+        redis.client.config_set("maxmemory", 1)
+        with pytest.raises(StreamdedupError, match="evicted keys"):
+            outages.keep_trying("store", engine.store.check_writable)
+    patience.cancel()
 
 
 @pytest.mark.extended

@@ -12,7 +12,7 @@ from streamdedup.core.explain import explain
 from streamdedup.similarity.match.model import load_model
 from streamdedup.store.base import Changes
 from streamdedup.store.names import MEMBER_PAGES, STORIES
-from tests.reports import page
+from tests.reports import page, teaser
 from tests.texts import made_up
 from tests.timeline import Timeline, stored
 
@@ -101,3 +101,12 @@ def test_a_longer_text_is_filed_under_more_anchors(words, anchors):
     timeline.engine.process([article])
     body, lead, _ = article.anchors
     assert timeline.store.postings(body).keys() == {*body[:anchors], *lead[:3]} & {*body}
+
+
+def test_a_story_whose_record_is_lost_is_not_merged_with_its_own_part():
+    timeline, full = Timeline(Settings()), page("wire", 2)
+    first, _ = timeline.outcomes(teaser(full), page("post", 2))
+    corrections.merge(timeline.store, ["wire-2", "post-2"])
+    lost = {STORIES + first.record_id: b""}
+    timeline.store.update(lambda times: (Changes(times.next_tick, records=lost), None))
+    assert timeline.event(full).story_id == first.event.story_id

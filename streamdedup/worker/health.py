@@ -111,6 +111,8 @@ class Outages:
         self.health = health
         self._metrics = metrics
         self._stop = stop
+        # A Redis that evicts keys may also refuse writes for good, and waiting would not mend that.
+        self.before_trying_the_store_again: Callable[[], None] = lambda: None
 
     def exit_if_stopped(self) -> None:
         """Call this between the steps of a long task that the next worker can go on with."""
@@ -124,6 +126,8 @@ class Outages:
         while True:
             self.health.beat()
             try:
+                if service == "store" and service in self.health.failing:
+                    self.before_trying_the_store_again()
                 result = call()
             except ServiceError as error:
                 self._metrics.errors.labels(service).inc()

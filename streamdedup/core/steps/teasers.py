@@ -232,6 +232,8 @@ class _FullText:
 
     def _may_merge_with(self, other: Story) -> bool:
         own, matcher = self._story, self._arrival.matcher
+        if other is own:  # Its record was lost, and with that the list of its parts.
+            return False
         if len(own.merged) + len(other.merged) + 2 > _MOST_PARTS:
             return False
         if not matcher.date_limit.lets_merge(own, other, self._records):

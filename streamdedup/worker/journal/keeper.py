@@ -42,6 +42,7 @@ class Journal:
         self, engine: WireEngine, topic: JournalTopic, restorer: Restorer, outages: Outages
     ) -> None:
         engine.takes_over_kills = False
+        outages.before_trying_the_store_again = restorer.require_no_holes
         self._engine, self._store = engine, engine.store
         self._topic, self._restorer, self._outages = topic, restorer, outages
         self._name = restorer.progress_name
