@@ -19,6 +19,7 @@ from streamdedup.core.index.walk import every_record
 from streamdedup.model.errors import ServiceError, StreamdedupError
 from streamdedup.monitoring.metrics import Metrics
 from streamdedup.store.names import ARTICLES, CORRECTIONS, KEPT_RECORDS, STORIES
+from streamdedup.store.redis import log_writer
 from streamdedup.store.redis.layout import SHARDS
 from streamdedup.wire.engine import WireEngine
 from streamdedup.worker.health import Health, Outages
@@ -336,3 +337,43 @@ def test_a_writer_that_outlives_its_commit_leaves_the_older_store_whole(redis):
         with pytest.raises(ServiceError, match="lost the last writes"):
             engine.process(engine.fingerprinter.prepare_all([made_up(2)]))
         assert (engine.store.loss(), contents(engine.store)[0]) == (None, {})
+
+
+@pytest.mark.parametrize("meanwhile", ["another commits", "nothing", "it has applied its own"])
+def test_a_writer_that_sleeps_through_a_restart_leaves_no_holes(redis, monkeypatch, meanwhile):
+    """What it knew of the log is lost, so it must neither apply that nor call it applied."""
+
+    def process(engine, number):
+        return engine.process(engine.fingerprinter.prepare_all([made_up(number)]))
+
+    def commit_without_applying(number):
+        with monkeypatch.context() as patch:
+            patch.setattr(other.store._log_writer, "_apply", lambda *_: None)
+            process(other, number)
+
+    def restart(*_):
+        redis.go_back()
+        if meanwhile == "another commits":
+            commit_without_applying(9)
+        return None, None
+
+    settings = Settings(store=redis.url)
+    with closing(Engine(settings)) as sleeper, closing(Engine(settings)) as other:
+        process(other, 0)
+        if meanwhile == "it has applied its own":
+            commit_without_applying(1)
+            redis.client.save()
+            process(sleeper, 2)
+            last = int(redis.client.hget(sleeper.store._state.keys.state, "tick"))
+            restart()
+            sleeper.store._log_writer._run(log_writer._SETTLE, last)
+        else:
+            redis.client.save()
+            if meanwhile == "another commits":
+                process(other, 1)
+            commit_without_applying(2)
+            with pytest.raises(ServiceError, match="lost the last writes"):
+                sleeper.store.update(restart)
+        process(other, 3)
+        assert other.store.loss() is None
+        assert not process(other, 2)[0].redelivery

@@ -188,12 +188,16 @@ class LogWriter:
     def _apply_now(self, commit: Commit) -> None:
         """Write a commit whose forerunners were all applied. A refusal shows that Redis lost some.
 
-        If it has lost this commit too, the store is older but whole, and must stay so.
+        If it has lost this commit too, the store is older but whole, and must stay so. The client
+        reconnects unnoticed after a restart, so only the log can tell that.
         """
-        if not self._shards.apply(commit.changes, after=commit.previous):
+        keys, tick = self._state.keys, commit.changes.tick
+        ask_the_log = ("ZCOUNT", keys.log, tick, tick)
+        is_logged, settled = self._redis.send([ask_the_log, ("HGET", keys.state, "settled")])
+        is_known = is_logged or int(settled or 0) >= tick
+        if is_known and not self._shards.apply(commit.changes, after=commit.previous):
             return
-        last_tick = int(self._redis.call(("HGET", self._state.keys.state, "tick")) or 0)
-        if last_tick < commit.changes.tick:
+        if not self._redis.call(ask_the_log):
             raise self._redis.failure("it has lost the last writes")
         self._state.note_loss(
             "a part of it has lost writes that the rest has, as in a cluster's failover"

@@ -1,6 +1,7 @@
 -- Note that every commit up to the tick ARGV[3] is applied, and drop the entries that nobody needs.
 local settled = field('settled')
-if tonumber(ARGV[3]) > tonumber(settled) then
+-- If the log lacks that commit, the server has gone back in time since the caller applied it.
+if tonumber(ARGV[3]) > tonumber(settled) and redis.call('ZCOUNT', KEYS[3], ARGV[3], ARGV[3]) > 0 then
   settled = ARGV[3]
   redis.call('HSET', KEYS[1], 'settled', settled)
 end
