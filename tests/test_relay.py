@@ -45,7 +45,7 @@ def new_relay(rig, engine, topic):
     restorer = Restorer(engine, journal_topic, None, outages, topics, accepts_loss=False)
     journal = Journal(engine, journal_topic, restorer, outages)
     relay = StoryRelay(engine.store, sender, states, journal, outages)
-    relay.announce()
+    relay.announce(is_empty=True)
     return relay
 
 

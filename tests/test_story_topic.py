@@ -177,6 +177,24 @@ def test_a_topic_that_comes_back_gets_what_it_has_missed(rig):
     assert [state["lead"]["id"] for state in states.values()] == ["wire-2"]
 
 
+def test_a_topic_whose_cursor_was_lost_still_gets_its_tombstones(rig):
+    """A worker that starts while an emptied store is being restored finds no cursor."""
+
+    def lose_the_cursors(update):
+        update.records.get(change_log.HEAD).cursors.clear()
+        update.records.put(change_log.HEAD, update.records.get(change_log.HEAD))
+
+    topic, store = rig.new_topic(), store_of(rig)
+    rig.send([page("wire", 1), page("wire", 2)])
+    with rig.worker("--story-topic", topic) as worker:
+        rig.read(topic, lambda records: len(last_states(records)) == 2)
+        worker.stop()
+    corrections.merge(store, ["wire-1", "wire-2"])
+    write(store, lose_the_cursors)
+    with rig.worker("--story-topic", topic):
+        assert len(last_states(read_until_current(rig, topic, store))) == 1
+
+
 def test_a_state_that_is_too_large_for_the_topic_goes_without_its_record(rig):
     topic = rig.new_topic(config={"max.message.bytes": "6000"})
     rig.send([page("wire", 1), page("wire", 2, 3000), replace(page("wire", 3), url=None)])

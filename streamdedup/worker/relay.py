@@ -134,14 +134,17 @@ class StoryRelay(Relay):
         self._sender, self._reader = sender, reader
         self._erasing: Iterator[bool] | None = None
 
-    def announce(self) -> None:
-        """Let a new topic start with the stories as they stand, and not with their past changes."""
+    def announce(self, is_empty: bool) -> None:
+        """Let a new topic start with the stories as they stand, and not with their past changes.
+
+        One that has records needs those changes, for their tombstones. Its store is being restored.
+        """
 
         def change(update: Update) -> None:
             self._erasures(update)
             if not change_log.cursor(records := update.records, self._cursor_name):
-                start = Cursor(change_log.end(records), needs_full_pass=True)
-                change_log.set_cursor(records, self._cursor_name, start)
+                start = change_log.end(records) if is_empty else change_log.START
+                change_log.set_cursor(records, self._cursor_name, Cursor(start, True))
 
         write(self._store, change)
 

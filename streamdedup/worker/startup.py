@@ -114,18 +114,19 @@ def run_worker(
             notice_sender = stack.enter_context(closing(Sender(kafka, topics.changes)))
             relay = NoticeRelay(engine.store, notice_sender, topics.changes, journal, outages)
             worker.relays.append(relay)
-        state_relays = []
+        state_relays: dict[StoryRelay, bool] = {}
         for topic in topics.of_states():
             state_sender = stack.enter_context(closing(StorySender(kafka, topic)))
             (states := reader_of(topic)).require_access()
-            _check_topic_of_states(kafka, topic, not any(map(states.end_of, states.partitions())))
+            is_empty = not any(map(states.end_of, states.partitions()))
+            _check_topic_of_states(kafka, topic, is_empty)
             kind = StoryRelay if topic == topics.stories else ThreadRelay
-            state_relays.append(kind(engine.store, state_sender, states, journal, outages))
+            state_relays[kind(engine.store, state_sender, states, journal, outages)] = is_empty
         worker.relays += state_relays
         # There is no way back from this, so it waits until the worker is sure to start.
         migrate(engine.store, outages.exit_if_stopped)
-        for state_relay in state_relays:
-            state_relay.announce()
+        for state_relay, is_empty in state_relays.items():
+            state_relay.announce(is_empty)
         journal.catch_up()
         apply_to_store(engine.store, settings)  # A restore may have brought back older ones.
         journal.do_chores()
