@@ -114,8 +114,7 @@ class Service:
         prepared = self._fingerprinting.run_blocking(fingerprinted, prepare, batch)
         results = self.store_executor.run_blocking(lambda: list(judged(self.engine, prepared)))
         accepted = [each for each in results if not isinstance(each, Refusal)]
-        if self.page_cache.exists():
-            erase_blocked_pages(self.page_cache, accepted)
+        erase_blocked_pages(self.page_cache, accepted)
         outcomes = [outcome for _, outcome in accepted]
         articles = (each[1] for each in prepared if not isinstance(each, Refusal))
         self.metrics.count(articles, outcomes, self.engine.store.header.aliases)

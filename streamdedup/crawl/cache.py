@@ -118,7 +118,8 @@ def erase_blocked_pages(path: Path, judged: Iterable[tuple[Item, Outcome]]) -> N
     Each counts as a failed attempt, so it is not fetched at every poll, but is after an `unblock`.
     """
     blocked = (item.article for item, outcome in judged if outcome.event.reason == "blocked")
-    if urls := [each.url for each in blocked if each.url and each.text_from == FROM_PAGE]:
+    urls = [each.url for each in blocked if each.url and each.text_from == FROM_PAGE]
+    if urls and path.exists():
         visit = Visit(Page("forbidden", "the article is blocked"), time.time(), False, [])
         with closing(PageCache(path)) as cache:
             cache.replace(set(map(address_key, urls)), visit)

@@ -173,10 +173,8 @@ def look_up_all(postings: Postings, articles: list[Keys]) -> list[Hits]:
 
     tables = [(row, key, rest) for row, a in enumerate(articles) for key, rest in a.tables]
     if tables := [each for each in tables if each[1] in lists]:
-        rows, keys, rests = zip(*tables, strict=True)
-        origins, marks = _marks_of([lists[key] for key in keys])
-        own = np.array(list(map(int.from_bytes, rests)), np.uint64)
-        is_found[np.take(rows, origins[np.bitwise_count(marks ^ own[origins]) <= MAX_DISTANCE])] = 1
+        origins, is_near = _are_near([(lists[key], rest) for _, key, rest in tables])
+        is_found[np.take([row for row, _, _ in tables], origins[is_near])] = 1
 
     anchors = [lists.keys() & chain(*each.anchors) for each in articles]
     origins, stories = _marks_of([b"".join(map(lists.__getitem__, keys)) for keys in anchors])
@@ -223,12 +221,17 @@ def find_near(postings: Postings, tables: list[tuple[int, bytes]]) -> list[Recor
             if (int.from_bytes(rest) ^ int.from_bytes(other)).bit_count() <= MAX_DISTANCE
         ]
     joined = b"".join([bucket for bucket, _ in buckets])
+    _, is_near = _are_near(buckets)
+    return [
+        joined[at : at + RECORD_ID_BYTES] for at in (is_near.nonzero()[0] * POSTING_BYTES).tolist()
+    ]
+
+
+def _are_near(buckets: list[tuple[bytes, bytes]]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Give for each posting its bucket's position, and whether it is near the bits beside that."""
     origins, marks = _marks_of([bucket for bucket, _ in buckets])
     own = np.array([int.from_bytes(rest) for _, rest in buckets], np.uint64)
-    close = np.bitwise_count(marks ^ own[origins]) <= MAX_DISTANCE
-    return [
-        joined[at : at + RECORD_ID_BYTES] for at in (close.nonzero()[0] * POSTING_BYTES).tolist()
-    ]
+    return origins, np.bitwise_count(marks ^ own[origins]) <= MAX_DISTANCE
 
 
 def _marks_of(lists: list[bytes]) -> tuple[NDArray[np.intp], NDArray[np.uint64]]:
